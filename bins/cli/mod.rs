@@ -1,0 +1,86 @@
+//! The `lsphook` command. Each subcommand's module holds its arguments and its output.
+
+mod configure;
+pub mod output;
+mod setup;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Parser, Subcommand};
+use lsphook_core::environment::Environment;
+use lsphook_core::path::AbsPath;
+use lsphook_core::workspace::{Runtime, Workspace};
+
+/// Errors and exact navigation from language servers, for coding agents in a terminal.
+#[derive(Parser)]
+#[command(name = "lsphook", version)]
+pub struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Configure(configure::Command),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Print JSON, failures included
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Use this workspace, not the one around the current folder
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub workspace: Option<PathBuf>,
+    /// Read this file in place of the user's config.toml
+    #[arg(long, global = true, value_name = "PATH")]
+    pub config: Option<PathBuf>,
+}
+
+impl Globals {
+    pub fn cwd(&self) -> Result<AbsPath> {
+        AbsPath::current_dir().context("the current folder is gone")
+    }
+
+    pub fn runtime(&self) -> Result<Runtime> {
+        let file =
+            self.config.as_ref().map(|file| self.cwd().map(|cwd| cwd.join(file))).transpose()?;
+        if let Some(file) = file.as_ref().filter(|file| !file.exists()) {
+            bail!("--config: there is no file {file}");
+        }
+        Ok(Runtime::locate(file))
+    }
+
+    pub fn workspace(&self) -> Result<Workspace> {
+        let (runtime, cwd) = (self.runtime()?, self.cwd()?);
+        match self.workspace.as_ref().map(|folder| cwd.join(folder)) {
+            Some(folder) if folder.is_dir() => Ok(runtime.workspace_of_session(&folder)),
+            Some(folder) => bail!("--workspace: there is no folder {folder}"),
+            None => Ok(runtime.workspace_of_command(&cwd)),
+        }
+    }
+
+    pub fn environment(&self) -> Environment {
+        Environment::capture(lsphook_adapters::is_harness_variable)
+    }
+}
+
+pub fn run() -> ExitCode {
+    let Cli { globals, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error),
+    };
+    let outcome = match command {
+        Command::Setup(command) => setup::run(command, &globals),
+        Command::Configure(command) => configure::run(command, &globals),
+    };
+    outcome.unwrap_or_else(|error| output::failure(&error, globals.json))
+}

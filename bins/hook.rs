@@ -1,0 +1,3 @@
+pub use lsphook_adapters::Hook;
+
+pub fn run(_hook: Hook) {}

@@ -1,0 +1,3 @@
+fn main() {
+    lsphook::hook::run(lsphook::hook::Hook::Read);
+}

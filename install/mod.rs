@@ -1,0 +1,1 @@
+//! Registers the hooks in each harness's settings, and takes them out again.

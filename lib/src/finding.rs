@@ -1,0 +1,104 @@
+//! Errors and warnings, free of any protocol. Lines and columns count characters from 1.
+
+use serde::{Deserialize, Serialize};
+
+use crate::path::AbsPath;
+
+/// The gravest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+    Hint,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+            Self::Hint => "hint",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Point {
+    pub line: u32,
+    pub column: u32,
+}
+
+/// How far a checker must get to see a finding. An error hides the findings of later stages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Stage {
+    /// Syntax and imports.
+    Parse,
+    Type,
+    /// Checks that run only on well-typed code, such as Rust's borrow checker.
+    Flow,
+    Lint,
+}
+
+/// One finding in a file that the holder knows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub start: Point,
+    pub end: Point,
+    pub severity: Severity,
+    pub message: String,
+    pub source: String,
+    pub code: String,
+    pub stage: Stage,
+    /// The compilation unit, for checkers that skip the units after one that fails.
+    pub unit: String,
+    pub related: Vec<Related>,
+    pub fixes: Vec<Fix>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Related {
+    pub file: AbsPath,
+    pub at: Point,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<Splice>,
+}
+
+/// Puts `text` in place of what lies from `start` up to `end`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Splice {
+    pub file: AbsPath,
+    pub start: Point,
+    pub end: Point,
+    pub text: String,
+}
+
+/// A finding as `--json` gives it. The field names are public.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub severity: Severity,
+    pub message: String,
+    /// The source line.
+    pub text: String,
+    pub code: Option<String>,
+    pub source: String,
+    pub related: Vec<Note>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}

@@ -1,0 +1,22 @@
+//! The sizes past which input is refused. `docs/limits.md` states them for users.
+
+/// A hook's payload.
+pub const PAYLOAD_BYTES: usize = 64 << 20;
+/// A source file.
+pub const FILE_BYTES: u64 = 4 << 20;
+/// One line of a source file. A longer one means that the file is minified.
+pub const LINE_BYTES: usize = 100_000;
+/// A message from a language server.
+pub const LSP_FRAME_BYTES: usize = 64 << 20;
+/// A message on the broker's socket.
+pub const SOCKET_FRAME_BYTES: usize = 32 << 20;
+/// Files and folders followed in one workspace.
+pub const TREE_ENTRIES: usize = 500_000;
+/// Folders within folders.
+pub const TREE_DEPTH: usize = 64;
+/// Ignored folders that are followed so that servers learn of generated code.
+pub const IGNORED_FOLDERS: usize = 2_000;
+/// The stored copy of a workspace's sources.
+pub const SNAPSHOT_BYTES: u64 = 512 << 20;
+/// A report. Several harnesses cut a hook's text near 10,000 bytes.
+pub const REPORT_BYTES: usize = 9_000;

@@ -1,0 +1,7 @@
+//! Tests through the binaries.
+
+mod configuration;
+mod harnesses;
+mod hooks;
+mod install;
+mod support;
