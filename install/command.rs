@@ -1,0 +1,49 @@
+//! Hook command lines. They depend only on where the binaries are, so an update keeps them.
+
+use anyhow::{Context, Result, bail};
+use lsphook_adapters::Harness;
+use lsphook_core::path::AbsPath;
+
+pub const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
+
+/// Stands for the folder of the hook binaries in the templates.
+pub const PLACEHOLDER: &str = "@HOOKS_DIR@";
+
+/// The folder of the real `lsphook` executable, where the hook binaries are.
+#[derive(Clone, Debug)]
+pub struct HooksDir(pub AbsPath);
+
+impl HooksDir {
+    pub fn locate() -> Result<Self> {
+        let program = std::env::current_exe().and_then(|program| program.canonicalize());
+        let program = program.context("cannot tell where lsphook is")?;
+        program.parent().and_then(AbsPath::new).map(Self).context("lsphook is in no folder")
+    }
+
+    pub fn ensure_complete(&self) -> Result<()> {
+        match HOOKS.iter().find(|hook| !self.0.join(hook).is_file()) {
+            Some(hook) => bail!("{hook} is missing from {}; install lsphook again", self.0),
+            None => Ok(()),
+        }
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        self.0.to_str().with_context(|| format!("{} is not UTF-8; settings cannot name it", self.0))
+    }
+
+    pub fn command(&self, hook: &str, harness: Harness) -> Result<String> {
+        let program = format!("{}/{hook}", self.text()?);
+        Ok(format!("{} --harness {}", shlex::try_quote(&program)?, harness.name()))
+    }
+}
+
+/// The program of a command line that an install from any folder has written.
+pub fn our_program(command: &str) -> Option<String> {
+    let [program, flag, harness] = <[String; 3]>::try_from(shlex::split(command)?).ok()?;
+    let is_hook = program.rsplit('/').next().is_some_and(|name| HOOKS.contains(&name));
+    (is_hook && flag == "--harness" && Harness::named(&harness).is_some()).then_some(program)
+}
+
+pub fn is_ours(command: &str) -> bool {
+    our_program(command).is_some()
+}

@@ -1,0 +1,94 @@
+//! Where each harness keeps its settings. Finding a place never creates it.
+
+use anyhow::{Context, Result};
+use lsphook_adapters::Harness;
+use lsphook_core::path::AbsPath;
+
+/// The user's base folders.
+#[derive(Clone, Debug)]
+pub struct Places {
+    pub home: AbsPath,
+    pub config: AbsPath,
+    pub state: AbsPath,
+    pub cache: AbsPath,
+}
+
+/// One harness's settings folder, the user's or a project's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub harness: Harness,
+    pub folder: AbsPath,
+    pub project: bool,
+}
+
+impl Places {
+    pub fn locate() -> Result<Self> {
+        let home = std::env::home_dir().and_then(AbsPath::new);
+        let home = home.context("HOME does not name a folder by its absolute path")?;
+        let base = |name, usual| {
+            std::env::var_os(name).and_then(AbsPath::new).unwrap_or_else(|| home.join(usual))
+        };
+        Ok(Self {
+            config: base("XDG_CONFIG_HOME", ".config"),
+            state: base("XDG_STATE_HOME", ".local/state"),
+            cache: base("XDG_CACHE_HOME", ".cache"),
+            home,
+        })
+    }
+
+    /// The project's settings if one is given, else the user's.
+    pub fn site(&self, harness: Harness, project: Option<&AbsPath>) -> Site {
+        let folder = match project {
+            Some(root) => root.join(project_folder(harness)),
+            None => self.user_folder(harness),
+        };
+        Site { harness, folder, project: project.is_some() }
+    }
+
+    /// Whether the harness is on PATH or has left its settings here.
+    pub fn has(&self, harness: Harness) -> bool {
+        let folder = self.user_folder(harness);
+        let (program, trace) = match harness {
+            Harness::Aider => ("aider", folder.join(".aider.conf.yml")),
+            Harness::Cline => ("cline", folder.join("..")),
+            Harness::Cursor => ("cursor-agent", folder),
+            _ => (harness.name(), folder),
+        };
+        trace.exists() || which::which(program).is_ok()
+    }
+
+    fn user_folder(&self, harness: Harness) -> AbsPath {
+        let or_home = |name, usual| folder_in(name).unwrap_or_else(|| self.home.join(usual));
+        match harness {
+            Harness::Droid => or_home("FACTORY_HOME_OVERRIDE", "").join(".factory"),
+            Harness::Codex => or_home("CODEX_HOME", ".codex"),
+            Harness::Claude => or_home("CLAUDE_CONFIG_DIR", ".claude"),
+            Harness::Gemini => or_home("GEMINI_CLI_HOME", "").join(".gemini"),
+            Harness::Copilot => or_home("COPILOT_HOME", ".copilot"),
+            Harness::OpenCode => {
+                folder_in("OPENCODE_CONFIG_DIR").unwrap_or_else(|| self.config.join("opencode"))
+            }
+            Harness::Cline => self.home.join("Documents/Cline/Hooks"),
+            Harness::Cursor => self.home.join(".cursor"),
+            Harness::Aider => self.home.clone(),
+        }
+    }
+}
+
+fn project_folder(harness: Harness) -> &'static str {
+    match harness {
+        Harness::Droid => ".factory",
+        Harness::Codex => ".codex",
+        Harness::Claude => ".claude",
+        Harness::Gemini => ".gemini",
+        Harness::Copilot => ".github",
+        Harness::OpenCode => ".opencode",
+        Harness::Cline => ".clinerules/hooks",
+        Harness::Cursor => ".cursor",
+        Harness::Aider => "",
+    }
+}
+
+fn folder_in(variable: &str) -> Option<AbsPath> {
+    AbsPath::new(std::path::absolute(std::env::var_os(variable)?).ok()?)
+}
