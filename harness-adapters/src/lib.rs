@@ -1,8 +1,29 @@
 //! Pure translation between each harness's hooks and the core's events. Knows no LSP.
 
+mod call;
+mod claude;
+mod cline;
+mod codex;
+mod copilot;
+mod cursor;
+pub mod diff;
+mod droid;
+mod gemini;
+mod opencode;
+pub mod patch;
+mod payload;
+mod protocol;
+mod recognise;
+pub mod shell;
+mod variables;
+
 use anyhow::Result;
-use lsphook_core::event::{Event, Report};
+use lsphook_core::event::{Event, EventKind, Report};
 use lsphook_core::path::AbsPath;
+
+use crate::payload::{Fields, Payload};
+use crate::protocol::Channel;
+pub use crate::variables::is_harness_variable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Harness {
@@ -72,22 +93,48 @@ pub struct Invocation<'a> {
 /// A payload, understood.
 pub struct Exchange {
     pub harness: Harness,
-    /// `None` for an event or a tool that is of no interest.
+    /// `None` for an event or a tool that is of no interest, and for an event whose answer the
+    /// harness would drop: what cannot be delivered must not count as told.
     pub event: Option<Event>,
+    channel: Channel,
 }
 
 impl Exchange {
-    pub fn parse(_payload: &[u8], _invocation: &Invocation<'_>) -> Result<Self> {
-        todo!()
+    /// Fails only when the payload is not a JSON object. The error quotes none of it.
+    pub fn parse(payload: &[u8], invocation: &Invocation<'_>) -> Result<Self> {
+        let json = payload::decode(payload)?;
+        let payload = Payload { json: &json, invocation };
+        let harness = recognise::caller(&payload);
+        let (event, channel) = match harness {
+            Harness::Droid => (droid::event(&payload), droid::channel(&payload)),
+            Harness::Codex => (codex::event(&payload), codex::channel(&payload)),
+            Harness::Claude => (claude::event(&payload), claude::channel(&payload)),
+            Harness::Gemini => (gemini::event(&payload), gemini::channel(&payload)),
+            Harness::Copilot => (copilot::event(&payload), copilot::channel(&payload)),
+            Harness::OpenCode => (opencode::event(&payload), Channel::Key("text")),
+            Harness::Cline => (cline::event(&payload), cline::channel(&payload)),
+            Harness::Cursor => (cursor::event(&payload), cursor::channel(&payload)),
+            Harness::Aider => anyhow::bail!("Aider sends no payload: give the file's name instead"),
+        };
+        // A tool that runs on another machine changes nothing here.
+        let event = event.filter(|_| !json.flag("tool_target_is_remote"));
+        Ok(Self { harness, event, channel })
     }
 
     /// What to print for the harness; empty for nothing.
-    pub fn answer(&self, _report: &Report) -> String {
-        todo!()
+    pub fn answer(&self, report: &Report) -> String {
+        let kind = self.event.as_ref().map(|event| &event.kind);
+        if matches!(kind, None | Some(EventKind::Before(_) | EventKind::End)) {
+            return String::new();
+        }
+        let text = match self.harness {
+            Harness::Droid => &droid::wrap(&report.text),
+            _ => &report.text,
+        };
+        let has_user_channel = matches!(
+            self.harness,
+            Harness::Droid | Harness::Codex | Harness::Claude | Harness::Gemini
+        );
+        self.channel.render(text, if has_user_channel { &report.summary } else { "" })
     }
-}
-
-/// Whether a harness sets this variable for its own ends, so that servers must not get it.
-pub fn is_harness_variable(_name: &str) -> bool {
-    todo!()
 }
