@@ -61,7 +61,7 @@ impl<'s> Agent<'s> {
     #[track_caller]
     pub fn started(self) -> Self {
         self.start();
-        run(self.command(binary("lsphook")).args(["status", "--wait"]), "").ok();
+        self.settle();
         self
     }
 
@@ -232,7 +232,7 @@ impl Agent<'_> {
                 tool.input["run_in_background"] = json!(true);
                 tool.response["backgroundTaskId"] = json!(unique("task"));
             }
-            Droid => tool = self.harness.shell(&format!("{command} &"), ""),
+            Droid => tool.input["fireAndForget"] = json!(true),
             // A command that outlasts its call has no second hook.
             Codex => {
                 self.before(&tool);
@@ -246,6 +246,13 @@ impl Agent<'_> {
     #[track_caller]
     pub fn next_hook(&self) -> Text {
         self.shell("true")
+    }
+
+    /// The next hook, once the broker has finished all its checks.
+    #[track_caller]
+    pub fn later(&self) -> Text {
+        self.settle();
+        self.next_hook()
     }
 
     /// Makes `calls` in one model turn of Claude Code. Returns what the batch's end says.
@@ -284,6 +291,7 @@ impl Agent<'_> {
     #[track_caller]
     pub fn hook_with_input(&self, name: &str, input: impl AsRef<[u8]>) -> Output {
         let mut hook = self.command(binary(name));
+        let release = if self.ends_batches { "2-1-358" } else { "2-1-100" };
         match self.harness {
             Droid => hook
                 .envs(
@@ -293,6 +301,7 @@ impl Agent<'_> {
                 .env("session_id", &self.session),
             Codex => &mut hook,
             Claude => hook
+                .env("AI_AGENT", format!("claude-code_{release}_harness"))
                 .env("CLAUDE_PROJECT_DIR", &self.folder)
                 .env("CLAUDE_CODE_SESSION_ID", &self.session)
                 .env("CLAUDECODE", "1"),
@@ -316,6 +325,11 @@ impl Agent<'_> {
             payload = merged(payload, json!({"agent_id": id, "agent_type": "general-purpose"}));
         }
         merged(merged(payload, own), fields)
+    }
+
+    #[track_caller]
+    fn settle(&self) {
+        run(self.command(binary("lsphook")).args(["status", "--wait"]), "").ok();
     }
 
     #[track_caller]
