@@ -27,7 +27,8 @@ const QUIET_TOOLS: &[&str] = &[
 pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
     let (json, cwd) = (payload.json, payload.cwd());
     let name = protocol::event_name(payload);
-    if matches!(name, "UserPromptSubmit" | "PostToolUseFailure") {
+    // Copilot's own hook for this event has its answer ignored.
+    if name == "UserPromptSubmit" {
         return None;
     }
     let kind = protocol::kind(name, json, |_| tool(json, &cwd))?;
@@ -50,9 +51,10 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
     let output = output.or(json["tool_result"].text("text_result_for_llm"));
     Some(match json.first_text(&["toolName", "tool_name"])?.to_ascii_lowercase().as_str() {
         "view" | "read" => call::read(cwd, path),
+        "str_replace_editor" if input["command"] == "view" => call::read(cwd, path),
         "apply_patch" | "edit" | "write" if envelope.is_some() => call::patch(cwd, envelope),
         "create" | "write" => call::write(cwd, path, OldText::Unknown),
-        "edit" => {
+        "edit" | "str_replace_editor" => {
             call::write(cwd, path, call::replaced(input.text("old_str"), input.text("new_str")))
         }
         "bash" => call::shell(&Command {

@@ -112,7 +112,7 @@ impl Exchange {
             Harness::Gemini => (gemini::event(&payload), gemini::channel(&payload)),
             Harness::Copilot => (copilot::event(&payload), copilot::channel(&payload)),
             Harness::OpenCode => (opencode::event(&payload), Channel::Key("text")),
-            Harness::Cline => (cline::event(&payload), cline::channel(&payload)),
+            Harness::Cline => (cline::event(&payload), Channel::Key("contextModification")),
             Harness::Cursor => (cursor::event(&payload), cursor::channel(&payload)),
             Harness::Aider => anyhow::bail!("Aider sends no payload: give the file's name instead"),
         };

@@ -31,7 +31,6 @@ pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
         (Some("tool.execute.after"), _) | (None, Hook::Read | Hook::Write) => {
             Phase::After.event(tool(json, &cwd)?)?
         }
-        (Some("chat.message"), _) => EventKind::Poll,
         (Some("session.created"), _) | (None, Hook::SessionStart) => {
             EventKind::Start(match input.text("parentID") {
                 Some(parent) => Start::Child { parent_session: parent.into() },

@@ -109,8 +109,9 @@ impl Script {
         if is_subshell_redirected(&tokens) {
             return None;
         }
-        let mut outer_folders = Vec::new();
+        // What follows `||` may not run. Each open subshell has its outer state on the stack.
         let mut certain = true;
+        let mut outer = Vec::new();
         for piece in tokens.split_inclusive(ends_pipeline) {
             let stages: Vec<_> = piece.split(|t| *t == Token::Pipe).map(Simple::new).collect();
             let end = piece.last();
@@ -125,11 +126,11 @@ impl Script {
                 _ if certain => self.run(&stages, folder.as_deref(), depth),
                 _ => {}
             }
-            certain = end != Some(&Token::Or) && (certain || end != Some(&Token::Open));
             match end {
-                Some(Token::Open) => outer_folders.push(folder.clone()),
-                Some(Token::Close) => folder = outer_folders.pop()?,
-                _ => {}
+                Some(Token::Open) => outer.push((folder.clone(), certain)),
+                Some(Token::Close) => (folder, certain) = outer.pop()?,
+                Some(Token::Or) => certain = false,
+                _ => certain = outer.iter().all(|(_, certain)| *certain),
             }
         }
         folder
