@@ -50,10 +50,8 @@ fn by_fields(Payload { json, invocation }: &Payload<'_>) -> Option<Harness> {
         }
         _ if json.has("timestamp") => match invocation.claimed {
             Some(claimed @ (Harness::Gemini | Harness::Copilot)) => Some(claimed),
-            // Of the two, only Copilot runs another harness's hooks, and only Claude Code's.
-            Some(Harness::Claude) | None if !json.has("transcript_path") => Some(Harness::Copilot),
-            None => Some(Harness::Gemini),
-            Some(_) => None,
+            _ if !json.has("transcript_path") => Some(Harness::Copilot),
+            claimed => claimed.or(Some(Harness::Gemini)),
         },
         (Some("PostToolBatch"), _) => Some(Harness::Claude),
         (_, Some("Create" | "Execute" | "ApplyPatch")) => Some(Harness::Droid),

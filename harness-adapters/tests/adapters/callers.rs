@@ -24,7 +24,8 @@ fn every_capture() -> Vec<(Harness, String)> {
 #[test]
 fn the_payload_overrules_any_claim_and_any_inherited_variable() {
     for (harness, name) in every_capture() {
-        for claimed in Harness::ALL {
+        // Gemini runs no other harness's hooks, and a short payload of Copilot's could be its own.
+        for claimed in Harness::ALL.into_iter().filter(|claimed| *claimed != Harness::Gemini) {
             let run = Run::captured(&name)
                 .claim(claimed)
                 .variable("DROID_PROJECT_DIR", "/outer")
