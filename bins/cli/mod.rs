@@ -1,11 +1,14 @@
 //! The `lsphook` command. Each subcommand's module holds its arguments and its output.
 
 mod configure;
+pub mod link;
+mod navigate;
 pub mod output;
 mod setup;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
@@ -26,6 +29,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Navigate(navigate::Command),
+    #[command(flatten)]
     Setup(setup::Command),
     #[command(flatten)]
     Configure(configure::Command),
@@ -43,6 +48,24 @@ pub struct Globals {
     /// Read this file in place of the user's config.toml
     #[arg(long, global = true, value_name = "PATH")]
     pub config: Option<PathBuf>,
+    /// List at most this many; 0 lists all
+    #[arg(long, global = true, value_name = "N")]
+    pub limit: Option<usize>,
+    /// Give up after this long
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Run the servers in this process, for this call only
+    #[arg(long, global = true)]
+    pub no_broker: bool,
+    /// Use this server for this call, as in 'pylsp -v'
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub server_cmd: Option<String>,
+    /// Add the server's own answer
+    #[arg(long, global = true)]
+    pub raw: bool,
+    /// Show the server's log and the time of each phase, on stderr
+    #[arg(long, global = true)]
+    pub debug: bool,
 }
 
 impl Globals {
@@ -79,8 +102,17 @@ pub fn run() -> ExitCode {
         Err(error) => return output::usage(&error),
     };
     let outcome = match command {
+        Command::Navigate(command) => navigate::run(command, &globals),
         Command::Setup(command) => setup::run(command, &globals),
         Command::Configure(command) => configure::run(command, &globals),
     };
     outcome.unwrap_or_else(|error| output::failure(&error, globals.json))
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    const YEAR: f64 = 31_536_000.0;
+    let number = text.trim_end_matches('s').parse::<f64>().ok().filter(|number| *number > 0.0);
+    number
+        .map(|number| Duration::from_secs_f64(number.min(YEAR)))
+        .ok_or("expected a number of seconds above 0".into())
 }

@@ -49,6 +49,8 @@ pub struct Finding {
     pub end: Point,
     pub severity: Severity,
     pub message: String,
+    /// The source line.
+    pub text: String,
     pub source: String,
     pub code: String,
     pub stage: Stage,
@@ -56,6 +58,12 @@ pub struct Finding {
     pub unit: String,
     pub related: Vec<Related>,
     pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,4 +4,5 @@ mod configuration;
 mod harnesses;
 mod hooks;
 mod install;
+mod navigation;
 mod support;

@@ -1,5 +1,16 @@
 //! All that depends on the operating system. Linux and macOS are the targets.
 
 mod files;
+mod process;
+mod socket;
+mod watch;
 
-pub use files::{Stamp, ensure_private_dir, os_string, user_id, write_atomically};
+pub use files::{
+    Stamp, ensure_private_dir, open_without_blocking, os_string, read_at, symlink, user_id,
+    write_at, write_atomically,
+};
+pub use process::{
+    ProcessGroup, announce_start, detach, exit_code, resident_bytes, spawn_daemon, terminated,
+};
+pub use socket::{Listener, ServerStream, Stream, connect, listen};
+pub use watch::{WatchId, Watcher};

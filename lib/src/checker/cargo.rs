@@ -1,0 +1,112 @@
+//! Runs `cargo check`. Its exit is the barrier.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use tokio::process::Command;
+
+use super::cargo_messages::{Build, manifest_error};
+use crate::lsp::{Answer, Assurance, DiskEvents, Seen};
+use crate::path::AbsPath;
+use crate::platform::ProcessGroup;
+use crate::routing::Launch;
+use crate::text;
+
+#[derive(Default)]
+pub struct Cargo {
+    last_start: Option<SystemTime>,
+    /// The workspace's own packages.
+    packages: BTreeSet<String>,
+}
+
+impl Cargo {
+    pub async fn check(
+        &mut self,
+        launch: &Launch,
+        files: &[AbsPath],
+        changed: &DiskEvents,
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        if changed.files().any(|file| self.looks_unchanged(file)) {
+            self.forget_builds(launch);
+        }
+        self.last_start = Some(SystemTime::now());
+        let mut command = Command::new(&launch.program);
+        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (_group, child) = ProcessGroup::spawn(&mut command)
+            .with_context(|| format!("{} does not start", launch.program))?;
+        let output = child.wait_with_output().await?;
+        let mut build = Build::read(&output.stdout, launch);
+        self.packages.append(&mut build.packages);
+        let succeeded = output.status.success();
+        if !succeeded && !build.findings.values().flatten().any(|finding| finding.is_error()) {
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let Some((file, finding)) = manifest_error(&stderr, &launch.root) else {
+                bail!(
+                    "{}",
+                    cause(&stderr).unwrap_or_else(|| format!("it ended with {}", output.status))
+                );
+            };
+            build.findings.entry(file).or_default().push(finding);
+        }
+        let mut answers = BTreeMap::new();
+        for file in files
+            .iter()
+            .filter(|file| launch.spec.handles(file) && !build.findings.contains_key(*file))
+        {
+            let assurance = match (build.covers(file, succeeded), succeeded) {
+                (true, _) => Assurance::Final,
+                (false, true) => Assurance::Skipped("no crate includes it".into()),
+                (false, false) => Assurance::Skipped("the build stops before it".into()),
+            };
+            answers.insert(file.clone(), Answer { assurance, ..Answer::default() });
+        }
+        for (file, findings) in build.findings {
+            let text = Arc::new(text::read(&file).unwrap_or_default());
+            let seen = findings.into_iter().map(|mut finding| {
+                finding.text =
+                    crate::report::excerpt(text.line(finding.start.line), finding.start.column);
+                Seen { finding, raw: Default::default() }
+            });
+            answers
+                .insert(file, Answer { seen: seen.collect(), text, assurance: Assurance::Final });
+        }
+        Ok(answers)
+    }
+
+    /// Cargo goes by modification times, which `mv` and `cp -p` carry over from the past.
+    fn looks_unchanged(&self, file: &Path) -> bool {
+        let modified = fs::metadata(file).and_then(|metadata| metadata.modified()).ok();
+        modified.zip(self.last_start).is_some_and(|(modified, start)| modified <= start)
+    }
+
+    fn forget_builds(&self, launch: &Launch) {
+        let Some(target) = launch.env.get("CARGO_TARGET_DIR").map(Path::new) else { return };
+        let children = |dir: &Path| {
+            fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+        };
+        // A cross build has one more level, named after its platform.
+        for parent in children(target).chain([target.to_owned()]) {
+            for unit in children(&parent.join("debug/.fingerprint")) {
+                let package = unit.file_name().and_then(|name| name.to_str()?.rsplit_once('-'));
+                if package.is_some_and(|(package, _hash)| self.packages.contains(package)) {
+                    let _ = fs::remove_dir_all(&unit);
+                }
+            }
+        }
+    }
+}
+
+/// Cargo's first error and its innermost cause.
+fn cause(stderr: &str) -> Option<String> {
+    let mut lines = stderr.lines().map(str::trim).skip_while(|line| !line.starts_with("error"));
+    let first = lines.next()?.trim_start_matches("error: ");
+    let rest: Vec<_> = lines.collect();
+    let inner = rest.iter().rposition(|line| *line == "Caused by:").and_then(|at| rest.get(at + 1));
+    Some(inner.map_or_else(|| first.to_owned(), |inner| format!("{first}: {inner}")))
+}

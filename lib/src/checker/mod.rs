@@ -1,0 +1,307 @@
+//! One source of answers for one root: a language server, or `cargo check`.
+//!
+//! Whoever holds the lease has it alone, started and up to date with the disk. A slow or broken
+//! checker delays only those who wait for its lease.
+
+mod cargo;
+mod cargo_messages;
+mod tickets;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+pub use tickets::Tickets;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::config::{Config, Strategy};
+use crate::finding::Fix;
+use crate::lsp::{Answer, Connection, DiskEvent, DiskEvents, OnPush, Seen, Server};
+use crate::path::AbsPath;
+use crate::routing::Launch;
+
+/// The wait before a restart, by the number of failures in a row. After these, we give up.
+const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
+/// Past this many changed files, a new server is quicker than an informed one.
+const MOST_EVENTS: usize = 5_000;
+
+/// The server kept failing, and is left alone for a while.
+#[derive(Debug)]
+pub struct GaveUp(String);
+
+impl fmt::Display for GaveUp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "gave up after repeated failures, and will try again later: {}", self.0)
+    }
+}
+
+impl std::error::Error for GaveUp {}
+
+pub struct Checker {
+    mailbox: Mutex<Mailbox>,
+    backend: Arc<tokio::sync::Mutex<Backend>>,
+    tickets: Arc<Tickets>,
+    on_push: OnPush,
+}
+
+/// What can be read and written without the lease.
+struct Mailbox {
+    launch: Arc<Launch>,
+    config: Arc<Config>,
+    events: DiskEvents,
+    restart: bool,
+    connection: Option<Arc<Connection>>,
+    starts: u32,
+    fault: Option<String>,
+    used: Instant,
+}
+
+#[derive(Default)]
+struct Backend {
+    server: Option<(Server, tickets::Ticket)>,
+    cargo: cargo::Cargo,
+    failures: usize,
+    failed_at: Option<Instant>,
+}
+
+pub struct Health {
+    pub pid: Option<u32>,
+    pub starts: u32,
+    pub busy: bool,
+    pub fault: Option<String>,
+}
+
+impl Checker {
+    pub fn new(
+        launch: Arc<Launch>,
+        config: Arc<Config>,
+        tickets: Arc<Tickets>,
+        on_push: OnPush,
+    ) -> Arc<Self> {
+        let mailbox = Mailbox {
+            launch,
+            config,
+            events: DiskEvents::default(),
+            restart: false,
+            connection: None,
+            starts: 0,
+            fault: None,
+            used: Instant::now(),
+        };
+        Arc::new(Self { mailbox: Mutex::new(mailbox), backend: Arc::default(), tickets, on_push })
+    }
+
+    pub fn launch(&self) -> Arc<Launch> {
+        self.mailbox().launch.clone()
+    }
+
+    /// A checker like this one for another launch, which shares no process with it.
+    pub fn sibling(&self, launch: Arc<Launch>) -> Arc<Self> {
+        Self::new(launch, self.mailbox().config.clone(), self.tickets.clone(), Arc::new(drop))
+    }
+
+    /// Says whether a running server will be replaced.
+    pub fn relaunch(&self, launch: Arc<Launch>, config: Arc<Config>) -> bool {
+        let mut mailbox = self.mailbox();
+        let differs = mailbox.launch.revision != launch.revision;
+        mailbox.restart |= differs;
+        (mailbox.launch, mailbox.config) = (launch, config);
+        differs
+    }
+
+    /// The next lease gets a new server, whatever failed before.
+    pub fn restart(&self) {
+        self.mailbox().restart = true;
+    }
+
+    pub fn tell(&self, file: AbsPath, event: DiskEvent, reconfigure: bool) {
+        let mut mailbox = self.mailbox();
+        if mailbox.connection.is_some() || mailbox.launch.spec.strategy == Strategy::Cargo {
+            mailbox.events.add(file, event);
+            mailbox.events.reconfigure |= reconfigure;
+            let flooded = mailbox.events.files().len() > MOST_EVENTS;
+            mailbox.restart |= flooded;
+        }
+    }
+
+    pub fn health(&self) -> Health {
+        let mailbox = self.mailbox();
+        let live =
+            mailbox.connection.as_ref().filter(|connection| connection.inbox().ended.is_none());
+        Health {
+            pid: live.map(|connection| connection.pid),
+            starts: mailbox.starts,
+            busy: self.backend.try_lock().is_err(),
+            fault: mailbox.fault.clone(),
+        }
+    }
+
+    /// Stops a server that is not in use, if it has been idle for long or has lost its ticket.
+    pub fn shed(&self) {
+        let Ok(mut backend) = self.backend.try_lock() else { return };
+        let mut mailbox = self.mailbox();
+        let idle = mailbox.used.elapsed() >= mailbox.config.broker.server_idle;
+        if backend.server.take_if(|(_, ticket)| idle || ticket.is_revoked()).is_some() {
+            log::info!("{}: stopped, being unused", mailbox.launch.spec.name);
+            mailbox.connection = None;
+        }
+    }
+
+    /// Safe to drop at any point.
+    pub async fn lease(self: &Arc<Self>) -> Result<Lease> {
+        let backend = self.backend.clone().lock_owned().await;
+        let mut lease = Lease { checker: self.clone(), backend };
+        lease.prepare().await?;
+        Ok(lease)
+    }
+
+    fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+        self.mailbox.lock().expect("no holder panics")
+    }
+}
+
+pub struct Lease {
+    checker: Arc<Checker>,
+    backend: OwnedMutexGuard<Backend>,
+}
+
+impl Lease {
+    /// Fails for `cargo check`, which is no language server.
+    pub fn server(&mut self) -> Result<&mut Server> {
+        let server = self.backend.server.as_mut().map(|(server, _)| server);
+        server
+            .ok_or_else(|| anyhow!("{} is not a language server", self.checker.launch().spec.name))
+    }
+
+    /// The findings as the disk is now. `open` are the files that the agent is working in.
+    pub async fn check(
+        &mut self,
+        files: &[AbsPath],
+        open: &[AbsPath],
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let launch = self.checker.launch();
+        let mut answers = Err(anyhow!("it was never asked"));
+        // A server that died since its last answer deserves one more try.
+        for _ in 0..2 {
+            self.prepare().await?;
+            if launch.spec.strategy == Strategy::Cargo {
+                let events = std::mem::take(&mut self.checker.mailbox().events);
+                answers = self.backend.cargo.check(&launch, files, &events).await;
+                break;
+            }
+            let server = self.server()?;
+            for file in open {
+                // One that cannot be read is reported by the check.
+                let _ = server.open(file);
+            }
+            answers = server.check(files).await;
+            if server.is_spoiled() {
+                self.checker.restart();
+            } else if answers.is_ok() || server.ended().is_none() {
+                break;
+            }
+        }
+        if answers.is_ok() {
+            self.backend.failures = 0;
+        }
+        self.checker.mailbox().fault = answers.as_ref().err().map(|error| format!("{error:#}"));
+        answers
+    }
+
+    /// `cargo check` gives its fixes along with its findings.
+    pub async fn fixes(&mut self, file: &AbsPath, seen: &Seen) -> Result<Vec<Fix>> {
+        match self.backend.server.as_mut() {
+            Some((server, _)) => {
+                server.catch_up(DiskEvents::default());
+                server.fixes(file, seen).await
+            }
+            None => Ok(seen.finding.fixes.clone()),
+        }
+    }
+
+    async fn prepare(&mut self) -> Result<()> {
+        if self.checker.launch().spec.strategy == Strategy::Cargo {
+            return Ok(());
+        }
+        if std::mem::take(&mut self.checker.mailbox().restart) {
+            *self.backend = Backend::default();
+        }
+        let mut tries_left = 2;
+        loop {
+            match self.start().await {
+                Ok(()) => break,
+                Err(error) if tries_left > 1 && !error.is::<GaveUp>() => tries_left -= 1,
+                Err(error) => return Err(error),
+            }
+        }
+        let events = std::mem::take(&mut self.checker.mailbox().events);
+        self.server()?.catch_up(events);
+        Ok(())
+    }
+
+    async fn start(&mut self) -> Result<()> {
+        if let Some(reason) = self.backend.server.as_ref().and_then(|(server, _)| server.ended()) {
+            self.fail(reason);
+        }
+        if self.backend.server.is_none() {
+            self.back_off().await?;
+            let (launch, config) = {
+                let mailbox = self.checker.mailbox();
+                (mailbox.launch.clone(), mailbox.config.clone())
+            };
+            let ticket = self.checker.tickets.take(&self.checker, config.broker.max_servers);
+            log::info!("{}: starting {} in {}", launch.spec.name, launch.program, launch.root);
+            let patience = Duration::from_secs(60);
+            match Server::spawn(launch, config, patience, self.checker.on_push.clone()) {
+                Ok(server) => {
+                    let mut mailbox = self.checker.mailbox();
+                    mailbox.connection = Some(server.connection().clone());
+                    mailbox.events = DiskEvents::default();
+                    mailbox.starts += 1;
+                    self.backend.server = Some((server, ticket));
+                }
+                Err(error) => {
+                    self.fail(format!("{error:#}"));
+                    return Err(error);
+                }
+            }
+        }
+        let started = self.server()?.started().await;
+        started.inspect_err(|error| self.fail(error.to_string()))
+    }
+
+    async fn back_off(&mut self) -> Result<()> {
+        let Some(failed_at) = self.backend.failed_at.filter(|_| self.backend.failures > 0) else {
+            return Ok(());
+        };
+        if let Some(&wait) = BACK_OFF_MS.get(self.backend.failures - 1) {
+            tokio::time::sleep_until((failed_at + Duration::from_millis(wait)).into()).await;
+            return Ok(());
+        }
+        let mailbox = self.checker.mailbox();
+        if failed_at.elapsed() < Duration::from_secs(60) {
+            bail!(GaveUp(mailbox.fault.clone().unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, reason: String) {
+        let mut mailbox = self.checker.mailbox();
+        log::warn!("{}: {reason}", mailbox.launch.spec.name);
+        (mailbox.connection, mailbox.fault) = (None, Some(reason));
+        self.backend.server = None;
+        self.backend.failures += 1;
+        self.backend.failed_at = Some(Instant::now());
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.checker.mailbox().used = Instant::now();
+        if let Some((_, ticket)) = &self.backend.server {
+            ticket.renew();
+        }
+    }
+}

@@ -1,0 +1,3 @@
+mod access;
+
+pub use access::{Access, Routed, Survey};

@@ -1,0 +1,238 @@
+//! Keeps a server's view equal to the disk, except for old text that is shown on purpose.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::{Server, uri_of};
+use crate::config::Strategy;
+use crate::path::AbsPath;
+use crate::text::{self, Text};
+
+/// Servers check open documents again after each change, so few stay open.
+const OPEN_DOCUMENTS: usize = 12;
+
+/// Numbered as in the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiskEvent {
+    Created = 1,
+    Changed = 2,
+    Deleted = 3,
+}
+
+/// What a server has not been told yet.
+#[derive(Debug, Default)]
+pub struct DiskEvents {
+    files: BTreeMap<AbsPath, DiskEvent>,
+    /// A manifest or a dependency is among them.
+    pub reconfigure: bool,
+}
+
+impl DiskEvents {
+    pub fn add(&mut self, file: AbsPath, event: DiskEvent) {
+        let known = self.files.entry(file).or_insert(event);
+        if (*known, event) != (DiskEvent::Created, DiskEvent::Changed) {
+            *known = event;
+        }
+    }
+
+    pub fn files(&self) -> impl ExactSizeIterator<Item = &AbsPath> {
+        self.files.keys()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Documents {
+    pub open: HashMap<AbsPath, Document>,
+    /// One counter for all files, so a reopened file never repeats a version.
+    last_version: i64,
+    clock: u64,
+    /// Counts changes to any file.
+    pub changes: u64,
+}
+
+pub(super) struct Document {
+    pub version: i64,
+    pub text: Arc<Text>,
+    /// How many pushes had come when this text was sent.
+    pub pushes_before: u64,
+    /// `Documents::changes` when the server last read all that this file includes.
+    pub built_at: u64,
+    /// The text is not the disk's.
+    replayed: bool,
+    /// The disk changed while the document hid it from the server.
+    rewritten: bool,
+    used: u64,
+}
+
+impl Server {
+    /// Opens the file as it is on disk, if it is not open already.
+    pub fn open(&mut self, file: &AbsPath) -> Result<Arc<Text>> {
+        let text = self.text_of(file)?;
+        self.send_text(file, text.clone());
+        Ok(text)
+    }
+
+    /// The text that the server's positions in this file refer to.
+    pub fn text_of(&self, file: &AbsPath) -> Result<Arc<Text>> {
+        match self.documents.open.get(file) {
+            Some(document) => Ok(document.text.clone()),
+            None => Ok(Arc::new(text::read(file).with_context(|| file.to_string())?)),
+        }
+    }
+
+    pub fn is_open(&self, file: &AbsPath) -> bool {
+        self.documents.open.contains_key(file)
+    }
+
+    /// Has the server take `text` for the file, until the next [`Self::catch_up`].
+    pub fn pretend(&mut self, file: &AbsPath, text: Arc<Text>) {
+        if !self.is_open(file) {
+            self.documents.changes += 1;
+        }
+        self.send_text(file, text);
+        self.document(file).replayed = true;
+    }
+
+    /// Brings the server up to date with the disk.
+    pub fn catch_up(&mut self, events: DiskEvents) {
+        let replayed = self.documents.open.iter().filter(|(_, document)| document.replayed);
+        let mut stale: Vec<_> = replayed.map(|(file, _)| file.clone()).collect();
+        let mut changes = Vec::new();
+        for (file, event) in events.files {
+            let document = self.documents.open.get_mut(&file);
+            let hidden = document.is_some() && event == DiskEvent::Changed;
+            match document {
+                Some(document) => {
+                    document.rewritten = hidden;
+                    stale.push(file.clone());
+                }
+                None => self.documents.changes += 1,
+            }
+            if !hidden || self.launch.spec.is_manifest(&file) {
+                changes.push(json!({"uri": uri_of(&file), "type": event as u8}));
+            }
+        }
+        for file in stale {
+            match text::read(&file) {
+                Ok(text) => {
+                    self.send_text(&file, Arc::new(text));
+                    self.document(&file).replayed = false;
+                }
+                Err(_) => {
+                    self.documents.changes += 1;
+                    self.close(&file);
+                }
+            }
+        }
+        if !changes.is_empty() {
+            self.connection.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+        }
+        if events.reconfigure {
+            self.documents.changes += 1;
+            // Pyright otherwise takes seconds to see a new package or new settings.
+            let settings =
+                (self.launch.spec.strategy != Strategy::Pull).then_some(&self.launch.settings);
+            self.connection
+                .notify("workspace/didChangeConfiguration", json!({"settings": settings}));
+        }
+        self.close_least_used();
+    }
+
+    pub(super) fn reopen(&mut self, file: &AbsPath) {
+        if let Some(old) = self.documents.open.remove(file) {
+            self.notify_closed(file);
+            self.send_text(file, old.text);
+            let document = self.document(file);
+            (document.replayed, document.rewritten) = (old.replayed, old.rewritten);
+        }
+    }
+
+    fn close(&mut self, file: &AbsPath) {
+        let Some(document) = self.documents.open.remove(file) else { return };
+        self.notify_closed(file);
+        if document.rewritten {
+            let changes = json!([{"uri": uri_of(file), "type": DiskEvent::Changed as u8}]);
+            self.connection.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));
+        }
+    }
+
+    fn notify_closed(&self, file: &AbsPath) {
+        self.connection
+            .notify("textDocument/didClose", json!({"textDocument": {"uri": uri_of(file)}}));
+    }
+
+    fn close_least_used(&mut self) {
+        let open = self.documents.open.iter();
+        let mut by_use: Vec<_> =
+            open.map(|(file, document)| (document.used, file.clone())).collect();
+        by_use.sort();
+        for (_, file) in by_use.iter().rev().skip(OPEN_DOCUMENTS) {
+            self.close(file);
+        }
+    }
+
+    fn document(&mut self, file: &AbsPath) -> &mut Document {
+        self.documents.open.get_mut(file).expect("its text was just sent")
+    }
+
+    fn send_text(&mut self, file: &AbsPath, text: Arc<Text>) {
+        self.documents.clock += 1;
+        let (uri, used) = (uri_of(file), self.documents.clock);
+        let pushes_before = self.connection.inbox().push_count;
+        let version = self.documents.last_version + 1;
+        let Some(document) = self.documents.open.get_mut(file) else {
+            let language = self.config.language_id(file);
+            let item = json!({"uri": uri, "languageId": language, "version": version, "text": text.as_str()});
+            self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
+            let built_at = self.documents.changes;
+            let document = Document {
+                version,
+                text,
+                pushes_before,
+                built_at,
+                replayed: false,
+                rewritten: false,
+                used,
+            };
+            self.documents.open.insert(file.clone(), document);
+            self.documents.last_version = version;
+            return self.notify_saved(file);
+        };
+        document.used = used;
+        if document.text == text {
+            return;
+        }
+        let body_only = super::barrier::same_directives(&document.text, &text);
+        if document.built_at == self.documents.changes && body_only {
+            document.built_at += 1;
+        }
+        self.documents.changes += 1;
+        self.documents.last_version = version;
+        let mut params = json!({
+            "textDocument": {"uri": uri, "version": version},
+            "contentChanges": [{"text": text.as_str()}],
+        });
+        if self.launch.spec.strategy == Strategy::Clangd {
+            // Skips the debounce, or the build itself where the file must be reopened anyway.
+            params["wantDiagnostics"] = (document.built_at == self.documents.changes).into();
+        }
+        (document.version, document.text, document.pushes_before) = (version, text, pushes_before);
+        self.connection.notify("textDocument/didChange", params);
+        self.notify_saved(file);
+    }
+
+    /// Some servers check a file only when it is saved.
+    fn notify_saved(&self, file: &AbsPath) {
+        let save = self.capability("/textDocumentSync/save");
+        if self.launch.spec.strategy == Strategy::Auto && (save == true || save.is_object()) {
+            let mut params = json!({"textDocument": {"uri": uri_of(file)}});
+            if save["includeText"] == true {
+                params["text"] = self.documents.open[file].text.as_str().into();
+            }
+            self.connection.notify("textDocument/didSave", params);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Starting and ending processes. Only processes that we started are ever signalled.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Instant;
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::process::{Pid, Signal};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Processes that end together: when this is dropped, and also when we are killed outright.
+///
+/// The group's leader is a shell that waits for its input to close. While it lives, the group's id
+/// cannot pass to a stranger.
+pub struct ProcessGroup {
+    leader: Child,
+}
+
+impl ProcessGroup {
+    pub fn spawn(
+        command: &mut tokio::process::Command,
+    ) -> io::Result<(Self, tokio::process::Child)> {
+        let leader = Command::new("/bin/sh")
+            .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])
+            .env_clear()
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        let group = Self { leader };
+        let child = command.process_group(group.leader.id() as i32).spawn()?;
+        Ok((group, child))
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
+        let _ = self.leader.wait();
+    }
+}
+
+/// Starts a program that is no descendant of ours, and returns what it wrote to its output before
+/// it called [`announce_start`] or ended.
+pub fn spawn_daemon<'a>(
+    argv: &[&OsStr],
+    variables: impl IntoIterator<Item = (&'a str, std::ffi::OsString)>,
+    deadline: Instant,
+) -> io::Result<String> {
+    // A harness kills all descendants of a hook that times out, so the shell forks and leaves.
+    let mut shell = Command::new("/bin/sh")
+        .args(["-c", "\"$@\" 2>&1 &", "sh"])
+        .args(argv)
+        .env_clear()
+        .envs(variables)
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let mut output = shell.stdout.take().expect("the output is piped");
+    shell.wait()?;
+    let (mut said, mut chunk) = (Vec::new(), [0; 1024]);
+    loop {
+        let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()));
+        let mut wanted = [PollFd::new(&output, PollFlags::IN)];
+        if rustix::event::poll(&mut wanted, left.ok().as_ref())? == 0 {
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not start in time"));
+        }
+        match output.read(&mut chunk)? {
+            0 => return Ok(String::from_utf8_lossy(&said).trim().to_owned()),
+            length => said.extend(&chunk[..length]),
+        }
+    }
+}
+
+/// Leaves the caller's session and closes what it leaked to us. Call before opening anything.
+pub fn detach() {
+    let _ = rustix::process::setsid();
+    let listed = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers: Vec<i32> =
+        listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for number in numbers.into_iter().filter(|&number| number > 2) {
+        // The listing's own descriptor is closed by now.
+        if fs::metadata(format!("/dev/fd/{number}")).is_ok() {
+            // SAFETY: the descriptor is open and was inherited, so nothing here owns it.
+            unsafe { rustix::io::close(number) };
+        }
+    }
+}
+
+/// Releases whoever waits in [`spawn_daemon`].
+pub fn announce_start() -> io::Result<()> {
+    let nowhere = File::options().write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdout(&nowhere)?;
+    Ok(rustix::stdio::dup2_stderr(&nowhere)?)
+}
+
+/// Ends when this process is asked to terminate.
+pub async fn terminated() {
+    match (signal(SignalKind::terminate()), signal(SignalKind::interrupt())) {
+        (Ok(mut terminate), Ok(mut interrupt)) => {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        }
+        _ => std::future::pending().await,
+    }
+}
+
+/// As a shell gives it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// This process's memory, where the system tells.
+pub fn resident_bytes() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(kilobytes.trim_end_matches("kB").trim().parse::<u64>().ok()? * 1024)
+}
