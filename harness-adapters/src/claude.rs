@@ -107,8 +107,7 @@ fn old_text(input: &Value, response: &Value) -> OldText {
     let original = ["originalFile", "original_file"].iter().find_map(|key| response[key].as_str());
     match original {
         _ if response["type"] == "create" => OldText::Absent,
-        // Some releases leave this empty for a large file.
-        Some(text) if !text.is_empty() => OldText::Whole(text.into()),
+        Some(text) => OldText::Whole(text.into()),
         _ if input.flag("replace_all") || response.flag("userModified") => OldText::Unknown,
         _ => call::replaced(input.text("old_string"), input.text("new_string")),
     }

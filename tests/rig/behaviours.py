@@ -86,6 +86,12 @@ def shell_patches_and_workdirs(trial: Trial) -> None:
     expect(run, [], [], [("sub/old.py", 1)], [("sub/a.py", 1)], [("sub/b.py", 1)], [], None)
 
 
+def second_turn_for_standing_errors(trial: Trial) -> None:
+    """OpenCode's plugin cannot hold a turn open, so it starts another."""
+    trial.run.args = ["--attach"]
+    expect(trial.play([WARM_READ, SPOIL, STOP, MEND, STOP]), [], [SPOILED], [SPOILED], [], None)
+
+
 def lint_command(trial: Trial) -> None:
     """Aider goes back to the model only while the lint command has errors to tell."""
     swap = {"parallel": [MEND, WIDEN]}
@@ -100,6 +106,7 @@ BEHAVIOURS: dict[str, Callable[[Trial], None]] = {
         subagent_answers_for_its_errors,
         one_report_from_two_sets_of_hooks,
         shell_patches_and_workdirs,
+        second_turn_for_standing_errors,
         lint_command,
     )
 }

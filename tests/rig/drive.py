@@ -113,7 +113,7 @@ def _transcript(conversation: Conversation, steps: list[Json]) -> Json:
 
 
 def _play(run: Run) -> Json:
-    delegated = next((step["subagent"] for step in run.steps if "subagent" in step), [])
+    delegated: list[Json] = next((step["subagent"] for step in run.steps if "subagent" in step), [])
     main, subagent = (
         Conversation([partial(_think, run, step) for step in steps])
         for steps in (run.steps, delegated)

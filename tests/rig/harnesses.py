@@ -6,6 +6,7 @@ from __future__ import annotations
 import json
 import shlex
 import subprocess
+import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -206,6 +207,8 @@ class Copilot(Harness):
 
 
 class OpenCode(Harness):
+    """With the one argument `--attach`, it outlives its first turn, as its terminal UI does."""
+
     def launch(self, run: Run, url: str) -> Launch:
         provider = "openai" if run.uses_gpt() else "anthropic"
         model = run.model or "scripted"
@@ -223,6 +226,8 @@ class OpenCode(Harness):
             # It fetches its plugin kit before it loads any plugin, and retries for over a minute.
             "npm_config_offline": "true",
         }
+        if run.args == ["--attach"]:
+            return [sys.executable, str(Path(__file__).with_name("attach.py")), run.prompt], env
         return ["opencode", "run", *run.args, run.prompt], env
 
     def call(self, run: Run, step: Json) -> ToolCall | None:

@@ -130,7 +130,7 @@ impl Script {
                 Some(Token::Open) => outer.push((folder.clone(), certain)),
                 Some(Token::Close) => (folder, certain) = outer.pop()?,
                 Some(Token::Or) => certain = false,
-                _ => certain = outer.iter().all(|(_, certain)| *certain),
+                _ => certain = outer.last().is_none_or(|(_, certain)| *certain),
             }
         }
         folder

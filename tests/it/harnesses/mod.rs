@@ -106,6 +106,11 @@ fn opencode_gets_them_from_a_gpt_models_patches() {
 }
 
 #[test]
+fn opencode_gets_a_second_turn_for_errors_that_still_stand() {
+    behaviour("opencode", "second_turn_for_standing_errors");
+}
+
+#[test]
 fn cline_gets_everyday_errors() {
     scenarios("cline", "--skip end-of-turn");
 }
