@@ -4,13 +4,13 @@ use anyhow::{Context, Result, bail};
 use lsphook_adapters::Harness;
 use lsphook_core::path::AbsPath;
 
-pub const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
+const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
 
 /// Stands for the folder of the hook binaries in the templates.
 pub const PLACEHOLDER: &str = "@HOOKS_DIR@";
 
 /// The folder of the real `lsphook` executable, where the hook binaries are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HooksDir(pub AbsPath);
 
 impl HooksDir {
@@ -22,7 +22,7 @@ impl HooksDir {
 
     pub fn ensure_complete(&self) -> Result<()> {
         match HOOKS.iter().find(|hook| !self.0.join(hook).is_file()) {
-            Some(hook) => bail!("{hook} is missing from {}; install lsphook again", self.0),
+            Some(hook) => bail!("the hook binary {} is missing", self.0.join(hook)),
             None => Ok(()),
         }
     }
@@ -37,13 +37,15 @@ impl HooksDir {
     }
 }
 
-/// The program of a command line that an install from any folder has written.
-pub fn our_program(command: &str) -> Option<String> {
+/// The binary's folder, for a command line such as an install from any folder writes.
+pub fn dir_of(command: &str) -> Option<HooksDir> {
     let [program, flag, harness] = <[String; 3]>::try_from(shlex::split(command)?).ok()?;
-    let is_hook = program.rsplit('/').next().is_some_and(|name| HOOKS.contains(&name));
-    (is_hook && flag == "--harness" && Harness::named(&harness).is_some()).then_some(program)
+    let program = AbsPath::new(program)?;
+    let is_hook = HOOKS.iter().any(|hook| program.ends_with(hook));
+    let is_ours = is_hook && flag == "--harness" && Harness::named(&harness).is_some();
+    program.parent().filter(|_| is_ours).map(HooksDir)
 }
 
 pub fn is_ours(command: &str) -> bool {
-    our_program(command).is_some()
+    dir_of(command).is_some()
 }

@@ -39,6 +39,19 @@ impl Document {
         self.text[..start].matches('\n').count() + 1
     }
 
+    pub fn has_comments(&self) -> bool {
+        self.tree().tokens.iter().any(|each| is_comment(&each.token))
+    }
+
+    pub fn has_trailing_commas(&self) -> bool {
+        let mut tokens = self.tree().tokens;
+        tokens.retain(|each| !is_comment(&each.token));
+        tokens.windows(2).any(|pair| {
+            pair[0].token == Token::Comma
+                && matches!(pair[1].token, Token::CloseBrace | Token::CloseBracket)
+        })
+    }
+
     /// The text between the brackets of a container that holds nothing, not even a comment.
     pub fn blanks(&self, path: &[&str]) -> Option<&str> {
         let inside = &self.text[inside(self.tree().find(path)?)?];
@@ -133,7 +146,7 @@ impl Document {
             matches!(before.token, Token::CommentLine(_)) && !rest.starts_with(['\r', '\n']);
         let start = if would_join_comment { member.start } else { before.range.end };
 
-        let mut cuts: Vec<_> = comma.into_iter().chain([start..member.end]).collect();
+        let mut cuts: Vec<_> = [comma, Some(start..member.end)].into_iter().flatten().collect();
         cuts.sort_by_key(|cut| cut.start);
         for cut in cuts.into_iter().rev() {
             self.text.replace_range(cut, "");
@@ -213,14 +226,16 @@ impl<'a> Tree<'a> {
     }
 
     fn comma_after(&self, offset: usize) -> Option<Range<usize>> {
-        let is_comment =
-            |token: &Token| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_));
         let next = self
             .tokens
             .iter()
             .find(|each| each.range.start >= offset && !is_comment(&each.token))?;
         (next.token == Token::Comma).then_some(next.range.start..next.range.end)
     }
+}
+
+fn is_comment(token: &Token<'_>) -> bool {
+    matches!(token, Token::CommentLine(_) | Token::CommentBlock(_))
 }
 
 fn members(container: &ast::Value<'_>) -> Vec<Range<usize>> {

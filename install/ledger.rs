@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Context, Result};
+use lsphook_adapters::Harness;
 use lsphook_core::path::AbsPath;
 use lsphook_core::platform;
 use serde::{Deserialize, Serialize};
 
-use super::places::Places;
+use super::places::{Places, Site};
 
 /// A file as it was before it held anything of ours. Without a record, all that is left empty goes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +42,17 @@ impl Ledger {
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
+    /// Every site that an install has written to.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.files.values().filter_map(|Record { harness, folder, project, .. }| {
+            Some(Site {
+                harness: Harness::named(harness)?,
+                folder: folder.clone(),
+                project: *project,
+            })
+        })
+    }
+
     /// Call before making `folder`.
     pub fn claim_missing(&mut self, folder: &AbsPath) {
         let missing = folder.ancestors().take_while(|folder| folder.symlink_metadata().is_err());
@@ -54,8 +66,6 @@ impl Ledger {
             let _ = fs::remove_file(&file);
         } else {
             self.claim_missing(&places.state.join("lsphook"));
-            // The hooks will make this one.
-            self.claim_missing(&places.cache);
             if *self != Self::load(places) {
                 platform::write_atomically(&file, &serde_json::to_vec_pretty(self)?)
                     .with_context(|| format!("cannot write {file}"))?;

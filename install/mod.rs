@@ -1,12 +1,17 @@
 //! Registers the hooks in each harness's settings, and takes them out again.
 //! All of a harness's files are worked out before the first is written, so one that does not parse
-//! or may not be written leaves that harness as it was.
+//! or is read-only leaves that harness as it was.
 
+mod aider;
+mod codex;
 mod command;
+mod footprint;
 mod json;
+mod layout;
 mod ledger;
 mod places;
 mod settings;
+pub mod status;
 mod target;
 
 use std::fs;
@@ -16,15 +21,20 @@ use lsphook_adapters::Harness;
 use lsphook_core::path::AbsPath;
 use lsphook_core::platform;
 
+pub use codex::TRUST_STEP;
 pub use command::HooksDir;
+pub use footprint::{Footprint, stop_brokers};
 use ledger::{Ledger, Record};
 pub use places::{Places, Site};
+use target::{Form, Target};
 
 /// One file, before and after. `None` is no file.
 pub struct Change {
     pub file: AbsPath,
     pub old: Option<String>,
     pub new: Option<String>,
+    executable: bool,
+    /// `None` if the file is left with nothing of ours.
     record: Option<Record>,
 }
 
@@ -33,8 +43,8 @@ pub struct Change {
 pub struct Plan {
     /// The files that hold our hooks, before or after.
     pub files: Vec<Change>,
-    /// What is left for the user to do or to know.
-    pub notes: Vec<String>,
+    /// The hooks that are left out because the user's own are in their place, with the remedy.
+    pub obstacles: Vec<String>,
 }
 
 impl Plan {
@@ -51,39 +61,58 @@ pub struct Installer {
 impl Installer {
     pub fn new() -> Result<Self> {
         let places = Places::locate()?;
-        Ok(Self { ledger: Ledger::load(&places), places })
+        let mut ledger = Ledger::load(&places);
+        // The runtime state goes there.
+        ledger.claim_missing(&places.cache);
+        Ok(Self { ledger, places })
+    }
+
+    /// The user's site of each harness, and every other that an install has written to.
+    pub fn all_sites(&self) -> Vec<Site> {
+        let mut sites = Harness::ALL.map(|harness| self.places.site(harness, None)).to_vec();
+        for site in self.ledger.sites() {
+            if !sites.contains(&site) {
+                sites.push(site);
+            }
+        }
+        sites
     }
 
     /// Plans an install of `hooks`, or with `None` an uninstall.
     pub fn plan(&self, site: &Site, hooks: Option<&HooksDir>) -> Result<Plan> {
         let mut plan = Plan::default();
-        for target in target::targets(site, hooks)? {
+        for target in layout::targets(site, hooks)? {
+            if target.wants_nothing() && !self.may_hold_ours(&target) {
+                continue;
+            }
+            let old = target::read(&target.file)?;
+            if let Some(obstacle) = target.obstacle(old.as_deref()) {
+                plan.obstacles.push(obstacle);
+                continue;
+            }
             let known = self.ledger.files.get(&target.file);
             let mut found = known.map(|record| record.found.clone()).unwrap_or_default();
-            let old = target::read(&target.file)?;
             let new = target.edit(old.as_deref(), &mut found)?;
-            let is_read_only = target.file.metadata().is_ok_and(|it| it.permissions().readonly());
-            if is_read_only && old != new {
-                bail!("{} is read-only", target.file);
-            }
-            let holds_ours = new.as_ref().is_some_and(|text| !target.commands(text).is_empty());
-            let record = holds_ours.then(|| Record {
+            let record = (!target.wants_nothing()).then(|| Record {
                 harness: site.harness.name().to_owned(),
                 folder: site.folder.clone(),
                 project: site.project,
                 found,
             });
-            if holds_ours || old != new {
-                plan.files.push(Change { file: target.file, old, new, record });
+            if record.is_some() || old != new {
+                let executable = matches!(target.form, Form::Script(_));
+                plan.files.push(Change { file: target.file, old, new, executable, record });
             }
-        }
-        if site.harness == Harness::Codex && hooks.is_some() {
-            plan.notes.push("Codex skips hooks until you trust them: start `codex` and approve them when it asks, or with /hooks.".into());
         }
         Ok(plan)
     }
 
     pub fn apply(&mut self, site: &Site, plan: &Plan) -> Result<()> {
+        for Change { file, .. } in plan.changes() {
+            if file.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+                bail!("{file} is read-only; `--dry-run` shows the change to make");
+            }
+        }
         // The ledger learns of a file before it is written, and forgets it only afterwards.
         for Change { file, record, .. } in &plan.files {
             if let Some(record) = record {
@@ -92,13 +121,8 @@ impl Installer {
             }
         }
         self.ledger.save(&self.places)?;
-        for Change { file, new, .. } in plan.changes() {
-            match new {
-                Some(text) => platform::write_atomically(file, text.as_bytes()),
-                // A link is the user's, even one that led nowhere.
-                None => fs::remove_file(file.canonical()),
-            }
-            .with_context(|| format!("cannot write {file}"))?;
+        for change in plan.changes() {
+            write(change).with_context(|| format!("cannot write {}", change.file))?;
         }
         self.ledger.files.retain(|file, record| {
             let is_here = record.folder == site.folder && record.harness == site.harness.name();
@@ -106,4 +130,24 @@ impl Installer {
         });
         self.ledger.save(&self.places)
     }
+
+    /// Removes the folders that were made for our files and are empty now.
+    pub fn tidy(&mut self) -> Result<()> {
+        self.ledger.save(&self.places)
+    }
+
+    /// A broken file that is plainly none of our business must not stop an uninstall.
+    fn may_hold_ours(&self, target: &Target) -> bool {
+        match fs::read(&target.file) {
+            Ok(bytes) => String::from_utf8_lossy(&bytes).contains("--harness"),
+            Err(_) => self.ledger.files.contains_key(&target.file),
+        }
+    }
+}
+
+fn write(Change { file, new, executable, .. }: &Change) -> std::io::Result<()> {
+    // A link is the user's, even one that led nowhere.
+    let Some(text) = new else { return fs::remove_file(file.canonical()) };
+    platform::write_atomically(file, text.as_bytes())?;
+    if *executable { platform::make_executable(file) } else { Ok(()) }
 }

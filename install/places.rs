@@ -21,6 +21,14 @@ pub struct Site {
     pub project: bool,
 }
 
+impl Site {
+    /// The command that installs the hooks here.
+    pub fn install_command(&self) -> String {
+        let scope = if self.project { " --project" } else { "" };
+        format!("lsphook install --harness {}{scope}", self.harness.name())
+    }
+}
+
 impl Places {
     pub fn locate() -> Result<Self> {
         let home = std::env::home_dir().and_then(AbsPath::new);
@@ -45,11 +53,17 @@ impl Places {
         Site { harness, folder, project: project.is_some() }
     }
 
+    /// The user's configuration and trust.
+    pub fn own_config(&self) -> AbsPath {
+        self.config.join("lsphook")
+    }
+
     /// Whether the harness is on PATH or has left its settings here.
     pub fn has(&self, harness: Harness) -> bool {
         let folder = self.user_folder(harness);
         let (program, trace) = match harness {
             Harness::Aider => ("aider", folder.join(".aider.conf.yml")),
+            Harness::Cline if self.home.join(".cline").exists() => return true,
             Harness::Cline => ("cline", folder.join("..")),
             Harness::Cursor => ("cursor-agent", folder),
             _ => (harness.name(), folder),

@@ -1,78 +1,118 @@
-//! The files that make up each harness's hooks, and what each should hold.
+//! One file that holds hooks of ours: what it should hold, and how its text comes to that.
 
 use std::fs;
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result, anyhow};
-use lsphook_adapters::Harness;
 use lsphook_core::path::AbsPath;
-use serde_json::Value;
 
-use super::command::{HooksDir, PLACEHOLDER};
+use super::aider;
+use super::command::{self, HooksDir};
 use super::json::Document;
 use super::ledger::Found;
-use super::places::Site;
 use super::settings::{self, Wanted};
 
-const BOM: &str = "\u{feff}";
+pub const BOM: &str = "\u{feff}";
+
+/// A whole file is ours for as long as it says this.
+pub const MARK: &str = "`lsphook install` writes this file";
 
 pub struct Target {
     pub file: AbsPath,
     pub form: Form,
 }
 
+/// In each form, `None` or no events means that nothing of ours is wanted.
 pub enum Form {
-    /// JSON settings that we share with the user.
+    /// JSON that we share with the user.
     Settings(Wanted),
-}
-
-/// Every file that may hold our hooks. With no `hooks`, each is wanted without them.
-pub fn targets(site: &Site, hooks: Option<&HooksDir>) -> Result<Vec<Target>> {
-    let wanted = |template| from_template(template, site.harness, hooks);
-    let one =
-        |name, wanted| vec![Target { file: site.folder.join(name), form: Form::Settings(wanted) }];
-    Ok(match site.harness {
-        Harness::Droid => droid(site, wanted(include_str!("../hooks/droid.json"))?)?,
-        Harness::Codex => one("hooks.json", wanted(include_str!("../hooks/codex.json"))?),
-        Harness::Claude => one("settings.json", wanted(include_str!("../hooks/claude.json"))?),
-        Harness::Gemini => one("settings.json", wanted(include_str!("../hooks/gemini.json"))?),
-        Harness::Copilot => {
-            one("hooks/lsphook.json", wanted(include_str!("../hooks/copilot.json"))?)
-        }
-        Harness::Cursor => one("hooks.json", wanted(include_str!("../hooks/cursor.json"))?),
-        Harness::OpenCode | Harness::Cline | Harness::Aider => Vec::new(),
-    })
+    /// An executable of ours that runs this command line.
+    Script(Option<String>),
+    /// A JavaScript module of ours, with this text.
+    Module(Option<String>),
+    /// Aider's YAML, with this command line.
+    LintCommand(Option<String>),
 }
 
 impl Target {
+    pub fn wants_nothing(&self) -> bool {
+        match &self.form {
+            Form::Settings(wanted) => wanted.events.is_empty(),
+            Form::Script(it) | Form::Module(it) | Form::LintCommand(it) => it.is_none(),
+        }
+    }
+
+    /// What of the user's stands where ours would go, and what they can do about it.
+    pub fn obstacle(&self, old: Option<&str>) -> Option<String> {
+        let (file, text) = (&self.file, without_bom(old?));
+        match &self.form {
+            Form::Script(Some(command)) if !text.contains(MARK) && !text.contains(command) => {
+                Some(format!("{file} is your own hook; have it pass its input to: {command}"))
+            }
+            Form::Module(Some(_)) if !text.contains(MARK) => {
+                Some(format!("{file} is your own file; rename it and install again"))
+            }
+            Form::LintCommand(Some(command)) if aider::has_other_command(text) => Some(format!(
+                "{file} has your own lint-cmd, which ours would replace; have it run: {command} FILE"
+            )),
+            _ => None,
+        }
+    }
+
     /// The file's text as it should be; `None` for no file.
     pub fn edit(&self, old: Option<&str>, found: &mut Found) -> Result<Option<String>> {
         let whole = old.unwrap_or_default();
         let text = without_bom(whole);
         let new = match &self.form {
+            Form::Script(_) | Form::Module(_) if old.is_some() && !text.contains(MARK) => {
+                return Ok(old.map(str::to_owned));
+            }
+            Form::Script(command) => return Ok(command.as_deref().map(script)),
+            Form::Module(text) => return Ok(text.clone()),
             Form::Settings(wanted) => settings::reconcile(text, wanted, found),
+            Form::LintCommand(command) => aider::reconcile(text, command.as_deref()),
         };
-        let new = new.with_context(|| self.file.to_string())?;
-        let new = format!("{}{new}", &whole[..whole.len() - text.len()]);
+        let bom = &whole[..whole.len() - text.len()];
+        let new = format!("{bom}{}", new.with_context(|| self.file.to_string())?);
         if new == whole {
             return Ok(old.map(str::to_owned));
         }
-        if self.commands(whole).is_empty() {
+        if self.hooks_dirs(whole).is_empty() {
             found.existed = old.is_some();
         }
         Ok((found.existed || !new.is_empty()).then_some(new))
     }
 
-    /// Our command lines in this text of the file.
-    pub fn commands(&self, text: &str) -> Vec<String> {
+    /// For each hook of ours in this text of the file, the folder of its binary.
+    pub fn hooks_dirs(&self, text: &str) -> Vec<HooksDir> {
+        let text = without_bom(text);
         match &self.form {
             Form::Settings(wanted) => {
-                let Ok(document) = Document::parse(without_bom(text)) else { return Vec::new() };
-                let entries = settings::our_entries(&settings::events(&document, wanted.under));
-                entries.iter().map(|entry| entry.command().to_owned()).collect()
+                let Ok(document) = Document::parse(text) else { return Vec::new() };
+                let entries = settings::entries(&settings::events(&document, wanted.under));
+                entries.iter().filter_map(|entry| command::dir_of(entry.command())).collect()
             }
+            Form::Script(_) | Form::Module(_) if !text.contains(MARK) => Vec::new(),
+            Form::Script(_) => text
+                .lines()
+                .filter_map(|line| command::dir_of(line.strip_prefix("exec ")?))
+                .collect(),
+            Form::Module(_) => text.lines().filter_map(module_dir).collect(),
+            Form::LintCommand(_) => aider::our_command(text)
+                .and_then(|line| command::dir_of(&line))
+                .into_iter()
+                .collect(),
         }
     }
+}
+
+fn script(command: &str) -> String {
+    format!("#!/bin/sh\n# {MARK} and `lsphook uninstall` removes it.\nexec {command}\n")
+}
+
+fn module_dir(line: &str) -> Option<HooksDir> {
+    let literal = line.strip_prefix("const HOOKS_DIR = ")?.strip_suffix(';')?;
+    serde_json::from_str(literal).ok().map(HooksDir)
 }
 
 /// `None` if there is no such file.
@@ -96,51 +136,4 @@ pub fn read_json(file: &AbsPath) -> Result<Document> {
 
 fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
-}
-
-fn from_template(template: &str, harness: Harness, hooks: Option<&HooksDir>) -> Result<Wanted> {
-    let mut template: Value = serde_json::from_str(template)?;
-    let version = template.get("version").cloned();
-    let mut wanted = Wanted { under: &["hooks"], version, ..Wanted::default() };
-    if let Some(hooks) = hooks {
-        fill(&mut template, harness, hooks)?;
-        wanted.events = serde_json::from_value(template["hooks"].take())?;
-    }
-    Ok(wanted)
-}
-
-fn fill(value: &mut Value, harness: Harness, hooks: &HooksDir) -> Result<()> {
-    match value {
-        Value::Object(map) => map.values_mut().try_for_each(|each| fill(each, harness, hooks)),
-        Value::Array(list) => list.iter_mut().try_for_each(|each| fill(each, harness, hooks)),
-        Value::String(text) => {
-            if let Some(hook) =
-                text.strip_prefix(PLACEHOLDER).and_then(|rest| rest.split(' ').next())
-            {
-                *text = hooks.command(hook.trim_start_matches('/'), harness)?;
-            }
-            Ok(())
-        }
-        _ => Ok(()),
-    }
-}
-
-/// For each event Droid runs only the first file that names it. So ours join that file, and
-/// otherwise go in `settings.json`, which shadows nothing.
-fn droid(site: &Site, mut rest: Wanted) -> Result<Vec<Target>> {
-    let mut targets = Vec::new();
-    for name in ["hooks.json", "hooks/hooks.json"] {
-        let file = site.folder.join(name);
-        let mut wanted = Wanted::default();
-        if !rest.events.is_empty() {
-            for event in settings::events(&read_json(&file)?, &[]).keys() {
-                wanted
-                    .events
-                    .extend(rest.events.shift_remove(event).map(|ours| (event.clone(), ours)));
-            }
-        }
-        targets.push(Target { file, form: Form::Settings(wanted) });
-    }
-    targets.push(Target { file: site.folder.join("settings.json"), form: Form::Settings(rest) });
-    Ok(targets)
 }

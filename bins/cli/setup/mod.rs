@@ -1,38 +1,55 @@
-//! `install`.
+//! The commands that put lsphook on a machine and take it off again.
 
+mod demo;
+mod install;
+mod manual;
+mod sites;
+mod uninstall;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Subcommand;
-use lsphook_adapters::Harness;
+use serde_json::json;
 
 use super::{Globals, output};
-use crate::install::{HooksDir, Installer};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Register the hooks in each harness's settings
-    Install {
-        #[arg(long)]
-        harness: Vec<String>,
+    Install(sites::Selection),
+    /// Remove the hooks, the runtime state and the binaries that install.sh placed
+    Uninstall(uninstall::Args),
+    /// Break a file in a temporary project, and show what the hooks tell the agent
+    Demo,
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(hide = true)]
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long, value_name = "FOLDER")]
+        into: Option<PathBuf>,
     },
+    /// Stop the broker of every workspace, as an update does
+    #[command(hide = true)]
+    StopBrokers,
 }
 
-pub fn run(Command::Install { harness }: Command, _globals: &Globals) -> Result<ExitCode> {
-    let mut installer = Installer::new()?;
-    let hooks = HooksDir::locate()?;
-    hooks.ensure_complete()?;
-    let named = |name: &String| Harness::named(name).with_context(|| format!("no harness {name}"));
-    let mut harnesses = harness.iter().map(named).collect::<Result<Vec<_>>>()?;
-    if harnesses.is_empty() {
-        harnesses.extend(Harness::ALL.into_iter().filter(|each| installer.places.has(*each)));
-    }
-    for harness in harnesses {
-        let site = installer.places.site(harness, None);
-        let plan = installer.plan(&site, Some(&hooks))?;
-        installer.apply(&site, &plan)?;
-        plan.files.iter().for_each(|change| output::line(&change.file));
-        plan.notes.iter().for_each(output::line);
+pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
+    match command {
+        Command::Install(selection) => return install::run(&selection, globals),
+        Command::Uninstall(args) => return uninstall::run(&args, globals),
+        Command::Demo => return demo::run(globals),
+        Command::Completions { shell } => manual::completions(shell, globals),
+        Command::Man { into } => manual::man(into, globals)?,
+        Command::StopBrokers => {
+            let stopped = crate::install::stop_brokers(&globals.runtime()?)?;
+            if globals.json {
+                output::json(&json!({"stopped": stopped}));
+            }
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

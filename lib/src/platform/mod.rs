@@ -1,10 +1,12 @@
 //! All that depends on the operating system. Linux and macOS are the targets.
 
+mod executable;
 mod files;
 mod process;
 mod socket;
 mod watch;
 
+pub use executable::make_executable;
 pub use files::{
     Stamp, ensure_private_dir, open_without_blocking, os_string, read_at, symlink, user_id,
     write_at, write_atomically,

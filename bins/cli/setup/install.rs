@@ -1,0 +1,65 @@
+//! `install`. It never calls hooks installed without naming what would keep them from running.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use lsphook_adapters::Harness;
+use serde_json::json;
+
+use super::sites::{self, Outcome, Selection, State};
+use crate::cli::{Globals, output};
+use crate::install::{HooksDir, Installer, TRUST_STEP};
+
+pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
+    let mut installer = Installer::new()?;
+    let hooks = HooksDir::locate()?;
+    hooks.ensure_complete()?;
+    let root = selection.root(globals, &installer.places)?;
+
+    let mut outcomes = Vec::new();
+    for harness in selection.harnesses_or(|harness| installer.places.has(harness)) {
+        let site = installer.places.site(harness, root.as_ref());
+        let mut outcome = sites::change(&mut installer, &site, Some(&hooks), selection.dry_run);
+        if selection.dry_run {
+            let needs_trust = harness == Harness::Codex && outcome.state == State::Installed;
+            outcome.notes.extend(needs_trust.then(|| TRUST_STEP.to_owned()));
+        } else if outcome.state != State::Failed {
+            for problem in installer.status(harness, root.as_ref()).problems {
+                if !outcome.notes.contains(&problem.message) {
+                    outcome.notes.push(problem.message);
+                }
+            }
+        }
+        outcomes.push(outcome);
+    }
+
+    if globals.json {
+        let dry_run = selection.dry_run;
+        output::json(&json!({"dry_run": dry_run, "hooks_dir": hooks.0, "harnesses": outcomes}));
+    } else {
+        print(&outcomes, selection);
+    }
+    // A harness that was only found, not asked for, may keep its own arrangement.
+    let falls_short = |outcome: &Outcome| match outcome.state {
+        State::Incomplete => !selection.harnesses.is_empty(),
+        state => state == State::Failed,
+    };
+    Ok(if outcomes.iter().any(falls_short) { output::FAILED.into() } else { ExitCode::SUCCESS })
+}
+
+fn print(outcomes: &[Outcome], selection: &Selection) {
+    outcomes.iter().for_each(Outcome::print);
+    if outcomes.is_empty() {
+        let names = Harness::ALL.map(Harness::name).join(", ");
+        output::line(format_args!(
+            "No harness was found. Run `lsphook install` again once you have one, or name it with \
+             --harness ({names})."
+        ));
+    }
+    if !selection.dry_run && outcomes.iter().any(|outcome| outcome.state == State::Installed) {
+        if selection.project {
+            output::line("These hooks name this machine's paths, so keep them out of commits.");
+        }
+        output::line("A session that is open now gets the hooks when you restart it.");
+    }
+}
