@@ -1,91 +1,152 @@
 //! The checked configuration. The rest of the code sees only this, never the files.
 
-use std::collections::BTreeMap;
+mod coerce;
+mod layer;
+mod loader;
+mod names;
+mod policy;
+pub mod schema;
+mod server;
+mod trust;
+mod values;
+
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::finding::Severity;
 use crate::path::AbsPath;
+
+pub use coerce::closest;
+pub use layer::{mistakes_in, read_text};
+pub use loader::{Loader, PROJECT_FILE, runtime_dir};
+pub(crate) use names::Names;
+pub use policy::Policy;
+pub use server::{ServerSpec, Strategy, Toolchain};
+pub use trust::Trust;
+pub use values::{Origin, Setting};
+
+use schema::Section;
+use values::{Table, Values};
 
 #[derive(Clone, Debug)]
 pub struct Config {
     pub policy: Policy,
     pub broker: BrokerSettings,
+    /// The enabled servers, in order of preference.
     pub servers: Vec<Arc<ServerSpec>>,
+    pub disabled_servers: Vec<Arc<ServerSpec>>,
+    pub languages: Vec<Language>,
+    /// The project's own toolchain must not run: the user asks for trust, and has not given it.
+    pub restricted: bool,
+    pub trust: Trust,
+    sources: Names,
+    manifests: Names,
+    /// Indices into `servers`, as is the next.
+    servers_by_extension: HashMap<String, Vec<usize>>,
+    servers_by_name: Vec<usize>,
+    language_by_extension: HashMap<String, String>,
 }
 
 impl Config {
-    pub fn is_source(&self, _file: &Path) -> bool {
-        todo!()
+    fn new(values: &Values, trust: Trust) -> Self {
+        let languages: Vec<_> =
+            values.tables(Section::Language).map(|(id, table)| Language::new(id, table)).collect();
+        let (mut servers, disabled_servers): (Vec<_>, Vec<_>) = values
+            .tables(Section::Server)
+            .filter_map(|(name, table)| ServerSpec::new(name, table, &languages).map(Arc::new))
+            .partition(|server| server.enabled);
+        servers.sort_by_key(|server| !server.chosen);
+
+        let of_languages = languages.iter().map(|language| (&language.extensions, &language.id));
+        let of_servers =
+            servers.iter().filter_map(|s| Some((&s.extensions, s.language_id.as_ref()?)));
+        let language_by_extension = of_languages
+            .chain(of_servers)
+            .flat_map(|(extensions, id)| extensions.iter().map(|it| (it.clone(), id.clone())))
+            .collect();
+        let mut servers_by_extension = HashMap::<_, Vec<_>>::new();
+        for (index, server) in servers.iter().enumerate() {
+            for extension in &server.extensions {
+                servers_by_extension.entry(extension.clone()).or_default().push(index);
+            }
+        }
+        Self {
+            servers_by_extension,
+            servers_by_name: (0..servers.len())
+                .filter(|&it| !servers[it].filenames.is_empty())
+                .collect(),
+            policy: Policy::new(values.table(Section::Policy)),
+            broker: BrokerSettings::new(values.table(Section::Broker)),
+            restricted: values.table(Section::Top).flag("restricted") && !trust.covers_project(),
+            sources: Names::union(servers.iter().map(|server| &server.files)),
+            manifests: Names::union(servers.iter().map(|server| &server.manifests)),
+            language_by_extension,
+            servers,
+            disabled_servers,
+            languages,
+            trust,
+        }
     }
 
-    pub fn is_manifest(&self, _file: &Path) -> bool {
-        todo!()
+    pub fn is_source(&self, file: &Path) -> bool {
+        self.sources.matches(file)
+    }
+
+    /// The servers that could take the file, in order of preference.
+    pub fn servers_of(&self, file: &Path) -> Vec<&Arc<ServerSpec>> {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let mut indices: Vec<usize> = names::extensions(&name)
+            .filter_map(|extension| self.servers_by_extension.get(extension))
+            .flatten()
+            .chain(self.servers_by_name.iter().filter(|&&index| self.servers[index].handles(file)))
+            .copied()
+            .collect();
+        indices.sort_unstable();
+        indices.dedup();
+        indices.into_iter().map(|index| &self.servers[index]).collect()
+    }
+
+    pub fn is_manifest(&self, file: &Path) -> bool {
+        self.manifests.matches(file)
     }
 
     /// The protocol's name for the file's language.
-    pub fn language_id(&self, _file: &Path) -> &str {
-        todo!()
+    pub fn language_id(&self, file: &Path) -> &str {
+        let named = |language: &&Language| language.named.matches(file);
+        let by_extension = || {
+            let name = file.file_name()?.to_string_lossy();
+            let known = names::extensions(&name).find_map(|it| self.language_by_extension.get(it));
+            // Most languages are named after their extension.
+            let served = |it| self.servers_by_extension.get_key_value(it).map(|(it, _)| it);
+            known.or_else(|| names::extensions(&name).find_map(served))
+        };
+        let by_name = self.languages.iter().rfind(named).map(|language| &language.id);
+        by_name.or_else(by_extension).map_or("plaintext", String::as_str)
     }
-}
-
-/// A workspace's configuration, kept up to date with its files.
-pub struct Loader {}
-
-impl Loader {
-    /// `user_file` stands in for the user's `config.toml`.
-    pub fn new(_workspace: &AbsPath, _user_file: Option<AbsPath>) -> Self {
-        todo!()
-    }
-
-    /// Loads again if a file or the trust has changed, and says whether the result differs.
-    /// Costs a few `stat` calls otherwise.
-    pub fn refresh(&mut self) -> bool {
-        todo!()
-    }
-
-    /// The last good configuration.
-    pub fn config(&self) -> &Arc<Config> {
-        todo!()
-    }
-
-    /// What is wrong with the files or withheld for want of trust, one line each, with the remedy.
-    pub fn problems(&self) -> &[String] {
-        todo!()
-    }
-}
-
-/// The user's `broker.runtime_dir`. Every hook calls this, so it must not load the server table.
-pub fn runtime_dir(_user_file: Option<&Path>) -> Option<AbsPath> {
-    None
 }
 
 #[derive(Clone, Debug)]
-pub struct Policy {
-    pub min_severity: Severity,
-    pub max_per_file: usize,
-    pub max_per_report: usize,
-    pub max_bytes: usize,
-    pub quick_fixes: bool,
-    pub report_reads: bool,
-    /// Say nothing before the turn ends.
-    pub end_of_turn_only: bool,
-    pub stop_check: bool,
-    pub write_budget: Duration,
-    pub read_budget: Duration,
-    pub stop_budget: Duration,
+pub struct Language {
+    /// The protocol's name for it.
+    pub id: String,
+    /// People's name for it. Dialects share one.
+    pub name: String,
+    pub extensions: Vec<String>,
+    pub filenames: Vec<String>,
+    named: Names,
 }
 
-impl Policy {
-    /// `file` is relative to the workspace.
-    pub fn covers(&self, _file: &Path) -> bool {
-        todo!()
-    }
-
-    /// The severity floor and the lists of sources and codes.
-    pub fn admits(&self, _finding: &crate::finding::Finding) -> bool {
-        todo!()
+impl Language {
+    fn new(id: &str, table: &Table) -> Self {
+        let filenames = table.list("filenames");
+        Self {
+            id: id.to_owned(),
+            name: table.text("name").unwrap_or(id).to_owned(),
+            extensions: table.list("extensions"),
+            named: Names::new(&filenames, &[]),
+            filenames,
+        }
     }
 }
 
@@ -102,49 +163,17 @@ pub struct BrokerSettings {
     pub max_build_bytes: u64,
 }
 
-/// How to know that a server's answer is final.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Strategy {
-    /// Pull, else a versioned push, else progress and a quiet period.
-    Auto,
-    Pull,
-    Tsserver,
-    Gopls,
-    Clangd,
-    /// Not a language server: `cargo check`.
-    Cargo,
-    /// Navigation only, once the server says that it is quiescent.
-    RustAnalyzer,
-}
-
-#[derive(Clone, Debug)]
-pub struct ServerSpec {
-    pub name: String,
-    pub strategy: Strategy,
-    /// It gives true answers about files that are not open.
-    pub checks_unopened: bool,
-    /// It judges each file by itself, so a change has no dependents.
-    pub single_file: bool,
-    /// `Auto`: how long after an unversioned push no further one is expected.
-    pub quiet: Duration,
-    /// `Auto`: how long to wait for a server that may say nothing.
-    pub silence: Duration,
-    /// Codes that mean the same as another server's, each with the name they share.
-    pub synonyms: BTreeMap<String, String>,
-}
-
-impl ServerSpec {
-    pub fn handles(&self, _file: &Path) -> bool {
-        todo!()
-    }
-
-    /// A change to this file can change any of the server's answers.
-    pub fn is_manifest(&self, _file: &Path) -> bool {
-        todo!()
-    }
-
-    /// Whether this is a syntax or import error, which can hide others.
-    pub fn hides_others(&self, _source: &str, _code: &str, _message: &str) -> bool {
-        todo!()
+impl BrokerSettings {
+    fn new(table: &Table) -> Self {
+        let level = table.text("log_level").and_then(|level| level.parse().ok());
+        Self {
+            idle: Duration::from_secs(table.number("idle_seconds")),
+            server_idle: Duration::from_secs(table.number("server_idle_seconds")),
+            max_servers: table.number("max_servers") as usize,
+            log_file: table.text("log_file").and_then(AbsPath::new),
+            log_level: level.unwrap_or(log::LevelFilter::Info),
+            max_log_bytes: table.number("max_log_bytes"),
+            max_build_bytes: table.number("max_build_bytes"),
+        }
     }
 }

@@ -1,13 +1,23 @@
 //! Which servers a file gets, in which root and with which toolchain. Knows no protocol.
 
-use std::collections::BTreeMap;
+mod choice;
+mod disk;
+mod launch;
+mod probe;
+mod programs;
+mod toolchains;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::config::{Config, ServerSpec};
+use crate::config::{Config, PROJECT_FILE, ServerSpec};
 use crate::environment::Environment;
 use crate::path::AbsPath;
+
+use disk::Survey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -19,6 +29,18 @@ pub enum Purpose {
 pub enum Route {
     Ready(Arc<Launch>),
     Unavailable(Unavailable),
+}
+
+impl Route {
+    fn same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Ready(a), Self::Ready(b)) => {
+                (a.identity, a.revision) == (b.identity, b.revision)
+            }
+            (Self::Unavailable(a), Self::Unavailable(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 /// Why a file of a known language gets no server.
@@ -56,33 +78,134 @@ pub struct Launch {
 
 /// Routes the files of one workspace for one environment. It caches: make a new one when a
 /// manifest, a dependency or the configuration changes.
-pub struct Router {}
+pub struct Router {
+    survey: Survey,
+    /// Each distinct set of servers that some file has. A kind is an index into this.
+    kinds: Vec<Vec<Arc<ServerSpec>>>,
+    /// For a kind, each folder's anchor: the nearest one with anything that bears on routing.
+    anchors: HashMap<usize, HashMap<AbsPath, AbsPath>>,
+    routes: HashMap<(usize, AbsPath, Purpose), Vec<Route>>,
+}
 
 impl Router {
     /// `scratch` is a private folder for what servers must not write into the project.
     pub fn new(
-        _config: Arc<Config>,
-        _workspace: AbsPath,
-        _scratch: AbsPath,
-        _environment: Arc<Environment>,
+        config: Arc<Config>,
+        workspace: AbsPath,
+        scratch: AbsPath,
+        environment: Arc<Environment>,
     ) -> Self {
-        todo!()
+        let survey = Survey::new(config, workspace, scratch, environment);
+        Self { survey, kinds: Vec::new(), anchors: HashMap::new(), routes: HashMap::new() }
     }
 
     /// Empty for a file of no known language. For navigation, the main server comes first.
     /// The file need not exist.
-    pub fn route(&mut self, _file: &AbsPath, _purpose: Purpose) -> Vec<Route> {
-        todo!()
+    pub fn route(&mut self, file: &AbsPath, purpose: Purpose) -> Vec<Route> {
+        let Some(kind) = self.kind_of(file) else { return Vec::new() };
+        let anchor = self.anchor(kind, file.parent().as_deref().unwrap_or(file));
+        let key = (kind, anchor.clone(), purpose);
+        let choose = || choice::routes(&self.survey, &self.kinds[kind], &anchor, purpose);
+        let mut routes = self.routes.entry(key).or_insert_with(choose).clone();
+        let is_ready = |route: &Route| matches!(route, Route::Ready(_));
+        if purpose == Purpose::Diagnostics
+            && !routes.iter().all(is_ready)
+            && self.is_foreign_manifest(kind, file)
+        {
+            routes.retain(is_ready);
+        }
+        routes
     }
 
     /// Forgets the routes that installing a program or making a virtualenv has outdated, and says
     /// whether there were any. Called once per hook, so it costs a few `stat` calls.
     pub fn refresh(&mut self) -> bool {
-        todo!()
+        if !self.survey.is_outdated() {
+            return false;
+        }
+        self.survey.forget();
+        let mut changed = false;
+        for ((kind, anchor, purpose), old) in &mut self.routes {
+            let new = choice::routes(&self.survey, &self.kinds[*kind], anchor, *purpose);
+            if new.len() != old.len() || !new.iter().zip(&*old).all(|(a, b)| a.same_as(b)) {
+                (*old, changed) = (new, true);
+            }
+        }
+        if changed {
+            self.anchors.clear();
+        }
+        changed
     }
 
     /// The user's own command for the file's main server, as with `--server-cmd`.
-    pub fn with_command(&mut self, _file: &AbsPath, _command: &[String]) -> Route {
-        todo!()
+    pub fn with_command(&mut self, file: &AbsPath, command: &[String]) -> Route {
+        let Some(program) = command.first() else {
+            let reason = "the server's command is empty".to_owned();
+            return Route::Unavailable(Unavailable { server: String::new(), reason });
+        };
+        let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+        let usual = self.survey.config.servers_of(file);
+        // Another program would not know the usual server's settings and private requests.
+        let spec = match usual.iter().find(|it| it.command[0] == name) {
+            Some(known) => known.with_command(command),
+            None => ServerSpec::stranger(&name, file, usual.first().map(|it| &***it))
+                .with_command(command),
+        };
+        let folder = file.parent().unwrap_or_else(|| file.clone());
+        launch::prepare(&self.survey, &Arc::new(spec), &folder)
+            .map_or_else(|refusal| Route::Unavailable(refusal.unavailable), Route::Ready)
+    }
+
+    /// Where the server's program is, or else why it cannot run. No project is involved.
+    pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
+        programs::find(&self.survey, spec, &self.survey.workspace, |_| true)
+            .map_err(|refusal| refusal.unavailable.reason)
+    }
+
+    /// The programs inside the workspace that were passed over so far for want of trust.
+    pub fn untrusted_programs(&self) -> BTreeSet<AbsPath> {
+        self.survey.untrusted.borrow().clone()
+    }
+
+    fn kind_of(&mut self, file: &Path) -> Option<usize> {
+        let config = &self.survey.config;
+        if !config.is_source(file) {
+            return None;
+        }
+        let servers = config.servers_of(file);
+        let same = |kind: &Vec<_>| {
+            kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|it| Arc::as_ptr(it)))
+        };
+        Some(self.kinds.iter().position(same).unwrap_or_else(|| {
+            self.kinds.push(servers.into_iter().cloned().collect());
+            self.kinds.len() - 1
+        }))
+    }
+
+    fn anchor(&mut self, kind: usize, folder: &Path) -> AbsPath {
+        let known = self.anchors.entry(kind).or_default();
+        if let Some(anchor) = known.get(folder) {
+            return anchor.clone();
+        }
+        let folder = self.survey.workspace.join(folder);
+        let mut passed = Vec::new();
+        let anchor = self.survey.upwards(&folder).find_map(|above| {
+            if let Some(anchor) = known.get(&above) {
+                return Some(anchor.clone());
+            }
+            passed.push(above.clone());
+            toolchains::is_landmark(&self.kinds[kind], &above).then_some(above)
+        });
+        let Some(anchor) = anchor.or_else(|| self.survey.crawlable_workspace(&folder)) else {
+            return folder;
+        };
+        known.extend(passed.into_iter().map(|folder| (folder, anchor.clone())));
+        anchor
+    }
+
+    /// Editing `package.json` is no reason to ask for a JSON server.
+    fn is_foreign_manifest(&self, kind: usize, file: &Path) -> bool {
+        let is_own = self.kinds[kind].iter().any(|it| !it.built_in || it.is_manifest(file));
+        !is_own && (self.survey.config.is_manifest(file) || file.ends_with(PROJECT_FILE))
     }
 }

@@ -1,0 +1,211 @@
+//! One server's description. Whatever sets a server apart is a field here, never its name.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::names::{Names, wildcard};
+use super::schema::Section;
+use super::values::Table;
+use super::{Language, Origin};
+
+/// How to know that a server's answer is final.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// Pull, else a versioned push, else progress and a quiet period.
+    Auto,
+    Pull,
+    Tsserver,
+    Gopls,
+    Clangd,
+    /// Not a language server: `cargo check`.
+    Cargo,
+    /// Navigation only, once the server says that it is quiescent.
+    RustAnalyzer,
+}
+
+/// How to find a project's root, and what it is built with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Toolchain {
+    /// The nearest root marker, and nothing more.
+    None,
+    Python,
+    /// Up to version 6, which a server wraps.
+    Typescript,
+    /// From version 7, which is its own server.
+    TypescriptNative,
+    Cargo,
+    Go,
+    Clang,
+}
+
+#[derive(Clone, Debug)]
+pub struct ServerSpec {
+    pub name: String,
+    pub strategy: Strategy,
+    /// It gives true answers about files that are not open.
+    pub checks_unopened: bool,
+    /// It judges each file by itself, so a change has no dependents.
+    pub single_file: bool,
+    /// `Auto`: how long after an unversioned push no further one is expected.
+    pub quiet: Duration,
+    /// `Auto`: how long to wait for a server that may say nothing.
+    pub silence: Duration,
+    /// Codes that mean the same as another server's, each with the name they share.
+    pub synonyms: BTreeMap<String, String>,
+
+    pub built_in: bool,
+    pub enabled: bool,
+    /// The project's tests run it for real.
+    pub verified: bool,
+    /// Never empty.
+    pub command: Vec<String>,
+    pub install: Vec<String>,
+    /// For a server that no one command installs.
+    pub install_hint: Option<String>,
+    /// Identifiers of languages.
+    pub languages: Vec<String>,
+    pub extensions: Vec<String>,
+    pub filenames: Vec<String>,
+    pub root_markers: Vec<String>,
+    pub group: String,
+    pub toolchain: Toolchain,
+    pub only_if_configured: bool,
+
+    /// The user has asked for it, and not only left it on.
+    pub(crate) chosen: bool,
+    pub(crate) command_origin: Origin,
+    pub(crate) configured_by: Vec<String>,
+    /// It runs, configured or not, when no server of this group does.
+    pub(crate) stands_in_for: Option<String>,
+    /// Arguments with which a working program exits at once, with success.
+    pub(crate) probe: Vec<String>,
+    /// Other programs that it cannot work without.
+    pub(crate) needs: Vec<String>,
+    pub(crate) runs_project_code: bool,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) settings: Value,
+    pub(crate) initialization_options: Value,
+    pub(crate) files: Names,
+    pub(crate) markers: Names,
+    pub(crate) manifests: Names,
+    pub(super) language_id: Option<String>,
+    hiding_sources: Vec<String>,
+    hiding_codes: Vec<String>,
+    hiding_messages: Vec<String>,
+}
+
+impl ServerSpec {
+    /// `None` without a command, as when the layer that gave it is gone.
+    pub(super) fn new(name: &str, table: &Table, known: &[Language]) -> Option<Self> {
+        let command = Some(table.list("command")).filter(|command| !command.is_empty())?;
+        let is_users = |key| *table.origin(key) != Origin::BuiltIn;
+        let text = |key| table.text(key).map(str::to_owned);
+        let tree = |key| table.get(key).cloned().unwrap_or_else(|| json!({}));
+        // These describe the built-in program, and would misjudge another.
+        let of_program =
+            |key| if is_users("command") && !is_users(key) { vec![] } else { table.list(key) };
+
+        let languages = table.list("languages");
+        let files = |key, of: fn(&Language) -> &Vec<String>| {
+            let spoken = known.iter().filter(|language| languages.contains(&language.id));
+            table.choice(key).unwrap_or_else(|| spoken.flat_map(of).cloned().collect::<Vec<_>>())
+        };
+        let extensions = files("extensions", |language| &language.extensions);
+        let filenames = files("filenames", |language| &language.filenames);
+
+        let (root_markers, configured_by) =
+            (table.list("root_markers"), table.list("configured_by"));
+        let mut manifests = [table.list("manifests"), root_markers.clone()].concat();
+        manifests.extend(configured_by.iter().filter_map(|it| Some(it.split(':').next()?.into())));
+        Some(Self {
+            name: name.to_owned(),
+            strategy: table.choice("strategy").unwrap_or(Strategy::Auto),
+            checks_unopened: table.flag("checks_unopened"),
+            single_file: table.flag("single_file"),
+            quiet: Duration::from_millis(table.number("quiet_ms")),
+            silence: Duration::from_millis(table.number("silence_ms")),
+            synonyms: table.map("synonyms"),
+            built_in: table.built_in,
+            enabled: table.flag("enabled"),
+            verified: table.flag("verified"),
+            install: table.list("install"),
+            install_hint: text("install_hint"),
+            group: text("group").unwrap_or_else(|| name.to_owned()),
+            toolchain: table.choice("toolchain").unwrap_or(Toolchain::None),
+            only_if_configured: table.flag("only_if_configured"),
+            chosen: is_users("enabled") || is_users("command"),
+            command_origin: table.origin("command").clone(),
+            stands_in_for: text("stands_in_for"),
+            probe: of_program("probe"),
+            needs: of_program("needs"),
+            runs_project_code: table.flag("runs_project_code"),
+            env: table.map("env"),
+            settings: tree("settings"),
+            initialization_options: tree("initialization_options"),
+            files: Names::new(&filenames, &extensions),
+            markers: Names::new(&root_markers, &[]),
+            manifests: Names::new(&manifests, &[]),
+            language_id: text("language_id"),
+            hiding_sources: table.list("hiding_sources"),
+            hiding_codes: table.list("hiding_codes"),
+            hiding_messages: table.list("hiding_messages"),
+            command,
+            languages,
+            extensions,
+            filenames,
+            root_markers,
+            configured_by,
+        })
+    }
+
+    /// This server with a command given on the command line.
+    pub(crate) fn with_command(&self, command: &[String]) -> Self {
+        let (command, command_origin) = (command.to_vec(), Origin::CommandLine);
+        Self { command, command_origin, probe: Vec::new(), needs: Vec::new(), ..self.clone() }
+    }
+
+    /// A program of which nothing is known, for `file`, in the roots that `usual` would have.
+    pub(crate) fn stranger(name: &str, file: &Path, usual: Option<&Self>) -> Self {
+        let mut table = Table::new(Section::Server, name, false);
+        let file_name = file.file_name().map(|name| name.to_string_lossy());
+        let markers = usual.map(|usual| &usual.root_markers);
+        for (key, value) in [
+            ("command", json!([name])),
+            ("filenames", json!([file_name])),
+            ("extensions", json!(usual.map(|usual| &usual.extensions))),
+            ("root_markers", json!(markers)),
+        ] {
+            table.set(key, &value, Origin::CommandLine);
+        }
+        Self::new(name, &table, &[]).expect("it has a command")
+    }
+
+    pub fn handles(&self, file: &Path) -> bool {
+        self.files.matches(file)
+    }
+
+    /// A change to this file can change any of the server's answers.
+    pub fn is_manifest(&self, file: &Path) -> bool {
+        self.manifests.matches(file)
+    }
+
+    /// Whether this is a syntax or import error, which can hide others.
+    pub fn hides_others(&self, source: &str, code: &str, message: &str) -> bool {
+        let listed = |list: &[String], text: &str| list.iter().any(|it| wildcard(it, text));
+        listed(&self.hiding_sources, source)
+            || listed(&self.hiding_codes, code)
+            || listed(&self.hiding_messages, &message.to_lowercase())
+    }
+
+    /// How to get it: a command to paste, or else a few words.
+    pub fn how_to_install(&self) -> Option<String> {
+        let command = shlex::try_join(self.install.iter().map(String::as_str)).ok();
+        command.filter(|command| !command.is_empty()).or_else(|| self.install_hint.clone())
+    }
+}

@@ -1,0 +1,97 @@
+//! What the user has allowed a workspace to run. Trust is for content, so an edit withdraws it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::path::AbsPath;
+use crate::platform;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trust {
+    project: bool,
+    programs: BTreeMap<String, String>,
+}
+
+/// One file per workspace, so that two `trust` commands never lose each other's work.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    workspace: String,
+    /// The SHA-256 of the project's file, which is empty text if there is none.
+    config: String,
+    /// Each program's real path and SHA-256.
+    programs: BTreeMap<String, String>,
+}
+
+impl Trust {
+    /// The user has trusted the workspace, with its configuration file as it is now.
+    pub fn covers_project(&self) -> bool {
+        self.project
+    }
+
+    /// `program` is a real path, with no link in it.
+    pub fn covers_program(&self, program: &Path) -> bool {
+        let trusted = self.programs.get(&*program.to_string_lossy());
+        trusted.is_some_and(|trusted| digest_file(program).is_ok_and(|now| now == *trusted))
+    }
+
+    /// As if the project's file were trusted, to learn what that would run.
+    pub(super) fn of_project_only() -> Self {
+        Self { project: true, programs: BTreeMap::new() }
+    }
+
+    /// `config` is the text of the project's file, if it could be read.
+    pub(super) fn load(record: &Path, config: Option<&str>) -> Result<Self, String> {
+        let bytes = match fs::read(record) {
+            Ok(bytes) => bytes,
+            Err(_) => return Ok(Self::default()),
+        };
+        match serde_json::from_slice::<Record>(&bytes) {
+            Ok(Record { version: VERSION, config: trusted, programs, .. }) => {
+                Ok(Self { project: config.is_some_and(|text| digest(text) == trusted), programs })
+            }
+            _ => Err(format!(
+                "{} is damaged or from another version; run `lsphook trust` again",
+                record.display()
+            )),
+        }
+    }
+}
+
+pub(super) fn record_file(config_dir: &AbsPath, workspace: &AbsPath) -> AbsPath {
+    let name = digest(workspace.as_os_str().as_encoded_bytes());
+    config_dir.join(format!("trusted/{}.json", &name[..32]))
+}
+
+pub(super) fn store(
+    record: &Path,
+    workspace: &AbsPath,
+    config: &str,
+    programs: &[AbsPath],
+) -> io::Result<()> {
+    let programs = programs.iter().map(|program| Ok((program.to_string(), digest_file(program)?)));
+    let content = Record {
+        version: VERSION,
+        workspace: workspace.to_string(),
+        config: digest(config),
+        programs: programs.collect::<io::Result<_>>()?,
+    };
+    platform::write_atomically(record, &serde_json::to_vec_pretty(&content)?)
+}
+
+fn digest(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+fn digest_file(file: &Path) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    io::copy(&mut File::open(file)?, &mut hasher)?;
+    Ok(format!("{:x}", hasher.finalize()))
+}
