@@ -39,7 +39,9 @@ pub fn trust(config: &Value, source: &str, entries: &[Entry]) -> Vec<HookTrust> 
             let (event, position) = (snake_case(&entry.event), entry.index_in_group.unwrap_or(0));
             let key = format!("{source}:{event}:{}:{position}", entry.index);
             let state = &config["hooks"]["state"][&key];
-            let trusted = state["trusted_hash"] == hash(&event, entry);
+            // For a plugin's hook a second hash follows, which is not checked here.
+            let saved = state["trusted_hash"].as_str().and_then(|both| both.split('/').next());
+            let trusted = saved == Some(&hash(&event, entry));
             HookTrust { trusted, enabled: state["enabled"] != false, key }
         })
         .collect()

@@ -7,7 +7,7 @@ use lsphook_adapters::Harness;
 use serde_json::Value;
 
 use super::command::{HooksDir, PLACEHOLDER};
-use super::places::Site;
+use super::places::{Places, Site};
 use super::settings::{self, Wanted};
 use super::target::{self, Form, Target};
 
@@ -25,7 +25,7 @@ const CLINE_HOOKS: [(&str, &str); 5] = [
 ];
 
 /// Every file that may hold our hooks. With no `hooks`, each is wanted without them.
-pub fn targets(site: &Site, hooks: Option<&HooksDir>) -> Result<Vec<Target>> {
+pub fn targets(places: &Places, site: &Site, hooks: Option<&HooksDir>) -> Result<Vec<Target>> {
     let wanted = |template| from_template(template, site.harness, hooks);
     let command = |hook| hooks.map(|hooks| hooks.command(hook, site.harness)).transpose();
     let target = |name, form| Target { file: site.folder.join(name), form };
@@ -35,7 +35,9 @@ pub fn targets(site: &Site, hooks: Option<&HooksDir>) -> Result<Vec<Target>> {
         Harness::Codex => settings("hooks.json", wanted(include_str!("../hooks/codex.json"))?),
         Harness::Claude => {
             let mut wanted = wanted(include_str!("../hooks/claude.json"))?;
-            if hooks.is_some() && claude_version().is_some_and(|it| it < FIRST_TOLERANT_CLAUDE) {
+            if hooks.is_some()
+                && claude_version(places).is_some_and(|it| it < FIRST_TOLERANT_CLAUDE)
+            {
                 wanted.events.retain(|event, _| !NEWER_CLAUDE_EVENTS.contains(&event.as_str()));
             }
             settings("settings.json", wanted)
@@ -113,8 +115,9 @@ fn droid(site: &Site, mut rest: Wanted) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-fn claude_version() -> Option<[u32; 3]> {
-    let output = Command::new("claude").arg("--version").stdin(Stdio::null()).output().ok()?;
+fn claude_version(places: &Places) -> Option<[u32; 3]> {
+    let program = places.program(Harness::Claude)?;
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
     let numbers = text.split_whitespace().next()?.split('.').map(|number| number.parse().ok());
     numbers.collect::<Option<Vec<u32>>>()?.try_into().ok()

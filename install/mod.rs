@@ -10,6 +10,8 @@ mod json;
 mod layout;
 mod ledger;
 mod places;
+#[cfg(test)]
+mod properties;
 mod settings;
 pub mod status;
 mod target;
@@ -18,6 +20,7 @@ use std::fs;
 
 use anyhow::{Context, Result, bail};
 use lsphook_adapters::Harness;
+use lsphook_core::environment::Environment;
 use lsphook_core::path::AbsPath;
 use lsphook_core::platform;
 
@@ -59,8 +62,13 @@ pub struct Installer {
 }
 
 impl Installer {
+    /// For the user who runs this process.
     pub fn new() -> Result<Self> {
-        let places = Places::locate()?;
+        Self::with(Environment::capture(|_| false))
+    }
+
+    pub fn with(environment: Environment) -> Result<Self> {
+        let places = Places::new(environment)?;
         let mut ledger = Ledger::load(&places);
         // The runtime state goes there.
         ledger.claim_missing(&places.cache);
@@ -81,7 +89,7 @@ impl Installer {
     /// Plans an install of `hooks`, or with `None` an uninstall.
     pub fn plan(&self, site: &Site, hooks: Option<&HooksDir>) -> Result<Plan> {
         let mut plan = Plan::default();
-        for target in layout::targets(site, hooks)? {
+        for target in layout::targets(&self.places, site, hooks)? {
             if target.wants_nothing() && !self.may_hold_ours(&target) {
                 continue;
             }

@@ -1,7 +1,10 @@
 //! Where each harness keeps its settings. Finding a place never creates it.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use lsphook_adapters::Harness;
+use lsphook_core::environment::Environment;
 use lsphook_core::path::AbsPath;
 
 /// The user's base folders.
@@ -11,6 +14,7 @@ pub struct Places {
     pub config: AbsPath,
     pub state: AbsPath,
     pub cache: AbsPath,
+    environment: Environment,
 }
 
 /// One harness's settings folder, the user's or a project's.
@@ -30,17 +34,18 @@ impl Site {
 }
 
 impl Places {
-    pub fn locate() -> Result<Self> {
-        let home = std::env::home_dir().and_then(AbsPath::new);
+    pub fn new(environment: Environment) -> Result<Self> {
+        let home = environment.get("HOME").and_then(AbsPath::new);
         let home = home.context("HOME does not name a folder by its absolute path")?;
         let base = |name, usual| {
-            std::env::var_os(name).and_then(AbsPath::new).unwrap_or_else(|| home.join(usual))
+            environment.get(name).and_then(AbsPath::new).unwrap_or_else(|| home.join(usual))
         };
         Ok(Self {
             config: base("XDG_CONFIG_HOME", ".config"),
             state: base("XDG_STATE_HOME", ".local/state"),
             cache: base("XDG_CACHE_HOME", ".cache"),
             home,
+            environment,
         })
     }
 
@@ -61,17 +66,21 @@ impl Places {
     /// Whether the harness is on PATH or has left its settings here.
     pub fn has(&self, harness: Harness) -> bool {
         let folder = self.user_folder(harness);
-        let (program, trace) = match harness {
-            Harness::Aider => ("aider", folder.join(".aider.conf.yml")),
-            Harness::Cline if self.home.join(".cline").exists() => return true,
-            Harness::Cline => ("cline", folder.join("..")),
-            Harness::Cursor => ("cursor-agent", folder),
-            _ => (harness.name(), folder),
+        let has_settings = match harness {
+            Harness::Aider => folder.join(".aider.conf.yml").exists(),
+            Harness::Cline => folder.join("..").exists() || self.home.join(".cline").exists(),
+            _ => folder.exists(),
         };
-        trace.exists() || which::which(program).is_ok()
+        has_settings || self.program(harness).is_some()
+    }
+
+    pub fn program(&self, harness: Harness) -> Option<PathBuf> {
+        let name = if harness == Harness::Cursor { "cursor-agent" } else { harness.name() };
+        which::which_in(name, self.environment.get("PATH"), &self.home).ok()
     }
 
     fn user_folder(&self, harness: Harness) -> AbsPath {
+        let folder_in = |name| AbsPath::new(std::path::absolute(self.environment.get(name)?).ok()?);
         let or_home = |name, usual| folder_in(name).unwrap_or_else(|| self.home.join(usual));
         match harness {
             Harness::Droid => or_home("FACTORY_HOME_OVERRIDE", "").join(".factory"),
@@ -101,8 +110,4 @@ fn project_folder(harness: Harness) -> &'static str {
         Harness::Cursor => ".cursor",
         Harness::Aider => "",
     }
-}
-
-fn folder_in(variable: &str) -> Option<AbsPath> {
-    AbsPath::new(std::path::absolute(std::env::var_os(variable)?).ok()?)
 }

@@ -100,7 +100,10 @@ impl Installer {
             status.inspect_trust(&sites, plugin);
         }
         if let [first, second, ..] = &status.installed[..] {
-            let (first, second) = (&first.files[0], &second.files[0]);
+            let [first, second] = [first, second].map(|installed| match installed.scope {
+                Scope::Plugin => "the plugin".to_owned(),
+                _ => installed.files[0].to_string(),
+            });
             let cost = "errors are told once, but each hook runs twice; remove either";
             status.report(Kind::Doubled, format!("{first} and {second} both run lsphook: {cost}"));
         }
@@ -117,7 +120,7 @@ impl Status {
 
     fn inspect_hooks(&mut self, installer: &Installer, site: &Site) {
         let (mut files, mut dirs) = (Vec::new(), Vec::new());
-        for target in layout::targets(site, None).unwrap_or_default() {
+        for target in layout::targets(&installer.places, site, None).unwrap_or_default() {
             match self.inspect_file(site.harness, &target) {
                 Ok(Some(text)) if !target.hooks_dirs(&text).is_empty() => {
                     dirs.extend(target.hooks_dirs(&text));

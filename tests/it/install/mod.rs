@@ -1,1 +1,107 @@
-//! install
+//! Installing, updating and removing: the settings files, the scripts, and the real harnesses.
+
+mod commands;
+mod firing;
+mod scripts;
+mod settings;
+mod status;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{Output, Sandbox, binary, repository, run, tool};
+
+const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
+
+/// A machine whose home folder holds nothing.
+fn machine(fixture: &str) -> Sandbox {
+    let sandbox = Sandbox::new(fixture).without_config();
+    fs::remove_file(sandbox.home.join(".gitconfig")).unwrap();
+    sandbox
+}
+
+#[track_caller]
+fn install(sandbox: &Sandbox, harness: &str) -> Output {
+    sandbox.lsphook(&["install", "--harness", harness])
+}
+
+#[track_caller]
+fn uninstall(sandbox: &Sandbox, harness: &str) -> Output {
+    sandbox.lsphook(&["uninstall", "--harness", harness])
+}
+
+/// Everything under the folder: its mode, and its text or a link's target.
+fn snapshot(folder: &Path) -> BTreeMap<PathBuf, String> {
+    let mut all = BTreeMap::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let metadata = path.symlink_metadata().unwrap();
+        let content = if metadata.is_dir() {
+            all.extend(snapshot(&path));
+            String::new()
+        } else if metadata.is_symlink() {
+            fs::read_link(&path).unwrap().display().to_string()
+        } else {
+            fs::read(&path).unwrap().escape_ascii().to_string()
+        };
+        all.insert(path, format!("{:o} {content}", metadata.mode()));
+    }
+    all
+}
+
+/// A copy of `lsphook` in a folder of its own, beside hooks that only log their name and payload.
+fn with_canaries(sandbox: &Sandbox, folder: &str) -> PathBuf {
+    let (folder, log) = (sandbox.root.join(folder), sandbox.root.join("fired"));
+    for hook in HOOKS {
+        let script =
+            format!("#!/bin/sh\nprintf '%s %s\\n' {hook} \"$(cat)\" >>{}\n", log.display());
+        sandbox.write_script(folder.join(hook), &script);
+    }
+    run(sandbox.command("cp").arg(binary("lsphook")).arg(&folder), "").ok();
+    folder.join("lsphook")
+}
+
+/// Takes what the canaries have logged: for each call the hook, the event and any tool.
+fn fired(sandbox: &Sandbox) -> Vec<String> {
+    let log = sandbox.root.join("fired");
+    let text = fs::read_to_string(&log).unwrap_or_default();
+    let _ = fs::remove_file(log);
+    let call = |line: &str| {
+        let (hook, payload) = line.split_once(' ').unwrap();
+        let payload: Value = payload.parse().unwrap();
+        let names = ["hook_event_name", "tool_name"].map(|key| payload[key].as_str());
+        [Some(hook)].into_iter().chain(names).flatten().collect::<Vec<_>>().join(" ")
+    };
+    text.lines().map(call).collect()
+}
+
+/// Plays the steps in the real harness, and returns the rig's report of what reached the model.
+#[track_caller]
+fn drive(sandbox: &Sandbox, harness: &str, steps: &Value, options: &[&str]) -> Value {
+    let script = sandbox.root.join("steps.json");
+    sandbox.write(&script, steps.to_string());
+    sandbox.install(harness);
+    sandbox.install("unshare");
+    let mut command = sandbox.command(tool("python3"));
+    command.arg("-B").arg(repository().join("tests/rig/drive.py")).args(["--harness", harness]);
+    command.arg("--home").arg(&sandbox.home).arg("--project").arg(&sandbox.project);
+    run(command.arg("--script").arg(script).args(options), "").assert_code(0).json()
+}
+
+/// One of a harness's own commands, cut off from the network where the machine allows that.
+fn offline(sandbox: &Sandbox, harness: &str) -> Command {
+    sandbox.install(harness);
+    let unshare = || {
+        let mut command = sandbox.command(tool("unshare"));
+        command.args(["--net", "--map-root-user"]);
+        command
+    };
+    let mut command =
+        if run(unshare().arg("true"), "").code == 0 { unshare() } else { sandbox.command("env") };
+    command.arg(harness);
+    command
+}

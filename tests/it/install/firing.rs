@@ -1,0 +1,171 @@
+//! The real harnesses run what was installed: each hook once, and the user's own beside them.
+
+use std::fs::OpenOptions;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::{drive, fired, install, machine, offline, with_canaries};
+use crate::support::{Sandbox, Text, repository, run};
+
+const PROJECT: &str = "//- a.py\nv: int = 1";
+
+fn read_and_edit() -> Value {
+    json!([{"read": "a.py"}, {"edit": "a.py", "old": "1", "new": "'one'"}])
+}
+
+fn users_hook(sandbox: &Sandbox) -> Value {
+    let command = format!("echo 'mine {{}}' >>{}/fired", sandbox.root.display());
+    json!([{"matcher": "Edit", "hooks": [{"type": "command", "command": command}]}])
+}
+
+fn install_canaries(sandbox: &Sandbox, harness: &str) -> Text {
+    let program = with_canaries(sandbox, "private folder");
+    run(sandbox.command(program).args(["install", "--harness", harness]), "").ok()
+}
+
+#[track_caller]
+fn assert_fired(sandbox: &Sandbox, expected: &[&str]) {
+    let (mut calls, mut expected) = (fired(sandbox), expected.to_vec());
+    calls.sort();
+    expected.sort_unstable();
+    assert_eq!(calls, expected);
+}
+
+/// Case 44: with and without a `hooks.json`, our hooks fire once and the user's still do.
+#[test]
+fn droid_runs_our_hooks_once_and_the_users_too() {
+    for file in ["settings.json", "hooks.json"] {
+        let sandbox = machine(PROJECT);
+        let events = json!({"PostToolUse": users_hook(&sandbox)});
+        let settings = if file == "hooks.json" { events } else { json!({"hooks": events}) };
+        sandbox.write(sandbox.home.join(".factory").join(file), settings.to_string());
+        install_canaries(&sandbox, "droid");
+        drive(&sandbox, "droid", &read_and_edit(), &[]);
+        let expected = [
+            "session-start SessionStart",
+            "on-read PostToolUse Read",
+            "on-write PreToolUse Edit",
+            "on-write PostToolUse Edit",
+            "mine",
+            "on-stop Stop",
+            "session-end SessionEnd",
+        ];
+        assert_fired(&sandbox, &expected);
+    }
+}
+
+#[test]
+fn claude_runs_one_hook_for_each_event_and_tool() {
+    let sandbox = machine(PROJECT);
+    let settings = json!({"hooks": {"PostToolUse": users_hook(&sandbox)}});
+    sandbox.write("../home/.claude/settings.json", settings.to_string());
+    install_canaries(&sandbox, "claude");
+    let steps = json!([{"parallel": [{"read": "a.py"}, read_and_edit()[1], {"shell": "false"}]}]);
+    drive(&sandbox, "claude", &steps, &[]);
+    let expected = [
+        "session-start SessionStart",
+        "on-write UserPromptSubmit",
+        "on-read PostToolUse Read",
+        "on-write PreToolUse Edit",
+        "on-write PostToolUse Edit",
+        "mine",
+        "on-write PreToolUse Bash",
+        "on-write PostToolUseFailure Bash",
+        "on-write PostToolBatch",
+        "on-stop Stop",
+        "session-end SessionEnd",
+    ];
+    assert_fired(&sandbox, &expected);
+}
+
+/// Does what the user does in Codex's review of hooks: saves the hash that Codex gives for each.
+fn approve_hooks(sandbox: &Sandbox) {
+    let mut server = offline(sandbox, "codex");
+    server.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut server = server.spawn().unwrap();
+    let client = json!({"clientInfo": {"name": "test", "version": "1"}});
+    let hello = json!({"id": 1, "method": "initialize", "params": client});
+    let list = json!({"id": 2, "method": "hooks/list", "params": {"cwds": [sandbox.project]}});
+    writeln!(server.stdin.as_ref().unwrap(), "{hello}\n{list}").unwrap();
+    let lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
+    let answer = lines.map(|line| line.unwrap().parse::<Value>().unwrap()).find(|it| it["id"] == 2);
+    server.wait_with_output().unwrap();
+
+    let config = sandbox.home.join(".codex/config.toml");
+    let mut config = OpenOptions::new().create(true).append(true).open(config).unwrap();
+    for hook in answer.unwrap()["result"]["data"][0]["hooks"].as_array().unwrap() {
+        let (key, hash) = (&hook["key"], &hook["currentHash"]);
+        writeln!(config, "[hooks.state.{key}]\ntrusted_hash = {hash}").unwrap();
+    }
+}
+
+/// Case 45: the installer names Codex's trust step and leaves it to the user, and an update keeps
+/// the definitions that were trusted.
+#[test]
+fn codex_runs_the_hooks_once_they_are_trusted_and_after_an_update() {
+    let sandbox = machine(PROJECT);
+    install_canaries(&sandbox, "codex").assert_line(&["trust", "/hooks"]);
+    drive(&sandbox, "codex", &json!([]), &["--require-hook-trust"]);
+    assert_fired(&sandbox, &[]);
+
+    approve_hooks(&sandbox);
+    install_canaries(&sandbox, "codex").assert_has("already installed").assert_lacks("trust");
+    drive(&sandbox, "codex", &read_and_edit(), &["--require-hook-trust"]);
+    let expected = [
+        "session-start SessionStart",
+        "on-write UserPromptSubmit",
+        "on-write PreToolUse Bash",
+        "on-write PostToolUse Bash",
+        "on-write PreToolUse apply_patch",
+        "on-write PostToolUse apply_patch",
+        "on-stop Stop",
+        "session-end SessionEnd",
+    ];
+    assert_fired(&sandbox, &expected);
+
+    // Binaries in another folder make other definitions.
+    install(&sandbox, "codex").ok().assert_has("8 of 8");
+}
+
+/// `verb` is the harness's word for installing a plugin.
+fn plugin_alone_and_with_the_hooks(harness: &str, verb: &str) -> Sandbox {
+    let sandbox = Sandbox::new(PROJECT).with_tools(&["lsphook", "ty"]);
+    run(offline(&sandbox, harness).args(["plugin", "marketplace", "add"]).arg(repository()), "")
+        .ok();
+    run(offline(&sandbox, harness).args(["plugin", verb, "lsphook@lsphook"]), "").ok();
+    for with_hooks in [false, true] {
+        if with_hooks {
+            install(&sandbox, harness).ok().assert_has("the plugin both run lsphook");
+        }
+        sandbox.write_all(PROJECT);
+        let report = drive(&sandbox, harness, &read_and_edit(), &[]);
+        let told = |turn: &Value| Text(turn["text"].as_str().unwrap().to_owned());
+        assert_eq!(told(&report["steps"][1]).matches("a.py:1:10: error").count(), 1, "{report:#}");
+        assert_eq!(told(&report["start"]).matches("lsphook:").count(), 1, "{report:#}");
+        assert_eq!(report["after"].to_string().matches("a.py:1:10").count(), 2, "{report:#}");
+    }
+    sandbox
+}
+
+#[test]
+fn claudes_plugin_gives_one_report_with_or_without_the_hooks() {
+    plugin_alone_and_with_the_hooks("claude", "install");
+}
+
+#[test]
+fn codexs_plugin_gives_one_report_with_or_without_the_hooks() {
+    let sandbox = plugin_alone_and_with_the_hooks("codex", "add");
+    approve_hooks(&sandbox);
+    install(&sandbox, "codex").ok().assert_lacks("trust");
+}
+
+#[test]
+fn the_plugin_is_silent_without_lsphook_and_has_its_version() {
+    let (sandbox, plugin) = (machine(""), repository().join("hooks/plugin"));
+    let output = run(sandbox.command("sh").arg(plugin.join("run.sh")).arg("on-write"), "{}");
+    output.assert_code(0).all().assert_silent();
+    let manifest: Value = sandbox.read(plugin.join(".claude-plugin/plugin.json")).parse().unwrap();
+    assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
+}
