@@ -18,7 +18,7 @@ pub fn reconcile(text: &str, command: Option<&str>) -> Result<String> {
     expected.shift_remove(KEY);
     if let Some(command) = command {
         let (line, end) = (format!("{KEY}: {}", Value::from(command)), line_end(text));
-        let is_open = !new.is_empty() && !new.ends_with('\n');
+        let is_open = !new.is_empty() && !new.ends_with(['\r', '\n']);
         new += &if is_open { format!("{end}{line}") } else { format!("{line}{end}") };
         expected.insert(KEY.into(), command.into());
     }
@@ -52,14 +52,16 @@ pub fn parse(text: &str) -> Result<Map<String, Value>> {
     }
 }
 
+/// A last line that has no end of its own takes the one before it along.
 fn without_our_line(text: &str) -> String {
-    let mut rest = String::new();
-    for line in text.split_inclusive('\n') {
-        if !line.starts_with(KEY) || our_command(line).is_none() {
-            rest += line;
-        } else if !line.ends_with('\n') {
-            rest.truncate(rest.strip_suffix(line_end(text)).unwrap_or(&rest).len());
-        }
+    let is_our_line = |line: &&str| line.starts_with(KEY) && our_command(line).is_some();
+    let line = text.split(['\r', '\n']).find(is_our_line);
+    let Some((before, after)) = line.and_then(|line| text.rsplit_once(line)) else {
+        return text.to_owned();
+    };
+    let ends = ["\r\n", "\n", "\r"];
+    match ends.iter().find_map(|end| after.strip_prefix(end)) {
+        Some(after) => format!("{before}{after}"),
+        None => ends.iter().find_map(|end| before.strip_suffix(end)).unwrap_or(before).to_owned(),
     }
-    rest
 }

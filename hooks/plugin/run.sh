@@ -6,6 +6,10 @@ harness=claude
 [ "${PLUGIN_ROOT:-}" != "${CLAUDE_PLUGIN_ROOT:-unset}" ] || harness=codex
 
 for program in "$(command -v lsphook)" "$HOME/.local/bin/lsphook" "$HOME/.cargo/bin/lsphook"; do
-  [ ! -x "$program" ] || exec "$program" hook "$1" --harness "$harness"
+  if [ -x "$program" ]; then
+    "$program" hook "$1" --harness "$harness"
+    break
+  fi
 done
+# Another version of lsphook may refuse these arguments, and that status would block the agent.
 exit 0

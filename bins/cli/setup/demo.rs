@@ -118,7 +118,8 @@ impl<'a> Stage<'a> {
 
         self.hook("session-start", "SessionStart", json!({"source": "startup"}))?;
         // Returns once the server has loaded, as it would have while the model thought.
-        if !self.command("lsphook").args(["check", sample.file]).output()?.status.success() {
+        let check = self.command("lsphook").args(["check", sample.file]).output()?;
+        if check.status.code() == Some(output::UNCHECKED.into()) {
             return Ok(None);
         }
         let input = json!({"file_path": file, "old_string": RIGHT, "new_string": WRONG});

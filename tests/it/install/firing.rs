@@ -162,10 +162,12 @@ fn codexs_plugin_gives_one_report_with_or_without_the_hooks() {
 }
 
 #[test]
-fn the_plugin_is_silent_without_lsphook_and_has_its_version() {
+fn the_plugin_never_fails_a_hook_and_has_our_version() {
     let (sandbox, plugin) = (machine(""), repository().join("hooks/plugin"));
-    let output = run(sandbox.command("sh").arg(plugin.join("run.sh")).arg("on-write"), "{}");
-    output.assert_code(0).all().assert_silent();
+    let hook = || run(sandbox.command("sh").arg(plugin.join("run.sh")).arg("on-write"), "{}");
+    hook().assert_code(0).all().assert_silent();
+    sandbox.write_script("../home/.local/bin/lsphook", "#!/bin/sh\necho \"$*\"; exit 2\n");
+    hook().ok().assert_has("hook on-write --harness claude");
     let manifest: Value = sandbox.read(plugin.join(".claude-plugin/plugin.json")).parse().unwrap();
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
 }

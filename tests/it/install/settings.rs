@@ -253,12 +253,16 @@ fn every_form_of_aiders_file_is_restored() {
         "",
         "# lint-cmd: xxx\n",
         "model: x",
+        "model: x\rread: a.md\r",
         "\u{feff}---\r\nmodel: x\r\nread:\r\n  - a.md",
         "read: [a, b] # two\n\n",
     ] {
         sandbox.write("../home/.aider.conf.yml", form);
         let text = round_trip(&sandbox, "aider", ".aider.conf.yml");
-        assert!(text.lines().last().unwrap().starts_with("lint-cmd: \"/"), "{text:?}");
+        assert!(
+            text.trim_end().rsplit(['\r', '\n']).next().unwrap().starts_with("lint-cmd: \"/"),
+            "{text:?}"
+        );
     }
 }
 
