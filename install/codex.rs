@@ -31,6 +31,10 @@ pub fn read_config(file: &AbsPath) -> Result<Value> {
     toml::from_str(&target::read(file)?.unwrap_or_default()).with_context(|| file.to_string())
 }
 
+pub fn trusts_project(config: &Value, root: &AbsPath) -> bool {
+    config["projects"][root.to_string()]["trust_level"] == "trusted"
+}
+
 /// `source` is the hooks file's path, or for a plugin its id and the file's path in it.
 pub fn trust(config: &Value, source: &str, entries: &[Entry]) -> Vec<HookTrust> {
     let known = entries.iter().filter(|entry| !UNKNOWN_EVENTS.contains(&entry.event.as_str()));

@@ -104,7 +104,7 @@ impl Installer {
                 Scope::Plugin => "the plugin".to_owned(),
                 _ => installed.files[0].to_string(),
             });
-            let cost = "errors are told once, but each hook runs twice; remove either";
+            let cost = "errors are told once, but each hook may run twice; remove either";
             status.report(Kind::Doubled, format!("{first} and {second} both run lsphook: {cost}"));
         }
         status
@@ -232,6 +232,11 @@ impl Status {
             let file = site.folder.canonical().join("hooks.json");
             let ours = settings::our_entries(&events_in(&file, &["hooks"]));
             self.trust.extend(codex::trust(&config, &file.to_string(), &ours));
+            let root = site.folder.join("..");
+            if site.project && !ours.is_empty() && !codex::trusts_project(&config, &root) {
+                let message = format!("Codex reads {file} only once you trust this project in it");
+                self.report(Kind::Untrusted, message);
+            }
         }
         if let Some(id) = plugin {
             let template: Value = serde_json::from_str(PLUGIN_HOOKS).unwrap_or_default();

@@ -129,6 +129,21 @@ fn codex_runs_the_hooks_once_they_are_trusted_and_after_an_update() {
     install(&sandbox, "codex").ok().assert_has("8 of 8");
 }
 
+#[test]
+fn codex_runs_a_projects_hooks_once_the_project_is_trusted() {
+    let sandbox = machine(PROJECT);
+    let program = with_canaries(&sandbox, "private");
+    let args = ["install", "--harness", "codex", "--project"];
+    let install = || run(sandbox.command(&program).args(args), "").ok();
+    install().assert_has("trust this project");
+    let trust = format!("[projects.{:?}]\ntrust_level = 'trusted'\n", sandbox.project);
+    sandbox.write("../home/.codex/config.toml", trust);
+    approve_hooks(&sandbox);
+    install().assert_lacks("trust");
+    drive(&sandbox, "codex", &json!([]), &["--require-hook-trust"]);
+    assert!(fired(&sandbox).contains(&"on-stop Stop".to_owned()));
+}
+
 /// `verb` is the harness's word for installing a plugin.
 fn plugin_alone_and_with_the_hooks(harness: &str, verb: &str) -> Sandbox {
     let sandbox = Sandbox::new(PROJECT).with_tools(&["lsphook", "ty"]);

@@ -92,7 +92,7 @@ fn install_names_what_would_stop_or_double_the_hooks() {
 fn hooks_in_both_scopes_are_doubled() {
     let sandbox = machine("");
     install(&sandbox, "droid").ok();
-    sandbox.lsphook(&["install", "--project"]).ok().assert_has("each hook runs twice");
+    sandbox.lsphook(&["install", "--project"]).ok().assert_has("each hook may run twice");
     let scopes: Vec<_> =
         status(&sandbox, Harness::Droid).installed.iter().map(|it| it.scope).collect();
     assert_eq!(scopes, [Scope::User, Scope::Project]);
