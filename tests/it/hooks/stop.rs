@@ -1,0 +1,118 @@
+//! The check before a turn ends.
+
+use std::thread;
+
+use super::{python, shorten_budgets};
+use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
+
+const ONE_OLD_ERROR: &str = "//- a.py\nold: int = 'text'\nv: int = 1\nw: int = 2";
+
+#[test]
+fn standing_errors_continue_the_turn_once() {
+    for harness in HARNESSES {
+        let sandbox = python(ONE_OLD_ERROR);
+        let agent = sandbox.agent(harness).started();
+        agent.read("a.py").assert_errors(&["a.py:1"]);
+        agent.edit("a.py", "= 1", "= 'one'").assert_errors(&["a.py:2"]);
+        agent.stop().assert_errors(&["a.py:2"]);
+        agent.stop_again().assert_silent();
+        agent.edit("a.py", "old", "# moved\nold").assert_silent();
+        agent.stop().assert_silent();
+    }
+}
+
+#[test]
+fn a_further_error_in_a_later_turn_continues_it_again() {
+    let sandbox = python(ONE_OLD_ERROR);
+    let agent = sandbox.agent(Codex).started();
+    agent.edit("a.py", "= 1", "= 'one'");
+    agent.stop().assert_errors(&["a.py:2"]);
+    agent.stop_again().assert_silent();
+    agent.edit("a.py", "= 2", "= 'two'");
+    assert!(agent.stop().errors().contains(&"a.py:3".to_owned()));
+}
+
+/// Droid and Codex set no limit of their own.
+#[test]
+fn an_agent_that_keeps_making_new_errors_is_not_held_in_a_loop() {
+    let sandbox = python("");
+    let agent = sandbox.agent(Droid).started();
+    agent.write("a.py", "print(gone)\n");
+    agent.stop().assert_errors(&["a.py:1"]);
+    let is_let_go = |n| {
+        agent.write("a.py", &format!("print(gone{n})\n"));
+        agent.stop_again().is_empty()
+    };
+    assert!((0..8).any(is_let_go));
+}
+
+#[test]
+fn warnings_and_mended_errors_let_the_turn_end() {
+    let sandbox = Sandbox::new("//- a.fake\nfine");
+    sandbox.fake("");
+    let agent = sandbox.agent(Claude).started();
+    agent.write("a.fake", "ERROR wrong\nWARNING odd\n").assert_errors(&["a.fake:1"]);
+    // Mended by someone else, with no hook since.
+    sandbox.write("a.fake", "fine\nWARNING odd\n");
+    agent.stop().assert_silent();
+}
+
+#[test]
+fn outstanding_checks_are_finished_first() {
+    let sandbox = Sandbox::new("//- a.fake\nfine");
+    let fake = sandbox.fake("");
+    let agent = sandbox.agent(Droid).started();
+    shorten_budgets(&sandbox);
+    let gate = fake.hold_answers();
+    agent.edit("a.fake", "fine", "ERROR late").assert_has("not checked yet");
+    let told = thread::scope(|scope| {
+        let stop = scope.spawn(|| agent.stop());
+        // Another session's hook runs out its whole budget meanwhile.
+        sandbox.agent(Codex).write("b.fake", "fine\n").assert_has("not checked yet");
+        gate.open();
+        stop.join().unwrap()
+    });
+    told.assert_errors(&["a.fake:1"]);
+}
+
+#[test]
+fn a_check_that_never_ends_does_not_hold_the_turn() {
+    let sandbox = Sandbox::new("//- a.fake\nfine");
+    let fake = sandbox.fake("");
+    let agent = sandbox.agent(Droid).started();
+    sandbox.configure("[policy]\nwrite_budget_ms = 300\nstop_budget_ms = 300");
+    let _gate = fake.hold_answers();
+    agent.edit("a.fake", "fine", "ERROR unseen").assert_has("not checked yet");
+    agent.stop().assert_silent();
+}
+
+#[test]
+fn a_change_that_fired_no_hook_after_it_is_caught() {
+    let sandbox = python(ONE_OLD_ERROR);
+    let agent = sandbox.agent(Droid).started();
+    agent.failing_shell("sed -i 's/= 1/= gone/' a.py && false").assert_silent();
+    agent.stop().assert_errors(&["a.py:2"]);
+}
+
+#[test]
+fn it_can_be_switched_off() {
+    let sandbox = python(ONE_OLD_ERROR).with_config("[policy]\nstop_check = false");
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("a.py", "= 1", "= 'one'").assert_errors(&["a.py:2"]);
+    agent.stop().assert_silent();
+}
+
+#[test]
+fn a_subagent_is_held_for_its_own_errors_only() {
+    for harness in HARNESSES {
+        let sandbox = python(ONE_OLD_ERROR);
+        let parent = sandbox.agent(harness).started();
+        parent.edit("a.py", "= 1", "= 'one'").assert_errors(&["a.py:2"]);
+        let child = parent.subagent();
+        child.edit("a.py", "= 2", "= 'two'").assert_errors(&["a.py:3"]);
+        child.stop().assert_errors(&["a.py:3"]);
+        child.stop_again().assert_silent();
+        child.edit("a.py", "'two'", "2");
+        parent.stop().assert_errors(&["a.py:2"]);
+    }
+}
