@@ -14,7 +14,7 @@ use super::values::Values;
 const FILE_BYTES: u64 = 1 << 20;
 
 /// Names that other tools, or a guess, give to our keys.
-const OTHER_NAMES: &[(&str, &str)] = &[
+pub(super) const OTHER_NAMES: &[(&str, &str)] = &[
     ("max_diagnostics_per_file", "max_per_file"),
     ("max_diagnostics_per_turn", "max_per_report"),
     ("max_per_turn", "max_per_report"),

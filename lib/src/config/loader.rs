@@ -63,7 +63,9 @@ impl Loader {
         self.stamps = Some(stamps).filter(|stamps| !stamps.iter().flatten().any(is_recent));
 
         let mut values = built_in();
-        self.user.read(&values);
+        if let Some(faulty) = self.user.read(&values) {
+            self.user.keep_restriction(&faulty);
+        }
         self.apply_user(&mut values);
         self.project.read(&values);
         self.problems = [&self.user.mistakes[..], &self.project.mistakes].concat();
@@ -216,23 +218,27 @@ impl Source {
         Self { file, text: None, good: Vec::new(), mistakes: Vec::new() }
     }
 
-    fn read(&mut self, below: &Values) {
-        let Some(file) = &self.file else { return };
+    /// Gives the text back if it has mistakes.
+    fn read(&mut self, below: &Values) -> Option<String> {
+        let file = self.file.as_ref()?;
         self.text = None;
         let text = match read_text(file) {
             Ok(text) => text,
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            Err(error) => return self.mistakes = vec![format!("cannot read {file}: {error}")],
+            Err(error) => {
+                self.mistakes = vec![format!("cannot read {file}: {error}")];
+                return None;
+            }
         };
         let mut layer = Layer::parse(&text, &file.join(".."));
         layer.check_servers(below);
         let told = layer.mistakes.iter().take(MISTAKES_PER_FILE);
         self.mistakes = told.map(|(line, mistake)| format!("{file}:{line}: {mistake}")).collect();
-        if self.mistakes.is_empty() {
-            (self.text, self.good) = (Some(text), layer.entries);
-        } else {
-            self.keep_restriction(&text);
+        if !self.mistakes.is_empty() {
+            return Some(text);
         }
+        (self.text, self.good) = (Some(text), layer.entries);
+        None
     }
 
     /// A slip in the file, even this key in the wrong table, must not lift the protection.

@@ -1,6 +1,7 @@
 //! The checked configuration. The rest of the code sees only this, never the files.
 
 mod coerce;
+mod import;
 mod layer;
 mod loader;
 mod names;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use crate::path::AbsPath;
 
 pub use coerce::closest;
+pub use import::{Imported, import};
 pub use layer::{mistakes_in, read_text};
 pub use loader::{Loader, PROJECT_FILE, runtime_dir};
 pub(crate) use names::Names;
@@ -109,6 +111,18 @@ impl Config {
 
     pub fn is_manifest(&self, file: &Path) -> bool {
         self.manifests.matches(file)
+    }
+
+    /// People's names for what the server checks.
+    pub fn language_names(&self, server: &ServerSpec) -> Vec<String> {
+        let spoken = self.languages.iter().filter(|it| server.languages.contains(&it.id));
+        let mut names: Vec<_> = spoken.map(|language| language.name.clone()).collect();
+        names.dedup();
+        if names.is_empty() {
+            names.extend(server.extensions.iter().map(|extension| format!("*.{extension}")));
+            names.extend(server.filenames.iter().cloned());
+        }
+        names
     }
 
     /// The protocol's name for the file's language.

@@ -133,7 +133,7 @@ impl ServerSpec {
             synonyms: table.map("synonyms"),
             built_in: table.built_in,
             enabled: table.flag("enabled"),
-            verified: table.flag("verified"),
+            verified: table.flag("verified") && !is_users("command"),
             install: table.list("install"),
             install_hint: text("install_hint"),
             group: text("group").unwrap_or_else(|| name.to_owned()),

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::config::{Config, PROJECT_FILE, ServerSpec};
 use crate::environment::Environment;
+use crate::limits;
 use crate::path::AbsPath;
 
 use disk::Survey;
@@ -156,15 +157,36 @@ impl Router {
             .map_or_else(|refusal| Route::Unavailable(refusal.unavailable), Route::Ready)
     }
 
-    /// Where the server's program is, or else why it cannot run. No project is involved.
+    /// Where the server's program is for the workspace's top folder, or else why it cannot run.
     pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
-        programs::find(&self.survey, spec, &self.survey.workspace, |_| true)
-            .map_err(|refusal| refusal.unavailable.reason)
+        let found = toolchains::program(&self.survey, spec, &self.survey.workspace);
+        let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
+        whole.map_err(|refusal| refusal.unavailable.reason)
     }
 
-    /// The programs inside the workspace that were passed over so far for want of trust.
-    pub fn untrusted_programs(&self) -> BTreeSet<AbsPath> {
-        self.survey.untrusted.borrow().clone()
+    /// A program on the caller's PATH or in the usual folders, but never one of the project's.
+    pub fn users_program(&self, name: &str) -> Option<AbsPath> {
+        programs::on_path(&self.survey, name).find(|it| !programs::is_projects(&self.survey, it))
+    }
+
+    /// The real paths of all the workspace's own programs that lack trust. Runs none of them.
+    pub fn own_programs(&self) -> Vec<AbsPath> {
+        let survey = &self.survey;
+        let depth = if survey.may_crawl(&survey.workspace) { limits::TREE_DEPTH } else { 0 };
+        let mut walk = ignore::WalkBuilder::new(&survey.workspace);
+        walk.require_git(false).max_depth(Some(depth));
+        walk.filter_entry(|entry| entry.file_name() != "node_modules");
+        let files = walk.build().flatten().filter_map(|entry| AbsPath::new(entry.path()));
+        let manifests = files.filter(|file| survey.config.is_manifest(file));
+        let mut roots: BTreeSet<_> = manifests.filter_map(|file| file.parent()).collect();
+        roots.insert(survey.workspace.clone());
+        for root in &roots {
+            for spec in &survey.config.servers {
+                // Since none suits, every copy is looked at and none is probed.
+                let _ = programs::find(survey, spec, root, |_| false);
+            }
+        }
+        survey.untrusted.borrow().iter().cloned().collect()
     }
 
     fn kind_of(&mut self, file: &Path) -> Option<usize> {

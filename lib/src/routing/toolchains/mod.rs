@@ -92,6 +92,18 @@ pub(super) fn resolve(
     Ok((programs::find(survey, spec, root, |_| true)?, project?))
 }
 
+/// The server's program, whether or not a project here has a use for it.
+pub(super) fn program(
+    survey: &Survey,
+    spec: &ServerSpec,
+    folder: &AbsPath,
+) -> Result<AbsPath, Refusal> {
+    match spec.toolchain {
+        Toolchain::TypescriptNative => typescript::any_native_server(survey, spec, folder),
+        _ => programs::find(survey, spec, folder, |_| true),
+    }
+}
+
 /// Whether files below this folder may be routed otherwise than those beside it.
 pub(super) fn is_landmark(servers: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
     let listing = list(folder);

@@ -100,6 +100,18 @@ pub(super) fn resolve(
     Ok((program, project))
 }
 
+pub(super) fn any_native_server(
+    survey: &Survey,
+    spec: &ServerSpec,
+    folder: &AbsPath,
+) -> Result<AbsPath, Refusal> {
+    let own = Package::of_project(survey, folder)
+        .filter(|it| it.is_native() && !survey.config.restricted);
+    let missing =
+        |_| programs::missing(spec, &format!("{} is not installed in version 7", spec.name));
+    native_server(survey, spec, folder, own).map(|(program, _)| program).map_err(missing)
+}
+
 type Found = Result<(AbsPath, Option<Package>), Refusal>;
 
 fn native_server(
@@ -127,8 +139,12 @@ fn native_server(
         let packaged = || package_of(survey, program).map(|package| package.is_native());
         spec.command_origin != Origin::BuiltIn || packaged().or_else(asked) == Some(true)
     };
-    let program = programs::find(survey, spec, root, suits)
-        .map_err(|refusal| Refusal { cause: Cause::Unsuited, ..refusal })?;
+    let program =
+        programs::find(survey, spec, root, suits).map_err(|refusal| match spec.command_origin {
+            // Most copies of `tsc` are no server, so nothing is amiss with this one.
+            Origin::BuiltIn => Refusal { cause: Cause::Unsuited, ..refusal },
+            _ => refusal,
+        })?;
     let package = package_of(survey, &program);
     Ok((program, package))
 }
