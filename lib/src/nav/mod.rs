@@ -1,15 +1,62 @@
 //! Navigation and refactoring by name.
+//!
+//! A text search proposes and a server decides: what the search finds and no server accounts for
+//! is listed, never dropped. [`answer`] writes nothing. A change comes back as a [`Plan`], which
+//! the asking process applies with its own rights.
 
-use serde::{Deserialize, Serialize};
+mod collision;
+pub mod edit;
+mod extent;
+mod fix;
+mod format;
+mod guide;
+mod inquiry;
+mod language;
+mod lexer;
+mod look_up;
+mod moving;
+mod outline;
+mod reach;
+mod references;
+mod rename;
+mod replace;
+mod resolve;
+mod source;
+mod symbol;
+mod target;
+mod wire;
+
+use anyhow::Result;
+pub use edit::Plan;
+use inquiry::Inquiry;
+pub use target::{Subject, Target};
+pub use wire::{
+    Change, Definition, Item, Leftover, Offer, Outcome, Place, Query, Question, Refused, Relation,
+    Reply, Trace,
+};
 
 use crate::engine::Access;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Query {}
+pub async fn answer(query: Query, access: &Access) -> Outcome {
+    let inquiry = Inquiry::new(access, query.raw);
+    let reply = reply(query.question, &inquiry).await.map_err(|error| {
+        error.downcast().unwrap_or_else(|error| Refused::because(format!("{error:#}")))
+    });
+    inquiry.conclude(reply, query.debug)
+}
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Outcome {}
-
-pub async fn answer(_query: Query, _access: &Access) -> Outcome {
-    Outcome {}
+async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {
+    match question {
+        Question::Definition(subject) => look_up::definition(inquiry, &subject).await,
+        Question::Hover(subject) => look_up::hover(inquiry, &subject).await,
+        Question::Related(relation, subject) => look_up::related(inquiry, relation, &subject).await,
+        Question::References(subject) => references::list(inquiry, &subject).await,
+        Question::Symbols(query) => outline::search(inquiry, &query).await,
+        Question::Outline(file) => outline::list(inquiry, &file).await,
+        Question::Rename(subject, new) => rename::plan(inquiry, &subject, &new).await,
+        Question::Replace(subject, text) => replace::plan(inquiry, &subject, &text).await,
+        Question::Move { old, new } => moving::plan(inquiry, &old, &new).await,
+        Question::Format(file) => format::plan(inquiry, &file).await,
+        Question::Fixes { file, line } => fix::offers(inquiry, &file, line).await,
+    }
 }

@@ -1,0 +1,174 @@
+//! What all answers share: paths, caps, leftovers, gaps and refusals, as text and as JSON.
+
+use std::time::Duration;
+
+use lsphook_core::nav::{Item, Leftover, Place, Refused, Trace};
+use lsphook_core::path::AbsPath;
+use lsphook_core::report::plain;
+use serde_json::{Value, json};
+
+use crate::cli::Globals;
+use crate::cli::output::{self, DOUBTFUL, FAILED, Failure};
+
+pub const LISTED: usize = 50;
+const CANDIDATES: usize = 20;
+const LEFTOVERS: usize = 20;
+
+pub struct Printer<'a> {
+    pub globals: &'a Globals,
+    /// Paths inside it are shown relative to it.
+    pub base: &'a AbsPath,
+    pub workspace: &'a AbsPath,
+    pub gaps: Vec<String>,
+    pub trace: Trace,
+}
+
+impl Printer<'_> {
+    pub fn path(&self, file: &AbsPath) -> String {
+        file.relative_to(self.base).display().to_string()
+    }
+
+    /// `path:line: text`.
+    pub fn line(&self, place: &Place) -> String {
+        plain(&format!("{}:{}: {}", self.path(&place.file), place.line, place.text))
+    }
+
+    pub fn place(&self, Place { file, line, column, text }: &Place) -> Value {
+        json!({"file": self.path(file), "line": line, "column": column, "text": text})
+    }
+
+    pub fn item(&self, item: &Item) -> Value {
+        let Place { file, line, column, .. } = &item.place;
+        let target = format!("{}:{line}:{column}", self.path(file));
+        merged(
+            self.place(&item.place),
+            json!({"name": item.name, "kind": item.kind, "target": target}),
+        )
+    }
+
+    pub fn capped<'a, T>(&self, all: &'a [T], usually: usize) -> &'a [T] {
+        match self.globals.limit.unwrap_or(usually) {
+            0 => all,
+            most => &all[..most.min(all.len())],
+        }
+    }
+
+    /// The lines of the first few, and one that counts the rest.
+    pub fn list<T>(&self, all: &[T], usually: usize, show: impl Fn(&T) -> String) -> Vec<String> {
+        let shown = self.capped(all, usually);
+        let mut lines: Vec<_> = shown.iter().map(show).collect();
+        lines.dedup();
+        if shown.len() < all.len() {
+            lines.push(format!("... and {} more (--limit 0 lists all)", all.len() - shown.len()));
+        }
+        lines
+    }
+
+    /// Prints an answer in the form that was asked for, with what it may lack.
+    pub fn finish(&self, mut lines: Vec<String>, object: Value, leftovers: Option<&[Leftover]>) {
+        let review = leftovers.unwrap_or_default();
+        if self.globals.json {
+            let complete = self.gaps.is_empty() && !review.iter().any(|leftover| leftover.is_code);
+            let mut object = merged(object, json!({"complete": complete, "incomplete": self.gaps}));
+            if leftovers.is_some() {
+                let one =
+                    |it: &Leftover| merged(self.place(&it.place), json!({"reason": it.reason}));
+                object["leftover_count"] = review.len().into();
+                object["leftovers"] = self.capped(review, LEFTOVERS).iter().map(one).collect();
+            }
+            if self.globals.raw {
+                object["raw"] = self.raw();
+            }
+            return output::json(&object);
+        }
+        if !review.is_empty() {
+            let matches = if review.len() == 1 { "match is" } else { "matches are" };
+            lines.push(format!(
+                "{DOUBTFUL}{} text {matches} not included{DOUBTFUL:#}; review:",
+                review.len()
+            ));
+            let show = |it: &Leftover| format!("{}  [{}]", self.line(&it.place), it.reason);
+            lines.extend(self.list(review, LEFTOVERS, show));
+        }
+        lines.extend(
+            self.gaps.iter().map(|gap| format!("{DOUBTFUL}incomplete:{DOUBTFUL:#} {}", plain(gap))),
+        );
+        if self.globals.raw {
+            lines.push(format!("raw: {}", plain(&self.raw().to_string())));
+        }
+        output::line(lines.join("\n"));
+    }
+
+    /// One answer as the server gave it, or several, each with its method.
+    fn raw(&self) -> Value {
+        let read = |result: &str| result.parse::<Value>().unwrap_or_default();
+        match &self.trace.raw[..] {
+            [(_, result)] => read(result),
+            all => all
+                .iter()
+                .map(|(method, it)| json!({"method": method, "result": read(it)}))
+                .collect(),
+        }
+    }
+
+    pub fn debug(&self, total: Duration) {
+        if self.globals.debug {
+            self.trace.log.iter().for_each(|line| output::remark(plain(line)));
+            let total = ("total".to_owned(), total);
+            for (phase, time) in self.trace.phases.iter().chain([&total]) {
+                output::remark(format_args!(
+                    "{:>9.1} ms  {}",
+                    time.as_secs_f64() * 1e3,
+                    plain(phase)
+                ));
+            }
+        }
+    }
+
+    pub fn refusal(&self, Refused { message, candidates, place }: Refused) -> Failure {
+        let mut data = json!({});
+        let mut lines = vec![plain(&message.split_whitespace().collect::<Vec<_>>().join(" "))];
+        if !candidates.is_empty() {
+            let shown = self.capped(&candidates, CANDIDATES).iter().map(|item| self.item(item));
+            data = json!({"count": candidates.len(), "candidates": shown.collect::<Value>()});
+            lines[0].push_str(". Give one of these targets:");
+            lines.extend(self.list(&candidates, CANDIDATES, |item| {
+                let target = self.item(item)["target"].take();
+                let target = target.as_str().unwrap_or_default();
+                let quoted =
+                    shlex::try_quote(target).ok().filter(|_| target.contains(needs_quotes));
+                let target = quoted.as_deref().unwrap_or(target);
+                plain(&format!("{target}  {}  [{}, {}]", item.place.text, item.name, item.kind))
+            }));
+        }
+        if let Some(place) = &place {
+            data = merged(data, self.place(place));
+            lines.push(self.line(place));
+        }
+        lines.extend(self.gaps.iter().map(|gap| format!("incomplete: {}", plain(gap))));
+        if !self.gaps.is_empty() {
+            data["incomplete"] = json!(self.gaps);
+        }
+        if self.globals.raw {
+            data["raw"] = self.raw();
+        }
+        let message = if self.globals.json { message } else { lines.join("\n") };
+        Failure { message, data, code: FAILED }
+    }
+}
+
+fn needs_quotes(character: char) -> bool {
+    !character.is_alphanumeric() && !"/._-:@+".contains(character)
+}
+
+pub fn merged(mut object: Value, more: Value) -> Value {
+    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
+        object.extend(more);
+    }
+    object
+}
+
+/// Several lines of source or documentation, indented so that none can pass for a place.
+pub fn quoted(line: &str) -> String {
+    format!("    {}", plain(&line.replace('\t', "    "))).trim_end().to_owned()
+}

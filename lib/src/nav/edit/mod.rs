@@ -1,0 +1,11 @@
+//! From a server's edit to bytes on disk, in three steps: a draft collects the changes, a [`Plan`]
+//! states them with what each file must still hold, and [`Plan::commit`] writes all or none.
+
+mod commit;
+mod draft;
+mod plan;
+mod splice;
+
+pub(super) use draft::{Draft, Operation, operations};
+pub use plan::{Hunk, Plan, Step};
+pub use splice::{Edit, Misfit, apply, narrow, read_edits};

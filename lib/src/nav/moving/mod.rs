@@ -1,0 +1,172 @@
+//! Moves a file and updates what imports it: with the server where it can, else by the language's
+//! own rules. Whatever may still name the old path is listed.
+
+mod go;
+mod includes;
+mod python;
+mod rust;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::edit::{Draft, Operation, operations};
+use super::guide::{Feature, feature};
+use super::inquiry::Inquiry;
+use super::language::{Family, Language};
+use super::lexer::Region;
+use super::references::{UNVERIFIED, for_review};
+use super::source::{Spot, sources_of};
+use super::{Change, Reply};
+use crate::lsp::uri_of;
+use crate::path::AbsPath;
+
+const WILL_RENAME: Feature = feature(
+    "workspace/willRenameFiles",
+    "/workspace/fileOperations/willRename",
+    "updating imports",
+);
+
+pub struct Move<'a> {
+    inquiry: &'a Inquiry<'a>,
+    draft: Draft<'a>,
+    old: &'a AbsPath,
+    new: &'a AbsPath,
+    /// Mentions of the old name that are known to be right after the move.
+    cleared: Vec<Spot>,
+    /// Mentions that are known to be wrong after it, or may well be.
+    doubtful: Vec<Spot>,
+}
+
+pub async fn plan<'a>(
+    inquiry: &'a Inquiry<'a>,
+    old: &'a AbsPath,
+    new: &'a AbsPath,
+) -> Result<Reply> {
+    let shown = inquiry.shown(old);
+    ensure!(!old.is_dir(), "{shown} is a folder; move its files one by one");
+    ensure!(old != new, "{shown} is there already");
+    // Refuses a move that cannot be made, before any server is asked.
+    let mut bare = Draft::new(inquiry);
+    bare.rename(old, new, &Value::Null)?;
+    bare.finish()?;
+
+    let mut work = Move {
+        inquiry,
+        draft: Draft::new(inquiry),
+        old,
+        new,
+        cleared: Vec::new(),
+        doubtful: Vec::new(),
+    };
+    let mut mentions = inquiry.mentions(&import_name(old)).await?;
+    match Language::of(old).family {
+        Family::Python => python::update(&mut work).await?,
+        Family::C => includes::update(&mut work).await?,
+        Family::Go => go::update(&mut work).await?,
+        Family::Rust => rust::update(&mut work).await?,
+        Family::Data => {}
+        Family::Script | Family::Other => work.ask_servers(&mentions).await?,
+    }
+    let Move { mut draft, cleared, doubtful, .. } = work;
+    let is_edited = |spot: &Spot| {
+        let line = spot.source.line_range(spot.line());
+        spot.source
+            .enclosure(spot.offset)
+            .map_or(line, |it| it.0.clone())
+            .any(|at| draft.touches(spot.file(), at))
+    };
+    let file_name = old.file_name().unwrap_or_default().to_string_lossy();
+    let stays = old.parent() == new.parent() && import_name(old) == import_name(new);
+    mentions.retain(|it| !cleared.contains(it) && !is_edited(it));
+    let reason = |spot: &Spot| match spot.region() {
+        _ if spot.after().starts_with(&*file_name) && !spot.is_imported() => Some("names the file"),
+        _ if stays || spot.family() != Language::of(old).family => None,
+        _ if spot.is_imported() && matches!(spot.family(), Family::Script | Family::Other) => {
+            Some(UNVERIFIED)
+        }
+        Region::String if spot.before().ends_with(['/', '.', '"', '\'']) && !spot.is_imported() => {
+            Some("string")
+        }
+        _ => None,
+    };
+    let mut leftovers: Vec<_> =
+        mentions.iter().filter_map(|it| Some((it.clone(), reason(it)?))).collect();
+    leftovers.extend(doubtful.into_iter().map(|spot| (spot, UNVERIFIED)));
+    if !draft.moves(old) {
+        draft.rename(old, new, &Value::Null)?;
+    }
+    let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
+    Ok(Reply::Change(Change { name: String::new(), plan, leftovers, notes: Vec::new() }))
+}
+
+impl Move<'_> {
+    /// Asks the file's own server, and those of other roots that mention it.
+    async fn ask_servers(&mut self, mentions: &[Spot]) -> Result<()> {
+        let own = match self.inquiry.checker_of(self.old).await {
+            Ok(own) => own,
+            Err(error) => return Ok(self.not_updated(&format!("{error:#}"))),
+        };
+        let spec = own.launch().spec.clone();
+        let mut sources = vec![self.inquiry.source(self.old)?];
+        sources.extend(sources_of(mentions).into_iter().filter(|it| spec.handles(&it.file)));
+        for (checker, sources) in self.inquiry.sort(sources, |source| &source.file).await?.served {
+            let mut guide = self.inquiry.guide(&checker).await?;
+            if let Err(lack) = guide.require(WILL_RENAME) {
+                return Ok(self.not_updated(&lack.to_string()));
+            }
+            guide.introduce(&sources).await?;
+            guide.present(&sources[..1]).await?;
+            let files =
+                json!({"files": [{"oldUri": uri_of(self.old), "newUri": uri_of(self.new)}]});
+            let mut operations = operations(&guide.ask(WILL_RENAME, files).await?)?;
+            for operation in &mut operations {
+                // Servers differ on which name the moved file's own edits have.
+                if let Operation::Edit(path, _) = operation
+                    && path == self.new
+                {
+                    *path = self.old.clone();
+                }
+            }
+            operations
+                .retain(|it| Arc::ptr_eq(&checker, &own) || matches!(it, Operation::Edit(..)));
+            self.draft.take(operations, guide.encoding)?;
+            // An import that the server follows and leaves alone is of another file.
+            let asked = |it: &&Spot| {
+                it.is_imported() && sources.iter().any(|source| source.file == *it.file())
+            };
+            let imports: Vec<_> = mentions.iter().filter(asked).cloned().collect();
+            let leads = guide.declarations(&imports, "").await?;
+            let elsewhere = |to: &Spot| {
+                to.file() != self.old && !to.is_imported() && self.inquiry.is_listed(to.file())
+            };
+            let fine = imports
+                .into_iter()
+                .zip(leads)
+                .filter(|(it, leads)| it.is_code() || leads.iter().any(elsewhere));
+            self.cleared.extend(fine.map(|(import, _)| import));
+        }
+        Ok(())
+    }
+
+    fn not_updated(&self, reason: &str) {
+        self.inquiry.gap(format!("imports are not updated: {reason}"));
+    }
+}
+
+/// The word that an import of this file must hold.
+fn import_name(file: &AbsPath) -> String {
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    match file.parent() {
+        Some(folder) if Language::of(file).folder_files.contains(&&*stem(file)) => stem(&folder),
+        _ => stem(file),
+    }
+}
+
+/// The way from a folder to a file, with `..` where it must climb.
+fn relative(folder: &Path, file: &Path) -> PathBuf {
+    let shared = folder.iter().zip(file).take_while(|(a, b)| a == b).count();
+    folder.iter().skip(shared).map(|_| "..".as_ref()).chain(file.iter().skip(shared)).collect()
+}

@@ -1,0 +1,279 @@
+//! The symbols that a file declares. A search of the workspace is made of these too, because
+//! servers' own searches are fuzzy, capped, and empty while they load.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::guide::{Feature, Guide, feature};
+use super::inquiry::Inquiry;
+use super::language::Family;
+use super::source::{Source, Spot};
+use super::target::path_of_name;
+use super::{Item, Reply};
+use crate::lsp::uri_of;
+use crate::path::AbsPath;
+use crate::report::counted;
+
+pub const OUTLINE: Feature =
+    feature("textDocument/documentSymbol", "/documentSymbolProvider", "outlines");
+const SEARCH: Feature = feature("workspace/symbol", "/workspaceSymbolProvider", "symbol search");
+
+/// Past this many files, the server's own search is used.
+const MOST_OUTLINED: usize = 300;
+const OUTLINED_AT_ONCE: usize = 24;
+/// In the protocol's order.
+const KINDS: &str = "file module namespace package class method property field constructor enum \
+    interface function variable constant string number boolean array object key null variant \
+    struct event operator type";
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its containers, then its own name.
+    pub path: Vec<String>,
+    pub kind: &'static str,
+    /// The offset of its name.
+    pub at: usize,
+    pub range: Range<usize>,
+    pub depth: u32,
+    /// It lies within a function or a value.
+    pub is_local: bool,
+    /// It only groups others, as Rust's `impl` does.
+    pub is_block: bool,
+}
+
+impl Entry {
+    pub fn name(&self) -> &str {
+        self.path.last().map_or("", String::as_str)
+    }
+
+    pub fn item(&self, source: &Arc<Source>) -> Item {
+        Item {
+            place: source.spot(self.at).place(),
+            name: self.path.join(source.language.separator),
+            kind: if self.is_block { "impl" } else { self.kind }.to_owned(),
+            depth: self.depth,
+            end_line: source.line_of(self.range.end),
+        }
+    }
+
+    fn is_listed(&self) -> bool {
+        !self.is_local || ["class", "function", "struct"].contains(&self.kind)
+    }
+}
+
+/// What an outline says of a declaration.
+pub struct Standing {
+    /// Its containers, then its own name.
+    pub path: Vec<String>,
+    /// `None` for what outlines leave out, such as parameters.
+    pub entry: Option<Entry>,
+}
+
+impl Standing {
+    pub fn of(spot: &Spot, outline: &[Entry]) -> Self {
+        let mut declared = outline.iter().filter(|entry| !entry.is_block);
+        if let Some(entry) = declared.find(|entry| entry.at == spot.offset) {
+            return Self { path: entry.path.clone(), entry: Some(entry.clone()) };
+        }
+        let around =
+            |entry: &&Entry| entry.range.contains(&spot.offset) && entry.name() != spot.word();
+        let mut path = outline.iter().rfind(around).map_or(Vec::new(), |entry| entry.path.clone());
+        path.push(spot.word().to_owned());
+        Self { path, entry: None }
+    }
+}
+
+pub fn kind_of(raw: &Value) -> &'static str {
+    let index = raw.as_u64().and_then(|number| number.checked_sub(1));
+    index.and_then(|index| KINDS.split_whitespace().nth(index as usize)).unwrap_or("symbol")
+}
+
+impl Guide<'_> {
+    /// In the file's order. Empty if the server has none to give.
+    pub async fn outline(&mut self, source: &Arc<Source>) -> Result<Arc<[Entry]>> {
+        Ok(self.outlines(std::slice::from_ref(source)).await?.remove(0))
+    }
+
+    pub async fn outlines(&mut self, sources: &[Arc<Source>]) -> Result<Vec<Arc<[Entry]>>> {
+        let hash = |source: &Source| xxh3_64(source.as_str().as_bytes());
+        let mut outlines: Vec<_> = self.remember(|memory| {
+            let known = |source: &Arc<Source>| {
+                let (of_text, outline) = memory.outlines.get(&source.file)?;
+                (*of_text == hash(source)).then(|| outline.clone())
+            };
+            sources.iter().map(known).collect()
+        });
+        let wanted = |index: &usize| outlines[*index].is_none() && self.offers(OUTLINE);
+        let unknown: Vec<_> = (0..sources.len()).filter(wanted).collect();
+        for indices in unknown.chunks(OUTLINED_AT_ONCE) {
+            let batch: Vec<_> = indices.iter().map(|&index| sources[index].clone()).collect();
+            self.close_surplus();
+            self.present(&batch).await?;
+            let params: Vec<_> = batch.iter().map(|source| document(&source.file)).collect();
+            let answers = self.ask_all(OUTLINE.method, &params).await?;
+            for ((&index, source), answer) in indices.iter().zip(&batch).zip(answers) {
+                let Ok(answer @ Value::Array(_)) = answer else { continue };
+                self.inquiry.keep_raw(OUTLINE.method, &answer);
+                let outline = self.read_outline(&answer, source);
+                self.remember(|memory| {
+                    if memory.outlines.len() >= MOST_OUTLINED {
+                        memory.outlines.clear();
+                    }
+                    memory.outlines.insert(source.file.clone(), (hash(source), outline.clone()));
+                });
+                outlines[index] = Some(outline);
+            }
+        }
+        Ok(outlines.into_iter().map(Option::unwrap_or_default).collect())
+    }
+
+    /// Nesting is taken from the ranges, which serves the flat form of the answer too.
+    fn read_outline(&self, answer: &Value, source: &Arc<Source>) -> Arc<[Entry]> {
+        let (mut entries, mut pending) = (Vec::new(), vec![answer]);
+        while let Some(list) = pending.pop() {
+            for raw in list.as_array().into_iter().flatten() {
+                pending.push(&raw["children"]);
+                entries.extend(self.read_entry(raw, source));
+            }
+        }
+        entries.sort_by_key(|entry| (entry.range.start, std::cmp::Reverse(entry.range.end)));
+        let mut around: Vec<usize> = Vec::new();
+        for index in 0..entries.len() {
+            let range = entries[index].range.clone();
+            around.retain(|&it| entries[it].range.end >= range.end && entries[it].range != range);
+            if let Some(parent) = around.last().map(|&parent| entries[parent].clone()) {
+                let entry = &mut entries[index];
+                let holds_locals = ["constant", "constructor", "function", "method", "variable"];
+                // `self.x = 1` in a method declares a member of the class.
+                let is_field = source.spot(entry.at).is_accessed() && parent.path.len() > 1;
+                let containers = &parent.path[..parent.path.len() - usize::from(is_field)];
+                entry.path.splice(..0, containers.iter().cloned());
+                entry.depth = parent.depth + u32::from(!is_field);
+                entry.is_local =
+                    parent.is_local || (holds_locals.contains(&parent.kind) && !is_field);
+            }
+            around.push(index);
+        }
+        entries.into()
+    }
+
+    fn read_entry(&self, raw: &Value, source: &Arc<Source>) -> Option<Entry> {
+        let label = raw["name"].as_str()?;
+        let range = self.range(raw.get("range").unwrap_or(&raw["location"]["range"]), source);
+        let selected = raw.get("selectionRange").map_or(range.clone(), |it| self.range(it, source));
+        let block = label.strip_prefix("impl").filter(|rest| rest.starts_with([' ', '<']));
+        let accessor = label.strip_prefix("(get) ").or(label.strip_prefix("(set) "));
+        let name = block.and_then(|rest| rest.rsplit(" for ").next()).or(accessor).unwrap_or(label);
+        let is_plain = !name.trim().contains(['"', '\'']) && !name.ends_with(" callback");
+        let path = Some(path_of_name(name)).filter(|path| is_plain && !path.is_empty());
+        let path = path.unwrap_or_else(|| vec![label.to_owned()]);
+        let at = source.mentions_in(path.last()?, selected.clone()).find(Spot::is_code);
+        let at = at.unwrap_or_else(|| source.spot(selected.start));
+        (!at.is_imported()).then(|| Entry {
+            path,
+            kind: kind_of(&raw["kind"]),
+            at: at.offset,
+            range,
+            depth: 0,
+            is_local: false,
+            is_block: block.is_some(),
+        })
+    }
+}
+
+pub fn document(file: &AbsPath) -> Value {
+    json!({"textDocument": {"uri": uri_of(file)}})
+}
+
+pub async fn list(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
+    let source = inquiry.source(file)?;
+    let mut guide = inquiry.guide(&inquiry.checker_of(file).await?).await?;
+    guide.require(OUTLINE)?;
+    guide.present(std::slice::from_ref(&source)).await?;
+    let answer = guide.ask(OUTLINE, document(file)).await?;
+    let outline = guide.read_outline(&answer, &source);
+    let items = outline.iter().filter(|entry| entry.is_listed()).map(|entry| entry.item(&source));
+    Ok(Reply::Items { name: inquiry.shown(file), items: items.collect() })
+}
+
+/// The symbols whose names hold `query`, whatever the case. The closest come first.
+pub async fn search(inquiry: &Inquiry<'_>, query: &str) -> Result<Reply> {
+    let wanted = path_of_name(&query.to_lowercase());
+    let part = wanted.last().cloned().unwrap_or_else(|| query.to_lowercase());
+    let needle = part.clone();
+    let holds_part = move |bytes: &[u8]| match needle.is_ascii() {
+        true => memchr::memmem::find(&bytes.to_ascii_lowercase(), needle.as_bytes()).is_some(),
+        false => String::from_utf8_lossy(bytes).to_lowercase().contains(&needle),
+    };
+    let mut sources = inquiry.search(holds_part).await?;
+    sources.retain(|source| source.language.family != Family::Data);
+    let sorted = inquiry.sort(sources, |source| &source.file).await?;
+    let mut failures: Vec<_> = sorted.unserved.into_iter().map(|(_, reason)| reason).collect();
+    let (mut items, mut answered) = (Vec::new(), false);
+    for (checker, sources) in sorted.served {
+        let found =
+            async { declared_in(&mut inquiry.guide(&checker).await?, &sources, &part).await };
+        match found.await {
+            Ok(found) => {
+                items.extend(found);
+                answered = true;
+            }
+            Err(error) => failures.push(format!("{error:#}")),
+        }
+    }
+    match failures.first() {
+        Some(reason) if !answered => anyhow::bail!("{reason}"),
+        _ => failures.into_iter().for_each(|reason| inquiry.gap(reason)),
+    }
+    let rank = |item: &Item| {
+        let path = path_of_name(&item.name);
+        let (name, lower) = (path.last()?, path.last()?.to_lowercase());
+        let whole = format!("{} {}", item.place.file, item.name).to_lowercase();
+        let fits = lower.contains(&part) && wanted.iter().all(|word| whole.contains(word));
+        fits.then(|| (!query.ends_with(name), lower != part, !lower.starts_with(&part)))
+    };
+    let mut ranked: Vec<_> = items.into_iter().filter_map(|it| Some((rank(&it)?, it))).collect();
+    ranked.sort();
+    ranked.dedup();
+    Ok(Reply::Items { name: query.to_owned(), items: ranked.into_iter().map(|it| it.1).collect() })
+}
+
+async fn declared_in(
+    guide: &mut Guide<'_>,
+    sources: &[Arc<Source>],
+    part: &str,
+) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    let outlined = if guide.offers(OUTLINE) { sources.len().min(MOST_OUTLINED) } else { 0 };
+    for (source, outline) in sources.iter().zip(guide.outlines(&sources[..outlined]).await?) {
+        let listed = outline.iter().filter(|entry| entry.is_listed() && !entry.is_block);
+        let fitting = listed.filter(|entry| entry.name().to_lowercase().contains(part));
+        items.extend(fitting.map(|entry| entry.item(source)));
+    }
+    let rest = &sources[outlined..];
+    if rest.is_empty() {
+        return Ok(items);
+    } else if outlined > 0 {
+        let (name, files) = (guide.name(), counted(rest.len(), "file"));
+        guide
+            .inquiry
+            .gap(format!("{name} may list only some symbols of {files}; use a longer query"));
+    }
+    guide.require(SEARCH)?;
+    guide.introduce(rest).await?;
+    let answer = guide.ask(SEARCH, json!({"query": part})).await?;
+    for raw in answer.as_array().into_iter().flatten() {
+        let path = path_of_name(raw["name"].as_str().unwrap_or_default());
+        let spot = path.last().and_then(|name| guide.spot(&raw["location"], name));
+        if let Some(spot) = spot.filter(|spot| rest.iter().any(|it| it.file == *spot.file())) {
+            let (name, kind) =
+                (path.join(spot.source.language.separator), kind_of(&raw["kind"]).into());
+            items.push(Item { place: spot.place(), name, kind, depth: 0, end_line: spot.line() });
+        }
+    }
+    Ok(items)
+}

@@ -1,0 +1,276 @@
+//! Gets a server to know the files that a question is about, so that a first answer is as whole as
+//! a later one. What has been done for a server is remembered, so a warm question pays nothing.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::guide::{DEFINITION, Guide, REFERENCES};
+use super::outline::Entry;
+use super::source::{Source, Spot, sources_of};
+use crate::config::Strategy;
+use crate::lsp::{Connection, DiskEvents, uri_of};
+use crate::path::AbsPath;
+use crate::platform::Stamp;
+use crate::report::counted;
+
+/// The most files that one step opens.
+const MOST_OPENED: usize = 400;
+/// How many files are built at once, which bounds the server's memory.
+const BUILT_AT_ONCE: usize = 12;
+/// A file's time comes from a clock that may lag this much.
+const CLOCK_LAG: Duration = Duration::from_millis(20);
+
+/// Which files a server's answers cover.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// All of them.
+    Whole,
+    /// All of them, but it reads a changed file only some time after it was told.
+    Lagging,
+    /// Those that it has found so far, or that have been open.
+    Discovered,
+    /// Those of the projects that have a file open.
+    Projects,
+    /// Those that it has built, as they were then.
+    Built,
+    /// Perhaps only the open ones.
+    Open,
+}
+
+impl Reach {
+    pub fn of(strategy: Strategy) -> Self {
+        match strategy {
+            Strategy::Gopls => Self::Whole,
+            Strategy::RustAnalyzer => Self::Lagging,
+            Strategy::Pull => Self::Discovered,
+            Strategy::Tsserver => Self::Projects,
+            Strategy::Clangd => Self::Built,
+            Strategy::Auto | Strategy::Cargo => Self::Open,
+        }
+    }
+}
+
+/// What is known about one server process.
+#[derive(Default)]
+pub struct Memory {
+    /// When each file was last opened for a question.
+    shown: HashMap<AbsPath, i64>,
+    /// By the hash of the text that they describe.
+    pub outlines: HashMap<AbsPath, (u64, Arc<[Entry]>)>,
+}
+
+static MEMORIES: Mutex<Vec<(Weak<Connection>, Memory)>> = Mutex::new(Vec::new());
+
+impl Guide<'_> {
+    pub fn remember<T>(&self, visit: impl FnOnce(&mut Memory) -> T) -> T {
+        let mut memories = MEMORIES.lock().expect("no holder panics");
+        memories.retain(|(connection, _)| connection.strong_count() > 0);
+        let own = Arc::downgrade(&self.connection);
+        let index = memories.iter().position(|(connection, _)| connection.ptr_eq(&own));
+        let index = index.unwrap_or_else(|| {
+            memories.push((own, Memory::default()));
+            memories.len() - 1
+        });
+        visit(&mut memories[index].1)
+    }
+
+    pub fn is_index(&self) -> bool {
+        self.reach == Reach::Built
+    }
+
+    pub fn forget(&self, file: &AbsPath) {
+        self.remember(|memory| memory.shown.remove(file));
+    }
+
+    /// Prepares for requests that name these files.
+    pub async fn present(&mut self, sources: &[Arc<Source>]) -> Result<()> {
+        match self.reach {
+            Reach::Whole => Ok(()),
+            Reach::Lagging => self.introduce(sources).await,
+            Reach::Built => self.build(sources).await,
+            _ => sources.iter().try_for_each(|source| self.open(source)),
+        }
+    }
+
+    /// Prepares for requests whose answers may lie in these files.
+    pub async fn introduce(&mut self, sources: &[Arc<Source>]) -> Result<()> {
+        let since = Instant::now();
+        let mut strangers = match self.reach {
+            Reach::Whole => return Ok(()),
+            Reach::Projects => return self.load_projects(sources).await,
+            Reach::Open => sources.to_vec(),
+            Reach::Lagging | Reach::Discovered | Reach::Built => self.strangers(sources),
+        };
+        if strangers.len() > MOST_OPENED && self.reach != Reach::Lagging {
+            let rest = counted(strangers.len() - MOST_OPENED, "more file");
+            self.inquiry.gap(format!("{} has yet to read {rest} with this name", self.name()));
+        }
+        strangers.truncate(MOST_OPENED);
+        for batch in strangers.chunks(BUILT_AT_ONCE) {
+            let now = SystemTime::now() - CLOCK_LAG;
+            let now = now.duration_since(SystemTime::UNIX_EPOCH)?.as_nanos() as i64;
+            if self.reach == Reach::Built {
+                self.close_surplus();
+                self.build(batch).await?;
+            } else {
+                batch.iter().try_for_each(|source| self.open(source))?;
+            }
+            if !self.is_pretending() {
+                let shown = batch.iter().map(|source| (source.file.clone(), now));
+                self.remember(|memory| memory.shown.extend(shown));
+            }
+        }
+        self.inquiry.spent("open the files", since);
+        Ok(())
+    }
+
+    /// Has an index read again those of its files that have changed, and says whether any had.
+    pub async fn refresh(&mut self, sources: &[Arc<Source>]) -> Result<bool> {
+        if !self.is_index() {
+            return Ok(false);
+        }
+        let own = sources.iter().filter(|source| !self.inquiry.is_library(&source.file));
+        let stale = self.strangers(&own.cloned().collect::<Vec<_>>());
+        self.introduce(&stale).await?;
+        Ok(!stale.is_empty())
+    }
+
+    pub fn close_surplus(&mut self) {
+        self.server().catch_up(DiskEvents::default());
+    }
+
+    fn strangers(&self, sources: &[Arc<Source>]) -> Vec<Arc<Source>> {
+        let changed = |source: &Source| match self.reach {
+            Reach::Discovered => 0,
+            _ => Stamp::at(&source.file).map_or(0, |stamp| stamp.changed_ns),
+        };
+        let is_header = |it: &&Arc<Source>| {
+            it.file
+                .extension()
+                .is_some_and(|extension| extension.to_string_lossy().starts_with('h'))
+        };
+        let headers = sources.iter().filter(is_header).map(|it| changed(it)).max().unwrap_or(0);
+        self.remember(|memory| {
+            let is_stranger = |source: &&Arc<Source>| {
+                memory.shown.get(&source.file).is_none_or(|&at| at <= changed(source).max(headers))
+            };
+            sources.iter().filter(is_stranger).cloned().collect()
+        })
+    }
+
+    async fn build(&mut self, sources: &[Arc<Source>]) -> Result<()> {
+        sources.iter().try_for_each(|source| self.open(source))?;
+        let files: Vec<_> = sources.iter().map(|source| source.file.clone()).collect();
+        self.server().check(&files).await.with_context(|| self.name().to_owned())?;
+        Ok(())
+    }
+
+    /// Opens a file of each project that is not loaded. A folder's files are taken to share one.
+    async fn load_projects(&mut self, sources: &[Arc<Source>]) -> Result<()> {
+        let mut samples: Vec<_> = sources.iter().collect();
+        samples.sort_by_key(|source| source.file.parent());
+        samples.dedup_by_key(|source| source.file.parent());
+        samples.retain(|source| !self.server().is_open(&source.file));
+        while !samples.is_empty() {
+            let probe = |it: &&Arc<Source>| {
+                to_tsserver("projectInfo", json!({"file": it.file, "needFileNameList": false}))
+            };
+            let probes: Vec<_> = samples.iter().map(probe).collect();
+            let mut answers = self.ask_all(EXECUTE, &probes).await?.into_iter();
+            samples.retain(|_| !matches!(answers.next(), Some(Ok(it)) if it["body"].is_object()));
+            if let Some(source) = samples.pop() {
+                self.open(source)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the symbol at each spot is declared, a definition first. Empty where there is none.
+    pub async fn declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+        let sources = sources_of(spots);
+        match self.reach {
+            Reach::Discovered | Reach::Projects => self.introduce(&sources).await?,
+            _ => self.present(&sources).await?,
+        }
+        let mut found = self.ask_declarations(spots, name).await?;
+        if matches!(self.reach, Reach::Discovered | Reach::Projects) {
+            // A file that the project leaves out is known only while it is open.
+            let in_doubt = |index: &usize| {
+                let same_file =
+                    spots.iter().zip(&found).filter(|it| it.0.file() == spots[*index].file());
+                found[*index].is_empty() && same_file.into_iter().all(|(_, found)| found.is_empty())
+            };
+            let mut again: Vec<_> = (0..spots.len()).filter(in_doubt).collect();
+            again.retain(|&index| !self.server().is_open(spots[index].file()));
+            let spots: Vec<_> = again.iter().map(|&index| spots[index].clone()).collect();
+            self.present(&sources_of(&spots)).await?;
+            for (index, second) in again.into_iter().zip(self.ask_declarations(&spots, name).await?)
+            {
+                found[index] = second;
+            }
+        }
+        Ok(found)
+    }
+
+    async fn ask_declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+        let mut batch: Vec<_> = spots.iter().map(|spot| self.at(spot)).collect();
+        let method = if self.reach == Reach::Projects {
+            batch = spots.iter().zip(&batch).map(definition_by_path).collect();
+            EXECUTE
+        } else if self.offers(DEFINITION) {
+            DEFINITION.method
+        } else if self.offers(REFERENCES) {
+            batch.iter_mut().for_each(|it| it["context"] = json!({"includeDeclaration": true}));
+            REFERENCES.method
+        } else {
+            return Ok(vec![Vec::new(); spots.len()]);
+        };
+        let answers =
+            self.ask_all(method, &batch).await?.into_iter().map(Result::unwrap_or_default);
+        let read = |answer: Value| match self.reach {
+            Reach::Projects => self.spots(&locations_of_tsserver(&answer), name),
+            _ => self.spots(&answer, name),
+        };
+        let mut found: Vec<_> = answers.map(read).collect();
+        if self.reach == Reach::Built {
+            // At a definition, clangd gives only the declaration.
+            let details = self.ask_all("textDocument/symbolInfo", &batch).await?;
+            for (found, details) in found.iter_mut().zip(details) {
+                let details = &details.unwrap_or_default()[0];
+                let mut all = self.spots(&details["definitionRange"], name);
+                all.append(found);
+                all.extend(self.spots(&details["declarationRange"], name));
+                *found = all;
+            }
+        }
+        Ok(found)
+    }
+}
+
+const EXECUTE: &str = "workspace/executeCommand";
+
+fn to_tsserver(command: &str, arguments: Value) -> Value {
+    json!({"command": "typescript.tsserverRequest", "arguments": [command, arguments]})
+}
+
+/// The language server in front of tsserver answers only for open files. tsserver counts from 1.
+fn definition_by_path((spot, at): (&Spot, &Value)) -> Value {
+    let [line, offset] =
+        ["line", "character"].map(|key| at["position"][key].as_u64().unwrap_or(0) + 1);
+    to_tsserver("definition", json!({"file": spot.file(), "line": line, "offset": offset}))
+}
+
+fn locations_of_tsserver(answer: &Value) -> Value {
+    let less_one = |number: &Value| number.as_u64().unwrap_or(1).saturating_sub(1);
+    let position =
+        |at: &Value| json!({"line": less_one(&at["line"]), "character": less_one(&at["offset"])});
+    let location = |span: &Value| {
+        let range = json!({"start": position(&span["start"]), "end": position(&span["end"])});
+        Some(json!({"uri": uri_of(span["file"].as_str()?.as_ref()), "range": range}))
+    };
+    answer["body"].as_array().into_iter().flatten().filter_map(location).collect()
+}

@@ -1,0 +1,139 @@
+//! References, held against a text search. Each mention of the name ends as a reference, as another
+//! symbol's, or as a leftover.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::guide::REFERENCES;
+use super::inquiry::Inquiry;
+use super::lexer::Region;
+use super::look_up::unknown;
+use super::resolve::{Intent, introduce_all, resolve, sight};
+use super::source::Spot;
+use super::symbol::{Sighting, Symbol};
+use super::{Leftover, Reply, Subject};
+
+/// The most mentions that a look-up asks about one by one.
+const MOST_AUDITED: usize = 500;
+
+/// What became of the mentions that a server's answer left out.
+#[derive(Default)]
+pub struct Audit {
+    /// They are the symbol after all.
+    pub missed: Vec<Sighting>,
+    pub leftovers: Vec<(Spot, &'static str)>,
+}
+
+pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
+    let mut symbol = resolve(inquiry, subject, Intent::LookUp).await?;
+    inquiry.guide(&symbol.checker).await?.require(REFERENCES)?;
+    let mut found = BTreeSet::from_iter(match symbol.references.take() {
+        Some(known) => known,
+        None => {
+            introduce_all(inquiry, &symbol.checker, &symbol.name).await?;
+            inquiry.guide(&symbol.checker).await?.references(&symbol.at, &symbol.name).await?
+        }
+    });
+    if found.is_empty() && symbol.declarations.is_empty() {
+        return Err(unknown(&symbol));
+    }
+    let mut rest = inquiry.mentions(&symbol.name).await?;
+    rest.retain(|mention| !found.contains(mention));
+    let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
+    // From there, another server or project may also know uses under other names.
+    for Sighting { mention, checker, .. } in one_per_server(&missed) {
+        let more = inquiry.guide(checker).await?.references(mention, &symbol.name).await;
+        found.extend(more.unwrap_or_default());
+    }
+    found.extend(missed.into_iter().map(|sighting| sighting.mention));
+    leftovers.retain(|(spot, _)| !found.contains(spot));
+    let mut found = Vec::from_iter(found);
+    found
+        .sort_by_key(|spot| (inquiry.is_library(spot.file()), !symbol.declarations.contains(spot)));
+    let references = found.iter().map(Spot::place).collect();
+    Ok(Reply::References { name: symbol.name, references, leftovers: for_review(leftovers) })
+}
+
+pub fn one_per_server(sightings: &[Sighting]) -> Vec<&Sighting> {
+    let mut firsts: Vec<_> = sightings.iter().collect();
+    firsts.dedup_by(|next, first| Arc::ptr_eq(&next.checker, &first.checker));
+    firsts
+}
+
+/// Asks each mention's own server what it is.
+pub async fn audit(
+    inquiry: &Inquiry<'_>,
+    symbol: &Symbol,
+    mentions: Vec<Spot>,
+    most: usize,
+) -> Result<Audit> {
+    let (spec, mut audit, mut code) =
+        (symbol.checker.launch().spec.clone(), Audit::default(), Vec::new());
+    for mention in mentions {
+        let reason = match mention.region() {
+            Region::Comment => "comment",
+            Region::String => "string",
+            Region::Code if !spec.handles(mention.file()) => "other language",
+            Region::Code if code.len() == most => UNVERIFIED,
+            Region::Code => {
+                code.push(mention);
+                continue;
+            }
+        };
+        audit.leftovers.push((mention, reason));
+    }
+    let sorted = inquiry.sort(code, Spot::file).await?;
+    audit.leftovers.extend(sorted.unserved.into_iter().map(|(mention, _)| (mention, UNVERIFIED)));
+    for (checker, mentions) in sorted.served {
+        let sightings = match sight(inquiry, &checker, mentions.clone(), &symbol.name).await {
+            Ok(sightings) => sightings,
+            Err(error) => {
+                inquiry.gap(format!("{error:#}"));
+                audit.leftovers.extend(mentions.into_iter().map(|mention| (mention, UNVERIFIED)));
+                continue;
+            }
+        };
+        for sighting in sightings {
+            if symbol.is_among(&sighting.declarations) {
+                audit.missed.push(sighting);
+            } else if sighting.declarations.iter().all(|it| may_stand_for(inquiry, it, symbol)) {
+                audit.leftovers.push((sighting.mention, UNVERIFIED));
+            }
+        }
+    }
+    Ok(audit)
+}
+
+pub const UNVERIFIED: &str = "unverified";
+
+/// Whether a declaration elsewhere may be the symbol's own in another form: an import that leads
+/// nowhere, build output, a stub, or an installed copy.
+fn may_stand_for(inquiry: &Inquiry<'_>, declaration: &Spot, symbol: &Symbol) -> bool {
+    let name = declaration.file().file_name().unwrap_or_default().to_string_lossy();
+    let same_module =
+        declaration.source.module_path().last() == symbol.at.source.module_path().last();
+    let is_derived =
+        name.contains(".d.") || name.ends_with(".pyi") || !inquiry.is_listed(declaration.file());
+    if inquiry.is_library(declaration.file()) {
+        return declaration.file().starts_with(&inquiry.access.workspace) && same_module;
+    }
+    is_derived || (declaration.spells(&symbol.name) && declaration.is_imported())
+}
+
+/// One for each line, code first.
+pub fn for_review(mut leftovers: Vec<(Spot, &'static str)>) -> Vec<Leftover> {
+    let urgency = |reason| {
+        [UNVERIFIED, "string", "other language", "comment"].iter().position(|it| *it == reason)
+    };
+    leftovers.sort_by_key(|(spot, reason)| (urgency(*reason), spot.clone()));
+    let mut lines = BTreeSet::new();
+    leftovers.retain(|(spot, _)| lines.insert((spot.file().clone(), spot.line())));
+    let leftover = |(spot, reason): (Spot, &str)| Leftover {
+        place: spot.place(),
+        reason: reason.to_owned(),
+        is_code: reason == UNVERIFIED,
+    };
+    leftovers.into_iter().map(leftover).collect()
+}

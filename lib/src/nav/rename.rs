@@ -1,0 +1,136 @@
+//! A rename that is whole or says where it is not. The server's edit comes first; each mention that
+//! it leaves out and that proves to be the symbol is then renamed from there.
+
+use anyhow::{Result, bail, ensure};
+use serde_json::json;
+
+use super::collision;
+use super::edit::{Draft, Edit, Operation, operations};
+use super::guide::{Feature, feature};
+use super::inquiry::Inquiry;
+use super::language::Family;
+use super::references::{Audit, UNVERIFIED, audit, for_review};
+use super::resolve::{Intent, introduce_all, resolve};
+use super::source::Spot;
+use super::symbol::{Sighting, Symbol};
+use super::{Change, Refused, Reply, Subject};
+use crate::checker::Checker;
+use crate::lsp::Refusal;
+use crate::text::Encoding;
+
+const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");
+/// The most mentions that are asked about one by one.
+const MOST_AUDITED: usize = 5_000;
+
+pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result<Reply> {
+    let symbol = resolve(inquiry, subject, Intent::Change).await?;
+    let (old, language) = (&symbol.name, symbol.at.source.language);
+    ensure!(language.is_name(new), "`{new}` is not a valid name");
+    ensure!(new != old, "`{old}` has that name already");
+    refuse_keyword(&symbol.at, new)?;
+    if let Some(home) = symbol.named_declaration().filter(|it| inquiry.is_library(it.file())) {
+        bail!(Refused::at(home.place(), format!("`{old}` belongs to a library")));
+    }
+    collision::among_siblings(inquiry, &symbol, new).await?;
+
+    introduce_all(inquiry, &symbol.checker, old).await?;
+    let mut draft = Draft::new(inquiry);
+    let (operations, encoding) = ask(inquiry, &symbol.checker, &symbol.at, &symbol, new).await?;
+    draft.take(operations, encoding)?;
+    let server = symbol.checker.launch().spec.name.clone();
+    if draft.edits().next().is_none() && draft.clone().finish()?.steps.is_empty() {
+        let is_module = symbol.named_declaration().is_none() && !symbol.declarations.is_empty();
+        let hint = if is_module { "; a module is renamed with `lsphook move`" } else { "" };
+        bail!(Refused::at(
+            symbol.at.place(),
+            format!("{server} has no edit that renames `{old}`{hint}")
+        ));
+    }
+
+    let untouched = |draft: &Draft, spot: &Spot| !draft.touches(spot.file(), spot.offset);
+    let mut rest = inquiry.mentions(old).await?;
+    rest.retain(|mention| untouched(&draft, mention));
+    let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
+    // Other files' aliases of one symbol are theirs to keep.
+    for sighting in missed.iter().filter(|_| symbol.named_declaration().is_some()) {
+        if untouched(&draft, &sighting.mention) {
+            follow(inquiry, &mut draft, sighting, &symbol, new).await?;
+            leftovers.push((sighting.mention.clone(), UNVERIFIED));
+        }
+    }
+    leftovers.retain(|(spot, _)| untouched(&draft, spot));
+    for (file, _) in draft.edits() {
+        refuse_keyword(&inquiry.source(file)?.spot(0), new)?;
+    }
+    collision::among_uses(inquiry, &draft, &symbol, new).await?;
+    let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
+    Ok(Reply::Change(Change { name: old.clone(), plan, leftovers, notes: Vec::new() }))
+}
+
+fn refuse_keyword(spot: &Spot, new: &str) -> Result<()> {
+    ensure!(!spot.source.language.is_keyword(new), "`{new}` is a keyword");
+    Ok(())
+}
+
+async fn ask(
+    inquiry: &Inquiry<'_>,
+    checker: &std::sync::Arc<Checker>,
+    at: &Spot,
+    symbol: &Symbol,
+    new: &str,
+) -> Result<(Vec<Operation>, Encoding)> {
+    let mut guide = inquiry.guide(checker).await?;
+    guide.require(RENAME)?;
+    if guide.is_index() {
+        // Brings the index up to date with every file that it takes for a user.
+        guide.references(at, &symbol.name).await?;
+    }
+    let mut operations = operations(&guide.ask_at(RENAME, at, json!({"newName": new})).await?)?;
+    if at.family() == Family::Script && symbol.named_declaration().is_some() {
+        drop_aliases(&mut operations, &symbol.name, new);
+    }
+    Ok((operations, guide.encoding))
+}
+
+/// TypeScript stops a rename at each import or export with an alias. We go on through them.
+fn drop_aliases(operations: &mut [Operation], old: &str, new: &str) {
+    let aliases = [format!("{new} as {old}"), format!("{old} as {new}")];
+    for operation in operations {
+        let Operation::Edit(_, edits) = operation else { continue };
+        for edit in edits.as_array_mut().into_iter().flatten() {
+            if aliases.iter().any(|alias| edit["newText"] == **alias) {
+                edit["newText"] = new.into();
+            }
+        }
+    }
+}
+
+/// Renames from a mention that the first edit left out. An edit that contradicts the draft is
+/// dropped, and where the server has none, the mention alone is replaced.
+async fn follow<'a>(
+    inquiry: &Inquiry<'_>,
+    draft: &mut Draft<'a>,
+    Sighting { mention, checker, .. }: &Sighting,
+    symbol: &Symbol,
+    new: &str,
+) -> Result<()> {
+    let mut tried = draft.clone();
+    match ask(inquiry, checker, mention, symbol, new).await {
+        Ok((mut operations, encoding)) => {
+            operations.retain(|operation| matches!(operation, Operation::Edit(..)));
+            if tried.take(operations, encoding).is_err() {
+                return Ok(());
+            }
+        }
+        Err(error) if error.is::<Refusal>() => {}
+        Err(error) => return Err(error),
+    }
+    if !tried.touches(mention.file(), mention.offset) {
+        let range = mention.offset..mention.offset + symbol.name.len();
+        if tried.edit(mention.file(), vec![Edit { range, text: new.to_owned() }]).is_err() {
+            return Ok(());
+        }
+    }
+    *draft = tried;
+    Ok(())
+}

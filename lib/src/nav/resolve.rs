@@ -1,0 +1,406 @@
+//! From what a caller wrote to exactly one symbol, or to a refusal that lists the candidates.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::guide::{DEFINITION, REFERENCES};
+use super::inquiry::Inquiry;
+use super::language::Family;
+use super::lexer::Region;
+use super::outline::Standing;
+use super::reach::Reach;
+use super::source::{Source, Spot, sources_of};
+use super::symbol::{Sighting, Symbol, distinguish};
+use super::{Item, Refused, Subject, Target};
+use crate::checker::Checker;
+use crate::finding::Point;
+use crate::report::counted;
+
+/// Past this many mentions, one request for references is cheaper than a request for each.
+const ASKED_ONE_BY_ONE: usize = 16;
+/// Enough to show that a name is ambiguous, and to offer a choice.
+const MOST_ASKED: usize = 600;
+/// Qualifiers that name no module.
+const RELATIVE: [&str; 3] = ["crate", "self", "super"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    LookUp,
+    /// Only the project's own symbols will do.
+    Change,
+}
+
+struct Candidate {
+    symbol: Symbol,
+    standing: Standing,
+}
+
+pub async fn resolve(inquiry: &Inquiry<'_>, subject: &Subject, intent: Intent) -> Result<Symbol> {
+    let source = subject.file.as_ref().map(|file| inquiry.source(file)).transpose()?;
+    let mut symbol = match (&subject.target, source) {
+        (Target::At(point), Some(source)) => at_point(inquiry, &source, *point).await?,
+        (Target::At(_), None) => bail!("a position needs a FILE"),
+        (Target::Name { qualifiers, name }, source) => {
+            let search = Search { inquiry, subject, qualifiers, name, intent };
+            search.run(source).await?
+        }
+    };
+    let is_own = |declaration: &&Spot| !inquiry.is_library(declaration.file());
+    if let Some(home) = symbol.named_declaration().filter(is_own).cloned()
+        && home != symbol.at
+        && let Ok(checker) = inquiry.checker_of(home.file()).await
+    {
+        (symbol.at, symbol.checker, symbol.references) = (home, checker, None);
+    }
+    Ok(symbol)
+}
+
+async fn at_point(inquiry: &Inquiry<'_>, source: &Arc<Source>, point: Point) -> Result<Symbol> {
+    let (Point { line, column }, file) = (point, inquiry.shown(&source.file));
+    let lines = source.as_str().lines().count().max(source.text.line_count() as usize - 1);
+    ensure!(line as usize <= lines, "{file} has only {}", counted(lines, "line"));
+    let exact = source.spot(source.text.offset(point));
+    let refusal =
+        |what: &str| Refused::at(exact.place(), format!("{file}:{line}:{column} is {what}"));
+    let spot = exact.word_start();
+    let name = spot.word().to_owned();
+    if column as usize > source.text.line(line).chars().count() + 1 {
+        bail!(refusal("past the end of its line"));
+    } else if name.is_empty() {
+        bail!(refusal("not on a name"));
+    }
+    let checker = inquiry.checker_of(&source.file).await?;
+    let sighting = sight(inquiry, &checker, vec![spot.clone()], &name).await?.remove(0);
+    match spot.region() {
+        _ if !sighting.declarations.is_empty() => {}
+        Region::Comment => bail!(refusal("in a comment")),
+        Region::String => bail!(refusal("in a string")),
+        Region::Code if source.language.is_keyword(&name) => bail!(refusal("on a keyword")),
+        Region::Code => {}
+    }
+    Ok(sighting.into_symbol(&name))
+}
+
+/// Asks one server about mentions in its own files.
+pub async fn sight(
+    inquiry: &Inquiry<'_>,
+    checker: &Arc<Checker>,
+    mentions: Vec<Spot>,
+    name: &str,
+) -> Result<Vec<Sighting>> {
+    // Only an index leads from a declaration to a definition in another file.
+    if Reach::of(checker.launch().spec.strategy) == Reach::Built {
+        introduce_all(inquiry, checker, name).await?;
+    }
+    let found = inquiry.guide(checker).await?.declarations(&mentions, name).await?;
+    let pairs = mentions.into_iter().zip(found);
+    Ok(pairs.map(|(mention, found)| Sighting::new(mention, found, checker.clone())).collect())
+}
+
+/// Has the server know each of its files whose code mentions the name.
+pub async fn introduce_all(
+    inquiry: &Inquiry<'_>,
+    checker: &Arc<Checker>,
+    name: &str,
+) -> Result<()> {
+    let spec = checker.launch().spec.clone();
+    if Reach::of(spec.strategy) == Reach::Whole {
+        return Ok(());
+    }
+    let mut sources = sources_of(&inquiry.mentions(name).await?);
+    sources.retain(|source| spec.handles(&source.file));
+    let served = inquiry.sort(sources, |source| &source.file).await?.served;
+    match served.into_iter().find(|(other, _)| Arc::ptr_eq(other, checker)) {
+        Some((_, sources)) => inquiry.guide(checker).await?.introduce(&sources).await,
+        None => Ok(()),
+    }
+}
+
+struct Search<'a> {
+    inquiry: &'a Inquiry<'a>,
+    subject: &'a Subject,
+    qualifiers: &'a [String],
+    name: &'a str,
+    intent: Intent,
+}
+
+impl Search<'_> {
+    async fn run(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
+        let mut mentions = match &source {
+            Some(source) => source.mentions(self.name),
+            None => self.inquiry.mentions(self.name).await?,
+        };
+        match (&source, self.subject.line) {
+            (None, _) => mentions.retain(|mention| mention.family() != Family::Data),
+            (_, Some(line)) => mentions.retain(|mention| mention.line() == line),
+            _ => {}
+        }
+        let code: Vec<_> = mentions.iter().filter(|mention| mention.is_code()).cloned().collect();
+        if code.is_empty() {
+            let (name, scope) = (self.name, self.scope());
+            match mentions.first() {
+                None => bail!("`{name}` does not occur in {scope}; try `lsphook symbols {name}`"),
+                Some(first) => bail!(Refused::at(
+                    first.place(),
+                    format!("`{name}` occurs in {scope} only in strings and comments")
+                )),
+            }
+        }
+        if !self.qualifiers.is_empty() && source.is_none() {
+            let likely = self.likely(&code).await?;
+            let symbols = self.symbols(likely).await?;
+            let fitting = self.fitting(self.describe(symbols).await?).0;
+            if !fitting.is_empty() {
+                return self.choose(fitting);
+            }
+        }
+        let mut symbols = self.symbols(code.clone()).await?;
+        if symbols.is_empty() {
+            return self.undeclared(code).await;
+        } else if symbols.len() == 1 && self.qualifiers.is_empty() {
+            return Ok(symbols.remove(0));
+        }
+        match self.fitting(self.describe(symbols).await?) {
+            (fitting, others) if fitting.is_empty() => {
+                let (target, scope, name) = (&self.subject.target, self.scope(), self.name);
+                let message = format!("no `{target}` in {scope}; these are named `{name}`");
+                Err(self.refusal(message, &others))
+            }
+            (fitting, _) => self.choose(fitting),
+        }
+    }
+
+    fn scope(&self) -> String {
+        match (&self.subject.file, self.subject.line) {
+            (Some(file), Some(line)) => format!("{}:{line}", self.inquiry.shown(file)),
+            (Some(file), None) => self.inquiry.shown(file),
+            (None, _) => "the workspace".to_owned(),
+        }
+    }
+
+    /// The mentions that are written with the qualifiers, or that declare something within them.
+    async fn likely(&self, mentions: &[Spot]) -> Result<Vec<Spot>> {
+        let mut likely: Vec<_> =
+            mentions.iter().filter(|it| it.follows(self.qualifiers)).cloned().collect();
+        let last = self.qualifiers.last().map_or("", String::as_str);
+        let mut sources = sources_of(mentions.iter().filter(|mention| !mention.is_accessed()));
+        sources.retain(|it| {
+            it.as_str().contains(last) || it.module_path().iter().any(|it| it == last)
+        });
+        for (checker, sources) in self.inquiry.sort(sources, |source| &source.file).await?.served {
+            let Ok(mut guide) = self.inquiry.guide(&checker).await else { continue };
+            for (source, outline) in sources.iter().zip(guide.outlines(&sources).await?) {
+                let named = outline.iter().filter(|it| it.name() == self.name && !it.is_block);
+                let fitting = named.filter(|entry| self.fit(source, &entry.path).is_some());
+                likely.extend(fitting.map(|entry| source.spot(entry.at)));
+            }
+        }
+        likely.sort();
+        likely.dedup();
+        Ok(likely)
+    }
+
+    async fn symbols(&self, mentions: Vec<Spot>) -> Result<Vec<Symbol>> {
+        let sorted = self.inquiry.sort(mentions, Spot::file).await?;
+        let unserved = sorted.unserved.into_iter();
+        let mut failures: Vec<_> = unserved
+            .map(|(it, why)| anyhow!("{}: {why}", self.inquiry.shown(it.file())))
+            .take(1)
+            .collect();
+        let (mut sightings, mut referenced) = (Vec::new(), Vec::new());
+        for (checker, mentions) in sorted.served {
+            match self.sight_all(&checker, mentions, &mut referenced).await {
+                Ok(found) => sightings.extend(found),
+                Err(error) => failures.insert(0, error),
+            }
+        }
+        if sightings.is_empty() && !failures.is_empty() {
+            return Err(failures.remove(0));
+        }
+        failures.iter().for_each(|error| self.inquiry.gap(format!("{error:#}")));
+        let mut symbols = distinguish(sightings, self.name);
+        for (at, references) in referenced {
+            if let Some(symbol) = symbols.iter_mut().find(|it| it.declarations.contains(&at)) {
+                (symbol.at, symbol.references) = (at, Some(references));
+            }
+        }
+        Ok(symbols)
+    }
+
+    async fn sight_all(
+        &self,
+        checker: &Arc<Checker>,
+        mut mentions: Vec<Spot>,
+        referenced: &mut Vec<(Spot, Vec<Spot>)>,
+    ) -> Result<Vec<Sighting>> {
+        mentions.sort_by_cached_key(|mention| (!mention.looks_declared(), mention.is_accessed()));
+        let is_wide = self.subject.file.is_none() && self.qualifiers.is_empty();
+        let mut rest = mentions.split_off(match is_wide && mentions.len() > ASKED_ONE_BY_ONE {
+            true => 1,
+            false => mentions.len(),
+        });
+        let mut sightings = sight(self.inquiry, checker, mentions, self.name).await?;
+        if rest.is_empty() {
+            return Ok(sightings);
+        }
+        let is_own = |it: &&Spot| it.spells(self.name) && !self.inquiry.is_library(it.file());
+        if let Some(home) = sightings[0].declarations.iter().find(is_own) {
+            introduce_all(self.inquiry, checker, self.name).await?;
+            let mut guide = self.inquiry.guide(checker).await?;
+            if let Ok(references) = guide.references(home, self.name).await {
+                // A member's references take in the members that override or implement it.
+                let is_member =
+                    Standing::of(home, &guide.outline(&home.source).await?).path.len() > 1;
+                let known: HashSet<_> = references.iter().collect();
+                rest.retain(|it| !known.contains(it) || (is_member && !it.is_accessed()));
+                referenced.push((home.clone(), references));
+            }
+        }
+        if rest.len() > MOST_ASKED {
+            let skipped = counted(rest.len() - MOST_ASKED, "more mention");
+            self.inquiry.gap(format!("{skipped} of `{}` may be other symbols", self.name));
+            rest.truncate(MOST_ASKED);
+        }
+        sightings.extend(sight(self.inquiry, checker, rest, self.name).await?);
+        Ok(sightings)
+    }
+
+    /// Some servers give no definition at a declaration, or none at all. The question itself will
+    /// show whether the likeliest mention is a symbol.
+    async fn undeclared(&self, mut mentions: Vec<Spot>) -> Result<Symbol> {
+        mentions.retain(|mention| mention.follows(self.qualifiers));
+        mentions.sort_by_cached_key(|mention| !mention.looks_declared());
+        let served = self.inquiry.sort(mentions, Spot::file).await?.served;
+        let Some((checker, mut mentions)) = served.into_iter().next() else {
+            bail!("no `{}` in {}", self.subject.target, self.scope());
+        };
+        Ok(Sighting::new(mentions.remove(0), Vec::new(), checker).into_symbol(self.name))
+    }
+
+    /// Also joins what a server declares several times in one scope, such as overloads, a variable
+    /// that is assigned again, or a class and its constructors.
+    async fn describe(&self, symbols: Vec<Symbol>) -> Result<Vec<Candidate>> {
+        let mut candidates: Vec<Candidate> = Vec::new();
+        for symbol in symbols {
+            let mut guide = self.inquiry.guide(&symbol.checker).await?;
+            let home = symbol.named_declaration().unwrap_or(&symbol.declarations[0]);
+            let needs_outline = !self.inquiry.is_library(home.file())
+                || !symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers));
+            let outline =
+                if needs_outline { guide.outline(&home.source).await? } else { [].into() };
+            let mut standing = Standing::of(home, &outline);
+            let constructs = standing.path.ends_with(&[self.name.into(), self.name.into()])
+                && home.family() == Family::C;
+            if !home.spells(self.name) {
+                standing.path = vec![self.name.to_owned()];
+            } else if constructs || home.before().ends_with('~') {
+                standing.path.retain(|part| !part.starts_with('~'));
+                standing.path.dedup();
+                standing.entry = None;
+            }
+            let mut twin = None;
+            for (index, earlier) in candidates.iter().enumerate() {
+                let first = &earlier.symbol.declarations[0];
+                if earlier.standing.path != standing.path || first.family() != home.family() {
+                    continue;
+                }
+                let is_constructor =
+                    |it: &Standing| it.entry.is_none() && home.family() == Family::C;
+                let is_type = |it: &Standing| {
+                    it.entry.as_ref().is_some_and(|it| ["class", "struct"].contains(&it.kind))
+                };
+                let of_one_class = (constructs || is_type(&standing))
+                    && (is_type(&earlier.standing) || is_constructor(&earlier.standing))
+                    && (constructs || is_constructor(&earlier.standing));
+                let beside = first.source.module_path() == home.source.module_path();
+                if of_one_class
+                    || (beside && guide.offers(REFERENCES) && guide.offers(DEFINITION))
+                        && guide
+                            .references(&symbol.at, self.name)
+                            .await
+                            .is_ok_and(|found| earlier.symbol.is_among(&found))
+                {
+                    twin = Some(index);
+                    break;
+                }
+            }
+            let mut candidate = Candidate { symbol, standing };
+            match twin.map(|index| &mut candidates[index]) {
+                Some(twin) => {
+                    if twin.standing.entry.is_none() && candidate.standing.entry.is_some() {
+                        std::mem::swap(twin, &mut candidate);
+                    }
+                    twin.symbol.absorb(candidate.symbol);
+                }
+                None => candidates.push(candidate),
+            }
+        }
+        Ok(candidates)
+    }
+
+    /// How well a declaration with this path fits the qualifiers; 0 is best.
+    fn fit(&self, source: &Source, path: &[String]) -> Option<u8> {
+        let mut containers = source.module_path();
+        containers.extend_from_slice(&path[..path.len() - 1]);
+        let wanted = self.qualifiers.iter().filter(|it| !RELATIVE.contains(&it.as_str()));
+        let wanted: Vec<_> = wanted.cloned().collect();
+        let mut rest = containers.iter();
+        let in_order = wanted.iter().all(|qualifier| rest.any(|it| it == qualifier));
+        in_order
+            .then(|| if containers.ends_with(&wanted) { 0 } else { 1 + u8::from(path.len() > 1) })
+    }
+
+    /// Those that fit the qualifiers best, and the others.
+    fn fitting(&self, candidates: Vec<Candidate>) -> (Vec<Candidate>, Vec<Candidate>) {
+        let fit = |Candidate { symbol, standing }: &Candidate| {
+            let written = symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers));
+            if written { Some(0) } else { self.fit(&symbol.declarations[0].source, &standing.path) }
+        };
+        let best = candidates.iter().filter_map(fit).min();
+        candidates.into_iter().partition(|candidate| best.is_some() && fit(candidate) == best)
+    }
+
+    fn choose(&self, mut candidates: Vec<Candidate>) -> Result<Symbol> {
+        let is_own = |it: &Candidate| !self.inquiry.is_library(it.symbol.declarations[0].file());
+        if self.intent == Intent::Change && candidates.iter().any(is_own) {
+            candidates.retain(is_own);
+        }
+        if candidates.len() == 1 {
+            return Ok(candidates.remove(0).symbol);
+        }
+        let (target, count, scope) = (&self.subject.target, candidates.len(), self.scope());
+        Err(self
+            .refusal(format!("`{target}` is ambiguous: {count} symbols in {scope}"), &candidates))
+    }
+
+    /// The project's declared symbols come first, then its locals, then those of libraries.
+    fn refusal(&self, message: String, candidates: &[Candidate]) -> anyhow::Error {
+        let item = |Candidate { symbol, standing }: &Candidate| {
+            let is_library = self.inquiry.is_library(symbol.declarations[0].file());
+            let home = symbol.named_declaration().filter(|_| !is_library);
+            let spot = home.unwrap_or(&symbol.mentions[0]);
+            let entry = standing.entry.as_ref();
+            let kind = match entry {
+                _ if is_library => "from a library",
+                Some(entry) => entry.kind,
+                None if home.is_none() => "module or alias",
+                None => "local",
+            };
+            let name = standing.path.join(spot.source.language.separator);
+            let item = Item {
+                place: spot.place(),
+                name,
+                kind: kind.into(),
+                depth: 0,
+                end_line: spot.line(),
+            };
+            (is_library, entry.is_none_or(|entry| entry.is_local), item)
+        };
+        let mut items: Vec<_> = candidates.iter().map(item).collect();
+        items.sort();
+        let candidates = items.into_iter().map(|(_, _, item)| item).collect();
+        Refused { candidates, ..Refused::because(message) }.into()
+    }
+}
