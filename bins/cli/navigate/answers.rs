@@ -51,17 +51,14 @@ fn definitions(printer: &Printer, name: &str, all: &[Definition]) {
     let (mut lines, mut objects) = (Vec::new(), Vec::new());
     for Definition { place, first_line, body } in printer.capped(all, LISTED) {
         let last_line = first_line + body.len() as u32 - 1;
-        if body.len() == 1 {
-            lines.push(printer.line(place));
+        let span = if body.len() > 1 {
+            format!("  [lines {first_line}-{last_line}]")
         } else {
-            let path = plain(&printer.path(&place.file));
-            lines.push(format!(
-                "{path}:{}: {}, lines {first_line}-{last_line}:",
-                place.line,
-                plain(name)
-            ));
-            lines.extend(block(printer, body, BODY_LINES));
-        }
+            String::new()
+        };
+        lines.push(format!("{}{span}", printer.line(place)));
+        // The first line has been shown, unless something stands above the name.
+        lines.extend(block(printer, &body[usize::from(*first_line == place.line)..], BODY_LINES));
         let source = printer.capped(body, BODY_LINES).join("\n");
         let extent = json!({"start_line": first_line, "end_line": last_line, "source": source});
         objects.push(merged(printer.place(place), extent));

@@ -47,7 +47,7 @@ fn capabilities(strategy: Strategy) -> Value {
             "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
             "isPreferredSupport": true,
         },
-        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "hover": {"contentFormat": ["plaintext", "markdown"]},
         "definition": {"linkSupport": true},
         "implementation": {"linkSupport": true},
         "references": {},

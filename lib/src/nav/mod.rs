@@ -4,6 +4,7 @@
 //! is listed, never dropped. [`answer`] writes nothing. A change comes back as a [`Plan`], which
 //! the asking process applies with its own rights.
 
+mod candidates;
 mod collision;
 pub mod edit;
 mod extent;

@@ -239,8 +239,16 @@ impl Guide<'_> {
         if self.reach == Reach::Built {
             // At a definition, clangd gives only the declaration.
             let details = self.ask_all("textDocument/symbolInfo", &batch).await?;
-            for (found, details) in found.iter_mut().zip(details) {
+            for ((found, details), spot) in found.iter_mut().zip(details).zip(spots) {
                 let details = &details.unwrap_or_default()[0];
+                let statement = spot.after().split([';', '{']).next().unwrap_or_default();
+                if statement.replace(' ', "").ends_with("=0")
+                    && statement.contains(')')
+                    && !self.spots(&details["declarationRange"], name).is_empty()
+                {
+                    // At a pure virtual method, it gives the overrides.
+                    found.retain(|it| it == spot);
+                }
                 let mut all = self.spots(&details["definitionRange"], name);
                 all.append(found);
                 all.extend(self.spots(&details["declarationRange"], name));

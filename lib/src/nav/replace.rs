@@ -66,13 +66,7 @@ async fn definition(
         let entry = Standing::of(spot, &guide.outline(&spot.source).await?).entry;
         let stands_alone = spot.looks_declared() || spot.before().ends_with("#define ");
         if entry.is_some() || stands_alone {
-            let range = definition_range(spot, entry.map(|entry| entry.range));
-            // A constructor is part of its class.
-            if !found.iter().any(|(outer, _): &(Spot, _)| {
-                outer.looks_declared() && spot.family() == Family::C && !stands_alone
-            }) {
-                found.push((spot.clone(), range));
-            }
+            found.push((spot.clone(), definition_range(spot, entry.map(|entry| entry.range))));
         }
     }
     let has_body = |(spot, range): &(Spot, Range<usize>)| {

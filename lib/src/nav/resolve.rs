@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::guide::{DEFINITION, REFERENCES};
+use super::candidates::{Candidate, describe, fit, fitting, refusal};
 use super::inquiry::Inquiry;
 use super::language::Family;
 use super::lexer::Region;
@@ -13,7 +13,7 @@ use super::outline::Standing;
 use super::reach::Reach;
 use super::source::{Source, Spot, sources_of};
 use super::symbol::{Sighting, Symbol, distinguish};
-use super::{Item, Refused, Subject, Target};
+use super::{Refused, Subject, Target};
 use crate::checker::Checker;
 use crate::finding::Point;
 use crate::report::counted;
@@ -22,19 +22,12 @@ use crate::report::counted;
 const ASKED_ONE_BY_ONE: usize = 16;
 /// Enough to show that a name is ambiguous, and to offer a choice.
 const MOST_ASKED: usize = 600;
-/// Qualifiers that name no module.
-const RELATIVE: [&str; 3] = ["crate", "self", "super"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     LookUp,
     /// Only the project's own symbols will do.
     Change,
-}
-
-struct Candidate {
-    symbol: Symbol,
-    standing: Standing,
 }
 
 pub async fn resolve(inquiry: &Inquiry<'_>, subject: &Subject, intent: Intent) -> Result<Symbol> {
@@ -137,6 +130,8 @@ impl Search<'_> {
             (_, Some(line)) => mentions.retain(|mention| mention.line() == line),
             _ => {}
         }
+        // A destructor goes by its class.
+        mentions.retain(|it| it.family() != Family::C || !it.is_destructor());
         let code: Vec<_> = mentions.iter().filter(|mention| mention.is_code()).cloned().collect();
         if code.is_empty() {
             let (name, scope) = (self.name, self.scope());
@@ -151,7 +146,7 @@ impl Search<'_> {
         if !self.qualifiers.is_empty() && source.is_none() {
             let likely = self.likely(&code).await?;
             let symbols = self.symbols(likely).await?;
-            let fitting = self.fitting(self.describe(symbols).await?).0;
+            let fitting = self.sift(symbols).await?.0;
             if !fitting.is_empty() {
                 return self.choose(fitting);
             }
@@ -162,14 +157,31 @@ impl Search<'_> {
         } else if symbols.len() == 1 && self.qualifiers.is_empty() {
             return Ok(symbols.remove(0));
         }
-        match self.fitting(self.describe(symbols).await?) {
+        match self.sift(symbols).await? {
             (fitting, others) if fitting.is_empty() => {
                 let (target, scope, name) = (&self.subject.target, self.scope(), self.name);
                 let message = format!("no `{target}` in {scope}; these are named `{name}`");
-                Err(self.refusal(message, &others))
+                Err(refusal(self.inquiry, message, &others))
             }
             (fitting, _) => self.choose(fitting),
         }
+    }
+
+    async fn sift(&self, symbols: Vec<Symbol>) -> Result<(Vec<Candidate>, Vec<Candidate>)> {
+        Ok(fitting(describe(self.inquiry, symbols, self.qualifiers).await?, self.qualifiers))
+    }
+
+    fn choose(&self, mut candidates: Vec<Candidate>) -> Result<Symbol> {
+        let is_own = |candidate: &Candidate| !candidate.is_library(self.inquiry);
+        if self.intent == Intent::Change && candidates.iter().any(is_own) {
+            candidates.retain(is_own);
+        }
+        if candidates.len() == 1 {
+            return Ok(candidates.remove(0).symbol);
+        }
+        let (target, count, scope) = (&self.subject.target, candidates.len(), self.scope());
+        let message = format!("`{target}` is ambiguous: {count} symbols in {scope}");
+        Err(refusal(self.inquiry, message, &candidates))
     }
 
     fn scope(&self) -> String {
@@ -193,7 +205,8 @@ impl Search<'_> {
             let Ok(mut guide) = self.inquiry.guide(&checker).await else { continue };
             for (source, outline) in sources.iter().zip(guide.outlines(&sources).await?) {
                 let named = outline.iter().filter(|it| it.name() == self.name && !it.is_block);
-                let fitting = named.filter(|entry| self.fit(source, &entry.path).is_some());
+                let fitting =
+                    named.filter(|entry| fit(source, &entry.path, self.qualifiers).is_some());
                 likely.extend(fitting.map(|entry| source.spot(entry.at)));
             }
         }
@@ -277,130 +290,5 @@ impl Search<'_> {
             bail!("no `{}` in {}", self.subject.target, self.scope());
         };
         Ok(Sighting::new(mentions.remove(0), Vec::new(), checker).into_symbol(self.name))
-    }
-
-    /// Also joins what a server declares several times in one scope, such as overloads, a variable
-    /// that is assigned again, or a class and its constructors.
-    async fn describe(&self, symbols: Vec<Symbol>) -> Result<Vec<Candidate>> {
-        let mut candidates: Vec<Candidate> = Vec::new();
-        for symbol in symbols {
-            let mut guide = self.inquiry.guide(&symbol.checker).await?;
-            let home = symbol.named_declaration().unwrap_or(&symbol.declarations[0]);
-            let needs_outline = !self.inquiry.is_library(home.file())
-                || !symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers));
-            let outline =
-                if needs_outline { guide.outline(&home.source).await? } else { [].into() };
-            let mut standing = Standing::of(home, &outline);
-            let constructs = standing.path.ends_with(&[self.name.into(), self.name.into()])
-                && home.family() == Family::C;
-            if !home.spells(self.name) {
-                standing.path = vec![self.name.to_owned()];
-            } else if constructs || home.before().ends_with('~') {
-                standing.path.retain(|part| !part.starts_with('~'));
-                standing.path.dedup();
-                standing.entry = None;
-            }
-            let mut twin = None;
-            for (index, earlier) in candidates.iter().enumerate() {
-                let first = &earlier.symbol.declarations[0];
-                if earlier.standing.path != standing.path || first.family() != home.family() {
-                    continue;
-                }
-                let is_constructor =
-                    |it: &Standing| it.entry.is_none() && home.family() == Family::C;
-                let is_type = |it: &Standing| {
-                    it.entry.as_ref().is_some_and(|it| ["class", "struct"].contains(&it.kind))
-                };
-                let of_one_class = (constructs || is_type(&standing))
-                    && (is_type(&earlier.standing) || is_constructor(&earlier.standing))
-                    && (constructs || is_constructor(&earlier.standing));
-                let beside = first.source.module_path() == home.source.module_path();
-                if of_one_class
-                    || (beside && guide.offers(REFERENCES) && guide.offers(DEFINITION))
-                        && guide
-                            .references(&symbol.at, self.name)
-                            .await
-                            .is_ok_and(|found| earlier.symbol.is_among(&found))
-                {
-                    twin = Some(index);
-                    break;
-                }
-            }
-            let mut candidate = Candidate { symbol, standing };
-            match twin.map(|index| &mut candidates[index]) {
-                Some(twin) => {
-                    if twin.standing.entry.is_none() && candidate.standing.entry.is_some() {
-                        std::mem::swap(twin, &mut candidate);
-                    }
-                    twin.symbol.absorb(candidate.symbol);
-                }
-                None => candidates.push(candidate),
-            }
-        }
-        Ok(candidates)
-    }
-
-    /// How well a declaration with this path fits the qualifiers; 0 is best.
-    fn fit(&self, source: &Source, path: &[String]) -> Option<u8> {
-        let mut containers = source.module_path();
-        containers.extend_from_slice(&path[..path.len() - 1]);
-        let wanted = self.qualifiers.iter().filter(|it| !RELATIVE.contains(&it.as_str()));
-        let wanted: Vec<_> = wanted.cloned().collect();
-        let mut rest = containers.iter();
-        let in_order = wanted.iter().all(|qualifier| rest.any(|it| it == qualifier));
-        in_order
-            .then(|| if containers.ends_with(&wanted) { 0 } else { 1 + u8::from(path.len() > 1) })
-    }
-
-    /// Those that fit the qualifiers best, and the others.
-    fn fitting(&self, candidates: Vec<Candidate>) -> (Vec<Candidate>, Vec<Candidate>) {
-        let fit = |Candidate { symbol, standing }: &Candidate| {
-            let written = symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers));
-            if written { Some(0) } else { self.fit(&symbol.declarations[0].source, &standing.path) }
-        };
-        let best = candidates.iter().filter_map(fit).min();
-        candidates.into_iter().partition(|candidate| best.is_some() && fit(candidate) == best)
-    }
-
-    fn choose(&self, mut candidates: Vec<Candidate>) -> Result<Symbol> {
-        let is_own = |it: &Candidate| !self.inquiry.is_library(it.symbol.declarations[0].file());
-        if self.intent == Intent::Change && candidates.iter().any(is_own) {
-            candidates.retain(is_own);
-        }
-        if candidates.len() == 1 {
-            return Ok(candidates.remove(0).symbol);
-        }
-        let (target, count, scope) = (&self.subject.target, candidates.len(), self.scope());
-        Err(self
-            .refusal(format!("`{target}` is ambiguous: {count} symbols in {scope}"), &candidates))
-    }
-
-    /// The project's declared symbols come first, then its locals, then those of libraries.
-    fn refusal(&self, message: String, candidates: &[Candidate]) -> anyhow::Error {
-        let item = |Candidate { symbol, standing }: &Candidate| {
-            let is_library = self.inquiry.is_library(symbol.declarations[0].file());
-            let home = symbol.named_declaration().filter(|_| !is_library);
-            let spot = home.unwrap_or(&symbol.mentions[0]);
-            let entry = standing.entry.as_ref();
-            let kind = match entry {
-                _ if is_library => "from a library",
-                Some(entry) => entry.kind,
-                None if home.is_none() => "module or alias",
-                None => "local",
-            };
-            let name = standing.path.join(spot.source.language.separator);
-            let item = Item {
-                place: spot.place(),
-                name,
-                kind: kind.into(),
-                depth: 0,
-                end_line: spot.line(),
-            };
-            (is_library, entry.is_none_or(|entry| entry.is_local), item)
-        };
-        let mut items: Vec<_> = candidates.iter().map(item).collect();
-        items.sort();
-        let candidates = items.into_iter().map(|(_, _, item)| item).collect();
-        Refused { candidates, ..Refused::because(message) }.into()
     }
 }

@@ -177,6 +177,12 @@ impl Spot {
         self.source.language.is_definer(&before[rest.len()..]) && !rest.ends_with(['*', '\''])
     }
 
+    pub fn is_destructor(&self) -> bool {
+        let is_operand = |before: &str| before.trim_end().ends_with(['=', '&', '|', '(', ',']);
+        self.before().strip_suffix('~').is_some_and(|before| !is_operand(before))
+            && self.after()[self.word().len()..].starts_with("()")
+    }
+
     /// It is reached through a value, as in `a.b`.
     pub fn is_accessed(&self) -> bool {
         let before = self.before().trim_end();
