@@ -152,8 +152,9 @@ fn native_server(
 fn wrapper(survey: &Survey, spec: &ServerSpec, root: &AbsPath, own: Option<Package>) -> Found {
     let program = programs::find(survey, spec, root, |_| true)?;
     let usable = |package: &Package| {
-        !package.is_native()
-            && !(survey.config.restricted && programs::is_projects(survey, &package.folder))
+        let is_withheld =
+            survey.config.restricted && programs::is_projects(survey, &package.folder);
+        !package.is_native() && !is_withheld
     };
     let on_path =
         || programs::on_path(survey, "tsc").filter_map(|it| package_of(survey, &it)).find(usable);

@@ -1,0 +1,109 @@
+//! The manual's tables come from the code, and its examples are real. `LSPHOOK_BLESS=1` rewrites
+//! the tables.
+
+use std::fs;
+
+use lsphook_core::config::mistakes_in;
+use lsphook_core::config::schema::{Key, Kind, Section};
+use serde_json::Value;
+
+use crate::support::{Sandbox, repository};
+
+const START: &str = "<!-- Generated: LSPHOOK_BLESS=1 cargo test --test it manual -->\n";
+
+/// The generated part runs to the end of the page.
+#[track_caller]
+fn assert_current(page: &str, generated: &str) {
+    let file = repository().join(page);
+    let text = fs::read_to_string(&file).unwrap();
+    let (prose, old) = text.split_once(START).expect("the page marks its generated part");
+    if std::env::var_os("LSPHOOK_BLESS").is_some() {
+        fs::write(file, format!("{prose}{START}{generated}")).unwrap();
+    } else {
+        assert!(old == generated, "{page} is outdated. Run this test with LSPHOOK_BLESS=1.");
+    }
+}
+
+fn type_of(key: &Key) -> String {
+    match key.kind {
+        Kind::Flag => "boolean".into(),
+        Kind::Number { most, .. } if most < 1_000_000 => format!("number, at most {most}"),
+        Kind::Number { .. } => "number".into(),
+        Kind::Choice(words) => format!("`{}`", words.join("`, `")),
+        Kind::Text => "string".into(),
+        Kind::Path => "path".into(),
+        Kind::List | Kind::Command | Kind::Extensions | Kind::Globs => "list".into(),
+        Kind::Map | Kind::Tree => "table".into(),
+    }
+}
+
+#[test]
+fn the_key_reference_is_current() {
+    let mut text = String::new();
+    for section in Section::ALL {
+        let title = match section {
+            Section::Top => "At the top of the file".to_owned(),
+            _ if section.is_named() => format!("`[{}.NAME]`", section.name()),
+            _ => format!("`[{}]`", section.name()),
+        };
+        text +=
+            &format!("\n### {title}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
+        for key in section.keys().iter().filter(|key| !key.meaning.is_empty()) {
+            let default = key.default_value().map(|it| format!("`{it}`")).unwrap_or_default();
+            text +=
+                &format!("| `{}` | {} | {default} | {} |\n", key.name, type_of(key), key.meaning);
+        }
+    }
+    assert_current("docs/configuration.md", &text);
+}
+
+#[test]
+fn the_language_table_is_current() {
+    let list = Sandbox::new("").lsphook(&["servers", "--json"]).json();
+    let words = |list: &Value, quote: &str| {
+        let words = list.as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+        words.map(|word| format!("{quote}{word}{quote}")).collect::<Vec<_>>().join(", ")
+    };
+    let mut text =
+        "\n| Language | Server | Tested | Root markers | To install |\n|---|---|---|---|---|\n"
+            .to_owned();
+    for server in list["servers"].as_array().unwrap() {
+        let install = server["install"].as_str().unwrap();
+        let install = match install.strip_prefix("install it with ") {
+            Some(commands) => commands.to_owned(),
+            None if install.starts_with("it ") || install.starts_with("install ") => {
+                install.to_owned()
+            }
+            None => format!("`{install}`"),
+        };
+        text += &format!(
+            "| {} | {} | {} | {} | {install} |\n",
+            words(&server["languages"], ""),
+            server["name"].as_str().unwrap(),
+            if server["verified"] == true { "verified" } else { "untested" },
+            words(&server["root_markers"], "`"),
+        );
+    }
+    assert_current("docs/languages.md", &text);
+}
+
+/// An example of another program's file says so in a first line such as `# pyproject.toml`.
+#[test]
+fn every_toml_example_is_sound() {
+    let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.chain([repository().join("README.md")]);
+    let mut examples = 0;
+    for page in pages.filter(|page| page.extension().is_some_and(|it| it == "md")) {
+        for block in fs::read_to_string(&page).unwrap().split("```toml\n").skip(1) {
+            let example = block.split("```").next().unwrap();
+            let first = example.lines().next().unwrap_or_default();
+            if first.starts_with('#') && first.ends_with(".toml") && !first.contains("lsphook") {
+                example.parse::<toml::Table>().unwrap();
+            } else {
+                assert_eq!(mistakes_in(example), [""; 0], "in {}:\n{example}", page.display());
+                examples += 1;
+            }
+        }
+    }
+    assert!(examples > 0);
+}
