@@ -4,3 +4,4 @@ pub mod cli;
 pub mod hook;
 #[path = "../install/mod.rs"]
 pub mod install;
+mod program;

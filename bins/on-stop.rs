@@ -1,3 +1,3 @@
-fn main() {
-    lsphook::hook::run(lsphook::hook::Hook::Stop);
+fn main() -> std::process::ExitCode {
+    lsphook::hook::run(lsphook::hook::Hook::Stop, std::env::args_os().skip(1))
 }

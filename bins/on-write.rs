@@ -1,3 +1,3 @@
-fn main() {
-    lsphook::hook::run(lsphook::hook::Hook::Write);
+fn main() -> std::process::ExitCode {
+    lsphook::hook::run(lsphook::hook::Hook::Write, std::env::args_os().skip(1))
 }

@@ -1,3 +1,3 @@
-fn main() {
-    lsphook::hook::run(lsphook::hook::Hook::SessionStart);
+fn main() -> std::process::ExitCode {
+    lsphook::hook::run(lsphook::hook::Hook::SessionStart, std::env::args_os().skip(1))
 }

@@ -1,9 +1,13 @@
 //! The `lsphook` command. Each subcommand's module holds its arguments and its output.
 
+mod broker;
+mod check;
 mod configure;
 pub mod link;
+mod logs;
 mod navigate;
 pub mod output;
+mod run;
 mod setup;
 
 use std::path::PathBuf;
@@ -18,7 +22,11 @@ use lsphook_core::workspace::{Runtime, Workspace};
 
 /// Errors and exact navigation from language servers, for coding agents in a terminal.
 #[derive(Parser)]
-#[command(name = "lsphook", version)]
+#[command(
+    name = "lsphook",
+    version,
+    after_help = "`lsphook hook NAME ...` runs the hook binary of that name."
+)]
 pub struct Cli {
     #[command(flatten)]
     globals: Globals,
@@ -28,12 +36,21 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the errors in files or folders (by default, in the whole workspace)
+    #[command(visible_aliases = ["diag", "diagnostics"])]
+    Check(check::Arguments),
+    /// Run a command, then report the errors that it caused
+    Run(run::Arguments),
     #[command(flatten)]
     Navigate(navigate::Command),
     #[command(flatten)]
     Setup(setup::Command),
     #[command(flatten)]
     Configure(configure::Command),
+    #[command(flatten)]
+    Broker(broker::Command),
+    /// Show the broker's log
+    Logs(logs::Arguments),
 }
 
 #[derive(Args)]
@@ -91,17 +108,34 @@ impl Globals {
         }
     }
 
+    /// How many items a list may have.
+    pub fn limit_or(&self, usual: usize) -> usize {
+        match self.limit {
+            Some(0) => usize::MAX,
+            limit => limit.unwrap_or(usual),
+        }
+    }
+
     pub fn environment(&self) -> Environment {
         Environment::capture(lsphook_adapters::is_harness_variable)
     }
 }
 
 pub fn run() -> ExitCode {
+    // Before any parsing, since a hook exits 0 whatever its arguments are.
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == "hook") {
+        return crate::hook::run_named(arguments);
+    }
     let Cli { globals, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
     let outcome = match command {
+        Command::Check(arguments) => check::run(arguments, &globals),
+        Command::Run(arguments) => run::run(arguments, &globals),
+        Command::Broker(command) => broker::run(command, &globals),
+        Command::Logs(arguments) => logs::run(&arguments, &globals),
         Command::Navigate(command) => navigate::run(command, &globals),
         Command::Setup(command) => setup::run(command, &globals),
         Command::Configure(command) => configure::run(command, &globals),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
@@ -17,6 +18,8 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
+
+static CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// An error with its own exit code, or with data for `--json`.
 #[derive(Debug)]
@@ -42,7 +45,12 @@ impl std::error::Error for Failure {}
 
 /// Prints the text and a line end.
 pub fn line(text: impl fmt::Display) {
-    let _ = writeln!(anstream::stdout(), "{text}");
+    CLOSED.fetch_or(writeln!(anstream::stdout(), "{text}").is_err(), Ordering::Relaxed);
+}
+
+/// Whether anyone still reads the output.
+pub fn is_open() -> bool {
+    !CLOSED.load(Ordering::Relaxed)
 }
 
 pub fn json(value: &impl Serialize) {

@@ -1,5 +1,6 @@
 //! The language server client, the broker, policy, rendering and navigation. Knows no harness.
 
+pub mod broker;
 pub mod checker;
 pub mod client;
 pub mod config;
@@ -7,7 +8,11 @@ pub mod engine;
 pub mod environment;
 pub mod event;
 pub mod finding;
+mod git;
+mod impact;
+mod ledger;
 pub mod limits;
+pub mod logging;
 pub mod lsp;
 pub mod nav;
 pub mod path;
@@ -15,4 +20,6 @@ pub mod platform;
 pub mod report;
 pub mod routing;
 pub mod text;
+mod tree;
+pub mod wire;
 pub mod workspace;

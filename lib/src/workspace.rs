@@ -177,11 +177,11 @@ fn short_dir() -> AbsPath {
     AbsPath::new(format!("/tmp/lsphook-{}", platform::user_id())).expect("the path is absolute")
 }
 
-/// A home folder, one above it, or a shared temporary folder.
+/// A home folder, one above it that is no repository, or a shared temporary folder.
 fn is_vast(folder: &AbsPath) -> bool {
     let home = std::env::home_dir().and_then(AbsPath::new).map(|home| home.canonical());
     let shared = ["/", "/tmp", "/var/tmp", "/private/tmp", "/usr", "/etc", "/home", "/Users"];
-    home.is_some_and(|home| home.starts_with(folder))
+    home.is_some_and(|home| home == *folder || (home.starts_with(folder) && !is_work_tree(folder)))
         || shared.iter().any(|dir| **folder == *Path::new(dir))
 }
 

@@ -21,6 +21,7 @@ use crate::finding::Fix;
 use crate::lsp::{Answer, Connection, DiskEvent, DiskEvents, OnPush, Seen, Server};
 use crate::path::AbsPath;
 use crate::routing::Launch;
+use crate::text::Text;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
 const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
@@ -208,6 +209,19 @@ impl Lease {
         }
         self.checker.mailbox().fault = answers.as_ref().err().map(|error| format!("{error:#}"));
         answers
+    }
+
+    /// The findings if these files held these texts. The next use of the lease undoes that.
+    pub async fn check_as(
+        &mut self,
+        texts: Vec<(AbsPath, Text)>,
+        files: &[AbsPath],
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let server = self.server()?;
+        for (file, text) in texts {
+            server.pretend(&file, Arc::new(text));
+        }
+        server.check(files).await
     }
 
     /// `cargo check` gives its fixes along with its findings.

@@ -2,15 +2,25 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use tokio::sync::oneshot;
 
+use super::projects::ToolchainId;
+use super::{Engine, Handle, Message};
 use crate::checker::Checker;
 use crate::config::Config;
+use crate::environment::Environment;
 use crate::path::AbsPath;
-use crate::routing::{Purpose, Unavailable};
+use crate::routing::{Purpose, Route, Unavailable};
+use crate::wire::Caller;
 
 pub struct Access {
     pub workspace: AbsPath,
+    pub(super) scratch: AbsPath,
+    pub(super) environment: Environment,
+    handle: Handle,
+    toolchain: ToolchainId,
+    server_command: Option<Vec<String>>,
 }
 
 /// Files, sorted by who can answer for them.
@@ -26,17 +36,120 @@ pub struct Survey {
     pub config: Arc<Config>,
     /// The files of known languages that are not ignored, sorted.
     pub sources: Vec<AbsPath>,
+    pub manifests: Vec<AbsPath>,
     /// Why `sources` may lack some.
     pub gap: Option<String>,
 }
 
+pub(super) enum Ask {
+    Survey(oneshot::Sender<Survey>),
+    Route {
+        files: Vec<AbsPath>,
+        purpose: Purpose,
+        toolchain: ToolchainId,
+        command: Option<Vec<String>>,
+        reply: oneshot::Sender<Routed>,
+    },
+}
+
 impl Access {
     pub async fn survey(&self) -> Result<Survey> {
-        todo!()
+        self.ask(Ask::Survey).await
     }
 
     /// The checkers learn of every write that has finished. Paths must be canonical.
-    pub async fn route(&self, _files: Vec<AbsPath>, _purpose: Purpose) -> Result<Routed> {
-        todo!()
+    pub async fn route(&self, files: Vec<AbsPath>, purpose: Purpose) -> Result<Routed> {
+        let (toolchain, command) = (self.toolchain, self.server_command.clone());
+        self.ask(|reply| Ask::Route { files, purpose, toolchain, command, reply }).await
+    }
+
+    async fn ask<T>(&self, ask: impl FnOnce(oneshot::Sender<T>) -> Ask) -> Result<T> {
+        let (reply, answer) = oneshot::channel();
+        self.handle.send(Message::Access(ask(reply)));
+        answer.await.context("the broker is stopping")
+    }
+}
+
+impl Engine {
+    pub(super) fn access(&mut self, caller: Caller) -> Access {
+        self.refresh_setup();
+        Access {
+            workspace: self.workspace.root.clone(),
+            scratch: self.workspace.scratch_dir(),
+            handle: self.handle.clone(),
+            toolchain: self.toolchain(caller.environment.clone()),
+            environment: caller.environment,
+            server_command: caller.server_command,
+        }
+    }
+
+    pub(super) fn grant(&mut self, ask: Ask) {
+        self.refresh(true);
+        // Whose the changes are is for the next hook to say, but their effect cannot wait.
+        self.heed_setup_changes();
+        match ask {
+            Ask::Survey(reply) => {
+                let sources = self.tree.sources(&self.workspace.root).cloned().collect();
+                let manifests = self
+                    .tree
+                    .within(&self.workspace.root)
+                    .filter(|(file, entry)| !entry.ignored && self.config.is_manifest(file));
+                let manifests = manifests.map(|(file, _)| file.clone()).collect();
+                let _ = reply.send(Survey {
+                    config: self.config.clone(),
+                    sources,
+                    manifests,
+                    gap: self.tree.gap().cloned(),
+                });
+            }
+            Ask::Route { files, purpose, toolchain, command, reply } => {
+                let _ = reply.send(self.sort_files(files, purpose, toolchain, command.as_deref()));
+            }
+        }
+    }
+
+    fn sort_files(
+        &mut self,
+        files: Vec<AbsPath>,
+        purpose: Purpose,
+        toolchain: ToolchainId,
+        command: Option<&[String]>,
+    ) -> Routed {
+        let mut routed = Routed::default();
+        for file in files {
+            if self.tree.get(&file).is_none() {
+                self.tree.name(&file);
+            }
+            let routes = match command.zip(self.toolchains.get_mut(&toolchain)) {
+                Some((command, toolchain)) => vec![toolchain.router.with_command(&file, command)],
+                None => self.routes(toolchain, &file, purpose),
+            };
+            for route in routes {
+                match route {
+                    Route::Ready(launch) => add(
+                        &mut routed.groups,
+                        self.project(launch, &file).checker.clone(),
+                        &file,
+                        Arc::ptr_eq,
+                    ),
+                    Route::Unavailable(reason) => {
+                        add(&mut routed.unavailable, reason, &file, Unavailable::eq)
+                    }
+                }
+            }
+        }
+        routed
+    }
+}
+
+fn add<K>(
+    groups: &mut Vec<(K, Vec<AbsPath>)>,
+    key: K,
+    file: &AbsPath,
+    same: impl Fn(&K, &K) -> bool,
+) {
+    match groups.iter_mut().find(|(known, _)| same(known, &key)) {
+        Some((_, files)) => files.push(file.clone()),
+        None => groups.push((key, vec![file.clone()])),
     }
 }

@@ -104,7 +104,7 @@ impl Connection {
 
     /// Kills the server. The first reason given stands.
     pub fn end(&self, reason: impl Into<String>) {
-        self.amend(|inbox| drop(inbox.ended.get_or_insert(reason.into())));
+        self.amend(|inbox| inbox.ended = inbox.ended.take().or(Some(reason.into())));
         drop(self.group.lock().expect("no holder panics").take());
     }
 

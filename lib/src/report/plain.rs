@@ -1,8 +1,6 @@
 //! Text from users and servers stays text: it cannot start a line, pass for a finding, close a
 //! wrapper tag or drive a terminal.
 
-use std::fmt::Write;
-
 const EXCERPT_CHARACTERS: usize = 160;
 const LABELS: [&str; 3] = ["error", "warning", "note"];
 
@@ -18,9 +16,9 @@ pub fn plain(text: &str) -> String {
             '\t' | '\u{a0}' => safe.push(' '),
             '<' if names_wrapper(after) => safe.push_str("<\\"),
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                drop(write!(safe, "{}", character.escape_unicode()))
+                safe.extend(character.escape_unicode())
             }
-            _ if character.is_control() => drop(write!(safe, "{}", character.escape_default())),
+            _ if character.is_control() => safe.extend(character.escape_default()),
             _ => safe.push(character),
         }
     }

@@ -1,3 +1,0 @@
-pub use lsphook_adapters::Hook;
-
-pub fn run(_hook: Hook) {}

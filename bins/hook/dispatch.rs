@@ -1,0 +1,210 @@
+//! Takes an event to the broker of each workspace that it concerns, and joins their reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use lsphook_core::client::{Client, Reply};
+use lsphook_core::config::Loader;
+use lsphook_core::environment::Environment;
+use lsphook_core::event::{Call, Event, EventKind, Report};
+use lsphook_core::limits;
+use lsphook_core::path::AbsPath;
+use lsphook_core::report::Notice;
+use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
+use lsphook_core::workspace::{Runtime, Workspace};
+
+use crate::program;
+
+/// Until the broker names the configured one.
+const USUAL_BUDGET: Duration = Duration::from_secs(3);
+/// What is read in these is someone else's code.
+const LIBRARY_FOLDERS: &[&str] = &[
+    "node_modules",
+    "site-packages",
+    "dist-packages",
+    ".cargo",
+    ".rustup",
+    "toolchains",
+    "pkg",
+    "usr",
+    "Library",
+];
+
+pub struct Dispatch<'a> {
+    pub runtime: &'a Runtime,
+    pub patience: Option<Duration>,
+    /// The agent's shell has this process's PATH.
+    pub trusts_path: bool,
+    /// The event's folder is only where the caller happens to be.
+    pub in_subfolder: bool,
+    hook: &'static str,
+    started: Instant,
+}
+
+impl<'a> Dispatch<'a> {
+    pub fn new(runtime: &'a Runtime, hook: &'static str, started: Instant) -> Self {
+        Self { runtime, patience: None, trusts_path: true, in_subfolder: false, hook, started }
+    }
+
+    /// Only what `print` succeeds with counts as told.
+    pub fn send(&self, event: &Event, print: impl FnOnce(&Report) -> Result<()>) -> Result<Report> {
+        let home = match self.in_subfolder {
+            true => self.runtime.workspace_of_command(&event.folder),
+            false => self.runtime.workspace_of_session(&event.folder),
+        };
+        let (own, mut others) = self.split(event, &home);
+        let (mut report, mut replies) = (Report::default(), Vec::new());
+        let mut ask = |workspace: &Workspace, event: &Event, elsewhere: Vec<AbsPath>| match self
+            .ask(workspace, event, elsewhere)
+        {
+            Ok(reply) => {
+                let Response::Report(delivery) = &reply.response else { return Vec::new() };
+                let visited = delivery.elsewhere.clone();
+                // One that does not fit is not acknowledged, and comes with a later hook.
+                if join(&mut report, &delivery.report) {
+                    replies.push(reply);
+                }
+                visited
+            }
+            Err(error) => {
+                super::complain(self.runtime, self.hook, &format!("{}: {error:#}", workspace.root));
+                join(&mut report, &excuse(workspace, event, &error));
+                Vec::new()
+            }
+        };
+        let visited = ask(&home, &own, others.keys().cloned().collect());
+        if concerns_all(&event.kind) {
+            for root in visited.into_iter().filter(|root| root.is_dir()) {
+                others.entry(root).or_insert_with(|| with_files(event, |_| false));
+            }
+        }
+        for (root, event) in others {
+            ask(&self.runtime.workspace(root), &event, Vec::new());
+        }
+        print(&report)?;
+        replies.into_iter().for_each(Reply::acknowledge);
+        Ok(report)
+    }
+
+    /// The event for the session's own workspace, and those for others by their roots.
+    fn split(&self, event: &Event, home: &Workspace) -> (Event, BTreeMap<AbsPath, Event>) {
+        let mut event = event.clone();
+        let (EventKind::Before(call) | EventKind::After(call)) = &mut event.kind else {
+            return (event, BTreeMap::new());
+        };
+        for write in &mut call.writes {
+            (write.path, write.moved_from) =
+                (write.path.canonical(), write.moved_from.as_ref().map(AbsPath::canonical));
+        }
+        call.reads.iter_mut().for_each(|read| read.path = read.path.canonical());
+        let root_of = |file: &AbsPath| self.runtime.workspace_of_file(file, home).root;
+        let is_library = |file: &&AbsPath| {
+            file.iter().any(|part| {
+                LIBRARY_FOLDERS.iter().any(|name| part == *name)
+                    && !home.root.iter().any(|own| own == part)
+            })
+        };
+        let reads = call.reads.iter().map(|read| &read.path).filter(|file| !is_library(file));
+        let files = call.writes.iter().map(|write| &write.path).chain(reads);
+        let away = files.map(|file| (root_of(file), file)).filter(|(root, _)| *root != home.root);
+        let mut roots: BTreeSet<_> =
+            away.filter(|(root, file)| self.is_source(root, file)).map(|(root, _)| root).collect();
+        if call.shell.is_some() && event.cwd != event.folder {
+            // The shell has gone into another work tree.
+            roots.extend(
+                Some(root_of(&event.cwd.canonical()))
+                    .filter(|root| *root != home.root && root.join(".git").exists()),
+            );
+        }
+        let others = roots
+            .into_iter()
+            .map(|root| (root.clone(), with_files(&event, |file| root_of(file) == root)))
+            .collect();
+        (with_files(&event, |file| root_of(file) == home.root), others)
+    }
+
+    fn is_source(&self, root: &AbsPath, file: &AbsPath) -> bool {
+        Loader::new(root, self.runtime.config_file.clone()).config().is_source(file)
+    }
+
+    fn ask(&self, workspace: &Workspace, event: &Event, elsewhere: Vec<AbsPath>) -> Result<Reply> {
+        if !workspace.root.is_dir() {
+            bail!("the folder is gone");
+        }
+        let program = program::lsphook()?;
+        let is_start = matches!(event.kind, EventKind::Start(_));
+        let command_path =
+            (is_start && !(self.trusts_path && program::is_on_path())).then(|| program.clone());
+        let request = || {
+            let hook = HookRequest {
+                event: event.clone(),
+                spent: self.started.elapsed(),
+                from_command: false,
+                patience: self.patience,
+                command_path: command_path.clone(),
+                elsewhere: elsewhere.clone(),
+            };
+            let environment = Environment::capture(lsphook_adapters::is_harness_variable);
+            Request {
+                caller: Caller { environment, server_command: None },
+                command: Command::Hook(Box::new(hook)),
+            }
+        };
+        let starter = (event.kind != EventKind::End).then_some(&*program);
+        Client { workspace, starter, started: self.started, budget: USUAL_BUDGET }
+            .ask(request, |_| {})
+    }
+}
+
+/// Whether the event matters to every workspace that the session has worked in.
+fn concerns_all(kind: &EventKind) -> bool {
+    match kind {
+        EventKind::Before(call) | EventKind::After(call) => call.shell.is_some(),
+        EventKind::Poll | EventKind::Start(_) => false,
+        EventKind::BatchEnd | EventKind::Stop(_) | EventKind::End => true,
+    }
+}
+
+fn with_files(event: &Event, keep: impl Fn(&AbsPath) -> bool) -> Event {
+    let mut event = event.clone();
+    if let EventKind::Before(call) | EventKind::After(call) = &mut event.kind {
+        call.writes.retain(|write| keep(&write.path));
+        call.reads.retain(|read| keep(&read.path));
+    }
+    event
+}
+
+/// Says whether there was room.
+fn join(report: &mut Report, more: &Report) -> bool {
+    if report.text.is_empty() && !(more.text.is_empty() && more.summary.is_empty()) {
+        report.clone_from(more);
+    } else if report.text.len() + more.text.len() >= limits::REPORT_BYTES {
+        return false;
+    } else if !more.text.is_empty() {
+        report.text = format!("{}\n{}", report.text, more.text);
+        report.diagnostics.extend(more.diagnostics.iter().cloned());
+    }
+    true
+}
+
+/// After a write, silence would pass for clean.
+fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Report {
+    let EventKind::After(Call { writes, failed: false, .. }) = &event.kind else {
+        return Report::default();
+    };
+    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let files: BTreeSet<_> = writes
+        .iter()
+        .map(|write| write.path.clone())
+        .filter(|file| loader.config().is_source(file))
+        .collect();
+    if files.is_empty() || workspace.mute_file().exists() {
+        return Report::default();
+    }
+    let text = format!(
+        "lsphook: {}",
+        Notice::Unchecked(format!("{error:#}")).line(&files, &event.folder.canonical())
+    );
+    Report { text, ..Report::default() }
+}

@@ -1,0 +1,172 @@
+//! One round with one checker: check the files, replay older text where that is needed to tell
+//! whose fault a finding is, and ask for fixes. It shares no state with the engine.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::replay::Replay;
+use crate::checker::{Checker, Lease};
+use crate::finding::Severity;
+use crate::ledger::{Epoch, History, Mask, Origin, Record, Sighting, Subject, Trial};
+use crate::lsp::{Answer, Assurance, Seen};
+use crate::path::AbsPath;
+use crate::text;
+use crate::tree::Reader;
+
+/// Fixes are asked for only this many errors: a longer list has one cause, or is not read.
+const ERRORS_WITH_FIXES: usize = 5;
+
+pub struct Job {
+    pub checker: Arc<Checker>,
+    /// The files to ask about, and those of them that the agent is working in.
+    pub files: Vec<AbsPath>,
+    pub open: Vec<AbsPath>,
+    pub subjects: Vec<Subject>,
+    /// For a checker of whole projects, what holds for each file that is no subject.
+    pub others: Option<Others>,
+    pub masks: Vec<Mask>,
+    pub history: History,
+    pub store: Reader,
+    pub floor: Severity,
+    pub fixes: Option<FixBudget>,
+    /// The workspace and a private folder, if a copy may be made to replay what text cannot.
+    pub shadow: Option<(AbsPath, AbsPath)>,
+}
+
+pub struct Others {
+    pub known_clean: bool,
+    pub epochs: Vec<Epoch>,
+}
+
+pub struct FixBudget {
+    pub most: Duration,
+    pub deadline: Option<Instant>,
+}
+
+#[derive(Default)]
+pub struct Verdicts {
+    pub records: BTreeMap<AbsPath, Record>,
+    /// Files that the server was silent about or could not check.
+    pub unanswered: Vec<(AbsPath, Assurance)>,
+    pub phases: Phases,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Phases {
+    pub start: Duration,
+    pub check: Duration,
+    pub replay: Duration,
+    pub fixes: Duration,
+}
+
+impl Job {
+    pub async fn run(mut self) -> Result<Verdicts> {
+        let (mut verdicts, mut clock) = (Verdicts::default(), Instant::now());
+        let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
+        let mut lease = self.checker.lease().await?;
+        verdicts.phases.start = lap();
+        let mut answers = lease.check(&self.files, &self.open).await?;
+        verdicts.phases.check = lap();
+
+        let mut subjects: BTreeMap<_, _> =
+            self.subjects.drain(..).map(|subject| (subject.file.clone(), subject)).collect();
+        answers.retain(|file, answer| {
+            let answered = matches!(answer.assurance, Assurance::Final | Assurance::Unconfirmed);
+            if !answered {
+                verdicts.unanswered.push((file.clone(), answer.assurance.clone()));
+                subjects.retain(|subject, _| subject != file || self.others.is_some());
+            }
+            answered
+        });
+        let mut trial = Trial::new(
+            &self.history,
+            &self.store,
+            self.others.is_some(),
+            std::mem::take(&mut self.masks),
+        );
+        for (file, answer) in &answers {
+            if let Some(subject) = subjects.remove(file).or_else(|| self.other(file)) {
+                trial.add(subject, self.sighting(file, answer));
+            }
+        }
+        for (file, subject) in subjects {
+            trial.add(subject, self.sighting(&file, &Answer::default()));
+        }
+        while let Some((first, files)) = trial.next_replay() {
+            let replay = Replay::new(&self, first).run(&mut lease, &files).await?;
+            for file in replay.sightings.keys() {
+                if let Some(subject) =
+                    self.other(file).filter(|subject| !trial.has(file) && subject.record.is_none())
+                {
+                    trial.add(subject, self.sighting(file, &Answer::default()));
+                }
+            }
+            trial.hear(first, replay.sightings, replay.exact);
+        }
+        verdicts.records = trial.close();
+        verdicts.phases.replay = lap();
+
+        for (file, record) in &mut verdicts.records {
+            record.unconfirmed =
+                answers.get(file).is_some_and(|answer| answer.assurance == Assurance::Unconfirmed);
+        }
+        if let Some(budget) = &self.fixes {
+            let until = Instant::now() + budget.most;
+            let until = budget.deadline.map_or(until, |deadline| deadline.min(until));
+            let _ = tokio::time::timeout_at(
+                until.into(),
+                add_fixes(&mut lease, &mut verdicts.records, &answers),
+            )
+            .await;
+        }
+        verdicts.phases.fixes = lap();
+        Ok(verdicts)
+    }
+
+    fn other(&self, file: &AbsPath) -> Option<Subject> {
+        let others = self.others.as_ref()?;
+        Some(Subject {
+            file: file.clone(),
+            record: others.known_clean.then(Record::default),
+            epochs: others.epochs.clone(),
+        })
+    }
+
+    pub(super) fn sighting(&self, file: &AbsPath, answer: &Answer) -> Sighting {
+        let findings = answer
+            .seen
+            .iter()
+            .map(|seen| &seen.finding)
+            .filter(|finding| finding.severity <= self.floor)
+            .cloned()
+            .collect();
+        match answer.text.as_str() {
+            "" => Sighting::new(&text::read(file).unwrap_or_default(), findings),
+            _ => Sighting::new(&answer.text, findings),
+        }
+    }
+}
+
+async fn add_fixes(
+    lease: &mut Lease,
+    records: &mut BTreeMap<AbsPath, Record>,
+    answers: &BTreeMap<AbsPath, Answer>,
+) {
+    let all = records
+        .iter_mut()
+        .flat_map(|(file, record)| record.findings.iter_mut().map(move |tracked| (file, tracked)));
+    let fresh: Vec<_> = all
+        .filter(|(_, tracked)| {
+            tracked.id == 0 && tracked.origin != Origin::Old && tracked.finding.is_error()
+        })
+        .collect();
+    for (file, tracked) in fresh.into_iter().take(ERRORS_WITH_FIXES) {
+        let is_it = |seen: &&Seen| seen.finding == tracked.finding;
+        if let Some(seen) = answers.get(file).and_then(|answer| answer.seen.iter().find(is_it)) {
+            tracked.finding.fixes = lease.fixes(file, seen).await.unwrap_or_default();
+        }
+    }
+}

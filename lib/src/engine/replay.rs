@@ -1,0 +1,131 @@
+//! A baseline after the fact: shows a server the text as it was before some change, and asks again.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::job::Job;
+use super::shadow::Shadow;
+use crate::checker::Lease;
+use crate::config::{ServerSpec, Strategy};
+use crate::finding::{Finding, Stage};
+use crate::impact::{Family, mentions, module_name};
+use crate::ledger::{ChangeId, FileChange, Sighting};
+use crate::lsp::{Answer, Assurance};
+use crate::path::AbsPath;
+use crate::text::Text;
+use crate::tree::Version;
+
+/// A server is not asked to open more.
+const MOST_FILES: usize = 1_000;
+/// An open document cannot be absent, but it can be left out of every build.
+const ABSENT_GO_FILE: &str = "//go:build ignore\n\npackage ignore\n";
+
+pub struct Replay<'a> {
+    job: &'a Job,
+    first: ChangeId,
+    spec: Arc<ServerSpec>,
+}
+
+#[derive(Default)]
+pub struct Replayed {
+    /// By each file's present name. A file whose past cannot be seen is left out.
+    pub sightings: BTreeMap<AbsPath, Sighting>,
+    /// Every change that the server could notice was undone.
+    pub exact: bool,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(job: &'a Job, first: ChangeId) -> Self {
+        Self { job, first, spec: job.checker.launch().spec.clone() }
+    }
+
+    pub async fn run(&self, lease: &mut Lease, files: &[AbsPath]) -> Result<Replayed> {
+        let history = &self.job.history;
+        let Some(before) = history.before(self.first) else { return Ok(Replayed::default()) };
+        let known =
+            |name: &AbsPath| before.get(name).is_none_or(|entry| entry.old != Version::Unknown);
+        let names = files.iter().map(|file| (history.former_name(file, self.first).clone(), file));
+        let names: BTreeMap<_, _> = names.filter(|(name, _)| known(name)).collect();
+        let family = files.first().and_then(|file| Family::of(file));
+        let is_seen = |path: &AbsPath| match self.spec.strategy {
+            _ if self.spec.single_file => names.contains_key(path),
+            // A source file is no other's input, and opening it would cost a build.
+            Strategy::Clangd => {
+                names.contains_key(path)
+                    || !path.extension().is_some_and(|ending| {
+                        ["c", "cc", "cpp", "cxx"].iter().any(|source| ending == *source)
+                    })
+            }
+            _ => true,
+        };
+        let (shown, unshown): (Vec<&FileChange>, Vec<_>) = before
+            .values()
+            .filter(|entry| is_seen(&entry.path))
+            .partition(|entry| self.spec.handles(&entry.path) && entry.old != Version::Unknown);
+        let reconfigured = unshown.iter().any(|entry| self.spec.is_manifest(&entry.path));
+        if let Some((workspace, dir)) = self
+            .job
+            .shadow
+            .as_ref()
+            .filter(|_| reconfigured || self.spec.strategy == Strategy::Cargo)
+        {
+            let shadow = Shadow::build(
+                workspace,
+                dir,
+                before.values().map(|entry| (&entry.path, self.job.store.string(entry.old))),
+            )?;
+            let answers = shadow.check(&self.job.checker, names.keys()).await?;
+            return Ok(Replayed { sightings: self.sightings(answers, &names, &[]), exact: true });
+        }
+        if self.spec.strategy == Strategy::Cargo || names.is_empty() || shown.len() > MOST_FILES {
+            return Ok(Replayed::default());
+        }
+        let is_input = |entry: &&FileChange| {
+            self.spec.handles(&entry.path)
+                || (family.is_some() && Family::of(&entry.path) == family)
+        };
+        let exact = !reconfigured
+            && !unshown.iter().any(is_input)
+            && !history.since(self.first).any(|change| change.installs);
+
+        let absent = if self.spec.strategy == Strategy::Gopls { ABSENT_GO_FILE } else { "" };
+        let texts =
+            shown.iter().filter(|entry| entry.old != Version::Absent || entry.path.exists());
+        let texts = texts.map(|entry| {
+            (
+                entry.path.clone(),
+                self.job.store.text(entry.old).unwrap_or_else(|| Text::new(absent.into())),
+            )
+        });
+        let answers =
+            lease.check_as(texts.collect(), &names.keys().cloned().collect::<Vec<_>>()).await?;
+        let deleted =
+            shown.iter().filter(|entry| entry.old != Version::Absent && !entry.path.exists());
+        let deleted: Vec<_> = deleted.map(|entry| module_name(&entry.path)).collect();
+        Ok(Replayed { sightings: self.sightings(answers, &names, &deleted), exact })
+    }
+
+    fn sightings(
+        &self,
+        answers: BTreeMap<AbsPath, Answer>,
+        names: &BTreeMap<AbsPath, &AbsPath>,
+        deleted: &[String],
+    ) -> BTreeMap<AbsPath, Sighting> {
+        // Some servers look for modules only on disk. These were there at the time.
+        let is_artefact = |finding: &Finding| {
+            finding.stage == Stage::Parse
+                && deleted.iter().any(|name| mentions(&finding.message, name))
+        };
+        let mut sightings = BTreeMap::new();
+        for (name, answer) in
+            answers.into_iter().filter(|(_, answer)| answer.assurance != Assurance::Silent)
+        {
+            let mut sighting = self.job.sighting(&name, &answer);
+            sighting.findings.retain(|finding| !is_artefact(finding));
+            sightings.insert(names.get(&name).map_or(name, |&present| present.clone()), sighting);
+        }
+        sightings
+    }
+}

@@ -1,0 +1,53 @@
+//! Who probably caused a finding, for when no checker can say: whoever wrote its line, or changed
+//! a name that it mentions.
+
+use super::{Author, Change, ChangeId, History};
+use crate::finding::Finding;
+use crate::impact::mentions;
+use crate::path::AbsPath;
+use crate::text::{LineHashes, LineMap};
+use crate::tree::{Reader, Version};
+
+/// The changes, newest first, each with how the file differs from what it was before that one.
+pub struct Evidence<'a>(Vec<(&'a Change, Option<LineMap>)>);
+
+impl<'a> Evidence<'a> {
+    pub fn gather(
+        history: &'a History,
+        first: ChangeId,
+        store: &Reader,
+        file: &AbsPath,
+        lines: &LineHashes,
+    ) -> Self {
+        let map = |change: &Change| {
+            let entry = change.files.iter().find(|entry| entry.path == *file)?;
+            let source = entry
+                .moved_from
+                .as_ref()
+                .and_then(|from| change.files.iter().find(|entry| entry.path == *from));
+            let old = match source.unwrap_or(entry).old {
+                Version::Absent => LineHashes::default(),
+                version => LineHashes::of(&store.text(version)?),
+            };
+            Some(LineMap::between(&old, lines))
+        };
+        Self(history.since(first).rev().map(|change| (change, map(change))).collect())
+    }
+
+    pub fn author(&self, finding: &Finding) -> Option<Author> {
+        let wrote = self
+            .0
+            .iter()
+            .find(|(_, map)| map.as_ref().is_some_and(|map| map.wrote(finding.start.line)));
+        let names_it =
+            |change: &Change| change.names.iter().any(|name| mentions(&finding.text, name));
+        wrote
+            .or_else(|| self.0.iter().find(|(change, _)| names_it(change)))
+            .map(|(change, _)| change.author)
+    }
+
+    /// The last to change the file at all.
+    pub fn editor(&self) -> Option<Author> {
+        self.0.iter().find(|(_, map)| map.is_some()).map(|(change, _)| change.author)
+    }
+}

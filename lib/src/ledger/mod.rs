@@ -1,0 +1,326 @@
+//! What one checker has found, whose fault each finding is, and what must be checked again.
+//! Plain data: nothing here asks a server or reads a clock.
+//!
+//! A record is the truth only while its file has no due.
+
+mod evidence;
+mod history;
+mod matching;
+mod moves;
+mod trial;
+
+use std::collections::{BTreeMap, VecDeque};
+
+pub use history::{AgentId, Author, Change, ChangeId, FileChange, History};
+pub use moves::find_moves;
+use serde::{Deserialize, Serialize};
+pub use trial::{Sighting, Subject, Trial};
+
+use crate::finding::{Finding, Stage};
+use crate::path::AbsPath;
+use crate::text::LineHashes;
+
+const MOST_EPOCHS: usize = 12;
+const MOST_SHELVED: usize = 500;
+
+pub type FindingId = u64;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Set for a checker that answers for a whole project at once. Its root stands for all files.
+    pub whole: Option<AbsPath>,
+    /// With `whole`: a check has finished, so a file with no record is clean.
+    pub complete: bool,
+    pub records: BTreeMap<AbsPath, Record>,
+    pub dues: BTreeMap<AbsPath, Due>,
+    /// Agents' errors that git took away, as with a stash. If git brings them back, they are theirs.
+    shelved: VecDeque<(AbsPath, Tracked)>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    /// Of the text that the findings refer to. Empty when there are none.
+    pub lines: LineHashes,
+    pub findings: Vec<Tracked>,
+    pub as_of: ChangeId,
+    pub unconfirmed: bool,
+    /// Where blocks of conflict markers start.
+    pub conflicts: Vec<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tracked {
+    /// Zero until the ledger has it.
+    pub id: FindingId,
+    pub finding: Finding,
+    pub origin: Origin,
+    /// A newer error keeps the checker from seeing it. It is neither standing nor fixed.
+    pub hidden: bool,
+    pub born: ChangeId,
+    pub last_seen: ChangeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Old,
+    Agent(AgentId),
+    /// It may be this agent's. Only one in a file that the agent edited is worth listing.
+    Unknown {
+        agent: AgentId,
+        listed: bool,
+    },
+}
+
+impl Origin {
+    pub fn suspect(self) -> Option<AgentId> {
+        match self {
+            Self::Old => None,
+            Self::Agent(agent) | Self::Unknown { agent, .. } => Some(agent),
+        }
+    }
+}
+
+/// How soon a file is checked, most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Rank {
+    /// Written or read by the agent.
+    Named,
+    /// It mentions what changed. The hook waits for it.
+    Likely,
+    /// Any other dependent. The report says how many remain.
+    Rest,
+    /// A dependent that the change should not touch. Checked to be sure, and not announced.
+    Quiet,
+    /// Checked only to have a baseline.
+    Baseline,
+    /// Not checked until someone asks.
+    Idle,
+}
+
+/// A run of changes by one author.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Epoch {
+    pub author: Author,
+    pub first: ChangeId,
+    pub last: ChangeId,
+    pub rank: Rank,
+    /// The last change that gave the file this rank.
+    pub ranked_at: ChangeId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Due {
+    /// The changes that may have touched the file since its record, oldest first.
+    pub epochs: Vec<Epoch>,
+    pub rank: Rank,
+    /// Its authors know that it could not be checked.
+    pub excused: bool,
+}
+
+impl Due {
+    pub fn last_change(&self) -> ChangeId {
+        self.epochs.last().map_or(0, |epoch| epoch.last)
+    }
+
+    pub fn epochs_of(&self, agent: AgentId) -> impl Iterator<Item = &Epoch> {
+        self.epochs.iter().filter(move |epoch| epoch.author == Author::Agent(agent))
+    }
+}
+
+/// An error that may keep a checker from seeing other findings.
+#[derive(Clone, Debug)]
+pub struct Mask {
+    pub file: AbsPath,
+    pub line: u32,
+    pub stage: Stage,
+    pub unit: String,
+    pub born: ChangeId,
+}
+
+impl Mask {
+    pub fn of(file: &AbsPath, finding: &Finding, born: ChangeId) -> Option<Self> {
+        let (line, stage) = (finding.start.line, finding.stage);
+        finding.is_error().then(|| Self {
+            file: file.clone(),
+            line,
+            stage,
+            unit: finding.unit.clone(),
+            born,
+        })
+    }
+
+    pub fn hides(&self, file: &AbsPath, finding: &Finding) -> bool {
+        self.stage == Stage::Parse
+            || self.unit != finding.unit
+            || (self.stage < finding.stage && (finding.stage == Stage::Lint || self.file == *file))
+    }
+}
+
+impl Ledger {
+    pub fn new(whole: Option<AbsPath>) -> Self {
+        Self { whole, ..Self::default() }
+    }
+
+    pub fn mark(&mut self, file: &AbsPath, author: Author, change: ChangeId, rank: Rank) {
+        for key in [Some(file.clone()), self.whole.clone()].into_iter().flatten() {
+            let due = self.want(key, rank);
+            due.excused &= rank != Rank::Named;
+            let is_full = due.epochs.len() >= MOST_EPOCHS;
+            match due.epochs.last_mut() {
+                Some(epoch) if epoch.author == author => {
+                    epoch.last = change;
+                    if rank <= epoch.rank.max(Rank::Likely) {
+                        (epoch.rank, epoch.ranked_at) = (epoch.rank.min(rank), change);
+                    }
+                }
+                _ => due.epochs.push(Epoch {
+                    author,
+                    first: change,
+                    last: change,
+                    rank,
+                    ranked_at: change,
+                }),
+            }
+            if is_full && due.epochs.len() > MOST_EPOCHS {
+                due.epochs.remove(1);
+            }
+        }
+    }
+
+    /// Has the file checked at least this soon.
+    pub fn want(&mut self, file: AbsPath, rank: Rank) -> &mut Due {
+        let due = self.dues.entry(file).or_insert(Due { epochs: Vec::new(), rank, excused: false });
+        due.rank = due.rank.min(rank);
+        due
+    }
+
+    /// Forgets the old findings that may in truth have come with a change to `file`.
+    pub fn doubt(&mut self, file: &AbsPath, dependents: &[AbsPath]) {
+        let has_only_old =
+            |record: &Record| record.findings.iter().all(|tracked| tracked.origin == Origin::Old);
+        if self.whole.is_some() && self.records.values().all(has_only_old) {
+            self.records.clear();
+            self.complete = false;
+        }
+        for file in dependents.iter().chain([file]) {
+            if self.whole.is_none() && self.records.get(file).is_some_and(has_only_old) {
+                self.records.remove(file);
+            }
+        }
+    }
+
+    pub fn rename(&mut self, from: &AbsPath, to: &AbsPath) {
+        if let Some(record) = self.records.remove(from) {
+            self.records.insert(to.clone(), record);
+        }
+        if let Some(due) = self.dues.remove(from) {
+            self.dues.insert(to.clone(), due);
+        }
+    }
+
+    pub fn is_current(&self, file: &AbsPath) -> bool {
+        match self.whole {
+            Some(_) => self.complete && self.dues.is_empty(),
+            None => self.records.contains_key(file) && !self.dues.contains_key(file),
+        }
+    }
+
+    /// The findings that are known to stand.
+    pub fn standing(&self) -> impl Iterator<Item = (&AbsPath, &Record, &Tracked)> {
+        let current = self
+            .records
+            .iter()
+            .filter(|(file, record)| !record.findings.is_empty() && self.is_current(file));
+        current.flat_map(|(file, record)| {
+            record
+                .findings
+                .iter()
+                .filter(|tracked| !tracked.hidden)
+                .map(move |tracked| (file, record, tracked))
+        })
+    }
+
+    pub fn masks(&self) -> impl Iterator<Item = Mask> {
+        let seen = self
+            .records
+            .iter()
+            .flat_map(|(file, record)| record.findings.iter().map(move |tracked| (file, tracked)));
+        // What has always been there hid nothing that was ever seen.
+        seen.filter(|(_, tracked)| !tracked.hidden && tracked.born > 0)
+            .filter_map(|(file, tracked)| Mask::of(file, &tracked.finding, tracked.born))
+    }
+
+    /// Whether some agent answers for a finding in the file, or did before git took it away.
+    pub fn is_owed(&self, file: &AbsPath) -> bool {
+        let owed =
+            |record: &Record| record.findings.iter().any(|tracked| tracked.origin != Origin::Old);
+        if self.whole.as_ref() == Some(file) {
+            return self.records.values().any(owed) || !self.shelved.is_empty();
+        }
+        self.records.get(file).is_some_and(owed)
+            || self.shelved.iter().any(|(shelved, _)| shelved == file)
+    }
+
+    /// Puts a check's result in place, or with `None` forgets the file. Gives the findings gone.
+    pub fn commit(
+        &mut self,
+        file: &AbsPath,
+        record: Option<Record>,
+        by_git: bool,
+        last_id: &mut FindingId,
+    ) -> Vec<Tracked> {
+        let mut gone = self.records.remove(file).map(|old| old.findings).unwrap_or_default();
+        if let Some(mut record) = record {
+            for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
+                *last_id += 1;
+                tracked.id = *last_id;
+                let same = |(path, old): &(AbsPath, Tracked)| {
+                    path == file
+                        && old.finding.text == tracked.finding.text
+                        && matching::gist(&old.finding) == matching::gist(&tracked.finding)
+                };
+                if let Some((_, old)) =
+                    self.shelved.iter().position(same).and_then(|at| self.shelved.remove(at))
+                    && by_git
+                {
+                    tracked.origin = old.origin;
+                }
+            }
+            let kept: std::collections::HashSet<_> =
+                record.findings.iter().map(|tracked| tracked.id).collect();
+            gone.retain(|old| !kept.contains(&old.id));
+            if self.whole.is_none() || !record.findings.is_empty() {
+                self.records.insert(file.clone(), record);
+            }
+        }
+        if by_git {
+            let owed = gone.iter().filter(|old| matches!(old.origin, Origin::Agent(_)));
+            self.shelved.extend(owed.map(|old| (file.clone(), old.clone())));
+            self.shelved.drain(..self.shelved.len().saturating_sub(MOST_SHELVED));
+        }
+        gone
+    }
+
+    /// Without the records that a check can bring back unchanged.
+    pub fn essentials(&self, is_told: impl Fn(FindingId) -> bool) -> Self {
+        let matters = |tracked: &Tracked| {
+            tracked.origin != Origin::Old || tracked.hidden || is_told(tracked.id)
+        };
+        let has_epochs =
+            |file: &AbsPath| self.dues.get(file).is_some_and(|due| !due.epochs.is_empty());
+        let records = self.records.iter().filter(|(file, record)| {
+            self.whole.is_some() || has_epochs(file) || record.findings.iter().any(matters)
+        });
+        let dues = self
+            .dues
+            .iter()
+            .filter(|(_, due)| due.rank != Rank::Baseline || !due.epochs.is_empty());
+        Self {
+            whole: self.whole.clone(),
+            complete: self.complete,
+            records: records.map(|(file, record)| (file.clone(), record.clone())).collect(),
+            dues: dues.map(|(file, due)| (file.clone(), due.clone())).collect(),
+            shelved: self.shelved.clone(),
+        }
+    }
+}
