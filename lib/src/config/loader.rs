@@ -256,7 +256,7 @@ fn needs_trust(entry: &Entry) -> bool {
     entry.section != Section::Policy
 }
 
-fn is_recent(stamp: &Stamp) -> bool {
+pub(super) fn is_recent(stamp: &Stamp) -> bool {
     let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.unsigned_abs());
     changed.elapsed().is_ok_and(|age| age < CLOCK_TICK)
 }

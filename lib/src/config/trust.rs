@@ -1,15 +1,17 @@
 //! What the user has allowed a workspace to run. Trust is for content, so an edit withdraws it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::loader::is_recent;
 use crate::path::AbsPath;
-use crate::platform;
+use crate::platform::{self, Stamp};
 
 const VERSION: u32 = 1;
 
@@ -90,8 +92,21 @@ fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-fn digest_file(file: &Path) -> io::Result<String> {
+/// A server can be tens of megabytes, and is asked about whenever files are routed anew.
+fn digest_file(path: &Path) -> io::Result<String> {
+    static KNOWN: LazyLock<Mutex<HashMap<Stamp, String>>> = LazyLock::new(Mutex::default);
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut file = File::open(path)?;
+    let stamp = Stamp::of(&file.metadata()?);
+    if let Some(digest) = known.get(&stamp) {
+        return Ok(digest.clone());
+    }
+    let is_settled = !is_recent(&stamp);
     let mut hasher = Sha256::new();
-    io::copy(&mut File::open(file)?, &mut hasher)?;
-    Ok(format!("{:x}", hasher.finalize()))
+    io::copy(&mut file, &mut hasher)?;
+    let digest = format!("{:x}", hasher.finalize());
+    if is_settled {
+        known.insert(stamp, digest.clone());
+    }
+    Ok(digest)
 }

@@ -58,7 +58,7 @@ pub(super) fn find(
     suits: impl Fn(&AbsPath) -> bool,
 ) -> Result<AbsPath, Refusal> {
     let (mut untrusted, mut broken) = (None, None);
-    for (program, is_local) in copies(survey, &spec.command[0], root) {
+    for (program, is_local) in copies(survey, spec, root) {
         let own = (is_local || is_projects(survey, &program)).then(|| program.clone());
         let files = own.into_iter().chain(scripts(survey, spec, root));
         // All of them, so that one `lsphook trust` is enough.
@@ -118,18 +118,12 @@ pub(super) fn is_projects(survey: &Survey, path: &AbsPath) -> bool {
 }
 
 /// Each with whether it comes from the project's own folders.
-fn copies<'a>(
-    survey: &'a Survey,
-    name: &'a str,
-    root: &AbsPath,
-) -> Box<dyn Iterator<Item = (AbsPath, bool)> + 'a> {
+fn copies(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<(AbsPath, bool)> {
+    let name = &*with_folders(survey, &spec.command[0]);
     if name.contains('/') {
-        let name =
-            name.replace("${root}", ".").replace("${workspace}", &survey.workspace.to_string());
-        let is_local = Path::new(&name).is_relative();
-        let paths = survey.upwards(root).map(move |folder| folder.join(&name));
-        let mut present = paths.filter(|it| survey.watch(it).is_some() && is_program(survey, it));
-        return Box::new(present.next().map(|program| (program, is_local)).into_iter());
+        let mut paths = survey.upwards(root).map(|folder| folder.join(name));
+        let found = paths.find(|it| survey.watch(it).is_some() && is_program(survey, it));
+        return Vec::from_iter(found.map(|program| (program, Path::new(name).is_relative())));
     }
     let local = survey
         .upwards(root)
@@ -137,21 +131,28 @@ fn copies<'a>(
         .filter(|(above, bin)| bin.split('/').next().is_some_and(|top| survey.has(above, top)))
         .map(|(above, bin)| above.join(bin))
         .filter(|folder| survey.watch(folder).is_some())
-        .map(move |folder| folder.join(name))
+        .map(|folder| folder.join(name))
         .filter(|it| is_program(survey, it));
-    // Debian installs `clangd-19`, and no `clangd` unless asked.
-    let numbered = std::iter::once(()).filter(move |()| name == "clangd").flat_map(move |()| {
-        let in_folder = move |folder: &'a AbsPath| {
-            let numbered = list(folder).into_iter().filter_map(move |entry| {
-                let version: u32 = entry.strip_prefix(name)?.strip_prefix('-')?.parse().ok()?;
-                Some((version, folder.join(entry)))
-            });
-            numbered.max().map(|(_, program)| program)
-        };
-        survey.search_path().iter().filter_map(in_folder)
+    let mut users: Vec<_> = on_path(survey, name).collect();
+    if users.is_empty() && spec.numbered {
+        users.extend(
+            survey.search_path().iter().filter_map(|folder| highest_numbered(folder, name)),
+        );
+    }
+    local.map(|it| (it, true)).chain(users.into_iter().map(|it| (it, false))).collect()
+}
+
+fn highest_numbered(folder: &AbsPath, name: &str) -> Option<AbsPath> {
+    let numbered = list(folder).into_iter().filter_map(|entry| {
+        let version: u32 = entry.strip_prefix(name)?.strip_prefix('-')?.parse().ok()?;
+        Some((version, entry))
     });
-    let users = on_path(survey, name).chain(numbered);
-    Box::new(local.map(|it| (it, true)).chain(users.map(|it| (it, false))))
+    numbered.max().map(|(_, entry)| folder.join(entry))
+}
+
+/// A word of a command as a path from the root.
+fn with_folders(survey: &Survey, word: &str) -> String {
+    word.replace("${root}", ".").replace("${workspace}", &survey.workspace.to_string())
 }
 
 fn is_program(survey: &Survey, path: &AbsPath) -> bool {
@@ -166,10 +167,8 @@ fn scripts(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<AbsPath> {
         Origin::User { .. } => Path::new(arg).is_relative(),
         Origin::BuiltIn | Origin::CommandLine => false,
     };
-    let filled = |arg: &String| {
-        arg.replace("${root}", ".").replace("${workspace}", &survey.workspace.to_string())
-    };
-    let paths = spec.command[1..].iter().filter(counts).map(|arg| root.join(filled(arg)));
+    let paths =
+        spec.command[1..].iter().filter(counts).map(|arg| root.join(with_folders(survey, arg)));
     paths.filter(|path| path.is_file() && survey.is_in_workspace(path)).collect()
 }
 

@@ -111,7 +111,7 @@ pub(super) fn is_landmark(servers: &[Arc<ServerSpec>], folder: &AbsPath) -> bool
         let is_telling = |name: &String| match server.toolchain {
             Toolchain::Python => virtualenv::USUAL_FOLDERS.contains(&name.as_str()),
             Toolchain::Typescript | Toolchain::TypescriptNative => name == "node_modules",
-            Toolchain::Clang => clang::is_build_folder(name) || name == "CMakeLists.txt",
+            Toolchain::Clang => clang::is_build_folder(name),
             Toolchain::Cargo | Toolchain::Go | Toolchain::None => false,
         };
         server.manifests.found_in(folder, &listing) || listing.iter().any(is_telling)
