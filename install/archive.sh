@@ -49,7 +49,7 @@ for name in lsphook session-start on-read on-write on-stop session-end; do
   cp "$binaries/$name" "$private/"
 done
 # Alone in its folder, which can then go on PATH.
-[ ! -e "$root/hooks/apply_patch" ] || cp "$root/hooks/apply_patch" "$private/wrappers/"
+cp "$root/hooks/apply_patch" "$private/wrappers/"
 cp "$root/install/install.sh" "$root/install/uninstall.sh" "$root/README.md" "$root"/LICENSE-* "$tree/"
 cp -R "$root/docs" "$root/.claude-plugin" "$tree/"
 cp -R "$root/hooks/plugin" "$tree/hooks/"

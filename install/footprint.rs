@@ -51,7 +51,7 @@ impl Footprint {
             // The user chose this place, and may have had a folder of that name there.
             self.add(workspaces.into_iter().map(|workspace| workspace.dir));
             self.add([runtime.fired_dir(), runtime.hook_log()]);
-            self.folders.push(runtime.dir.clone());
+            self.folders.extend([runtime.dir.join("servers"), runtime.dir.clone()]);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{install, machine, snapshot, uninstall};
+use super::{install, lose_servers, machine, snapshot, uninstall};
 use crate::support::{Claude, Sandbox, is_alive, run};
 
 #[test]
@@ -98,7 +98,9 @@ fn the_demonstration_needs_only_cargo_and_leaves_nothing() {
 
 #[test]
 fn the_demonstration_says_when_there_is_no_checker() {
-    machine("").lsphook(&["demo"]).assert_code(3).stderr.assert_has("no checker");
+    let sandbox = machine("");
+    lose_servers(&sandbox);
+    sandbox.lsphook(&["demo"]).assert_code(3).stderr.assert_has("no checker");
 }
 
 #[test]

@@ -156,10 +156,18 @@ fn plugin_alone_and_with_the_hooks(harness: &str, verb: &str) -> Sandbox {
         }
         sandbox.write_all(PROJECT);
         let report = drive(&sandbox, harness, &read_and_edit(), &[]);
-        let told = |turn: &Value| Text(turn["text"].as_str().unwrap().to_owned());
-        assert_eq!(told(&report["steps"][1]).matches("a.py:1:10: error").count(), 1, "{report:#}");
-        assert_eq!(told(&report["start"]).matches("lsphook:").count(), 1, "{report:#}");
-        assert_eq!(report["after"].to_string().matches("a.py:1:10").count(), 2, "{report:#}");
+        for (turn, words) in [
+            (&report["start"], "lsphook symbols"),
+            (&report["steps"][1], "a.py:1:10: error"),
+            (&report["after"][0], "a.py:1:10: error"),
+        ] {
+            let told = turn["text"].as_str().unwrap_or_default();
+            assert_eq!(
+                told.matches(words).count(),
+                1,
+                "{words:?}, hooks too: {with_hooks}\n{told}"
+            );
+        }
     }
     sandbox
 }

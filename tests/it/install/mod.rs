@@ -35,6 +35,14 @@ fn uninstall(sandbox: &Sandbox, harness: &str) -> Output {
     sandbox.lsphook(&["uninstall", "--harness", harness])
 }
 
+/// An empty PATH is not enough, since servers are also looked for in the system's usual folders.
+fn lose_servers(sandbox: &Sandbox) {
+    let listing = sandbox.lsphook(&["servers", "--json"]).json();
+    for server in listing["servers"].as_array().unwrap() {
+        sandbox.configure(&format!("[servers.{}]\ncommand = ['absent']", server["name"]));
+    }
+}
+
 /// Everything under the folder: its mode, and its text or a link's target.
 fn snapshot(folder: &Path) -> BTreeMap<PathBuf, String> {
     let mut all = BTreeMap::new();

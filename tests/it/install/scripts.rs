@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
-use super::{drive, machine, snapshot};
+use super::{drive, lose_servers, machine, snapshot};
 use crate::support::{Output, Sandbox, Text, binary, is_alive, repository, run};
 
 /// The folder of the archive and its checksum.
@@ -41,7 +41,7 @@ fn from_an_empty_home_through_a_caught_error_and_an_update_to_an_empty_home() {
     assert_eq!(sandbox.sh("ls ~/.local/bin").ok().trim(), "lsphook");
     sandbox.sh("cd ~/.local/share && ls man/man1/lsphook.1 zsh/site-functions/_lsphook").ok();
 
-    // The harness runs in a home of its own files, which are not ours to judge.
+    // The harness will add files of its own, which are not ours to judge.
     let ours = sandbox.sh("cd ~ && find . | sort").ok();
     sandbox.configure("[policy]\nwrite_budget_ms = 25000");
     let steps = json!([{"edit": "a.py", "old": "1", "new": "'one'"}]);
@@ -87,8 +87,9 @@ fn serve_release() -> String {
 #[test]
 fn piped_to_sh_it_installs_from_a_url_and_only_what_it_placed_is_removed() {
     let sandbox = machine("").with_tools(&["curl", "sha256sum"]);
-    let home = sandbox.home.join("Ann O'Neil");
-    let sandbox = sandbox.with_env("HOME", &home);
+    lose_servers(&sandbox);
+    let (home, config) = (sandbox.home.join("Ann O'Neil"), sandbox.config_file());
+    let sandbox = sandbox.with_env("HOME", &home).with_env("LSPHOOK_CONFIG", config);
     sandbox.write(home.join(".codex/hooks.json"), "{\r\n\t\"hooks\": {}\r\n}");
     sandbox.write(home.join(".local/bin/on-write"), "mine");
     sandbox.write(home.join(".local/libexec/lsphook/notes"), "mine");
