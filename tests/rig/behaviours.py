@@ -62,10 +62,10 @@ def one_report_from_two_sets_of_hooks(trial: Trial) -> None:
     trial.lsphook("install", "--harness", "claude", "--project")
     run = trial.play([WARM_READ, {"read": BROKEN}, SPOIL, STOP, STOP])
     expect(run, [], [(BROKEN, 2)], [SPOILED], [SPOILED], None)
-    assert run["start"]["text"].count("lsphook definition") <= 1, run["start"]["text"]
+    assert run["start"]["text"].count("lsphook definition") == 1, run["start"]["text"]
 
     trial.lsphook("uninstall", "--harness", "copilot")
-    expect(trial.play([WARM_READ, MEND, SPOIL, MEND, STOP]), [], [], [SPOILED], [], None)
+    expect(trial.play([WARM_READ, MEND, SPOIL, MEND, STOP]), [SPOILED], [], [SPOILED], [], None)
 
 
 def shell_patches_and_workdirs(trial: Trial) -> None:
@@ -96,7 +96,11 @@ def lint_command(trial: Trial) -> None:
     """Aider goes back to the model only while the lint command has errors to tell."""
     swap = {"parallel": [MEND, WIDEN]}
     undo = edit(LIB, *reversed(PROJECT.signature))
-    expect(trial.play([once_warm(PROJECT, SPOIL), swap, undo]), [SPOILED], [CALL], None)
+    run = trial.play([once_warm(PROJECT, SPOIL), swap, undo])
+    # Aider moves a reminder to its newest message, which makes the one before look new again.
+    for step in run["steps"]:
+        step["text"] = step["texts"] and step["texts"][-1]["text"]
+    expect(run, [SPOILED], [CALL], None)
 
 
 BEHAVIOURS: dict[str, Callable[[Trial], None]] = {
