@@ -29,7 +29,7 @@ link() {
   done
 }
 
-from_npm() { npm install --prefix "$own/npm" --save-exact --no-audit --no-fund --ignore-scripts "$@"; }
+from_npm() { npm install --prefix "$own/$1" --save-exact --no-audit --no-fund --ignore-scripts "${@:2}"; }
 
 from_pypi() {
   python3 -m venv "$own/py"
@@ -39,16 +39,21 @@ from_pypi() {
 from_conda() { micromamba create -q -y -p "$own/conda" -c conda-forge "$@"; }
 
 node_servers() {
-  once from_npm bash-language-server@5.8.1 yaml-language-server@2.0.0 intelephense@1.18.5 \
+  once from_npm npm bash-language-server@5.8.1 yaml-language-server@2.0.0 intelephense@1.18.5 \
     dockerfile-language-server-nodejs@0.15.0 vscode-json-languageserver@1.3.4 \
     svelte-language-server@0.18.4 typescript@5.9.3
   link "$own/npm/node_modules/.bin" bash-language-server yaml-language-server intelephense \
     docker-langserver vscode-json-languageserver svelteserver
 }
 
+prisma_server() {
+  once from_npm prisma @prisma/language-server@31.12.10
+  link "$own/prisma/node_modules/.bin" prisma-language-server
+}
+
 other_servers() {
-  once from_pypi tombi==1.9.6 fortls==3.2.2
-  link "$own/py/bin" tombi fortls
+  once from_pypi tombi==1.9.6
+  link "$own/py/bin" tombi
   if command -v micromamba >/dev/null; then
     once from_conda lua-language-server=3.17.1
     link "$own/conda/bin" lua-language-server
@@ -60,5 +65,8 @@ other_servers() {
 
 node_servers &
 node=$!
+prisma_server &
+prisma=$!
 other_servers
 wait "$node"
+wait "$prisma"

@@ -77,7 +77,7 @@ pub struct ServerSpec {
     pub toolchain: Toolchain,
     pub only_if_configured: bool,
 
-    /// The user has asked for it, and not only left it on.
+    /// The user has asked for this built-in server, and not only left it on.
     pub(crate) chosen: bool,
     pub(crate) command_origin: Origin,
     pub(crate) configured_by: Vec<String>,
@@ -141,7 +141,7 @@ impl ServerSpec {
             group: text("group").unwrap_or_else(|| name.to_owned()),
             toolchain: table.choice("toolchain").unwrap_or(Toolchain::None),
             only_if_configured: table.flag("only_if_configured"),
-            chosen: is_users("enabled") || is_users("command"),
+            chosen: table.built_in && (is_users("enabled") || is_users("command")),
             command_origin: table.origin("command").clone(),
             stands_in_for: text("stands_in_for"),
             probe: of_program("probe"),

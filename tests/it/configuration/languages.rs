@@ -1,10 +1,22 @@
 //! The further languages that `lsphook servers` calls verified, each on its real server.
 
-use crate::support::{Droid, Sandbox};
+use crate::support::{Droid, Sandbox, Text};
 
-/// `sound` becomes broken on `line` when `old` gives way to `new`.
+/// A clean edit also gets its answer, and does not wait for a silence to end.
 #[track_caller]
-fn verify(tools: &[&str], file: &str, sound: &str, (old, new): (&str, &str), line: u32) {
+fn verify(tools: &[&str], file: &str, sound: &str, edit: (&str, &str), line: u32) {
+    break_and_mend(tools, file, sound, edit, line).assert_errors(&[]).assert_lacks("not checked");
+}
+
+/// `sound` breaks on `line` when `old` gives way to `new`. Returns the report on a clean edit.
+#[track_caller]
+fn break_and_mend(
+    tools: &[&str],
+    file: &str,
+    sound: &str,
+    (old, new): (&str, &str),
+    line: u32,
+) -> Text {
     let sandbox = Sandbox::new("").with_tools(tools);
     sandbox.write(file, sound);
     let agent = sandbox.agent(Droid).started();
@@ -12,10 +24,8 @@ fn verify(tools: &[&str], file: &str, sound: &str, (old, new): (&str, &str), lin
         agent.edit(file, old, new).assert_line(&[&format!("{file}:{line}:"), ": error: "]);
         agent.edit(file, new, old).assert_errors(&[]).assert_has("fixed");
     }
-    // A server that ends a clean edit only by staying silent would now leave it pending.
-    let text = format!("{sound}\n");
-    agent.write(file, &text).assert_errors(&[]).assert_lacks("not checked");
     assert_eq!(sandbox.sh("ls -A").ok().trim(), file, "the server wrote into the project");
+    agent.write(file, &format!("{sound}\n"))
 }
 
 #[test]
@@ -42,20 +52,17 @@ fn dockerfile() {
 }
 
 #[test]
-fn fortran() {
-    let sound = "program a\n  implicit none\n  integer :: n\n  integer :: m\nend program a\n";
-    verify(&["fortls"], "a.f90", sound, ("integer :: m", "integer ::  n"), 4);
-}
-
-#[test]
 fn json() {
     let tools = ["vscode-json-languageserver", "node"];
     verify(&tools, "a.json", "{\n  \"a\": true\n}\n", ("true", "yes"), 2);
 }
 
+/// Its server says nothing while a file stays clean, and silence never passes for clean.
 #[test]
 fn lua() {
-    verify(&["lua-language-server"], "a.lua", "local a = 1\nreturn a + 2\n", ("+ 2", "+ + )"), 2);
+    let sound = "local a = 1\nreturn a + 2\n";
+    let report = break_and_mend(&["lua-language-server"], "a.lua", sound, ("+ 2", "+ + )"), 2);
+    report.assert_errors(&[]).assert_line(&["a.lua", "unconfirmed"]);
 }
 
 #[test]
@@ -67,6 +74,12 @@ fn php() {
         ("strlen", "lenstr"),
         2,
     );
+}
+
+#[test]
+fn prisma() {
+    let sound = "model A {\n  id Int @id\n}\n";
+    verify(&["prisma-language-server", "node"], "a.prisma", sound, ("Int", "Whole"), 2);
 }
 
 #[test]

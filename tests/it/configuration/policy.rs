@@ -1,5 +1,9 @@
 //! Each key of `[policy]` shows its effect on what an agent is told.
 
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::support::{Droid, Sandbox, Text};
@@ -117,12 +121,18 @@ fn the_check_at_the_end_of_the_turn_can_be_off() {
 #[test]
 fn budgets_end_the_wait_for_a_server() {
     let sandbox = with_policy("write_budget_ms = 200\nread_budget_ms = 200\nstop_budget_ms = 200");
-    // With the sandbox's own budgets, the silence would outlast this test's patience.
     let gate = sandbox.fake("").hold_answers();
+    // A hook that kept to the sandbox's own 25 s would get its answer after all.
+    let (hooks_done, signal) = mpsc::channel::<()>();
+    let keeper = thread::spawn(move || {
+        let _ = signal.recv_timeout(Duration::from_secs(20));
+        gate.open();
+    });
     let agent = sandbox.agent(Droid);
     agent.read("old.fake").assert_errors(&[]);
     agent.write("a.fake", "ERROR late\n").assert_line(&["not checked yet", "a.fake"]);
     agent.stop().assert_errors(&[]);
-    gate.open();
+    drop(hooks_done);
+    keeper.join().unwrap();
     agent.later().assert_has("a.fake:1");
 }

@@ -95,6 +95,8 @@ fn a_cargo_workspace_is_one_root_and_what_it_leaves_out_has_its_own() {
     assert_eq!(servers(&sandbox), ["cargo .", "cargo crates/listed/nested", "cargo excluded"]);
     sandbox.sh("find . -name target").ok().assert_silent();
     check(&sandbox, &["../loose/a.rs"]).assert_line(&["not checked", "cargo init"]);
+    check(&sandbox, &["--workspace", "implied", "implied/src/lib.rs"])
+        .assert_line(&["not checked", "start the session there"]);
 }
 
 #[test]

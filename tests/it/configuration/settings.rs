@@ -173,14 +173,21 @@ fn the_strategy_decides_how_a_server_is_asked() {
 
 #[test]
 fn the_waits_for_a_server_with_no_barrier_can_be_set() {
-    for (flags, key) in [("", "quiet_ms"), ("--silent-when-clean", "silence_ms")] {
+    for (flags, key, verdict) in
+        [("", "quiet_ms", "b.fake:1"), ("--silent-when-clean", "silence_ms", "said nothing")]
+    {
         let sandbox = Sandbox::new("");
         sandbox.fake(&format!("--mode unversioned {flags}"));
-        sandbox.configure(&format!("[servers.fake]\n{key} = 10"));
+        let text = if flags.is_empty() { "ERROR broken\n" } else { "fine\n" };
         let agent = sandbox.agent(Droid);
-        agent.write("a.fake", "fine\n").assert_lacks("not checked yet");
+        sandbox.configure(&format!("[servers.fake]\n{key} = 10"));
+        agent.write("b.fake", text).assert_has(verdict);
         sandbox
-            .configure(&format!("[policy]\nwrite_budget_ms = 400\n[servers.fake]\n{key} = 20000"));
-        agent.write("a.fake", "still fine\n").assert_has("not checked yet");
+            .configure(&format!("[policy]\nwrite_budget_ms = 3000\n[servers.fake]\n{key} = 25000"));
+        agent
+            .write("a.fake", text)
+            .assert_errors(&[])
+            .assert_has("not checked yet")
+            .assert_lacks(verdict);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{Project, expand_members, path_dependencies, strings};
-use crate::config::{ServerSpec, read_text};
+use crate::config::{ServerSpec, Strategy, read_text};
 use crate::path::AbsPath;
 use crate::routing::disk::Survey;
 use crate::routing::launch::{Cause, Refusal};
@@ -23,7 +23,17 @@ pub(super) fn project(
         let reason = "Rust files are checked only in a Cargo package; `cargo init` makes one";
         return Err(Refusal::new(Cause::Unsuited, spec, reason));
     };
-    let root = workspace_of(survey, &package).unwrap_or(package);
+    let root = match workspace_of(survey, &package) {
+        Some(root) if root.starts_with(&survey.workspace) => root,
+        // Cargo names files from there, so its errors would be lost.
+        Some(above) if spec.strategy == Strategy::Cargo => {
+            let reason = format!(
+                "this package belongs to the Cargo workspace at {above}; start the session there"
+            );
+            return Err(Refusal::new(Cause::Unsuited, spec, reason));
+        }
+        _ => package,
+    };
     let pinned = survey.upwards(&root).find_map(|folder| {
         let file = survey.document(&folder.join("rust-toolchain.toml"));
         file["toolchain"]["channel"].as_str().map(str::to_owned)
@@ -38,9 +48,9 @@ pub(super) fn project(
 
 fn workspace_of(survey: &Survey, package: &AbsPath) -> Option<AbsPath> {
     if let Some(named) = survey.document(&package.join(MANIFEST))["package"]["workspace"].as_str() {
-        return Some(package.join(named)).filter(|root| root.starts_with(&survey.workspace));
+        return Some(package.join(named));
     }
-    for folder in survey.upwards(package).filter(|folder| survey.has(folder, MANIFEST)) {
+    for folder in package.ancestors().filter(|folder| folder.join(MANIFEST).is_file()) {
         let manifest = survey.document(&folder.join(MANIFEST));
         if manifest.is_null() {
             // Half edited. The root stays put, and cargo says what is wrong.
