@@ -65,15 +65,10 @@ fn lua() {
     report.assert_errors(&[]).assert_line(&["a.lua", "unconfirmed"]);
 }
 
+/// A syntax error, since undefined names come only after indexing, whose end has no usual sign.
 #[test]
 fn php() {
-    verify(
-        &["intelephense", "node"],
-        "a.php",
-        "<?php\necho strlen('a');\n",
-        ("strlen", "lenstr"),
-        2,
-    );
+    verify(&["intelephense", "node"], "a.php", "<?php\necho strlen('a');\n", ("'a')", "'a'"), 2);
 }
 
 #[test]
