@@ -75,7 +75,8 @@ fn capabilities(strategy: Strategy) -> Value {
                 "documentChanges": true,
                 "resourceOperations": ["create", "rename", "delete"],
             },
-            "fileOperations": {"willRename": true},
+            // Given this, rust-analyzer leaves all text edits out of a module's rename.
+            "fileOperations": {"willRename": strategy != Strategy::RustAnalyzer},
         },
         "experimental": {"serverStatusNotification": true},
     })

@@ -135,6 +135,11 @@ impl<'a> Guide<'a> {
         self.ask(feature, params).await
     }
 
+    /// A refusal is an answer of null.
+    pub async fn ask_leniently(&mut self, method: &str, batch: &[Value]) -> Result<Vec<Value>> {
+        Ok(self.ask_all(method, batch).await?.into_iter().map(Result::unwrap_or_default).collect())
+    }
+
     /// Asks again if the server turns out to have been loading.
     pub async fn ask_all(
         &mut self,

@@ -69,16 +69,11 @@ pub async fn hover(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
         let message = format!("{} has nothing to say about `{}`", guide.name(), symbol.name);
         bail!(Refused::at(at.place(), message));
     }
-    Ok(Reply::Hover {
-        place: at.place(),
-        contents: contents.trim().to_owned(),
-        name: symbol.name.clone(),
-    })
+    Ok(Reply::Hover { place: at.place(), contents: tidy(&contents), name: symbol.name.clone() })
 }
 
 fn text_of(contents: &Value) -> String {
     match contents {
-        Value::Object(_) if contents["kind"] == "markdown" => tidy(&text_of(&contents["value"])),
         Value::Array(parts) => parts.iter().map(text_of).collect::<Vec<_>>().join("\n\n"),
         _ => contents.as_str().or(contents["value"].as_str()).unwrap_or_default().to_owned(),
     }

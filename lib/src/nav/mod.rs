@@ -25,6 +25,7 @@ mod resolve;
 mod source;
 mod symbol;
 mod target;
+mod tsserver;
 mod wire;
 
 use anyhow::Result;

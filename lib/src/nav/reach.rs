@@ -12,7 +12,7 @@ use super::guide::{DEFINITION, Guide, REFERENCES};
 use super::outline::Entry;
 use super::source::{Source, Spot, sources_of};
 use crate::config::Strategy;
-use crate::lsp::{Connection, DiskEvents, uri_of};
+use crate::lsp::{Connection, DiskEvents};
 use crate::path::AbsPath;
 use crate::platform::Stamp;
 use crate::report::counted;
@@ -169,26 +169,6 @@ impl Guide<'_> {
         Ok(())
     }
 
-    /// Opens a file of each project that is not loaded. A folder's files are taken to share one.
-    async fn load_projects(&mut self, sources: &[Arc<Source>]) -> Result<()> {
-        let mut samples: Vec<_> = sources.iter().collect();
-        samples.sort_by_key(|source| source.file.parent());
-        samples.dedup_by_key(|source| source.file.parent());
-        samples.retain(|source| !self.server().is_open(&source.file));
-        while !samples.is_empty() {
-            let probe = |it: &&Arc<Source>| {
-                to_tsserver("projectInfo", json!({"file": it.file, "needFileNameList": false}))
-            };
-            let probes: Vec<_> = samples.iter().map(probe).collect();
-            let mut answers = self.ask_all(EXECUTE, &probes).await?.into_iter();
-            samples.retain(|_| !matches!(answers.next(), Some(Ok(it)) if it["body"].is_object()));
-            if let Some(source) = samples.pop() {
-                self.open(source)?;
-            }
-        }
-        Ok(())
-    }
-
     /// Where the symbol at each spot is declared, a definition first. Empty where there is none.
     pub async fn declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
         let sources = sources_of(spots);
@@ -218,67 +198,31 @@ impl Guide<'_> {
 
     async fn ask_declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
         let mut batch: Vec<_> = spots.iter().map(|spot| self.at(spot)).collect();
-        let method = if self.reach == Reach::Projects {
-            batch = spots.iter().zip(&batch).map(definition_by_path).collect();
-            EXECUTE
+        let answers = if self.reach == Reach::Projects {
+            self.definitions_by_path(spots).await?
         } else if self.offers(DEFINITION) {
-            DEFINITION.method
+            self.ask_leniently(DEFINITION.method, &batch).await?
         } else if self.offers(REFERENCES) {
             batch.iter_mut().for_each(|it| it["context"] = json!({"includeDeclaration": true}));
-            REFERENCES.method
+            self.ask_leniently(REFERENCES.method, &batch).await?
         } else {
-            return Ok(vec![Vec::new(); spots.len()]);
+            vec![Value::Null; spots.len()]
         };
-        let answers =
-            self.ask_all(method, &batch).await?.into_iter().map(Result::unwrap_or_default);
-        let read = |answer: Value| match self.reach {
-            Reach::Projects => self.spots(&locations_of_tsserver(&answer), name),
-            _ => self.spots(&answer, name),
-        };
-        let mut found: Vec<_> = answers.map(read).collect();
-        if self.reach == Reach::Built {
+        let mut found: Vec<_> = answers.iter().map(|answer| self.spots(answer, name)).collect();
+        if self.is_index() {
             // At a definition, clangd gives only the declaration.
-            let details = self.ask_all("textDocument/symbolInfo", &batch).await?;
+            let details = self.ask_leniently("textDocument/symbolInfo", &batch).await?;
             for ((found, details), spot) in found.iter_mut().zip(details).zip(spots) {
-                let details = &details.unwrap_or_default()[0];
+                let [mut all, declared] = ["definitionRange", "declarationRange"]
+                    .map(|key| self.spots(&details[0][key], name));
+                // At a pure virtual method, it gives the overrides.
                 let statement = spot.after().split([';', '{']).next().unwrap_or_default();
-                if statement.replace(' ', "").ends_with("=0")
-                    && statement.contains(')')
-                    && !self.spots(&details["declarationRange"], name).is_empty()
-                {
-                    // At a pure virtual method, it gives the overrides.
-                    found.retain(|it| it == spot);
+                if !declared.contains(spot) || !statement.replace(' ', "").ends_with("=0") {
+                    all.append(found);
                 }
-                let mut all = self.spots(&details["definitionRange"], name);
-                all.append(found);
-                all.extend(self.spots(&details["declarationRange"], name));
-                *found = all;
+                *found = [all, declared].concat();
             }
         }
         Ok(found)
     }
-}
-
-const EXECUTE: &str = "workspace/executeCommand";
-
-fn to_tsserver(command: &str, arguments: Value) -> Value {
-    json!({"command": "typescript.tsserverRequest", "arguments": [command, arguments]})
-}
-
-/// The language server in front of tsserver answers only for open files. tsserver counts from 1.
-fn definition_by_path((spot, at): (&Spot, &Value)) -> Value {
-    let [line, offset] =
-        ["line", "character"].map(|key| at["position"][key].as_u64().unwrap_or(0) + 1);
-    to_tsserver("definition", json!({"file": spot.file(), "line": line, "offset": offset}))
-}
-
-fn locations_of_tsserver(answer: &Value) -> Value {
-    let less_one = |number: &Value| number.as_u64().unwrap_or(1).saturating_sub(1);
-    let position =
-        |at: &Value| json!({"line": less_one(&at["line"]), "character": less_one(&at["offset"])});
-    let location = |span: &Value| {
-        let range = json!({"start": position(&span["start"]), "end": position(&span["end"])});
-        Some(json!({"uri": uri_of(span["file"].as_str()?.as_ref()), "range": range}))
-    };
-    answer["body"].as_array().into_iter().flatten().filter_map(location).collect()
 }

@@ -51,12 +51,12 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     let mut rest = inquiry.mentions(old).await?;
     rest.retain(|mention| untouched(&draft, mention));
     let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
-    // Other files' aliases of one symbol are theirs to keep.
-    for sighting in missed.iter().filter(|_| symbol.named_declaration().is_some()) {
-        if untouched(&draft, &sighting.mention) {
+    for sighting in &missed {
+        // Neither a module nor another file's alias can be renamed mention by mention.
+        if symbol.named_declaration().is_some() && untouched(&draft, &sighting.mention) {
             follow(inquiry, &mut draft, sighting, &symbol, new).await?;
-            leftovers.push((sighting.mention.clone(), UNVERIFIED));
         }
+        leftovers.push((sighting.mention.clone(), UNVERIFIED));
     }
     leftovers.retain(|(spot, _)| untouched(&draft, spot));
     for (file, _) in draft.edits() {

@@ -17,6 +17,7 @@ use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::{Family, Language};
 use super::lexer::Region;
+use super::reach::Reach;
 use super::references::{UNVERIFIED, for_review};
 use super::source::{Spot, sources_of};
 use super::{Change, Reply};
@@ -114,14 +115,18 @@ impl Move<'_> {
         sources.extend(sources_of(mentions).into_iter().filter(|it| spec.handles(&it.file)));
         for (checker, sources) in self.inquiry.sort(sources, |source| &source.file).await?.served {
             let mut guide = self.inquiry.guide(&checker).await?;
-            if let Err(lack) = guide.require(WILL_RENAME) {
-                return Ok(self.not_updated(&lack.to_string()));
-            }
             guide.introduce(&sources).await?;
             guide.present(&sources[..1]).await?;
-            let files =
-                json!({"files": [{"oldUri": uri_of(self.old), "newUri": uri_of(self.new)}]});
-            let mut operations = operations(&guide.ask(WILL_RENAME, files).await?)?;
+            let mut operations = match guide.require(WILL_RENAME) {
+                Ok(()) => {
+                    let file = json!({"oldUri": uri_of(self.old), "newUri": uri_of(self.new)});
+                    operations(&guide.ask(WILL_RENAME, json!({"files": [file]})).await?)?
+                }
+                Err(_) if guide.reach == Reach::Projects => {
+                    guide.edits_for_move(self.old, self.new).await?
+                }
+                Err(lack) => return Ok(self.not_updated(&lack.to_string())),
+            };
             for operation in &mut operations {
                 // Servers differ on which name the moved file's own edits have.
                 if let Operation::Edit(path, _) = operation
