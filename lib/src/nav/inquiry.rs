@@ -37,6 +37,8 @@ struct State {
     /// Each file's main server, or why it has none.
     routes: HashMap<AbsPath, Result<Arc<Checker>, String>>,
     consulted: Vec<(String, Arc<Connection>)>,
+    /// The file that the caller named.
+    focus: Option<AbsPath>,
     gaps: Vec<String>,
     trace: Trace,
 }
@@ -59,6 +61,11 @@ impl<'a> Inquiry<'a> {
             trace.log.extend(connection.inbox().log.iter().map(|line| format!("{name}: {line}")));
         }
         Outcome { reply, gaps, trace }
+    }
+
+    /// Searches cover this file even if it is ignored, and its like even if their language is unknown.
+    pub fn focus_on(&self, file: &AbsPath) {
+        self.state().focus = Some(file.clone());
     }
 
     /// Records why the answer may be incomplete.
@@ -94,7 +101,9 @@ impl<'a> Inquiry<'a> {
 
     /// It is among the files that a search has covered, so it is not ignored.
     pub fn is_listed(&self, file: &AbsPath) -> bool {
-        self.survey.get().is_some_and(|survey| survey.sources.binary_search(file).is_ok())
+        self.survey.get().is_some_and(|survey| {
+            survey.sources.binary_search(file).is_ok() || !survey.config.is_source(file)
+        })
     }
 
     /// For messages.
@@ -145,7 +154,11 @@ impl<'a> Inquiry<'a> {
         let survey = self.survey().await?;
         survey.gap.iter().for_each(|gap| self.gap(gap.clone()));
         let since = Instant::now();
-        let scan = move || survey.sources.iter().filter_map(|file| sift(file, &test)).collect();
+        let (focus, workspace) = (self.state().focus.clone(), self.access.workspace.clone());
+        let scan = move || {
+            let more = focus.map_or(Vec::new(), |focus| unlisted(focus, &survey, &workspace));
+            survey.sources.iter().chain(&more).filter_map(|file| sift(file, &test)).collect()
+        };
         let sifted: Vec<_> = tokio::task::spawn_blocking(scan).await?;
         let (mut found, mut unread) = (Vec::new(), Vec::new());
         for result in sifted {
@@ -253,6 +266,17 @@ impl<'a> Inquiry<'a> {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("no holder panics")
     }
+}
+
+fn unlisted(focus: AbsPath, survey: &Survey, workspace: &AbsPath) -> Vec<AbsPath> {
+    let mut files = Vec::new();
+    if !survey.config.is_source(&focus) && survey.gap.is_none() {
+        let entries = ignore::WalkBuilder::new(workspace).require_git(false).build().flatten();
+        let alike = entries.filter(|entry| entry.path().extension() == focus.extension());
+        files.extend(alike.filter_map(|entry| AbsPath::new(entry.path())));
+    }
+    files.extend(survey.sources.binary_search(&focus).is_err().then_some(focus));
+    files
 }
 
 /// `None` for a file that fails the test, or that no one would edit.

@@ -215,9 +215,11 @@ impl Guide<'_> {
             for ((found, details), spot) in found.iter_mut().zip(details).zip(spots) {
                 let [mut all, declared] = ["definitionRange", "declarationRange"]
                     .map(|key| self.spots(&details[0][key], name));
-                // At a pure virtual method, it gives the overrides.
+                // At a pure virtual method it gives the overrides, and where it knows of no symbol,
+                // as in a macro's body, it guesses by the name.
                 let statement = spot.after().split([';', '{']).next().unwrap_or_default();
-                if !declared.contains(spot) || !statement.replace(' ', "").ends_with("=0") {
+                let is_pure = declared.contains(spot) && statement.replace(' ', "").ends_with("=0");
+                if !is_pure && details[0].is_object() {
                     all.append(found);
                 }
                 *found = [all, declared].concat();

@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::guide::REFERENCES;
 use super::inquiry::Inquiry;
+use super::language::Family;
 use super::lexer::Region;
 use super::look_up::unknown;
 use super::resolve::{Intent, introduce_all, resolve, sight};
@@ -39,7 +40,7 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
     if found.is_empty() && symbol.declarations.is_empty() {
         return Err(unknown(&symbol));
     }
-    let mut rest = inquiry.mentions(&symbol.name).await?;
+    let mut rest = possible_uses(inquiry, &symbol, found.iter()).await?;
     rest.retain(|mention| !found.contains(mention));
     let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
     // From there, another server or project may also know uses under other names.
@@ -54,6 +55,36 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
         .sort_by_key(|spot| (inquiry.is_library(spot.file()), !symbol.declarations.contains(spot)));
     let references = found.iter().map(Spot::place).collect();
     Ok(Reply::References { name: symbol.name, references, leftovers: for_review(leftovers) })
+}
+
+/// Every mention of the name, or for a function's own variable, those in that function.
+pub async fn possible_uses(
+    inquiry: &Inquiry<'_>,
+    symbol: &Symbol,
+    mut known: impl Iterator<Item = &Spot>,
+) -> Result<Vec<Spot>> {
+    let Symbol { at, name, .. } = symbol;
+    if symbol.declarations.contains(at) && !at.is_accessed() && !at.before().ends_with("define ") {
+        let outline = inquiry.guide(&symbol.checker).await?.outline(&at.source).await?;
+        let mut around = outline.iter().rev().filter(|entry| entry.range.contains(&at.offset));
+        let function = around
+            .find(|entry| entry.at != at.offset || !["variable", "constant"].contains(&entry.kind))
+            .filter(|it| {
+                it.at < at.offset && ["function", "method", "constructor"].contains(&it.kind)
+            });
+        if let Some(function) = function {
+            let is_inside =
+                |it: &Spot| it.file() == at.file() && function.range.contains(&it.offset);
+            // JavaScript's object literals, and Python's keyword arguments, reach further.
+            let escapes = at.family() == Family::Script
+                && !at.looks_declared()
+                && at.before().trim_end().ends_with(['{', ',']);
+            if !escapes && known.all(is_inside) {
+                return Ok(at.source.mentions_in(name, function.range.clone()).collect());
+            }
+        }
+    }
+    inquiry.mentions(name).await
 }
 
 pub fn one_per_server(sightings: &[Sighting]) -> Vec<&Sighting> {
@@ -96,7 +127,9 @@ pub async fn audit(
             }
         };
         for sighting in sightings {
-            if symbol.is_among(&sighting.declarations) {
+            if symbol.is_among(&sighting.declarations)
+                || symbol.declarations.contains(&sighting.mention)
+            {
                 audit.missed.push(sighting);
             } else if sighting.declarations.iter().all(|it| may_stand_for(inquiry, it, symbol)) {
                 audit.leftovers.push((sighting.mention, UNVERIFIED));

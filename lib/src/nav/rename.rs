@@ -9,7 +9,7 @@ use super::edit::{Draft, Edit, Operation, operations};
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::Family;
-use super::references::{Audit, UNVERIFIED, audit, for_review};
+use super::references::{Audit, UNVERIFIED, audit, for_review, possible_uses};
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
@@ -35,25 +35,30 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
 
     introduce_all(inquiry, &symbol.checker, old).await?;
     let mut draft = Draft::new(inquiry);
-    let (operations, encoding) = ask(inquiry, &symbol.checker, &symbol.at, &symbol, new).await?;
-    draft.take(operations, encoding)?;
-    let server = symbol.checker.launch().spec.name.clone();
-    if draft.edits().next().is_none() && draft.clone().finish()?.steps.is_empty() {
-        let is_module = symbol.named_declaration().is_none() && !symbol.declarations.is_empty();
-        let hint = if is_module { "; a module is renamed with `lsphook move`" } else { "" };
-        bail!(Refused::at(
-            symbol.at.place(),
-            format!("{server} has no edit that renames `{old}`{hint}")
-        ));
+    // clangd renames no macro, but it tells which mentions are the macro.
+    let is_macro =
+        symbol.at.family() == Family::C && symbol.at.before().trim_end().ends_with("define");
+    if !is_macro {
+        let (operations, encoding) =
+            ask(inquiry, &symbol.checker, &symbol.at, &symbol, new).await?;
+        draft.take(operations, encoding)?;
+        refuse_empty(&draft, &symbol)?;
+    }
+    let mut edited = Vec::new();
+    for (file, edits) in draft.edits() {
+        let source = inquiry.source(file)?;
+        edited.extend(edits.iter().map(|edit| source.spot(edit.range.start)));
     }
 
     let untouched = |draft: &Draft, spot: &Spot| !draft.touches(spot.file(), spot.offset);
-    let mut rest = inquiry.mentions(old).await?;
+    let mut rest = possible_uses(inquiry, &symbol, edited.iter()).await?;
     rest.retain(|mention| untouched(&draft, mention));
     let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
     for sighting in &missed {
         // Neither a module nor another file's alias can be renamed mention by mention.
-        if symbol.named_declaration().is_some() && untouched(&draft, &sighting.mention) {
+        if is_macro {
+            substitute(&mut draft, &sighting.mention, old, new)?;
+        } else if symbol.named_declaration().is_some() && untouched(&draft, &sighting.mention) {
             follow(inquiry, &mut draft, sighting, &symbol, new).await?;
         }
         leftovers.push((sighting.mention.clone(), UNVERIFIED));
@@ -65,6 +70,19 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     collision::among_uses(inquiry, &draft, &symbol, new).await?;
     let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
     Ok(Reply::Change(Change { name: old.clone(), plan, leftovers, notes: Vec::new() }))
+}
+
+fn refuse_empty(draft: &Draft<'_>, symbol: &Symbol) -> Result<()> {
+    if !draft.clone().finish()?.steps.is_empty() {
+        return Ok(());
+    }
+    let is_module = symbol.named_declaration().is_none() && !symbol.declarations.is_empty();
+    let hint = if is_module { "; a module is renamed with `lsphook move`" } else { "" };
+    let (server, old) = (symbol.checker.launch().spec.name.clone(), &symbol.name);
+    bail!(Refused::at(
+        symbol.at.place(),
+        format!("{server} has no edit that renames `{old}`{hint}")
+    ))
 }
 
 fn refuse_keyword(spot: &Spot, new: &str) -> Result<()> {
@@ -125,12 +143,15 @@ async fn follow<'a>(
         Err(error) if error.is::<Refusal>() => {}
         Err(error) => return Err(error),
     }
-    if !tried.touches(mention.file(), mention.offset) {
-        let range = mention.offset..mention.offset + symbol.name.len();
-        if tried.edit(mention.file(), vec![Edit { range, text: new.to_owned() }]).is_err() {
-            return Ok(());
-        }
+    if tried.touches(mention.file(), mention.offset)
+        || substitute(&mut tried, mention, &symbol.name, new).is_ok()
+    {
+        *draft = tried;
     }
-    *draft = tried;
     Ok(())
+}
+
+fn substitute(draft: &mut Draft<'_>, mention: &Spot, old: &str, new: &str) -> Result<()> {
+    let range = mention.offset..mention.offset + old.len();
+    draft.edit(mention.file(), vec![Edit { range, text: new.to_owned() }])
 }

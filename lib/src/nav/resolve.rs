@@ -32,6 +32,7 @@ pub enum Intent {
 
 pub async fn resolve(inquiry: &Inquiry<'_>, subject: &Subject, intent: Intent) -> Result<Symbol> {
     let source = subject.file.as_ref().map(|file| inquiry.source(file)).transpose()?;
+    subject.file.iter().for_each(|file| inquiry.focus_on(file));
     let mut symbol = match (&subject.target, source) {
         (Target::At(point), Some(source)) => at_point(inquiry, &source, *point).await?,
         (Target::At(_), None) => bail!("a position needs a FILE"),
@@ -71,6 +72,17 @@ async fn at_point(inquiry: &Inquiry<'_>, source: &Arc<Source>, point: Point) -> 
         Region::Comment => bail!(refusal("in a comment")),
         Region::String => bail!(refusal("in a string")),
         Region::Code if source.language.is_keyword(&name) => bail!(refusal("on a keyword")),
+        // A header that does not compile by itself is understood where it is included.
+        Region::Code if spot.family() == Family::C => {
+            let mut others = inquiry.mentions(&name).await?;
+            others
+                .retain(|it| it.family() == Family::C && it.is_code() && it.file() != spot.file());
+            others.truncate(ASKED_ONE_BY_ONE);
+            let mut symbols = distinguish(sight(inquiry, &checker, others, &name).await?, &name);
+            if let Some(index) = symbols.iter().position(|it| it.declarations.contains(&spot)) {
+                return Ok(symbols.swap_remove(index));
+            }
+        }
         Region::Code => {}
     }
     Ok(sighting.into_symbol(&name))
@@ -132,6 +144,9 @@ impl Search<'_> {
         }
         // A destructor goes by its class.
         mentions.retain(|it| it.family() != Family::C || !it.is_destructor());
+        if let Some(first) = mentions.first().filter(|_| mentions.iter().all(Spot::is_keyword)) {
+            bail!(Refused::at(first.place(), format!("`{}` is a keyword", self.name)));
+        }
         let code: Vec<_> = mentions.iter().filter(|mention| mention.is_code()).cloned().collect();
         if code.is_empty() {
             let (name, scope) = (self.name, self.scope());

@@ -177,6 +177,11 @@ impl Spot {
         self.source.language.is_definer(&before[rest.len()..]) && !rest.ends_with(['*', '\''])
     }
 
+    /// JavaScript's members may have any name.
+    pub fn is_keyword(&self) -> bool {
+        self.family() != Family::Script && self.source.language.is_keyword(self.word())
+    }
+
     pub fn is_destructor(&self) -> bool {
         let is_operand = |before: &str| before.trim_end().ends_with(['=', '&', '|', '(', ',']);
         self.before().strip_suffix('~').is_some_and(|before| !is_operand(before))

@@ -201,13 +201,14 @@ pub const CPP: &str = r#"
     };
     //- shapes.cpp
     #include "shapes.h"
+    #include <stdlib.h>
 
     int area(int width, int height) {
       return width * height;
     }
 
     int total(int width) {
-      return __builtin_abs(area(width, width));
+      return atoi("1") * area(width, width);
     }
 
     Square::Square() {}

@@ -62,6 +62,7 @@ pub async fn plan<'a>(
         cleared: Vec::new(),
         doubtful: Vec::new(),
     };
+    inquiry.focus_on(old);
     let mut mentions = inquiry.mentions(&import_name(old)).await?;
     match Language::of(old).family {
         Family::Python => python::update(&mut work).await?,

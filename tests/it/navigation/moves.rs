@@ -1,0 +1,89 @@
+//! Moves whose imports are rewritten without a server.
+
+use super::Navigate;
+use crate::support::Sandbox;
+
+#[test]
+fn every_form_of_python_import_follows_a_module() {
+    let sandbox = Sandbox::new(
+        r#"
+        //- src/app/__init__.py
+        from . import tools
+        //- src/app/base.py
+        ONE = 1
+        //- src/app/tools.py
+        from . import base
+        from .base import ONE
+        //- src/app/deep/__init__.py
+        //- src/app/deep/user.py
+        from .. import (
+            base,
+            tools,  # why
+        )
+        from ..tools import ONE
+        TWO = tools.ONE + base.ONE
+        //- src/main.py
+        import app.tools, app.deep.user
+        import app.tools as short
+        from app import tools as other
+        from app.tools import *
+        print(app.tools.ONE + short.ONE + other.ONE + ONE)
+        PATCHED = "app.tools.ONE"
+        //- scripts/tools.py
+        //- scripts/run.py
+        import tools
+        "#,
+    )
+    .with_tools(&["python3"]);
+    let moved = sandbox.tell("move src/app/tools.py src/app/deep/kit.py --apply");
+    moved.assert_line(&["src/main.py:6", "[string]"]);
+    assert_eq!(&*sandbox.sh("python3 -B src/main.py").ok(), "4\n");
+    assert_eq!(sandbox.read("src/app/__init__.py"), "from .deep import kit as tools\n");
+    assert_eq!(
+        sandbox.read("src/app/deep/kit.py"),
+        "from .. import base\nfrom ..base import ONE\n"
+    );
+    assert!(sandbox.read("src/app/deep/user.py").ends_with("TWO = kit.ONE + base.ONE\n"));
+    assert_eq!(sandbox.read("scripts/run.py"), "import tools\n");
+
+    sandbox
+        .refusal("move src/app/base.py src/app/not-a-name.py")
+        .assert_has("cannot name a module");
+    sandbox.refusal("move src/app/base.py src/main.py").assert_has("exists already");
+    sandbox.refusal("move src/app/base.py ../base.py").assert_has("outside the workspace");
+    sandbox.refusal("move src/absent.py src/b.py").assert_has("no such file");
+}
+
+#[test]
+fn includes_follow_a_header_beside_them_or_in_an_include_folder() {
+    let sandbox = Sandbox::new(
+        r#"
+        //- include/geo/base.h
+        //- include/geo/shapes.h
+        #include "base.h"
+        //- include/geo/all.h
+        #include "shapes.h"
+        //- src/a.c
+        #include <geo/shapes.h>
+        #  include "../include/geo/shapes.h"
+        //- other/shapes.h
+        //- other/b.c
+        #include "shapes.h"
+        "#,
+    );
+    sandbox.tell("move include/geo/shapes.h include/flat/ --apply");
+    assert_eq!(sandbox.read("include/flat/shapes.h"), "#include \"../geo/base.h\"\n");
+    assert_eq!(sandbox.read("include/geo/all.h"), "#include \"../flat/shapes.h\"\n");
+    let user = "#include <flat/shapes.h>\n#  include \"../include/flat/shapes.h\"\n";
+    assert_eq!(sandbox.read("src/a.c"), user);
+    assert_eq!(sandbox.read("other/b.c"), "#include \"shapes.h\"\n");
+}
+
+#[test]
+fn a_go_file_that_splits_its_package_is_flagged() {
+    let sandbox =
+        Sandbox::new("//- go.mod\nmodule m\n//- a/x.go\npackage a\n//- a/y.go\npackage a");
+    assert_eq!(sandbox.json("move a/x.go a/z.go")["complete"], true);
+    sandbox.tell("move a/x.go b/ --apply").assert_line(&["incomplete:", "leaves the package `a`"]);
+    assert_eq!(sandbox.read("b/x.go"), "package b\n");
+}
