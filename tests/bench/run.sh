@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Runs the benchmark on release binaries, which it builds unless --bin names others.
+#
+#     tests/bench/run.sh                                 everything
+#     tests/bench/run.sh --only latency --language go    one part, on one project
+#     tests/bench/run.sh --only --write                  only put the kept results into the docs
+set -euo pipefail
+tests=$(cd "$(dirname "$0")/.." && pwd)
+tools=${LSPHOOK_TOOLS:-$HOME/.cache/lsphook-tools}
+
+"$tests/tools/servers.sh"
+export PATH=$tools/bin:$PATH LSPHOOK_TOOLS=$tools PYTHONPATH=$tests
+exec python3 -m bench "$@"
