@@ -37,10 +37,21 @@ pub enum EventKind {
     End,
 }
 
+impl EventKind {
+    pub fn call(&self) -> Option<&Call> {
+        match self {
+            Self::Before(call) | Self::After(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
-    /// A new or cleared conversation, or a subagent's.
+    /// A new conversation, or a subagent's.
     Fresh,
+    /// The conversation was emptied, whether or not the session's id changes.
+    Clear,
     Resume,
     /// `previous_session` is set where compaction changes the session's id.
     Compact {
@@ -50,6 +61,13 @@ pub enum Start {
     Child {
         parent_session: String,
     },
+}
+
+impl Start {
+    /// Whether the model has lost what it was told.
+    pub fn forgets(&self) -> bool {
+        matches!(self, Self::Clear | Self::Compact { .. })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +95,13 @@ pub struct Call {
     pub batch_follows: bool,
     /// What the harness has itself shown the model in this call's result.
     pub shown: Vec<Shown>,
+}
+
+impl Call {
+    /// Those written and those read.
+    pub fn files(&self) -> impl Iterator<Item = &AbsPath> {
+        self.writes.iter().map(|write| &write.path).chain(self.reads.iter().map(|read| &read.path))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

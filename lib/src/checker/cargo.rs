@@ -61,7 +61,7 @@ impl Cargo {
         {
             let assurance = match (build.covers(file, succeeded), succeeded) {
                 (true, _) => Assurance::Final,
-                (false, true) => Assurance::Skipped("no crate includes it".into()),
+                (false, true) => Assurance::Unbuilt,
                 (false, false) => Assurance::Skipped("the build stops before it".into()),
             };
             answers.insert(file.clone(), Answer { assurance, ..Answer::default() });

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokio::sync::oneshot;
 
 use super::projects::ToolchainId;
-use super::{Engine, Handle, Message};
+use super::{Engine, Handle, Message, headers};
 use crate::checker::Checker;
 use crate::config::Config;
 use crate::environment::Environment;
@@ -29,6 +29,16 @@ pub struct Routed {
     /// A file with several servers is in several groups, its main server's first.
     pub groups: Vec<(Arc<Checker>, Vec<AbsPath>)>,
     pub unavailable: Vec<(Unavailable, Vec<AbsPath>)>,
+    pub(super) hosts: headers::Hosts,
+}
+
+impl Routed {
+    pub(super) fn has(&self, file: &AbsPath) -> bool {
+        let served = self.groups.iter().map(|(_, files)| files);
+        served
+            .chain(self.unavailable.iter().map(|(_, files)| files))
+            .any(|files| files.contains(file))
+    }
 }
 
 /// The workspace after every write that has finished.
@@ -115,7 +125,7 @@ impl Engine {
         toolchain: ToolchainId,
         command: Option<&[String]>,
     ) -> Routed {
-        let mut routed = Routed::default();
+        let mut routed = Routed { hosts: headers::hosts(&files, &self.tree), ..Routed::default() };
         for file in files {
             if self.tree.get(&file).is_none() {
                 self.tree.name(&file);

@@ -194,13 +194,13 @@ impl Agents {
         self.iter().find(|(_, agent)| agent.context == *context).map(|(id, _)| id)
     }
 
-    /// The context's agent, and whether it is new. `start` is given when a session starts.
+    /// The context's agent, with its id and whether it is new. `start` is given when a session starts.
     pub fn enter(
         &mut self,
         context: &ContextId,
         toolchain: ToolchainId,
         start: Option<&Start>,
-    ) -> (AgentId, bool) {
+    ) -> (AgentId, bool, &mut Agent) {
         if let Some(Start::Compact { previous_session: Some(previous) }) = start {
             for agent in self.all.values_mut() {
                 let sessions = [Some(&mut agent.context.session), agent.parent_session.as_mut()];
@@ -212,7 +212,8 @@ impl Agents {
             }
         }
         let goes_on = matches!(start, Some(Start::Resume | Start::Compact { .. }));
-        self.all.retain(|_, agent| !agent.ended || goes_on || agent.context != *context);
+        let is_over = |agent: &Agent| start == Some(&Start::Clear) || (agent.ended && !goes_on);
+        self.all.retain(|_, agent| agent.context != *context || !is_over(agent));
         let known = self.find(context);
         let id = known.unwrap_or_else(|| {
             self.last_id += 1;
@@ -227,7 +228,7 @@ impl Agents {
             }
             _ => {}
         }
-        (id, known.is_none())
+        (id, known.is_none(), agent)
     }
 
     /// A session answers for its subagents too; a subagent only for itself.

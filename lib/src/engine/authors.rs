@@ -45,7 +45,9 @@ impl Engine {
             guessed: false,
         };
         let mut files: Vec<_> = differences.iter().map(change).collect();
-        find_moves(&mut files, &self.tree.store.reader);
+        find_moves(&mut files, &self.tree.store.reader, |file| {
+            self.tool_author(file, current).is_some()
+        });
         let mut by_author = BTreeMap::new();
         let by_git = self.take_from_git(&mut files, current);
         if let Author::Agent(agent) = self.shell_author(None, current)

@@ -13,9 +13,18 @@ use crate::lsp::DiskEvent;
 const MOST_PACKAGES: usize = 20;
 
 impl Engine {
-    /// Tells the checkers what changed on disk, and spoils the jobs that may have seen a mixture.
     pub(super) fn refresh(&mut self, thorough: bool) {
-        for (file, event) in self.tree.refresh(thorough) {
+        self.tree.refresh(thorough);
+        self.pass_on_events();
+    }
+
+    /// Tells the checkers what changed on disk, and spoils the jobs that may have seen a mixture.
+    pub(super) fn pass_on_events(&mut self) {
+        for (file, event) in self.tree.take_events() {
+            if self.projects.values().any(|project| project.is_writing(&file)) {
+                self.tree.overlook(&file);
+                continue;
+            }
             self.reshaped |= self.config.is_manifest(&file);
             for project in self.projects.values_mut().filter(|project| project.may_read(&file)) {
                 project.checker.tell(

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::Replay;
 use crate::checker::{Checker, Lease};
 use crate::finding::Severity;
@@ -24,6 +25,7 @@ pub struct Job {
     /// The files to ask about, and those of them that the agent is working in.
     pub files: Vec<AbsPath>,
     pub open: Vec<AbsPath>,
+    pub hosts: Hosts,
     pub subjects: Vec<Subject>,
     /// For a checker of whole projects, what holds for each file that is no subject.
     pub others: Option<Others>,
@@ -69,6 +71,7 @@ impl Job {
         let mut lease = self.checker.lease().await?;
         verdicts.phases.start = lap();
         let mut answers = lease.check(&self.files, &self.open).await?;
+        drop_unreal_errors(&mut lease, &mut answers, &self.hosts).await?;
         verdicts.phases.check = lap();
 
         let mut subjects: BTreeMap<_, _> =

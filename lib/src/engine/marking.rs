@@ -1,311 +1,133 @@
 //! Records one change, and marks every file that it may have touched as due.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::Engine;
-use super::projects::ProjectId;
-use crate::impact::{Family, Reach, mentions};
+use super::fallout::{Fallout, SPOT_CHECKS};
+use super::projects::{Project, ProjectId};
+use crate::impact::Family;
 use crate::ledger::{AgentId, Author, ChangeId, FileChange, Rank};
 use crate::path::AbsPath;
 use crate::report::Notice;
-use crate::text::words;
-use crate::tree::Version;
+use crate::tree::Tree;
 
-/// How many dependents are checked after an edit that should touch none.
-const SPOT_CHECKS: usize = 8;
-/// How many files are searched for a changed name.
-const SEARCHED_FILES: usize = 5_000;
 /// A change of more files is not read closely: every dependent is due.
 const ANALYSED_FILES: usize = 200;
-const MOST_NAMES: usize = 100;
 const MOST_UNSERVED: usize = 200;
 
-type Marks = BTreeMap<AbsPath, Rank>;
+/// One change, as one project is to take it.
+struct Marking<'a> {
+    author: Author,
+    change: ChangeId,
+    files: &'a [FileChange],
+    fallout: &'a Fallout,
+    tree: &'a Tree,
+    /// The author hears from this project.
+    is_own: bool,
+    /// Its packages or its server have changed.
+    is_upset: bool,
+}
 
 impl Engine {
-    /// `unsettled` are projects in which any answer may have changed, as after an install.
+    /// `upset` are projects in which any answer may have changed, as after an install.
     pub(super) fn record(
         &mut self,
         author: Author,
         files: Vec<FileChange>,
-        unsettled: &BTreeSet<ProjectId>,
+        upset: &BTreeSet<ProjectId>,
     ) {
-        if files.is_empty() && unsettled.is_empty() {
+        if files.is_empty() && upset.is_empty() {
             return;
         }
-        let (mut marks, mut names) = (Marks::new(), BTreeSet::new());
-        let mut changed_code = Vec::new();
+        let closely = author.agent().is_some() && files.len() <= ANALYSED_FILES;
+        let mut fallout = Fallout::of(&files, closely, &self.tree, &self.config);
+        let change =
+            self.history.record(author, files.clone(), fallout.names.clone(), !upset.is_empty());
+        self.carry_records(author, &files);
         for file in &files {
-            let reach = self.reach(file, author.agent().is_some() && files.len() <= ANALYSED_FILES);
-            names.extend(reach.names.iter().cloned());
-            if reach.code {
-                changed_code.push((file.path.clone(), reach));
+            if self.is_worth_checking(author, &file.path) {
+                fallout.ranks.insert(file.path.clone(), Rank::Named);
             }
         }
-        self.mark_dependents(&changed_code, &mut marks);
-        let names = names.into_iter().take(MOST_NAMES).collect();
-        let change = self.history.record(author, files.clone(), names, !unsettled.is_empty());
-        for file in &files {
-            self.follow_file(author, file, &mut marks);
-        }
-        marks.retain(|file, rank| {
-            self.tree.get(file).is_some_and(|entry| {
-                entry.unreadable.is_none() && (*rank == Rank::Named || !entry.ignored)
-            })
-        });
-        let marked =
-            author.agent().map(|agent| self.mark_for(agent, change, &marks)).unwrap_or_default();
-        let own = author.agent().and_then(|agent| self.agents.get_mut(agent)).map(|agent| {
-            agent.last_change = change;
-            agent.projects.clone()
-        });
+        let own = author
+            .agent()
+            .map(|agent| self.mark_for(agent, change, &fallout.ranks))
+            .unwrap_or_default();
         for (id, project) in &mut self.projects {
-            let is_own = own.as_ref().is_some_and(|own| own.contains(id));
-            let heeded: Vec<_> =
-                files.iter().filter(|file| project.heeds(&file.path, &self.tree)).collect();
-            let reconfigured = unsettled.contains(id)
-                || heeded.iter().any(|file| project.is_configured_by(&file.path, &self.tree));
-            if let Some(root) = project.ledger.whole.clone() {
-                let inside = reconfigured || heeded.iter().any(|file| file.path.starts_with(&root));
-                let rank = if !is_own {
-                    project.passive_rank(&root)
-                } else if inside {
-                    Rank::Likely
-                } else {
-                    Rank::Quiet
-                };
-                let moved = heeded
-                    .iter()
-                    .filter(|file| file.moved_from.is_some() || file.new == Version::Absent)
-                    .count();
-                if reconfigured
-                    || moved > 0
-                    || (!heeded.is_empty() && !marked.iter().any(|(marked, _)| marked == id))
-                {
-                    project.ledger.mark(&root, author, change, rank);
+            let (is_own, is_upset) = (own.contains(id), upset.contains(id));
+            Marking {
+                author,
+                change,
+                files: &files,
+                fallout: &fallout,
+                tree: &self.tree,
+                is_own,
+                is_upset,
+            }
+            .apply(project);
+        }
+    }
+
+    /// Moves the records of files that moved, and drops those of files that are gone.
+    fn carry_records(&mut self, author: Author, files: &[FileChange]) {
+        let moved: HashSet<_> = files.iter().filter_map(|file| file.moved_from.as_ref()).collect();
+        for file in files.iter().filter(|file| !moved.contains(&file.path)) {
+            let is_gone = self.tree.get(&file.path).is_none_or(|entry| entry.unreadable.is_some());
+            for ledger in self.projects.values_mut().map(|project| &mut project.ledger) {
+                if let Some(from) = &file.moved_from {
+                    ledger.rename(from, &file.path);
                 }
-                continue;
-            }
-            // Without imports to go by, any file that has an agent's error may be mended by this.
-            let is_near = |file: &AbsPath| {
-                let of_its_kind = |(changed, _): &(AbsPath, Reach)| {
-                    project.spec.handles(changed) && !project.spec.single_file
-                };
-                (project.ledger.is_owed(file) || (!is_own && Family::of(file).is_none()))
-                    && changed_code.iter().any(of_its_kind)
-            };
-            let known = if reconfigured || !heeded.is_empty() {
-                project.known_files()
-            } else {
-                BTreeSet::new()
-            };
-            let due: Vec<_> = known
-                .into_iter()
-                .filter(|file| reconfigured || marks.contains_key(file) || is_near(file))
-                .collect();
-            for file in due {
-                let has_findings = project
-                    .ledger
-                    .records
-                    .get(&file)
-                    .is_some_and(|record| !record.findings.is_empty());
-                let rank = match marked.contains(&(*id, file.clone())) {
-                    _ if is_own && project.ledger.is_owed(&file) => Rank::Likely,
-                    _ if is_own && reconfigured => {
-                        if has_findings {
-                            Rank::Likely
-                        } else {
-                            Rank::Rest
-                        }
-                    }
-                    true => continue,
-                    false => project.passive_rank(&file),
-                };
-                project.ledger.mark(&file, author, change, rank);
+                if is_gone {
+                    ledger.dues.remove(&file.path);
+                    let gone = ledger.commit(
+                        &file.path,
+                        None,
+                        author == Author::Git,
+                        &mut self.last_finding,
+                    );
+                    self.agents.forget(&gone);
+                }
             }
         }
     }
 
-    fn reach(&self, file: &FileChange, closely: bool) -> Reach {
-        let text = |version| self.tree.store.reader.text(version);
-        match closely.then(|| (text(file.old), text(file.new))) {
-            Some((Some(old), Some(new))) => Reach::of(&file.path, &old, &new),
-            // A file that comes or goes takes all its names with it.
-            Some((old, new))
-                if Family::of(&file.path).is_none_or(|family| family == Family::JavaScript) =>
-            {
-                let names =
-                    Reach::of(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default()).names;
-                Reach { names, ..Reach::everything() }
-            }
-            _ => Reach::everything(),
-        }
-    }
-
-    fn mark_dependents(&self, changed: &[(AbsPath, Reach)], marks: &mut Marks) {
-        let mut mark = |file: &AbsPath, rank: Rank| {
-            marks.entry(file.clone()).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+    /// An ignored file is checked only for an agent whose tool names it. The author of one that
+    /// cannot be checked is told why.
+    fn is_worth_checking(&mut self, author: Author, file: &AbsPath) -> bool {
+        let Some(entry) = self.tree.get(file).filter(|_| self.config.is_source(file)) else {
+            return false;
         };
-        let (public, private): (Vec<_>, Vec<_>) =
-            changed.iter().partition(|(_, reach)| reach.importers || !reach.names.is_empty());
-        let paths = |changed: &[&(AbsPath, Reach)]| {
-            changed.iter().map(|(file, _)| file.clone()).collect::<Vec<_>>()
-        };
-        self.tree
-            .imports
-            .dependents(&paths(&private), SPOT_CHECKS)
-            .iter()
-            .for_each(|file| mark(file, Rank::Quiet));
-
-        let mut names: BTreeSet<_> = public
-            .iter()
-            .flat_map(|(_, reach)| reach.names.iter().cloned())
-            .take(MOST_NAMES)
-            .collect();
-        let mut roots = paths(&public);
-        let mut likely: BTreeSet<AbsPath> = BTreeSet::new();
-        for (file, reach) in &public {
-            likely.extend(self.tree.imports.importers(file).filter(|_| reach.importers).cloned());
-            if !reach.names.is_empty() && self.is_global(file) {
-                let kin = self.tree.sources(&self.workspace.root).filter(|other| {
-                    Family::of(other) == Family::of(file)
-                        && (Family::of(file).is_some() || other.extension() == file.extension())
-                });
-                let users: Vec<_> = kin
-                    .take(SEARCHED_FILES)
-                    .filter(|other| self.uses(other, &mut reach.names.clone()))
-                    .cloned()
-                    .collect();
-                roots.extend(users.iter().cloned());
-                likely.extend(users);
-            }
-        }
-        let dependents = self.tree.imports.dependents(&roots, usize::MAX);
-        if !names.is_empty() {
-            likely.extend(
-                dependents
-                    .iter()
-                    .take(SEARCHED_FILES)
-                    .filter(|file| self.uses(file, &mut names))
-                    .cloned(),
-            );
-        }
-        likely.iter().for_each(|file| mark(file, Rank::Likely));
-        let alters = public.iter().any(|(_, reach)| reach.alters);
-        let (rank, most) = match (likely.is_empty() && dependents.len() <= SEARCHED_FILES, alters) {
-            (false, _) => (Rank::Rest, usize::MAX),
-            (true, true) => (Rank::Quiet, usize::MAX),
-            (true, false) => (Rank::Quiet, SPOT_CHECKS),
-        };
-        dependents.iter().take(most).for_each(|file| mark(file, rank));
-    }
-
-    /// Whether other files can use this one's names with no import that we can read.
-    fn is_global(&self, file: &AbsPath) -> bool {
-        match Family::of(file) {
-            Some(Family::JavaScript) => self.tree.string(file).is_none_or(|text| {
-                let is_module = text.lines().any(|line| {
-                    line.starts_with("import ")
-                        || line.starts_with("export ")
-                        || line.contains("module.exports")
-                });
-                !is_module || text.contains("declare global") || text.contains("declare module")
-            }),
-            Some(_) => false,
-            None => {
-                self.config.servers.iter().any(|spec| spec.handles(file) && !spec.single_file)
-                    && !self.is_checked_whole(file)
-            }
-        }
-    }
-
-    fn is_checked_whole(&self, file: &AbsPath) -> bool {
-        self.config
-            .servers
-            .iter()
-            .any(|spec| super::projects::covers_project(spec) && spec.handles(file))
-    }
-
-    /// Whether the file mentions one of the names. Names that it gives them with `as` are added.
-    fn uses(&self, file: &AbsPath, names: &mut BTreeSet<String>) -> bool {
-        let Some(text) = self.tree.string(file) else { return false };
-        let used: Vec<_> = names.iter().filter(|name| mentions(&text, name)).cloned().collect();
-        for name in &used {
-            let aliases = text
-                .match_indices(&format!("{name} as "))
-                .filter_map(|(at, found)| words(&text[at + found.len()..]).next())
-                .collect::<Vec<_>>();
-            let room = MOST_NAMES.saturating_sub(names.len());
-            names.extend(aliases.into_iter().take(room).map(str::to_owned));
-        }
-        !used.is_empty()
-    }
-
-    /// Carries the records of a file that moved, and drops those of one that is gone.
-    fn follow_file(&mut self, author: Author, file: &FileChange, marks: &mut Marks) {
-        let (path, entry) = (&file.path, self.tree.get(&file.path));
-        let is_named = self.open_calls().any(|(_, call)| call.names(path));
+        let has_record =
+            || self.projects.values().any(|project| project.ledger.records.contains_key(file));
         let matters =
-            entry.is_some_and(|entry| is_named || !entry.ignored) && self.config.is_source(path);
-        let unreadable = entry.and_then(|entry| entry.unreadable);
-        let is_moved_away = || {
-            self.history
-                .since(self.history.last)
-                .flat_map(|change| &change.files)
-                .any(|other| other.moved_from.as_ref() == Some(path))
-        };
-        let is_gone = unreadable.is_some() || (entry.is_none() && !is_moved_away());
-        for project in self.projects.values_mut() {
-            if let Some(from) = &file.moved_from {
-                project.ledger.rename(from, path);
-            }
-            if is_gone {
-                project.ledger.dues.remove(path);
-                self.agents.forget(&project.ledger.commit(
-                    path,
-                    None,
-                    author == Author::Git,
-                    &mut self.last_finding,
-                ));
-            }
+            !entry.ignored || self.open_calls().any(|(_, call)| call.names(file)) || has_record();
+        let covered = self.config.policy.covers(file.relative_to(&self.workspace.root));
+        if let Some(reason) = entry.unreadable.filter(|_| matters && covered)
+            && let Some(agent) = author.agent().and_then(|agent| self.agents.get_mut(agent))
+        {
+            agent.notify(Notice::Unchecked(reason.to_string()), Some(file));
         }
-        match (unreadable, author.agent().and_then(|agent| self.agents.get_mut(agent))) {
-            (Some(reason), Some(agent)) if matters => {
-                agent.notify(Notice::Unchecked(reason.to_string()), Some(path))
-            }
-            _ if matters
-                || self
-                    .projects
-                    .values()
-                    .any(|project| project.ledger.records.contains_key(path)) =>
-            {
-                drop(marks.insert(path.clone(), Rank::Named))
-            }
-            _ => {}
-        }
+        matters && entry.unreadable.is_none()
     }
 
-    /// Marks the files in the agent's own projects, and says which it marked where.
+    /// Marks the files in the projects that check them for this agent. Gives all of its projects.
     fn mark_for(
         &mut self,
-        agent: AgentId,
+        id: AgentId,
         change: ChangeId,
-        marks: &Marks,
-    ) -> BTreeSet<(ProjectId, AbsPath)> {
-        let mut marked = BTreeSet::new();
-        for (file, &rank) in marks {
-            let (projects, unavailable) = self.projects_for(agent, file);
-            for id in &projects {
-                if let Some(project) = self
-                    .projects
-                    .get_mut(id)
-                    .filter(|project| rank == Rank::Named || !project.spec.single_file)
+        ranks: &BTreeMap<AbsPath, Rank>,
+    ) -> BTreeSet<ProjectId> {
+        for (file, &rank) in ranks {
+            let (projects, unavailable) = self.projects_for(id, file);
+            for project in &projects {
+                let project = self.projects.get_mut(project);
+                if let Some(project) =
+                    project.filter(|project| rank == Rank::Named || !project.spec.single_file)
                 {
-                    project.ledger.mark(file, Author::Agent(agent), change, rank);
-                    marked.insert((*id, file.clone()));
+                    project.ledger.mark(file, Author::Agent(id), change, rank);
                 }
             }
-            let Some(agent) = self.agents.get_mut(agent).filter(|_| rank == Rank::Named) else {
+            let Some(agent) = self.agents.get_mut(id).filter(|_| rank == Rank::Named) else {
                 continue;
             };
             for missing in unavailable {
@@ -315,6 +137,89 @@ impl Engine {
                 }
             }
         }
-        marked
+        let Some(agent) = self.agents.get_mut(id) else { return BTreeSet::new() };
+        agent.last_change = change;
+        agent.projects.clone()
+    }
+}
+
+impl Marking<'_> {
+    /// Marks what routing the changed files did not: whatever the project knows of and the change
+    /// may have outdated.
+    fn apply(&self, project: &mut Project) {
+        let heeded =
+            self.files.iter().map(|file| &file.path).filter(|file| project.heeds(file, self.tree));
+        let heeded: Vec<_> = heeded.collect();
+        if heeded.is_empty() && !self.is_upset {
+            return;
+        }
+        let reconfigured =
+            self.is_upset || heeded.iter().any(|file| project.is_configured_by(file, self.tree));
+        let ranks = match &project.ledger.whole {
+            Some(root) if !self.is_own => vec![(root.clone(), project.passive_rank(root))],
+            Some(root) => {
+                let inside = reconfigured || heeded.iter().any(|file| file.starts_with(root));
+                vec![(root.clone(), if inside { Rank::Likely } else { Rank::Quiet })]
+            }
+            None => self.rank_known_files(project, reconfigured),
+        };
+        for (file, rank) in ranks {
+            project.ledger.mark(&file, self.author, self.change, rank);
+        }
+    }
+
+    fn rank_known_files(&self, project: &Project, reconfigured: bool) -> Vec<(AbsPath, Rank)> {
+        let (ledger, known) = (&project.ledger, project.known_files());
+        let mendable = self.mendable(project, &known);
+        let rank_of = |file: &AbsPath| {
+            let listed = self.fallout.ranks.get(file).copied();
+            let listed = listed.filter(|rank| *rank == Rank::Named || !project.spec.single_file);
+            // With no imports to go by, someone else's change may have touched any file.
+            let may_be_touched = Family::of(file).is_none()
+                && !project.spec.single_file
+                && !self.fallout.recoded.is_empty();
+            let has_findings =
+                || ledger.records.get(file).is_some_and(|record| !record.findings.is_empty());
+            let is_mendable = mendable.contains(file);
+            let is_marked =
+                || ledger.dues.get(file).is_some_and(|due| due.last_change() == self.change);
+            match self.is_own {
+                true if reconfigured => {
+                    Some(if has_findings() { Rank::Likely } else { Rank::Rest })
+                }
+                true if is_mendable
+                    && (mendable.len() <= SPOT_CHECKS || listed == Some(Rank::Rest)) =>
+                {
+                    Some(Rank::Likely)
+                }
+                true if is_mendable => Some(Rank::Quiet),
+                true => (listed.is_some() && !is_marked()).then(|| project.passive_rank(file)),
+                false => (reconfigured || listed.is_some() || is_mendable || may_be_touched)
+                    .then(|| project.passive_rank(file)),
+            }
+        };
+        known.iter().filter_map(|file| Some((file.clone(), rank_of(file)?))).collect()
+    }
+
+    /// The files with an agent's errors that depend on the change in any way, however private it
+    /// looks: a told error must never outlive its cause.
+    fn mendable(&self, project: &Project, known: &BTreeSet<AbsPath>) -> BTreeSet<AbsPath> {
+        let recoded = &self.fallout.recoded;
+        let mut owed: BTreeSet<_> = known
+            .iter()
+            .filter(|file| project.ledger.is_owed(file) && !recoded.contains(file))
+            .cloned()
+            .collect();
+        if owed.is_empty() || recoded.is_empty() || project.spec.single_file {
+            return BTreeSet::new();
+        }
+        let dependents: HashSet<_> =
+            self.tree.imports.dependents(recoded, usize::MAX).into_iter().collect();
+        owed.retain(|file| {
+            dependents.contains(file)
+                || self.fallout.ranks.contains_key(file)
+                || Family::of(file).is_none()
+        });
+        owed
     }
 }

@@ -4,21 +4,30 @@
 mod access;
 mod agents;
 mod authors;
+mod backdating;
 mod changes;
 mod check;
+mod delivery;
 mod dependencies;
+mod fallout;
+mod headers;
 mod hooks;
 mod job;
 mod marking;
 mod news;
+mod pace;
 mod projects;
 mod reads;
 mod replay;
+mod rerouting;
+mod results;
 mod saved;
 mod schedule;
 mod shadow;
+mod since;
 mod status;
 mod waiting;
+mod warming;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -111,7 +120,7 @@ pub struct Engine {
     asks: Vec<access::Ask>,
     /// These wait until there is no work left.
     watchers: Vec<Replies>,
-    receipts: HashMap<u64, news::Receipt>,
+    receipts: HashMap<u64, delivery::Receipt>,
     timings: VecDeque<HookTiming>,
     saver: saved::Saver,
     last_finding: FindingId,
@@ -221,7 +230,7 @@ impl Engine {
             Command::Check(request) => {
                 let (access, progress) = (self.access(caller), replies.clone());
                 return self.spawn_command(replies, async move {
-                    check::run(request, &access, &progress).await.map_or_else(
+                    check::run(request, &access, progress).await.map_or_else(
                         |error| Response::Failed(format!("{error:#}")),
                         Response::Checked,
                     )
@@ -262,8 +271,8 @@ impl Engine {
     /// Does all that the last message made possible.
     fn advance(&mut self) {
         self.admit_hooks();
+        self.warm();
         if self.tree.is_ready() {
-            self.warm();
             std::mem::take(&mut self.asks).into_iter().for_each(|ask| self.grant(ask));
         }
         self.watchers.retain(|watcher| !watcher.is_closed());

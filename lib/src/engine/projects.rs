@@ -6,23 +6,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::dependencies::Dependencies;
-use super::schedule::{Pace, Running};
-use super::{Engine, Message, Mode};
+use super::pace::Pace;
+use super::schedule::Running;
+use super::{Engine, Message};
 use crate::checker::Checker;
 use crate::config::{ServerSpec, Strategy};
 use crate::environment::Environment;
 use crate::impact::Family;
-use crate::ledger::{AgentId, Author, Ledger, Rank};
+use crate::ledger::{AgentId, Ledger, Rank};
 use crate::path::AbsPath;
 use crate::routing::{Launch, Purpose, Route, Router, Unavailable};
 use crate::tree::Tree;
 
-/// A project of up to this many files is checked whole in the background. That gives a baseline
-/// for changes that cannot be replayed, such as to its configuration.
-const SWEPT_FILES: usize = 500;
-const WARMED_PROJECTS: usize = 4;
-/// How many files are routed to find the projects worth warming.
-const WARMING_SAMPLE: usize = 3_000;
 const UNUSED_TOOLCHAIN: Duration = Duration::from_secs(600);
 
 /// A launch's identity.
@@ -88,6 +83,11 @@ impl Project {
         self.spec.strategy == Strategy::Cargo
     }
 
+    /// Whether a change to the file is this checker's own doing.
+    pub fn is_writing(&self, file: &AbsPath) -> bool {
+        self.reads_disk() && self.running.is_some() && *file == self.root.join("Cargo.lock")
+    }
+
     pub fn cancel(&mut self) {
         if let Some(running) = self.running.take() {
             running.task.abort();
@@ -131,7 +131,7 @@ impl Engine {
         id
     }
 
-    fn router(&self, environment: &Arc<Environment>) -> Router {
+    pub(super) fn router(&self, environment: &Arc<Environment>) -> Router {
         Router::new(
             self.config.clone(),
             self.workspace.root.clone(),
@@ -150,6 +150,20 @@ impl Engine {
             .get_mut(&toolchain)
             .map(|toolchain| toolchain.router.route(file, purpose))
             .unwrap_or_default()
+    }
+
+    /// The projects that any of these agents hears from.
+    pub(super) fn projects_of<'a>(
+        &'a self,
+        agents: &'a [AgentId],
+    ) -> impl Iterator<Item = &'a Project> {
+        let is_used = |id| {
+            agents
+                .iter()
+                .filter_map(|agent| self.agents.get(*agent))
+                .any(|agent| agent.projects.contains(id))
+        };
+        self.projects.iter().filter(move |(id, _)| is_used(*id)).map(|(_, project)| project)
     }
 
     /// No server starts until the project has a job.
@@ -210,151 +224,6 @@ impl Engine {
             .collect();
         joined.into_iter().for_each(|id| self.sweep(id, toolchain));
         (ready, unavailable)
-    }
-
-    /// Asks for baselines, where they can be had cheaply.
-    fn sweep(&mut self, id: ProjectId, toolchain: ToolchainId) {
-        let Some(project) = self.projects.get_mut(&id).filter(|project| !project.swept) else {
-            return;
-        };
-        if let Some(root) = project.ledger.whole.clone().filter(|_| !project.ledger.complete) {
-            project.ledger.want(root, Rank::Baseline);
-        }
-        let is_quick = matches!(project.spec.strategy, Strategy::Pull | Strategy::Tsserver)
-            && project.spec.checks_unopened;
-        if !is_quick || self.mode == Mode::Embedded || !self.tree.is_ready() {
-            return;
-        }
-        let own = self.tree.sources(&project.root).filter(|file| project.spec.handles(file));
-        let mut files: Vec<_> = own.take(SWEPT_FILES + 1).cloned().collect();
-        if files.len() > SWEPT_FILES {
-            return;
-        }
-        let leads_here =
-            |route: &Route| matches!(route, Route::Ready(launch) if launch.identity == id);
-        files.retain(|file| {
-            self.routes(toolchain, file, Purpose::Diagnostics).iter().any(leads_here)
-        });
-        if let Some(project) = self.projects.get_mut(&id) {
-            project.swept = true;
-            for file in files {
-                if !project.ledger.is_current(&file) {
-                    project.ledger.want(file, Rank::Baseline);
-                }
-            }
-        }
-    }
-
-    /// Starts the servers of the projects that have the most files in each new session's folder.
-    pub(super) fn warm(&mut self) {
-        let wanted = self
-            .agents
-            .iter_mut()
-            .filter_map(|(id, agent)| Some((id, agent.toolchain, agent.warm_up.take()?)));
-        for (agent, toolchain, folder) in wanted.collect::<Vec<_>>() {
-            let stride = self.tree.size().0 / WARMING_SAMPLE + 1;
-            let files: Vec<_> = self.tree.sources(&folder).step_by(stride).cloned().collect();
-            let mut sizes = std::collections::BTreeMap::new();
-            for file in files {
-                for route in self.routes(toolchain, &file, Purpose::Diagnostics) {
-                    if let Route::Ready(launch) = route
-                        && !launch.spec.single_file
-                    {
-                        sizes.entry(launch.identity).or_insert((0, file.clone())).0 += 1;
-                    }
-                }
-            }
-            let mut largest: Vec<_> = sizes.into_iter().collect();
-            largest.sort_by_key(|(_, (size, _))| std::cmp::Reverse(*size));
-            for (id, (_, file)) in
-                largest.into_iter().take(WARMED_PROJECTS.min(self.config.broker.max_servers))
-            {
-                self.projects_for(agent, &file);
-                self.sweep(id, toolchain);
-                if let Some(project) = self.projects.get_mut(&id).filter(|project| {
-                    project.checker.health().pid.is_none() && !project.reads_disk()
-                }) {
-                    project.ledger.want(file, Rank::Baseline);
-                }
-            }
-        }
-    }
-
-    /// Routes everything anew, after a change to the configuration, a manifest or the programs
-    /// installed. Gives the projects whose server is to be replaced.
-    pub(super) fn reroute(&mut self) -> Vec<ProjectId> {
-        for id in self.toolchains.keys().copied().collect::<Vec<_>>() {
-            let router = self.router(&self.toolchains[&id].environment);
-            self.toolchains.entry(id).and_modify(|toolchain| toolchain.router = router);
-        }
-        let mut relaunched = Vec::new();
-        for id in self.projects.keys().copied().collect::<Vec<_>>() {
-            let sample = self.projects[&id].sample.clone();
-            let mut launch = None;
-            for toolchain in self.toolchains.keys().copied().collect::<Vec<_>>() {
-                let mut routes = [Purpose::Diagnostics, Purpose::Navigation]
-                    .into_iter()
-                    .flat_map(|purpose| self.routes(toolchain, &sample, purpose));
-                match routes
-                    .find(|route| matches!(route, Route::Ready(launch) if launch.identity == id))
-                {
-                    Some(Route::Ready(found)) => launch = launch.or(Some(found)),
-                    _ => self
-                        .agents
-                        .iter_mut()
-                        .filter(|(_, agent)| agent.toolchain == toolchain)
-                        .for_each(|(_, agent)| agent.projects.retain(|own| *own != id)),
-                }
-            }
-            match launch.zip(self.projects.get_mut(&id)) {
-                Some((launch, project)) => {
-                    project.spec = launch.spec.clone();
-                    project.dependencies.follow(&launch.dependencies);
-                    if project.checker.relaunch(launch, self.config.clone()) {
-                        project.cancel();
-                        relaunched.push(id);
-                    }
-                }
-                None => self.retire(id),
-            }
-        }
-        self.serve_unserved();
-        relaunched
-    }
-
-    /// Whatever was waiting for this project goes to the one that takes its place.
-    fn retire(&mut self, id: ProjectId) {
-        let Some(mut project) = self.projects.remove(&id) else { return };
-        project.cancel();
-        for (file, due) in &project.ledger.dues {
-            for epoch in due.epochs.iter().filter(|epoch| epoch.rank == Rank::Named) {
-                if let Some(agent) =
-                    epoch.author.agent().and_then(|agent| self.agents.get_mut(agent))
-                {
-                    agent.unserved.entry(file.clone()).or_insert(epoch.first);
-                }
-            }
-        }
-    }
-
-    fn serve_unserved(&mut self) {
-        let unserved = self.agents.iter().flat_map(|(id, agent)| {
-            agent.unserved.iter().map(move |(file, change)| (id, file.clone(), *change))
-        });
-        for (agent, file, change) in unserved.collect::<Vec<_>>() {
-            let (projects, _) = self.projects_for(agent, &file);
-            for project in self
-                .projects
-                .iter_mut()
-                .filter(|(id, _)| projects.contains(id))
-                .map(|(_, project)| project)
-            {
-                project.ledger.mark(&file, Author::Agent(agent), change, Rank::Named);
-            }
-            if let Some(agent) = self.agents.get_mut(agent).filter(|_| !projects.is_empty()) {
-                agent.unserved.remove(&file);
-            }
-        }
     }
 
     pub(super) fn forget_unused(&mut self) {

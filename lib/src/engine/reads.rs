@@ -12,15 +12,17 @@ const TELLING_LINE: usize = 4;
 const MOST_CANDIDATES: usize = 50;
 
 impl Engine {
-    pub(super) fn note_read(&mut self, id: AgentId, read: &Read, cwd: &AbsPath) {
+    pub(super) fn note_read(&mut self, id: AgentId, read: &Read) {
         if !self.config.is_source(&read.path) {
             return;
         }
-        self.tree.name(&read.path);
+        if !self.workspace.may_crawl() || !self.tree.is_ready() {
+            self.tree.name(&read.path);
+        }
         let Some(file) = read
             .doubt
             .as_ref()
-            .map_or(Some(read.path.clone()), |doubt| self.resolve(&read.path, doubt, cwd))
+            .map_or(Some(read.path.clone()), |doubt| self.resolve(&read.path, doubt))
         else {
             return;
         };
@@ -49,12 +51,12 @@ impl Engine {
     }
 
     /// Of the files that the spelling could mean, the one whose lines the output shows.
-    fn resolve(&self, guess: &AbsPath, doubt: &Doubt, cwd: &AbsPath) -> Option<AbsPath> {
+    fn resolve(&self, guess: &AbsPath, doubt: &Doubt) -> Option<AbsPath> {
         let spelled = doubt.spelled.trim_start_matches("./").rsplit("../").next()?;
-        let top = if cwd.starts_with(&self.workspace.root) { &self.workspace.root } else { cwd };
+
         let alike = self
             .tree
-            .sources(top)
+            .sources(&self.workspace.root)
             .filter(|file| file.ends_with(spelled) && *file != guess)
             .take(MOST_CANDIDATES);
         let candidates: Vec<_> =

@@ -10,7 +10,7 @@ use super::shadow::Shadow;
 use crate::checker::Lease;
 use crate::config::{ServerSpec, Strategy};
 use crate::finding::{Finding, Stage};
-use crate::impact::{Family, mentions, module_name};
+use crate::impact::{Family, is_translation_unit, mentions, module_name};
 use crate::ledger::{ChangeId, FileChange, Sighting};
 use crate::lsp::{Answer, Assurance};
 use crate::path::AbsPath;
@@ -51,13 +51,8 @@ impl<'a> Replay<'a> {
         let family = files.first().and_then(|file| Family::of(file));
         let is_seen = |path: &AbsPath| match self.spec.strategy {
             _ if self.spec.single_file => names.contains_key(path),
-            // A source file is no other's input, and opening it would cost a build.
-            Strategy::Clangd => {
-                names.contains_key(path)
-                    || !path.extension().is_some_and(|ending| {
-                        ["c", "cc", "cpp", "cxx"].iter().any(|source| ending == *source)
-                    })
-            }
+            // Opening a file costs a build.
+            Strategy::Clangd => names.contains_key(path) || !is_translation_unit(path),
             _ => true,
         };
         let (shown, unshown): (Vec<&FileChange>, Vec<_>) = before

@@ -8,8 +8,7 @@ use super::agents::Agent;
 use super::hooks::Hook;
 use super::projects::Project;
 use crate::event::{Call, EventKind};
-use crate::ledger::{Due, Rank};
-use crate::path::AbsPath;
+use crate::ledger::{AgentId, Due, Rank};
 
 /// The remaining dependents are waited for too if they should take no longer than this.
 const CHEAP: Duration = Duration::from_millis(600);
@@ -17,19 +16,14 @@ const CHEAP: Duration = Duration::from_millis(600);
 impl Engine {
     /// Whether the hook is to say nothing, and so has nothing to wait for.
     pub(super) fn is_silent(&self, hook: &Hook) -> bool {
-        let policy = &self.config.policy;
+        let batches = || self.agents.get(hook.agent).is_some_and(|agent| agent.batches);
         let by_policy = match hook.kind() {
             EventKind::Before(_) | EventKind::End => true,
             EventKind::Start(_) => false,
-            EventKind::Stop(_) => !policy.stop_check,
+            EventKind::Stop(_) => !self.config.policy.stop_check,
             _ if hook.request.from_command => return false,
-            EventKind::After(call)
-                if call.batch_follows
-                    || self.agents.get(hook.agent).is_some_and(|agent| agent.batches) =>
-            {
-                true
-            }
-            _ => policy.end_of_turn_only,
+            EventKind::After(call) if call.batch_follows || batches() => true,
+            _ => self.config.policy.end_of_turn_only,
         };
         by_policy || self.workspace.mute_file().exists()
     }
@@ -38,85 +32,64 @@ impl Engine {
         let Some(agent) = self.agents.get(hook.agent).filter(|_| self.tree.is_ready()) else {
             return false;
         };
-        let is_patient =
-            hook.request.patience.is_some() || matches!(hook.kind(), EventKind::Stop(_));
-        let family = if matches!(hook.kind(), EventKind::Stop(_)) {
-            self.agents.family(hook.agent)
-        } else {
-            vec![hook.agent]
-        };
-        let in_use = |id| {
-            family
-                .iter()
-                .filter_map(|member| self.agents.get(*member))
-                .any(|member| member.projects.contains(id))
-        };
-        let mut projects = self
-            .projects
-            .iter()
-            .filter(|(id, project)| in_use(id) && !project.stalled)
-            .map(|(_, project)| project);
-        let has_hope = |project: &Project| {
-            is_patient || !project.pace.is_hopeless(self.config.policy.write_budget)
-        };
+        let is_stop = matches!(hook.kind(), EventKind::Stop(_));
+        let is_patient = is_stop || hook.request.patience.is_some();
+        let family = if is_stop { self.agents.family(hook.agent) } else { vec![hook.agent] };
+        let budget = self.config.policy.write_budget;
+        let mut projects = self.projects_of(&family).filter(|project| {
+            !project.stalled && (is_patient || !project.pace.is_hopeless(budget))
+        });
         match hook.kind() {
             EventKind::Start(_) | EventKind::End => false,
             EventKind::Before(call) => {
-                projects.any(|project| has_hope(project) && lacks_baseline(project, hook, call))
+                projects.any(|project| lacks_baseline(project, hook.agent, call))
             }
-            _ if self.is_silent(hook) => false,
-            _ if is_patient => projects.any(|project| {
-                let is_theirs =
-                    |due: &Due| family.iter().any(|member| due.epochs_of(*member).next().is_some());
-                let matters = |(file, due): (&AbsPath, &Due)| {
-                    is_theirs(due) || agent.reads.contains(file) || project.ledger.is_owed(file)
-                };
-                project.ledger.dues.iter().filter(|(_, due)| due.rank < Rank::Idle).any(matters)
-            }),
-            _ => projects
-                .any(|project| has_hope(project) && self.awaits_answer(project, hook, agent)),
-        }
-    }
-
-    fn awaits_answer(&self, project: &Project, hook: &Hook, agent: &Agent) -> bool {
-        // A hook for a file of no known language has no reason to linger for earlier ones.
-        let follows_up =
-            hook.call().is_none_or(|call| call.shell.is_some() || agent.has_unanswered_change())
-                && *hook.kind() != EventKind::Poll;
-        let just_read = |file| {
-            agent.reads.contains(file)
-                && (follows_up || hook.call().is_some_and(|call| !call.reads.is_empty()))
-        };
-        let mut rest = 0;
-        for (file, due) in project.ledger.dues.iter().filter(|(_, due)| due.rank < Rank::Idle) {
-            if just_read(file) {
-                return true;
+            _ if is_patient => {
+                projects.any(|project| has_outstanding(project, &family)) && !self.is_silent(hook)
             }
-            for epoch in due.epochs_of(hook.agent) {
-                match (epoch.rank, epoch.ranked_at > agent.answered) {
-                    (Rank::Named | Rank::Likely, true) => return true,
-                    (Rank::Named, false) if follows_up => return true,
-                    (Rank::Rest, true) => rest += 1,
-                    _ => {}
-                }
+            _ => {
+                projects.any(|project| awaits_answer(project, hook, agent)) && !self.is_silent(hook)
             }
         }
-        rest > 0 && project.pace.per_file * rest <= CHEAP
     }
 }
 
+fn awaits_answer(project: &Project, hook: &Hook, agent: &Agent) -> bool {
+    // A hook for a file of no known language has no reason to linger for earlier ones.
+    let follows_up = match hook.kind() {
+        EventKind::After(call) => call.shell.is_some() || agent.has_unanswered_change(),
+        kind => *kind == EventKind::BatchEnd,
+    };
+    let reports_reads = follows_up || hook.call().is_some_and(|call| !call.reads.is_empty());
+    let mut rest = 0;
+    for (file, due) in project.ledger.active_dues() {
+        if reports_reads && agent.reads.contains(file) {
+            return true;
+        }
+        for epoch in due.epochs_of(hook.agent) {
+            match (epoch.rank, epoch.ranked_at > agent.answered) {
+                (Rank::Named | Rank::Likely, true) => return true,
+                (Rank::Named, false) if follows_up => return true,
+                (Rank::Rest, true) => rest += 1,
+                _ => {}
+            }
+        }
+    }
+    rest > 0 && project.pace.per_file * rest <= CHEAP
+}
+
+fn has_outstanding(project: &Project, family: &[AgentId]) -> bool {
+    let is_theirs = |due: &Due| family.iter().any(|member| due.rank_for(*member) < Rank::Idle);
+    project.ledger.active_dues().any(|(file, due)| is_theirs(due) || project.ledger.is_owed(file))
+}
+
 /// Whether the call may change what cannot be replayed, before the checker has seen it as it is.
-fn lacks_baseline(project: &Project, hook: &Hook, call: &Call) -> bool {
-    let writes =
-        |is_it: &dyn Fn(&AbsPath) -> bool| call.writes.iter().any(|write| is_it(&write.path));
-    let reconfigures = writes(&|file| project.spec.is_manifest(file));
-    let at_risk = reconfigures
-        || (project.reads_disk()
-            && (call.shell.is_some() || writes(&|file| project.spec.handles(file))));
-    let dues = || project.ledger.dues.values();
-    let is_too_late = project.ledger.whole.is_some()
-        && dues().any(|due| due.epochs_of(hook.agent).next().is_some());
-    at_risk
-        && !is_too_late
-        && dues().any(|due| due.rank < Rank::Idle && due.epochs_of(hook.agent).next().is_none())
+fn lacks_baseline(project: &Project, agent: AgentId, call: &Call) -> bool {
+    let may_write_its_files =
+        call.shell.is_some() || call.files().any(|file| project.spec.handles(file));
+    let at_risk = call.files().any(|file| project.spec.is_manifest(file))
+        || (project.reads_disk() && may_write_its_files);
+    let is_own = |due: &Due| due.epochs_of(agent).next().is_some();
+    let is_too_late = || project.ledger.whole.is_some() && project.ledger.dues.values().any(is_own);
+    at_risk && !is_too_late() && project.ledger.active_dues().any(|(_, due)| !is_own(due))
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 pub use graph::Graph;
 pub use imports::module_name;
-pub use reach::{Reach, mentions};
+pub use reach::{Reach, is_in_body, mentions};
 
 /// The languages whose imports we read. For the rest, the checker covers the whole project or
 /// dependents are found by the names that they mention.
@@ -31,4 +31,11 @@ impl Family {
             _ => return None,
         })
     }
+}
+
+/// A C or C++ file that is compiled by itself, and is no other's input.
+pub fn is_translation_unit(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| {
+        ["c", "cc", "cpp", "cxx", "m", "mm"].iter().any(|unit| ending == *unit)
+    })
 }

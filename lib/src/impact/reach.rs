@@ -93,11 +93,13 @@ pub struct Reach {
     pub alters: bool,
     /// Any importer may be touched, whatever it mentions.
     pub importers: bool,
+    /// Other files can use its names without importing it.
+    pub global: bool,
 }
 
 impl Reach {
     pub fn everything() -> Self {
-        Self { code: true, names: BTreeSet::new(), alters: true, importers: true }
+        Self { code: true, names: BTreeSet::new(), alters: true, importers: true, global: false }
     }
 
     pub fn of(file: &Path, old: &Text, new: &Text) -> Self {
@@ -109,7 +111,9 @@ impl Reach {
             return Self::everything();
         }
         let syntax = Syntax { family: Family::of(file), ending };
-        let mut reach = Self::default();
+        let global = syntax.family == Some(Family::JavaScript)
+            && [old, new].into_iter().any(is_global_script);
+        let mut reach = Self { global, ..Self::default() };
         for hunk in map.hunks() {
             let kept: BTreeSet<_> =
                 hunk.new.clone().flat_map(|number| words(new.line(number))).collect();
@@ -272,6 +276,28 @@ impl Syntax<'_> {
             || line.split('(').next().is_some_and(|target| target.contains(['=', ':']));
         declares && (self.family == Some(Family::Python) || self.ending.contains("js"))
     }
+}
+
+fn is_global_script(text: &Text) -> bool {
+    let is_modular = |line: &str| {
+        line.starts_with("import ")
+            || line.starts_with("export ")
+            || line.contains("module.exports")
+    };
+    let declares = |what| text.as_str().contains(what);
+    !text.as_str().is_empty()
+        && (!text.lines().any(is_modular)
+            || declares("declare global")
+            || declares("declare module"))
+}
+
+/// Whether the line lies in a function's body.
+pub fn is_in_body(file: &Path, text: &Text, line: u32) -> bool {
+    let syntax = Syntax { family: Family::of(file), ending: "" };
+    let is_whole_function =
+        text.line(line).split_once('{').is_some_and(|(head, _)| head.trim_end().ends_with(')'));
+    is_whole_function
+        || headers(text, line, &syntax).iter().any(|header| syntax.opens_body(&header.text))
 }
 
 /// A line that passes on names declared elsewhere.

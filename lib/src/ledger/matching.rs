@@ -5,6 +5,9 @@ use std::collections::HashMap;
 use crate::finding::Finding;
 use crate::text::{LineMap, Moved};
 
+/// Whether an old finding and a new one that say the same are one.
+type Test<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;
+
 /// For each new finding, the index of the old one that it is.
 pub fn pair(old: &[&Finding], new: &[&Finding], map: &LineMap) -> Vec<Option<usize>> {
     let mut pairs = vec![None; new.len()];
@@ -22,7 +25,7 @@ pub fn pair(old: &[&Finding], new: &[&Finding], map: &LineMap) -> Vec<Option<usi
     let same_text = |old: &Finding, new: &Finding| old.text == new.text;
     let rewritten = |old: &Finding| matches!(map.follow(old.start.line), Moved::Into(_));
     // From the surest sign to the weakest.
-    let tests: [&dyn Fn(&Finding, &Finding) -> bool; 4] = [
+    let tests: [Test<'_>; 4] = [
         &|old, new| {
             old.start.column == new.start.column && same_text(old, new) && followed(old, new)
         },

@@ -122,6 +122,11 @@ impl Due {
         self.epochs.last().map_or(0, |epoch| epoch.last)
     }
 
+    /// How soon this agent's changes need the file checked.
+    pub fn rank_for(&self, agent: AgentId) -> Rank {
+        self.epochs_of(agent).map(|epoch| epoch.rank).min().unwrap_or(Rank::Idle)
+    }
+
     pub fn epochs_of(&self, agent: AgentId) -> impl Iterator<Item = &Epoch> {
         self.epochs.iter().filter(move |epoch| epoch.author == Author::Agent(agent))
     }
@@ -216,6 +221,11 @@ impl Ledger {
         if let Some(due) = self.dues.remove(from) {
             self.dues.insert(to.clone(), due);
         }
+    }
+
+    /// The dues that will be checked unasked.
+    pub fn active_dues(&self) -> impl Iterator<Item = (&AbsPath, &Due)> {
+        self.dues.iter().filter(|(_, due)| due.rank < Rank::Idle)
     }
 
     pub fn is_current(&self, file: &AbsPath) -> bool {

@@ -5,14 +5,19 @@ use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::FileChange;
+use crate::path::AbsPath;
 use crate::text::{LineHashes, LineMap};
 use crate::tree::{Reader, Version};
 
 /// With no more pairs than this, files of different names are compared too.
 const FEW_PAIRS: usize = 25;
 
-/// Fills in `moved_from` where it is not known yet.
-pub fn find_moves(files: &mut [FileChange], store: &Reader) {
+/// Shorter files can be alike by chance.
+const TELLING_LINES: u32 = 6;
+
+/// Fills in `moved_from` where it is not known yet. `is_stated` says which files a tool claims to
+/// have made anew, so that only a long likeness counts against its word.
+pub fn find_moves(files: &mut [FileChange], store: &Reader, is_stated: impl Fn(&AbsPath) -> bool) {
     let is_claimed =
         |old: &FileChange| files.iter().any(|new| new.moved_from.as_ref() == Some(&old.path));
     let mut deleted: Vec<_> = files
@@ -43,7 +48,13 @@ pub fn find_moves(files: &mut [FileChange], store: &Reader) {
             .flatten()
             .flatten();
         let fits = |old: &FileChange| {
-            old.path.extension() == new.path.extension() && is_mostly_same(old.old, new.new, store)
+            old.path.extension() == new.path.extension()
+                && is_mostly_same(
+                    old.old,
+                    new.new,
+                    !is_stated(&new.path) || old.path.file_name() == new.path.file_name(),
+                    store,
+                )
         };
         let found = candidates
             .copied()
@@ -54,9 +65,10 @@ pub fn find_moves(files: &mut [FileChange], store: &Reader) {
     }
 }
 
-fn is_mostly_same(old: Version, new: Version, store: &Reader) -> bool {
+fn is_mostly_same(old: Version, new: Version, may_be_short: bool, store: &Reader) -> bool {
     let Some((old, new)) = store.text(old).zip(store.text(new)) else { return false };
     let map = LineMap::between(&LineHashes::of(&old), &LineHashes::of(&new));
     let changed: usize = map.hunks().iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum();
-    changed * 2 < (old.line_count() + new.line_count()) as usize
+    let is_telling = old.line_count() >= TELLING_LINES || (may_be_short && changed == 0);
+    is_telling && changed * 2 < (old.line_count() + new.line_count()) as usize
 }

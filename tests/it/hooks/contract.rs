@@ -59,7 +59,7 @@ fn a_bad_flag_exits_0() {
     let sandbox = python("");
     for hook in HOOKS {
         for flags in [&["--no-such-flag"][..], &["--harness"], &["--harness", "unheard-of"]] {
-            sandbox.run(hook, flags, "{}").ok().assert_silent();
+            sandbox.run(hook, flags, r#"{"hook_event_name": "Notification"}"#).ok().assert_silent();
         }
     }
 }

@@ -87,7 +87,7 @@ fn long_messages_stay_under_every_harnesss_limit() {
 #[test]
 fn a_real_servers_quick_fix_is_shown_under_its_error() {
     let sandbox = typescript_5("typescript-language-server", SHAPES);
-    let told = sandbox.agent(Droid).started().edit("src/shapes.ts", "= area(", "= aera(");
+    let told = sandbox.agent(Droid).started().edit("src/shapes.ts", "= area(", "= areas(");
     told.assert_errors(&["src/shapes.ts:4"]);
     told.assert_has("\n    fix: Change spelling to 'area' (lsphook fix src/shapes.ts:4)");
 }

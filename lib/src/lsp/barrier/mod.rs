@@ -37,6 +37,12 @@ pub enum Assurance {
     Silent,
     /// The file cannot be checked, for this reason.
     Skipped(String),
+    /// The file is part of no build.
+    Unbuilt,
+}
+
+impl Assurance {
+    pub const UNBUILT: &str = "no crate includes it";
 }
 
 /// What has been learned about a server while it ran.
