@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use super::cargo_messages::{Build, manifest_error};
+use super::Lease;
+use super::cargo_messages::{Build, Tally, manifest_error};
 use crate::lsp::{Answer, Assurance, DiskEvents, Seen};
 use crate::path::AbsPath;
 use crate::platform::ProcessGroup;
@@ -22,6 +24,19 @@ pub struct Cargo {
     last_start: Option<SystemTime>,
     /// The workspace's own packages.
     packages: BTreeSet<String>,
+    /// The findings of the last run that ended.
+    tally: Tally,
+    on_unharmed: Option<OnUnharmed>,
+}
+
+/// Called while the build goes on, once a crate of each changed file has nothing new.
+pub type OnUnharmed = Box<dyn FnOnce() + Send + Sync>;
+
+impl Lease {
+    /// For the next check.
+    pub fn on_unharmed(&mut self, call: Option<OnUnharmed>) {
+        self.backend.cargo.on_unharmed = call;
+    }
 }
 
 impl Cargo {
@@ -34,15 +49,9 @@ impl Cargo {
         if changed.files().any(|file| self.looks_unchanged(file)) {
             self.forget_builds(launch);
         }
-        self.last_start = Some(SystemTime::now());
-        let mut command = Command::new(&launch.program);
-        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.root);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (_group, child) = ProcessGroup::spawn(&mut command)
-            .with_context(|| format!("{} does not start", launch.program))?;
-        let output = child.wait_with_output().await?;
-        let mut build = Build::read(&output.stdout, launch);
+        let (mut build, output) = self.run(launch, files).await?;
         self.packages.append(&mut build.packages);
+        self.tally = build.tally();
         let succeeded = output.status.success();
         if !succeeded && !build.findings.values().flatten().any(|finding| finding.is_error()) {
             let stderr = String::from_utf8_lossy(&output.stderr);
@@ -77,6 +86,39 @@ impl Cargo {
                 .insert(file, Answer { seen: seen.collect(), text, assurance: Assurance::Final });
         }
         Ok(answers)
+    }
+
+    async fn run(&mut self, launch: &Launch, files: &[AbsPath]) -> Result<(Build, Output)> {
+        self.last_start = Some(SystemTime::now());
+        let mut command = Command::new(&launch.program);
+        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (_group, mut child) = ProcessGroup::spawn(&mut command)
+            .with_context(|| format!("{} does not start", launch.program))?;
+        let mut lines =
+            BufReader::new(child.stdout.take().expect("the output is piped")).split(b'\n');
+        let (mut build, mut on_unharmed) = (Build::default(), self.on_unharmed.take());
+        let read = async {
+            while let Ok(Some(line)) = lines.next_segment().await {
+                if build.read_line(&line, launch)
+                    && on_unharmed.is_some()
+                    && self.is_unharmed(&build, files)
+                {
+                    on_unharmed.take().into_iter().for_each(|call| call());
+                }
+            }
+        };
+        let ((), output) = tokio::join!(read, child.wait_with_output());
+        Ok((build, output?))
+    }
+
+    fn is_unharmed(&self, build: &Build, files: &[AbsPath]) -> bool {
+        let is_known = |(what, number): (_, usize)| {
+            self.tally.get(&what).is_some_and(|known| number <= *known)
+        };
+        !files.is_empty()
+            && files.iter().all(|file| build.lists(file))
+            && build.tally().into_iter().all(is_known)
     }
 
     /// Cargo goes by modification times, which `mv` and `cp -p` carry over from the past.

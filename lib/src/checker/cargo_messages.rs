@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::finding::{Finding, Fix, Point, Related, Severity, Splice, Stage};
+use crate::ledger::gist;
 use crate::path::AbsPath;
 use crate::routing::Launch;
 
@@ -86,44 +87,57 @@ pub struct Build {
     crate_roots: HashSet<AbsPath>,
     /// The makefile rules in which rustc lists each finished crate's files.
     listings: Vec<String>,
+    unique: HashSet<(AbsPath, Point, String)>,
 }
 
+pub type Tally = BTreeMap<(AbsPath, (bool, String)), usize>;
+
 impl Build {
-    pub fn read(stdout: &[u8], launch: &Launch) -> Self {
-        let (mut build, mut unique) = (Self::default(), HashSet::new());
-        let own = |line: &&[u8]| memchr::memmem::find(line, b"\"path+file:").is_some();
-        for line in stdout.split(|&byte| byte == b'\n').filter(own) {
-            let Ok(line) = serde_json::from_slice::<Line>(line) else { continue };
-            build.packages.extend(package_name(&line.package_id));
-            build.listings.extend(line.filenames.first().and_then(|file| listing(file.as_ref())));
-            // A library's errors come twice, the second time from its tests.
-            if let Some((file, finding)) =
-                line.message.and_then(|message| finding(&message, &line.target, launch))
-                && unique.insert((file.clone(), finding.start, finding.message.clone()))
-            {
-                build.findings.entry(file).or_default().push(finding);
-            }
-            build.crate_roots.insert(line.target.src_path);
+    /// Says whether the line was about a finished crate.
+    pub fn read_line(&mut self, line: &[u8], launch: &Launch) -> bool {
+        let is_own = memchr::memmem::find(line, b"\"path+file:").is_some();
+        let Some(line) = is_own.then(|| serde_json::from_slice::<Line>(line).ok()).flatten() else {
+            return false;
+        };
+        self.packages.extend(package_name(&line.package_id));
+        self.listings.extend(line.filenames.first().and_then(|file| listing(file.as_ref())));
+        // A library's errors come twice, the second time from its tests.
+        if let Some((file, finding)) =
+            line.message.and_then(|message| finding(&message, &line.target, launch))
+            && self.unique.insert((file.clone(), finding.start, finding.message.clone()))
+        {
+            self.findings.entry(file).or_default().push(finding);
         }
-        build
+        self.crate_roots.insert(line.target.src_path);
+        !line.filenames.is_empty()
+    }
+
+    /// How many findings say each thing in each file.
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::new();
+        for (file, findings) in &self.findings {
+            for finding in findings {
+                *tally.entry((file.clone(), gist(finding))).or_default() += 1;
+            }
+        }
+        tally
+    }
+
+    /// Whether a finished crate was built from the file.
+    pub fn lists(&self, file: &AbsPath) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy().replace(' ', "\\ ") + ":";
+        let rules = self.listings.iter().flat_map(|listing| listing.lines());
+        rules.filter(|rule| rule.ends_with(&name)).any(|rule| {
+            let path = rule.trim_end_matches(':').replace("\\ ", " ");
+            // Paths are relative to the workspace, and may pass through `..`.
+            file.ends_with(path.rsplit("../").next().unwrap_or(&path))
+        })
     }
 
     /// Whether rustc looked at the file. After a failure there are no listings to say for sure.
     pub fn covers(&self, file: &AbsPath, succeeded: bool) -> bool {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().replace(' ', "\\ ");
-        if self.crate_roots.contains(file) || !file.exists() {
+        if self.crate_roots.contains(file) || !file.exists() || self.lists(file) {
             return true;
-        }
-        if succeeded {
-            let lists = |rule: &str| {
-                let path = rule.trim_end_matches(':').replace("\\ ", " ");
-                // Paths are relative to the workspace, and may pass through `..`.
-                file.ends_with(path.rsplit("../").next().unwrap_or(&path))
-            };
-            let names_it = |listing: &String| {
-                listing.lines().filter(|rule| rule.ends_with(&format!("{name}:"))).any(lists)
-            };
-            return self.listings.iter().any(names_it);
         }
         let is_own_crate = file.ends_with("src/main.rs")
             || file.parent().is_some_and(|folder| folder.ends_with("src/bin"));
@@ -131,7 +145,7 @@ impl Build {
             !root.ends_with("build.rs")
                 && root.parent().is_some_and(|folder| file.starts_with(folder))
         };
-        !is_own_crate && self.crate_roots.iter().any(beside)
+        !succeeded && !is_own_crate && self.crate_roots.iter().any(beside)
     }
 }
 

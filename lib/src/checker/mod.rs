@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+pub use cargo::OnUnharmed;
 pub use tickets::Tickets;
 use tokio::sync::OwnedMutexGuard;
 

@@ -231,6 +231,7 @@ impl Run {
             store: self.past.store.clone(),
             floor: self.config.policy.min_severity,
             fixes: None,
+            on_unharmed: None,
             shadow: Some((self.workspace.clone(), self.scratch.clone())),
         }
     }

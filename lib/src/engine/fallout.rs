@@ -23,6 +23,8 @@ pub struct Fallout {
     pub names: BTreeSet<String>,
     /// The files in which more than comments changed.
     pub recoded: Vec<AbsPath>,
+    /// It may show outside the changed files' own crates.
+    pub travels: bool,
 }
 
 impl Fallout {
@@ -37,7 +39,8 @@ impl Fallout {
                 continue;
             }
             fallout.recoded.push(file.path.clone());
-            if !reach.importers && reach.names.is_empty() {
+            fallout.travels |= reach.alters || reach.importers || reach.tests;
+            if !reach.importers && !reach.alters && reach.names.is_empty() {
                 private.push(file.path.clone());
                 continue;
             }
@@ -55,7 +58,8 @@ impl Fallout {
         }
         let dependents = tree.imports.dependents(&public, usize::MAX);
         likely.extend(users_among(dependents.iter(), &mut fallout.names.clone(), tree));
-        let is_mentioned = !likely.is_empty() || dependents.len() > SEARCHED_FILES;
+        let unsearched = dependents.len() > SEARCHED_FILES && !fallout.names.is_empty();
+        let is_mentioned = !likely.is_empty() || unsearched;
         match (is_mentioned, alters) {
             (true, _) => fallout.rank(dependents, Rank::Rest),
             (false, true) => fallout.rank(dependents, Rank::Quiet),

@@ -28,6 +28,11 @@ impl Hook {
         &self.request.event.kind
     }
 
+    /// No later hook may come, so it waits for the background too.
+    pub fn waits_for_all(&self) -> bool {
+        self.request.patience.is_some() || matches!(self.kind(), EventKind::Stop(_))
+    }
+
     pub fn call(&self) -> Option<&Call> {
         self.kind().call()
     }
@@ -121,8 +126,8 @@ impl Engine {
             hook.admitted = Some(SystemTime::now());
             let has_change =
                 self.agents.get(hook.agent).is_some_and(|agent| agent.has_unanswered_change());
-            let has_own_budget = hook.request.patience.is_some()
-                || matches!(hook.kind(), EventKind::Stop(_) | EventKind::Before(_));
+            let has_own_budget =
+                hook.waits_for_all() || matches!(hook.kind(), EventKind::Before(_));
             if !has_change && !has_own_budget {
                 hook.deadline = hook.deadline.min(hook.started + self.config.policy.read_budget);
             }

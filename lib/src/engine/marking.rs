@@ -39,6 +39,7 @@ impl Engine {
         if files.is_empty() && upset.is_empty() {
             return;
         }
+        self.last_change = std::time::Instant::now();
         let closely = author.agent().is_some() && files.len() <= ANALYSED_FILES;
         let mut fallout = Fallout::of(&files, closely, &self.tree, &self.config);
         let change =
@@ -155,6 +156,7 @@ impl Marking<'_> {
         }
         let reconfigured =
             self.is_upset || heeded.iter().any(|file| project.is_configured_by(file, self.tree));
+        project.needs_all_crates |= reconfigured || self.fallout.travels;
         let ranks = match &project.ledger.whole {
             Some(root) if !self.is_own => vec![(root.clone(), project.passive_rank(root))],
             Some(root) => {

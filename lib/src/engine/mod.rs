@@ -66,6 +66,7 @@ enum Message {
     Request(Box<Request>, Replies),
     Receipt { receipt: u64, delivered: bool },
     Finished { project: projects::ProjectId, job: u64, result: Result<job::Verdicts> },
+    Unharmed { project: projects::ProjectId, job: u64 },
     Pushed { project: projects::ProjectId, file: AbsPath },
     Access(access::Ask),
     ShutDown,
@@ -130,6 +131,7 @@ pub struct Engine {
     /// Cloned by each running command, which so keeps the engine from counting as idle.
     commands: Arc<()>,
     last_request: Instant,
+    last_change: Instant,
 }
 
 impl Engine {
@@ -168,6 +170,7 @@ impl Engine {
             started: Instant::now(),
             commands: Arc::default(),
             last_request: Instant::now(),
+            last_change: Instant::now(),
             handle: Handle(sender),
             workspace,
             mode,
@@ -217,6 +220,7 @@ impl Engine {
             Message::Request(request, replies) => self.serve(*request, replies),
             Message::Receipt { receipt, delivered } => self.close_receipt(receipt, delivered),
             Message::Finished { project, job, result } => self.finish(project, job, result),
+            Message::Unharmed { project, job } => self.release(project, job),
             Message::Pushed { project, file } => self.heed_push(project, &file),
             Message::Access(ask) => self.asks.push(ask),
             Message::ShutDown => {}

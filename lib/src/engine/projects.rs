@@ -43,6 +43,8 @@ pub struct Project {
     /// Its last job failed. It is tried again at the next hook.
     pub stalled: bool,
     pub swept: bool,
+    /// Its next answer cannot be told from the changed files' own crates.
+    pub needs_all_crates: bool,
     used: Instant,
 }
 
@@ -188,6 +190,7 @@ impl Engine {
                 pace: Pace::default(),
                 stalled: false,
                 swept: false,
+                needs_all_crates: true,
                 used: Instant::now(),
             }
         });

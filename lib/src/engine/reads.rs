@@ -41,7 +41,8 @@ impl Engine {
             agent.reads.insert(file.clone());
             match project.ledger.records.get(&file).map(|record| record.conflicts.as_slice()) {
                 _ if !project.ledger.is_current(&file) => {
-                    project.ledger.want(file.clone(), Rank::Named).excused = false
+                    project.needs_all_crates = true;
+                    project.ledger.want(file.clone(), Rank::Named).excused = false;
                 }
                 Some(blocks @ [line, ..]) => agent
                     .notify(Notice::Conflicts { line: *line, blocks: blocks.len() }, Some(&file)),

@@ -37,6 +37,23 @@ impl Engine {
         }
     }
 
+    /// The changed files' own crates have nothing new, and the change should show in no other. The
+    /// hook need not wait for the tests and the crates that depend on them.
+    pub(super) fn release(&mut self, id: ProjectId, number: u64) {
+        self.refresh(false);
+        let Some(project) = self.projects.get_mut(&id).filter(|project| !project.needs_all_crates)
+        else {
+            return;
+        };
+        if let Some(running) =
+            project.running.as_mut().filter(|running| running.number == number && !running.spoiled)
+        {
+            project.pace.learn(running, running.started.elapsed());
+            running.rank = Rank::Quiet;
+            project.ledger.dues.values_mut().for_each(|due| due.relax(Rank::Quiet));
+        }
+    }
+
     fn commit(&mut self, id: ProjectId, running: &Running, verdicts: Verdicts) {
         let Some(project) = self.projects.get_mut(&id) else { return };
         let (ledger, server) = (&mut project.ledger, &project.spec.name);
@@ -94,7 +111,7 @@ impl Engine {
         }
         if ledger.whole.is_some() {
             ledger.dues.clear();
-            ledger.complete = true;
+            (ledger.complete, project.needs_all_crates) = (true, false);
         }
         for (notice, file, due) in notices {
             self.tell_of(&file, &due, notice);

@@ -1,28 +1,35 @@
 //! Gives each checker its most urgent files, one job at a time. Background work comes in small
 //! batches and gives way to a hook's question.
 
+use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use tokio::task::AbortHandle;
 
+use super::hooks::Hook;
 use super::job::{FixBudget, Job, Others};
 use super::projects::{Project, ProjectId};
 use super::{Engine, Message, headers};
 use crate::config::Strategy;
-use crate::ledger::{ChangeId, Due, Rank, Subject};
+use crate::ledger::{ChangeId, Rank, Subject};
 use crate::path::AbsPath;
 
 /// The aim for a batch that a hook waits for, and for one that a hook may have to wait behind.
 const URGENT_BATCH: Duration = Duration::from_millis(250);
 const BACKGROUND_BATCH: Duration = Duration::from_millis(20);
 const MOST_FILES: usize = 64;
+/// The files of one patch are judged together, however slow the server.
+const NAMED_FILES: usize = 8;
 /// Fixes get at most this share of a write's budget.
 const FIX_SHARE: u32 = 5;
 /// Kept free before a hook's deadline, so that fixes never cost it the errors.
 const FIX_MARGIN: Duration = Duration::from_millis(60);
 /// Background work rests this long once a tool is about to write.
 const WRITE_PAUSE: Duration = Duration::from_millis(400);
+/// Dependents that should be untouched wait for a lull of this length, unless they are quick: a
+/// server cannot always be interrupted, and the next edit would queue behind them.
+const LULL: Duration = Duration::from_secs(2);
 
 pub struct Running {
     pub task: AbortHandle,
@@ -34,6 +41,7 @@ pub struct Running {
     /// The disk changed under it.
     pub spoiled: bool,
     pub was_warm: bool,
+    pub started: Instant,
 }
 
 impl Project {
@@ -73,26 +81,42 @@ impl Engine {
                 }
                 project.cancel();
             }
-            let lowest = if paused { Rank::Likely } else { Rank::Baseline };
-            // What is on disk but in no change yet would be blamed on nobody, or on the wrong one.
-            let is_clear = || {
-                self.tree.is_ready()
-                    && !self.installed.contains(&id)
-                    && !self.tree.unsettled().any(|file| project.heeds(file, &self.tree))
-            };
-            if rank <= lowest && !project.stalled && is_clear() {
+            if self.may_start(id, rank, paused) {
                 self.start_job(id, rank);
             }
         }
     }
 
+    fn may_start(&self, id: ProjectId, rank: Rank, paused: bool) -> bool {
+        let project = &self.projects[&id];
+        let is_awaited = || !self.watchers.is_empty() || self.hooks.iter().any(Hook::waits_for_all);
+        let is_quick = || {
+            project.ledger.whole.is_some()
+                || project.pace.per_file * project.ledger.active_dues().count() as u32
+                    <= URGENT_BATCH
+        };
+        let is_time = match rank {
+            Rank::Named | Rank::Likely => true,
+            Rank::Rest | Rank::Baseline => !paused,
+            Rank::Quiet => {
+                !paused && (self.last_change.elapsed() >= LULL || is_awaited() || is_quick())
+            }
+            Rank::Idle => false,
+        };
+        // What is on disk but in no change yet would be blamed on nobody, or on the wrong one.
+        let is_settled = || {
+            !self.installed.contains(&id)
+                && !self.tree.unsettled().any(|file| project.heeds(file, &self.tree))
+        };
+        is_time && !project.stalled && self.tree.is_ready() && is_settled()
+    }
+
     fn start_job(&mut self, id: ProjectId, rank: Rank) {
         let number = self.next_number();
-        let Some(job) = self.plan(id, rank) else { return };
+        let job = self.plan(id, number, rank);
         let Some(project) = self.projects.get_mut(&id) else { return };
-        let (handle, files) = (self.handle.clone(), job.files.clone());
-        let was_warm = project.pace.has_answered
-            && (project.reads_disk() || project.checker.health().pid.is_some());
+        let (handle, files, started) = (self.handle.clone(), job.files.clone(), Instant::now());
+        let is_live = project.reads_disk() || project.checker.health().pid.is_some();
         let task = self.runtime.spawn(job.run());
         project.running = Some(Running {
             task: task.abort_handle(),
@@ -101,86 +125,99 @@ impl Engine {
             files,
             rank,
             spoiled: false,
-            was_warm,
+            was_warm: project.pace.has_answered && is_live,
+            started,
         });
-        project.pace.busy_since.get_or_insert_with(Instant::now);
+        project.pace.busy_since.get_or_insert(started);
         self.runtime.spawn(async move {
             let result = match task.await {
+                Ok(result) => result,
                 Err(error) if error.is_cancelled() => return,
-                result => result.unwrap_or_else(|_| {
-                    Err(anyhow!("lsphook failed; `lsphook logs` has the cause"))
-                }),
+                Err(_) => Err(anyhow!("lsphook failed; `lsphook logs` has the cause")),
             };
             handle.send(Message::Finished { project: id, job: number, result });
         });
     }
 
-    fn plan(&mut self, id: ProjectId, rank: Rank) -> Option<Job> {
-        let project = self.projects.get_mut(&id)?;
-        let ledger = &mut project.ledger;
-        let subject = |ledger: &crate::ledger::Ledger, file: &AbsPath, due: Option<&Due>| Subject {
+    fn plan(&self, id: ProjectId, number: u64, rank: Rank) -> Job {
+        let (project, policy) = (&self.projects[&id], &self.config.policy);
+        let ledger = &project.ledger;
+        let epochs = |file: &AbsPath| {
+            ledger
+                .dues
+                .get(ledger.whole.as_ref().unwrap_or(file))
+                .map(|due| due.epochs.clone())
+                .unwrap_or_default()
+        };
+        let subject = |file: &AbsPath| Subject {
             file: file.clone(),
             record: ledger.records.get(file).cloned(),
-            epochs: due.map(|due| due.epochs.clone()).unwrap_or_default(),
+            epochs: epochs(file),
         };
-        let (mut files, subjects, others, masks);
-        if let Some(root) = &ledger.whole {
-            let due = ledger.dues.get(root);
-            files = ledger
-                .dues
-                .keys()
-                .filter(|file| self.tree.get(file).is_some())
-                .cloned()
-                .collect::<Vec<_>>();
-            if files.is_empty() && project.spec.strategy != Strategy::Cargo {
-                files.extend(
-                    self.tree.sources(root).find(|file| project.spec.handles(file)).cloned(),
-                );
-            }
-            subjects = ledger.records.keys().map(|file| subject(ledger, file, due)).collect();
-            others = Some(Others {
-                known_clean: ledger.complete,
-                epochs: due.map(|due| due.epochs.clone()).unwrap_or_default(),
-            });
-            masks = Vec::new();
+        let files = if ledger.whole.is_some() {
+            self.changed_files(project)
         } else {
-            let time = if rank <= Rank::Likely || !self.hooks.is_empty() {
-                URGENT_BATCH
-            } else {
-                BACKGROUND_BATCH
-            };
-            let size = (time.as_micros() / project.pace.per_file.as_micros().max(1)) as usize;
-            // The last to be touched come first: those are the ones that a hook is waiting for.
-            let mut due: Vec<_> = ledger.dues.iter().filter(|(_, due)| due.rank == rank).collect();
-            due.sort_by_key(|(_, due)| {
-                std::cmp::Reverse(due.epochs.last().map_or(u64::MAX, |epoch| epoch.ranked_at))
-            });
-            let least = if rank == Rank::Named { 8 } else { 1 };
-            due.truncate(size.clamp(least, MOST_FILES));
-            files = due.iter().map(|(file, _)| (*file).clone()).collect::<Vec<_>>();
-            subjects = due.iter().map(|(file, due)| subject(ledger, file, Some(due))).collect();
-            others = None;
-            masks = ledger.masks().filter(|mask| !files.contains(&mask.file)).collect();
-        }
+            self.batch(project, rank)
+        };
+        let subjects: Vec<_> = match ledger.whole {
+            Some(_) => ledger.records.keys().map(subject).collect(),
+            None => files.iter().map(subject).collect(),
+        };
         let is_named =
             |file: &&AbsPath| ledger.dues.get(*file).is_some_and(|due| due.rank == Rank::Named);
         let deadline = self.hooks.iter().map(|hook| hook.deadline - FIX_MARGIN).min();
-        Some(Job {
+        // An agent whose errors may have been mended is worth keeping for the whole answer.
+        let may_release = !project.needs_all_crates && !ledger.is_owed(&project.root);
+        let handle = self.handle.clone();
+        let release = Box::new(move || handle.send(Message::Unharmed { project: id, job: number }));
+        Job {
             checker: project.checker.clone(),
             open: files.iter().filter(is_named).take(MOST_FILES).cloned().collect(),
             hosts: headers::hosts(&files, &self.tree),
+            others: ledger
+                .whole
+                .as_ref()
+                .map(|root| Others { known_clean: ledger.complete, epochs: epochs(root) }),
+            masks: ledger
+                .masks()
+                .filter(|mask| ledger.whole.is_none() && !files.contains(&mask.file))
+                .collect(),
             files,
             subjects,
-            others,
-            masks,
             history: self.history.clone(),
             store: self.tree.store.reader.clone(),
-            floor: self.config.policy.min_severity,
-            fixes: self.config.policy.quick_fixes.then_some(FixBudget {
-                most: self.config.policy.write_budget / FIX_SHARE,
-                deadline,
-            }),
+            floor: policy.min_severity,
+            fixes: policy
+                .quick_fixes
+                .then_some(FixBudget { most: policy.write_budget / FIX_SHARE, deadline }),
+            on_unharmed: may_release.then_some(release),
             shadow: None,
-        })
+        }
+    }
+
+    /// A server of whole projects must be given some file to know which project is meant.
+    fn changed_files(&self, project: &Project) -> Vec<AbsPath> {
+        let due = project.ledger.dues.keys().filter(|file| self.tree.get(file).is_some());
+        let mut files: Vec<_> = due.cloned().collect();
+        if files.is_empty() && project.spec.strategy != Strategy::Cargo {
+            files.extend(
+                self.tree.sources(&project.root).find(|file| project.spec.handles(file)).cloned(),
+            );
+        }
+        files
+    }
+
+    fn batch(&self, project: &Project, rank: Rank) -> Vec<AbsPath> {
+        let is_urgent = rank <= Rank::Likely || !self.hooks.is_empty();
+        let time = if is_urgent { URGENT_BATCH } else { BACKGROUND_BATCH };
+        let size = time.div_duration_f64(project.pace.per_file) as usize;
+        let least = if rank == Rank::Named { NAMED_FILES } else { 1 };
+        // The last to be touched come first: those are the ones that a hook is waiting for.
+        let mut due: Vec<_> =
+            project.ledger.dues.iter().filter(|(_, due)| due.rank == rank).collect();
+        due.sort_by_key(|(_, due)| {
+            Reverse(due.epochs.last().map_or(u64::MAX, |epoch| epoch.ranked_at))
+        });
+        due.into_iter().take(size.clamp(least, MOST_FILES)).map(|(file, _)| file.clone()).collect()
     }
 }

@@ -33,7 +33,7 @@ impl Engine {
             return false;
         };
         let is_stop = matches!(hook.kind(), EventKind::Stop(_));
-        let is_patient = is_stop || hook.request.patience.is_some();
+        let is_patient = hook.waits_for_all();
         let family = if is_stop { self.agents.family(hook.agent) } else { vec![hook.agent] };
         let budget = self.config.policy.write_budget;
         let mut projects = self.projects_of(&family).filter(|project| {

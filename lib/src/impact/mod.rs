@@ -3,13 +3,15 @@
 
 mod graph;
 mod imports;
+mod outline;
 mod reach;
 
 use std::path::Path;
 
 pub use graph::Graph;
 pub use imports::module_name;
-pub use reach::{Reach, is_in_body, mentions};
+pub use outline::is_in_body;
+pub use reach::{Reach, mentions};
 
 /// The languages whose imports we read. For the rest, the checker covers the whole project or
 /// dependents are found by the names that they mention.

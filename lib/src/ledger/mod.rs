@@ -12,6 +12,7 @@ mod trial;
 use std::collections::{BTreeMap, VecDeque};
 
 pub use history::{AgentId, Author, Change, ChangeId, FileChange, History};
+pub use matching::gist;
 pub use moves::find_moves;
 use serde::{Deserialize, Serialize};
 pub use trial::{Sighting, Subject, Trial};
@@ -120,6 +121,11 @@ pub struct Due {
 impl Due {
     pub fn last_change(&self) -> ChangeId {
         self.epochs.last().map_or(0, |epoch| epoch.last)
+    }
+
+    pub fn relax(&mut self, rank: Rank) {
+        self.rank = self.rank.max(rank);
+        self.epochs.iter_mut().for_each(|epoch| epoch.rank = epoch.rank.max(rank));
     }
 
     /// How soon this agent's changes need the file checked.
