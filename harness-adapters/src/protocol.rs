@@ -61,6 +61,7 @@ fn start(json: &Value) -> Start {
             Start::Compact { previous_session: json.text("previous_session_id").map(Into::into) }
         }
         (Some("resume"), _) => Start::Resume,
+        (Some("clear"), _) => Start::Clear,
         (_, Some(parent)) => Start::Child { parent_session: parent.into() },
         _ => Start::Fresh,
     }

@@ -22,7 +22,7 @@ fn the_life_of_a_session() {
     let stop = |repeated| Some(EventKind::Stop(Stop { repeated, background: false }));
     for (name, expected) in [
         ("claude/session-start-startup", start(Start::Fresh)),
-        ("claude/session-start-clear", start(Start::Fresh)),
+        ("claude/session-start-clear", start(Start::Clear)),
         ("claude/subagent-start", start(Start::Fresh)),
         ("codex/subagent-start", start(Start::Fresh)),
         ("gemini/session-start", start(Start::Fresh)),

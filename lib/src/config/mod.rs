@@ -168,6 +168,9 @@ impl Language {
 pub struct BrokerSettings {
     pub idle: Duration,
     pub server_idle: Duration,
+    pub server_timeout: Duration,
+    pub server_retry: Duration,
+    pub watch: bool,
     /// Across all workspaces.
     pub max_servers: usize,
     pub log_file: Option<AbsPath>,
@@ -183,6 +186,9 @@ impl BrokerSettings {
         Self {
             idle: Duration::from_secs(table.number("idle_seconds")),
             server_idle: Duration::from_secs(table.number("server_idle_seconds")),
+            server_timeout: Duration::from_secs(table.number("server_timeout_seconds")),
+            server_retry: Duration::from_secs(table.number("server_retry_seconds")),
+            watch: table.flag("watch"),
             max_servers: table.number("max_servers") as usize,
             log_file: table.text("log_file").and_then(AbsPath::new),
             log_level: level.unwrap_or(log::LevelFilter::Info),

@@ -151,7 +151,7 @@ impl Engine {
         let (saver, store, earlier) = saved::Saver::open(&workspace)?;
         let (saved, files) = earlier.unzip();
         let mut engine = Self {
-            tree: Tree::new(&workspace, config.clone(), store, files, true),
+            tree: Tree::new(&workspace, config.clone(), store, files),
             tickets: Tickets::new(workspace.runtime.dir.join("servers")),
             git: git::Cursor::default(),
             history: History::default(),

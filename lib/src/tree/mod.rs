@@ -71,11 +71,13 @@ impl Tree {
         config: Arc<Config>,
         mut store: Store,
         previous: Option<HashMap<AbsPath, Content>>,
-        watch: bool,
     ) -> Self {
         let root = workspace.root.clone();
-        let mut folders =
-            walk::Folders::new(root.clone(), workspace.runtime.dir.canonical(), watch);
+        let mut folders = walk::Folders::new(
+            root.clone(),
+            workspace.runtime.dir.canonical(),
+            config.broker.watch,
+        );
         if workspace.may_crawl() {
             folders.revisit(&root);
         } else {

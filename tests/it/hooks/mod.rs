@@ -1,12 +1,15 @@
 //! What an agent is told through the hooks, and the commands that look after the broker.
 
+mod baselines;
 mod commands;
+mod compilers;
 mod contexts;
 mod contract;
 mod dependents;
 mod freshness;
 mod hidden;
 mod history;
+mod inference;
 mod news;
 mod pending;
 mod property;

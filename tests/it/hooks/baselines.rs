@@ -1,0 +1,137 @@
+//! Old errors stay old and new ones are told, however little was seen before the change.
+
+use serde_json::json;
+
+use super::{go, python, typescript_5};
+use crate::support::{Claude, Codex, Droid, Sandbox};
+
+const OLD_AND_NEW: [&str; 2] =
+    ["old: int = 'text'\nv: int = 1\n", "old: int = 'text'\nv: int = 'two'\n"];
+
+/// Too many files for the project to be checked whole in the background.
+fn enlarge(sandbox: &Sandbox, ending: &str, text: &str) {
+    (0..510).for_each(|number| sandbox.write(format!("filler/m{number}.{ending}"), text));
+}
+
+#[test]
+fn the_payload_gives_the_old_text_when_its_hook_starts_the_broker() {
+    let edit = json!({"file_path": "a.py", "old_string": "= 1", "new_string": "= 'two'"});
+    let patch =
+        "*** Begin Patch\n*** Update File: a.py\n@@\n-v: int = 1\n+v: int = 'two'\n*** End Patch\n";
+    let calls = [
+        (
+            Claude,
+            json!({"tool_name": "Edit", "tool_input": edit, "tool_response": {"originalFile": OLD_AND_NEW[0]}}),
+        ),
+        (
+            Codex,
+            json!({"tool_name": "apply_patch", "tool_input": {"command": patch}, "tool_response": "Exit code: 0\nM a.py\n"}),
+        ),
+    ];
+    for (harness, call) in calls {
+        let sandbox = python("");
+        sandbox.write("a.py", OLD_AND_NEW[1]);
+        let told = sandbox.agent(harness).without_batches().hook("on-write", "PostToolUse", call);
+        told.assert_errors(&["a.py:2"]).assert_has("1 new error");
+    }
+}
+
+#[test]
+fn with_no_old_text_at_all_errors_are_of_unknown_origin_and_hold_no_turn() {
+    let sandbox = python("");
+    sandbox.write("a.py", OLD_AND_NEW[1]);
+    let agent = sandbox.agent(Droid);
+    let call = json!({"tool_name": "Create", "tool_input": {"file_path": "a.py"}, "tool_response": "{\"success\":true}"});
+    let told = agent.hook("on-write", "PostToolUse", call);
+    told.assert_errors(&["a.py:1", "a.py:2"]).assert_has("unknown origin");
+    agent.stop().assert_silent();
+}
+
+#[test]
+fn a_large_project_needs_no_check_from_before_the_change() {
+    let python = Sandbox::new(
+        "
+        //- shapes.py
+        def area(w: int, h: int) -> int:
+            return w * h
+        //- report.py
+        from shapes import area
+        old: int = 'text'
+        size: int = area(2, 3)
+        //- other.py
+        import shapes
+        old: int = 'text'
+    ",
+    )
+    .with_tools(&["pyright"]);
+    enlarge(&python, "py", "v = 1\n");
+    let agent = python.agent(Codex).started();
+    agent.edit("shapes.py", "h: int)", "h: int, d: int)").assert_errors(&["report.py:3"]);
+    agent.shell("rm shapes.py").assert_errors(&["other.py:1", "report.py:1"]);
+
+    let typescript = typescript_5(
+        "typescript-language-server",
+        "
+        //- src/shapes.ts
+        export const area = (w: number, h: number) => w * h;
+        //- src/report.ts
+        import { area } from './shapes';
+        export const old: number = 'text';
+        export const size = area(2, 3);
+    ",
+    );
+    enlarge(&typescript, "ts", "export const v = 1;\n");
+    let agent = typescript.agent(Codex).started();
+    agent.shell("mv src/shapes.ts src/forms.ts").assert_errors(&["src/report.ts:1"]);
+}
+
+#[test]
+fn a_moved_folder_takes_its_old_errors_along() {
+    let sandbox = python(
+        "
+        //- old/a.py
+        a: int = 'text'
+        //- old/deep/b.py
+        b: int = 'text'
+        //- main.py
+        from old.a import a
+    ",
+    );
+    let agent = sandbox.agent(Droid).started();
+    agent.shell("mv old new").assert_errors(&["main.py:1"]);
+    agent.shell("echo 'print(gone)' >> new/deep/b.py").assert_errors(&["new/deep/b.py:2"]);
+}
+
+#[test]
+fn go_files_come_and_go() {
+    let sandbox = go("
+        //- main.go
+        package main
+
+        var old int = \"text\"
+
+        func main() { helper() }
+        //- helper.go
+        package main
+
+        func helper() {}
+    ");
+    let agent = sandbox.agent(Codex).started();
+    agent
+        .write("twin.go", "package main\n\nvar twin int = \"text\"\n")
+        .assert_errors(&["twin.go:3"]);
+    agent.shell("rm helper.go twin.go").assert_errors(&["main.go:5"]).assert_has("fixed");
+}
+
+#[test]
+fn without_a_watcher_the_tree_is_walked() {
+    let sandbox = python("//- a.py\nv: int = 1").with_config("[broker]\nwatch = false");
+    let agent = sandbox.agent(Codex).started();
+    assert_eq!(sandbox.status()["watching"], false);
+    for _ in 0..5 {
+        // The same size, and often the same tick of the clock.
+        agent.shell("printf 'v: int = x\\n' > a.py").assert_errors(&["a.py:1"]);
+        agent.shell("printf 'v: int = 1\\n' > a.py").assert_errors(&[]).assert_has("fixed");
+    }
+    agent.shell("mkdir new && echo 'print(gone)' > new/b.py").assert_errors(&["new/b.py:1"]);
+}
