@@ -12,6 +12,7 @@ use super::language::{Family, Language};
 use super::source::{Source, Spot};
 use super::{Outcome, Refused, Reply, Trace};
 use crate::checker::Checker;
+use crate::config::ServerSpec;
 use crate::engine::{Access, Survey};
 use crate::lsp::{Connection, path_of};
 use crate::path::AbsPath;
@@ -66,6 +67,13 @@ impl<'a> Inquiry<'a> {
     /// Searches cover this file even if it is ignored, and its like even if their language is unknown.
     pub fn focus_on(&self, file: &AbsPath) {
         self.state().focus = Some(file.clone());
+    }
+
+    /// A server that the caller chose for one file takes that file's like too.
+    pub fn takes(&self, spec: &ServerSpec, file: &AbsPath) -> bool {
+        let is_alike = |focus: &AbsPath| focus.extension() == file.extension();
+        spec.handles(file)
+            || (spec.extensions.is_empty() && self.state().focus.as_ref().is_some_and(is_alike))
     }
 
     /// Records why the answer may be incomplete.

@@ -1,6 +1,6 @@
 //! Definitions, hover text, and the symbols that are related to one.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -9,12 +9,13 @@ use super::extent::definition_range;
 use super::guide::{DEFINITION, Feature, Guide, feature};
 use super::inquiry::Inquiry;
 use super::outline::{Standing, kind_of};
-use super::references::{audit, one_per_server};
+use super::references::{Audit, MOST_AUDITED, UNVERIFIED, audit, one_per_project, project_of};
 use super::resolve::{Intent, introduce_all, resolve};
-use super::source::Spot;
-use super::symbol::Symbol;
+use super::source::{Spot, sources_of};
+use super::symbol::{Sighting, Symbol};
 use super::target::path_of_name;
 use super::{Definition, Item, Refused, Relation, Reply, Subject, Target};
+use crate::report::counted;
 
 const HOVER: Feature = feature("textDocument/hover", "/hoverProvider", "hover");
 const IMPLEMENTATIONS: Feature =
@@ -108,30 +109,86 @@ pub async fn related(
     }
     let mut items =
         ask(&mut inquiry.guide(&symbol.checker).await?, relation, &symbol, &symbol.at).await?;
-    if !points_outward {
-        // Other roots have servers of their own, which alone know their files.
-        let spec = symbol.checker.launch().spec.clone();
-        let mut mentions = inquiry.mentions(&symbol.name).await?;
-        mentions.retain(|mention| spec.handles(mention.file()));
-        let served = inquiry.sort(mentions, Spot::file).await?.served.into_iter();
-        let foreign = served.filter(|(checker, _)| !Arc::ptr_eq(checker, &symbol.checker));
-        let audit =
-            audit(inquiry, &symbol, foreign.flat_map(|it| it.1).collect(), usize::MAX).await?;
-        for sighting in one_per_server(&audit.missed) {
-            let mut guide = inquiry.guide(&sighting.checker).await?;
-            match ask(&mut guide, relation, &symbol, &sighting.mention).await {
-                Ok(more) => items.extend(more),
-                Err(error) => inquiry.gap(format!("{error:#}")),
-            }
-        }
-        if let Some((spot, _)) = audit.leftovers.iter().find(|(spot, _)| spot.is_code()) {
-            let (file, name) = (inquiry.shown(spot.file()), &symbol.name);
-            inquiry.gap(format!("{file} is another project's, and may use `{name}` too"));
-        }
+    match relation {
+        Relation::Callers => add_overlooked_calls(inquiry, &symbol, &mut items).await?,
+        _ if points_outward => {}
+        _ => items.extend(from_other_projects(inquiry, relation, &symbol).await?),
     }
     items.sort_by_cached_key(|item| (inquiry.is_library(&item.place.file), item.place.clone()));
     items.dedup_by(|a, b| a.place == b.place);
     Ok(Reply::Items { name: symbol.name, items })
+}
+
+/// What looks like a call and proves to be the symbol is one, in whichever project.
+async fn add_overlooked_calls(
+    inquiry: &Inquiry<'_>,
+    symbol: &Symbol,
+    items: &mut Vec<Item>,
+) -> Result<()> {
+    let known: BTreeSet<_> =
+        items.iter().map(|it| (it.place.file.clone(), it.place.line)).collect();
+    let mut calls = inquiry.mentions(&symbol.name).await?;
+    calls.retain(|it| {
+        it.after()[symbol.name.len()..].starts_with('(')
+            && !it.looks_declared()
+            && !symbol.declarations.contains(it)
+            && !known.contains(&(it.file().clone(), it.line()))
+    });
+    let audit = audit(inquiry, symbol, calls, MOST_AUDITED).await?;
+    flag_unverified(inquiry, symbol, &audit);
+    for Sighting { mention, checker, .. } in &audit.missed {
+        let outline = inquiry.guide(checker).await?.outline(&mention.source).await?;
+        let Standing { mut path, entry: None } = Standing::of(mention, &outline) else { continue };
+        path.pop();
+        let name = if path.is_empty() {
+            "the module".to_owned()
+        } else {
+            path.join(mention.source.language.separator)
+        };
+        items.push(Item {
+            place: mention.place(),
+            name,
+            kind: "function".to_owned(),
+            depth: 0,
+            end_line: mention.line(),
+        });
+    }
+    Ok(())
+}
+
+/// Asks again from each other project that uses the symbol.
+async fn from_other_projects(
+    inquiry: &Inquiry<'_>,
+    relation: Relation,
+    symbol: &Symbol,
+) -> Result<Vec<Item>> {
+    let (spec, home) =
+        (symbol.checker.launch().spec.clone(), project_of(&symbol.checker, symbol.at.file()));
+    let mut sources = sources_of(&inquiry.mentions(&symbol.name).await?);
+    sources.retain(|source| inquiry.takes(&spec, &source.file));
+    let mut mentions = Vec::new();
+    for (checker, sources) in inquiry.sort(sources, |source| &source.file).await?.served {
+        let foreign = sources.iter().filter(|source| project_of(&checker, &source.file) != home);
+        mentions.extend(foreign.flat_map(|source| source.mentions(&symbol.name)));
+    }
+    let (audit, mut items) = (audit(inquiry, symbol, mentions, MOST_AUDITED).await?, Vec::new());
+    flag_unverified(inquiry, symbol, &audit);
+    for Sighting { mention, checker, .. } in one_per_project(&audit.missed) {
+        match ask(&mut inquiry.guide(checker).await?, relation, symbol, mention).await {
+            Ok(more) => items.extend(more),
+            Err(error) => inquiry.gap(format!("{error:#}")),
+        }
+    }
+    Ok(items)
+}
+
+fn flag_unverified(inquiry: &Inquiry<'_>, symbol: &Symbol, audit: &Audit) {
+    let count = audit.leftovers.iter().filter(|(_, reason)| *reason == UNVERIFIED).count();
+    if count > 0 {
+        let (matches, name) = (counted(count, "other mention"), &symbol.name);
+        inquiry
+            .gap(format!("{matches} of `{name}` could not be verified; `references` lists them"));
+    }
 }
 
 async fn ask(

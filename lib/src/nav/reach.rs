@@ -1,7 +1,7 @@
 //! Gets a server to know the files that a question is about, so that a first answer is as whole as
 //! a later one. What has been done for a server is remembered, so a warm question pays nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -59,6 +59,8 @@ impl Reach {
 pub struct Memory {
     /// When each file was last opened for a question.
     shown: HashMap<AbsPath, i64>,
+    /// Deleted files that an index no longer holds.
+    purged: HashSet<AbsPath>,
     /// By the hash of the text that they describe.
     pub outlines: HashMap<AbsPath, (u64, Arc<[Entry]>)>,
 }
@@ -105,6 +107,9 @@ impl Guide<'_> {
             Reach::Open => sources.to_vec(),
             Reach::Lagging | Reach::Discovered | Reach::Built => self.strangers(sources),
         };
+        if self.is_index() && !self.is_pretending() {
+            self.purge().await?;
+        }
         if strangers.len() > MOST_OPENED && self.reach != Reach::Lagging {
             let rest = counted(strangers.len() - MOST_OPENED, "more file");
             self.inquiry.gap(format!("{} has yet to read {rest} with this name", self.name()));
@@ -135,7 +140,9 @@ impl Guide<'_> {
         }
         let own = sources.iter().filter(|source| !self.inquiry.is_library(&source.file));
         let stale = self.strangers(&own.cloned().collect::<Vec<_>>());
-        self.introduce(&stale).await?;
+        if !stale.is_empty() {
+            self.introduce(&stale).await?;
+        }
         Ok(!stale.is_empty())
     }
 
@@ -162,6 +169,21 @@ impl Guide<'_> {
         })
     }
 
+    /// An index forgets a deleted file only by building it empty.
+    async fn purge(&mut self) -> Result<()> {
+        let built: Vec<_> = self.connection.inbox().pushes.keys().cloned().collect();
+        let gone: HashSet<_> = built.into_iter().filter(|file| !file.exists()).collect();
+        let fresh: Vec<_> =
+            self.remember(|memory| gone.difference(&memory.purged).cloned().collect());
+        for batch in fresh.chunks(BUILT_AT_ONCE) {
+            batch.iter().for_each(|file| self.server().pretend(file, Arc::default()));
+            self.server().check(batch).await.with_context(|| self.name().to_owned())?;
+            self.close_surplus();
+        }
+        self.remember(|memory| memory.purged = gone);
+        Ok(())
+    }
+
     async fn build(&mut self, sources: &[Arc<Source>]) -> Result<()> {
         sources.iter().try_for_each(|source| self.open(source))?;
         let files: Vec<_> = sources.iter().map(|source| source.file.clone()).collect();
@@ -177,14 +199,17 @@ impl Guide<'_> {
             _ => self.present(&sources).await?,
         }
         let mut found = self.ask_declarations(spots, name).await?;
+        let astray = sources_of(found.iter().flatten().filter(|it| !it.spells(name)));
+        if !name.is_empty() && self.refresh(&astray).await? {
+            self.present(&sources).await?;
+            found = self.ask_declarations(spots, name).await?;
+        }
         if matches!(self.reach, Reach::Discovered | Reach::Projects) {
             // A file that the project leaves out is known only while it is open.
-            let in_doubt = |index: &usize| {
-                let same_file =
-                    spots.iter().zip(&found).filter(|it| it.0.file() == spots[*index].file());
-                found[*index].is_empty() && same_file.into_iter().all(|(_, found)| found.is_empty())
-            };
-            let mut again: Vec<_> = (0..spots.len()).filter(in_doubt).collect();
+            let answered = spots.iter().zip(&found).filter(|(_, found)| !found.is_empty());
+            let known: HashSet<_> = answered.map(|(spot, _)| spot.file()).collect();
+            let mut again: Vec<_> =
+                (0..spots.len()).filter(|&it| !known.contains(spots[it].file())).collect();
             again.retain(|&index| !self.server().is_open(spots[index].file()));
             let spots: Vec<_> = again.iter().map(|&index| spots[index].clone()).collect();
             self.present(&sources_of(&spots)).await?;

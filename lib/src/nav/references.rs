@@ -2,22 +2,23 @@
 //! symbol's, or as a leftover.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::guide::REFERENCES;
 use super::inquiry::Inquiry;
-use super::language::Family;
+use super::language::{Family, Language};
 use super::lexer::Region;
 use super::look_up::unknown;
 use super::resolve::{Intent, introduce_all, resolve, sight};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
 use super::{Leftover, Reply, Subject};
+use crate::checker::Checker;
+use crate::path::AbsPath;
 
 /// The most mentions that a look-up asks about one by one.
-const MOST_AUDITED: usize = 500;
+pub const MOST_AUDITED: usize = 500;
 
 /// What became of the mentions that a server's answer left out.
 #[derive(Default)]
@@ -44,7 +45,7 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
     rest.retain(|mention| !found.contains(mention));
     let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
     // From there, another server or project may also know uses under other names.
-    for Sighting { mention, checker, .. } in one_per_server(&missed) {
+    for Sighting { mention, checker, .. } in one_per_project(&missed) {
         let more = inquiry.guide(checker).await?.references(mention, &symbol.name).await;
         found.extend(more.unwrap_or_default());
     }
@@ -87,10 +88,20 @@ pub async fn possible_uses(
     inquiry.mentions(name).await
 }
 
-pub fn one_per_server(sightings: &[Sighting]) -> Vec<&Sighting> {
-    let mut firsts: Vec<_> = sightings.iter().collect();
-    firsts.dedup_by(|next, first| Arc::ptr_eq(&next.checker, &first.checker));
-    firsts
+/// One sighting from each part of the workspace that is searched by itself.
+pub fn one_per_project(sightings: &[Sighting]) -> Vec<&Sighting> {
+    let mut seen = BTreeSet::new();
+    let is_first = |it: &&Sighting| seen.insert(project_of(&it.checker, it.mention.file()));
+    sightings.iter().filter(is_first).collect()
+}
+
+/// A TypeScript server holds several projects, and most of its answers cover only one.
+pub fn project_of(checker: &Checker, file: &AbsPath) -> (u64, Option<AbsPath>) {
+    let is_script = Language::of(file).family == Family::Script;
+    let is_root = |folder: &AbsPath| {
+        ["tsconfig.json", "jsconfig.json"].iter().any(|it| folder.join(it).exists())
+    };
+    (checker.launch().identity, is_script.then(|| file.ancestors().skip(1).find(is_root)).flatten())
 }
 
 /// Asks each mention's own server what it is.
@@ -106,7 +117,7 @@ pub async fn audit(
         let reason = match mention.region() {
             Region::Comment => "comment",
             Region::String => "string",
-            Region::Code if !spec.handles(mention.file()) => "other language",
+            Region::Code if !inquiry.takes(&spec, mention.file()) => "other language",
             Region::Code if code.len() == most => UNVERIFIED,
             Region::Code => {
                 code.push(mention);

@@ -115,7 +115,7 @@ pub async fn introduce_all(
         return Ok(());
     }
     let mut sources = sources_of(&inquiry.mentions(name).await?);
-    sources.retain(|source| spec.handles(&source.file));
+    sources.retain(|source| inquiry.takes(&spec, &source.file));
     let served = inquiry.sort(sources, |source| &source.file).await?.served;
     match served.into_iter().find(|(other, _)| Arc::ptr_eq(other, checker)) {
         Some((_, sources)) => inquiry.guide(checker).await?.introduce(&sources).await,

@@ -158,7 +158,7 @@ fn refusals(sandbox: &Sandbox, project: &Project) {
 
 fn changes(sandbox: &Sandbox, project: &Project) {
     let ([area, _, _, size], [home, user]) = (project.names, project.files);
-    let (new, before) = (format!("{area}Of"), sandbox.read(user));
+    let (new, before) = (format!("{area}2"), sandbox.read(user));
     let preview = sandbox.json(&format!("rename {area} {new}"));
     assert_eq!((&preview["status"], &sandbox.read(user)), (&"preview".into(), &before));
     let applied = sandbox.json(&format!("rename {user} {area} {new} --apply"));
@@ -202,6 +202,7 @@ const HIERARCHY: [&str; 2] = ["subtypes", "supertypes"];
 fn pyright() {
     let sandbox = Sandbox::new(PYTHON.fixture).with_tools(&["pyright", "ruff"]);
     tour(&sandbox, &PYTHON, &["implementations", "subtypes", "supertypes"]);
+    fix(&sandbox, "app/report.py", "import Square, area2", "import Square, area2, total");
 }
 
 #[test]

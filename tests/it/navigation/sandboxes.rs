@@ -26,7 +26,7 @@ os.execvp(sys.argv[1], sys.argv[1:])
 "#;
 
 fn project() -> Sandbox {
-    Sandbox::new(projects::PYTHON).with_tools(&["lsphook", "ty", "python3"])
+    Sandbox::new(projects::PYTHON).with_tools(&["lsphook", "ty", "ruff", "python3"])
 }
 
 fn denied(sandbox: &Sandbox, command: &str) -> Output {
@@ -75,7 +75,7 @@ fn a_rename_works_in_real_codexs_default_sandbox() {
     // Codex refuses a home under the temporary folder, and its sandbox may write there.
     let home = tempfile::Builder::new().prefix("lsphook-test-").tempdir_in("/var/tmp").unwrap();
     let script = sandbox.root.join("steps.json");
-    let steps = json!([{"shell": "touch ~/probe; lsphook rename area surface --apply"}]);
+    let steps = json!([{"shell": "touch ~/probe; lsphook rename Square Box --apply"}]);
     sandbox.write(&script, steps.to_string());
     let mut python = Command::new(tool("python3"));
     python.arg("-B").arg(repository().join("tests/rig/drive.py")).args(["--harness", "codex"]);
@@ -86,9 +86,10 @@ fn a_rename_works_in_real_codexs_default_sandbox() {
 
     let told = report["steps"][0]["text"].as_str().unwrap_or_default();
     assert!(
-        told.contains("renamed area to surface") && told.contains("no new errors"),
-        "{report:#}"
+        told.contains("renamed Square to Box") && told.contains("no new errors"),
+        "{told}\n{}",
+        report["stderr"]
     );
     assert!(!home.path().join("probe").exists(), "the command ran outside the sandbox");
-    assert!(sandbox.read("app/report.py").contains("surface(2, 3)"));
+    assert!(sandbox.read("app/report.py").contains("Box().size()"));
 }

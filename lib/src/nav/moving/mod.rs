@@ -113,7 +113,9 @@ impl Move<'_> {
         };
         let spec = own.launch().spec.clone();
         let mut sources = vec![self.inquiry.source(self.old)?];
-        sources.extend(sources_of(mentions).into_iter().filter(|it| spec.handles(&it.file)));
+        sources.extend(
+            sources_of(mentions).into_iter().filter(|it| self.inquiry.takes(&spec, &it.file)),
+        );
         for (checker, sources) in self.inquiry.sort(sources, |source| &source.file).await?.served {
             let mut guide = self.inquiry.guide(&checker).await?;
             guide.introduce(&sources).await?;
