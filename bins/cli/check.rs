@@ -8,7 +8,7 @@ use clap::Args;
 use lsphook_core::engine::{CheckRequest, Checked, Unchecked};
 use lsphook_core::finding::Severity;
 use lsphook_core::path::AbsPath;
-use lsphook_core::report::{counted, plain};
+use lsphook_core::report::{Listed, counted, plain};
 use lsphook_core::wire::{Command, Response};
 use lsphook_core::workspace::Workspace;
 use serde_json::{Value, json};
@@ -34,14 +34,16 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
         Err(error) => Failure { message: format!("{error:#}"), data: Value::Null, code: UNCHECKED },
     };
     let checked = check(arguments, globals).map_err(could_not)?;
+    checked.trace.iter().filter(|_| globals.debug).for_each(output::remark);
     let findings = &checked.listing.findings;
-    let errors = findings.iter().filter(|(finding, _)| finding.severity == Severity::Error).count();
+    let errors =
+        findings.iter().filter(|listed| listed.diagnostic.severity == Severity::Error).count();
     let shown = &findings[..findings.len().min(globals.limit_or(USUAL_LIMIT))];
     let is_complete = checked.unchecked.iter().all(|unchecked| unchecked.minor)
         && (checked.files > 0 || checked.unchecked.is_empty());
     if globals.json {
         output::json(&json!({
-            "diagnostics": shown.iter().map(|(finding, _)| finding).collect::<Vec<_>>(),
+            "diagnostics": shown.iter().map(as_json).collect::<Vec<_>>(),
             "count": findings.len(),
             "errors": errors,
             "warnings": findings.len() - errors,
@@ -51,12 +53,13 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
             "unchecked": checked.unchecked,
         }));
     } else {
-        for (_, text) in shown {
+        for Listed { text, raw, .. } in shown {
             output::line(text.replacen(": error:", &format!(": {BAD}error{BAD:#}:"), 1).replacen(
                 ": warning:",
                 &format!(": {DOUBTFUL}warning{DOUBTFUL:#}:"),
                 1,
             ));
+            raw.iter().for_each(|raw| output::line(format_args!("    {}", plain(raw))));
         }
         checked.unchecked.iter().for_each(print_unchecked);
         print_totals(&checked, errors, shown.len());
@@ -105,6 +108,7 @@ fn check(arguments: Arguments, globals: &Globals) -> Result<Checked> {
             since: arguments.since.clone(),
             folder: folder.clone(),
             timeout: globals.timeout,
+            raw: globals.raw,
         };
         match Link::to(workspace, globals)?.ask(Command::Check(request))? {
             Response::Checked(checked) => all.absorb(checked),
@@ -112,6 +116,14 @@ fn check(arguments: Arguments, globals: &Globals) -> Result<Checked> {
         }
     }
     Ok(all)
+}
+
+fn as_json(listed: &Listed) -> Value {
+    let mut value = json!(listed.diagnostic);
+    if let Some(raw) = &listed.raw {
+        value["raw"] = serde_json::from_str(raw).unwrap_or_default();
+    }
+    value
 }
 
 fn print_unchecked(Unchecked { files, reason, .. }: &Unchecked) {

@@ -11,7 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::environment::Environment;
 use crate::path::AbsPath;
+use crate::platform::Stamp;
 use crate::text::{self, Text};
+
+const MERGE_MARKS: [&str; 5] =
+    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "REVERT_HEAD", "SQUASH_MSG"];
+/// In place of a revision, names what is staged.
+pub const INDEX: &str = "";
 
 pub struct Git<'a> {
     pub root: &'a AbsPath,
@@ -23,6 +29,7 @@ pub struct Git<'a> {
 pub struct Cursor {
     head_log_length: u64,
     stashes: Vec<String>,
+    merge_marks: Vec<Stamp>,
 }
 
 /// What git brought into the work tree.
@@ -33,6 +40,8 @@ pub struct Moves {
     /// A stash that was just dropped, as `git stash pop` does.
     pub popped: Option<String>,
     pub top_stash: Option<String>,
+    /// A merge or the like has stopped short of its commit, and left its work in the index.
+    pub merging: bool,
 }
 
 impl Cursor {
@@ -62,6 +71,10 @@ impl Cursor {
         moves.popped = self.stashes.iter().rev().find(|stash| !stashes.contains(stash)).cloned();
         moves.top_stash = stashes.last().cloned();
         self.stashes = stashes;
+        let marks: Vec<_> =
+            MERGE_MARKS.iter().filter_map(|mark| Stamp::at(&own.join(mark))).collect();
+        moves.merging = marks.iter().any(|mark| !self.merge_marks.contains(mark));
+        self.merge_marks = marks;
         moves
     }
 

@@ -128,6 +128,15 @@ impl Checker {
         }
     }
 
+    /// The last lines that its server logged.
+    pub fn log(&self) -> Vec<String> {
+        self.mailbox()
+            .connection
+            .iter()
+            .flat_map(|connection| connection.inbox().log.clone())
+            .collect()
+    }
+
     pub fn health(&self) -> Health {
         let mailbox = self.mailbox();
         let live =

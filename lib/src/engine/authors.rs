@@ -7,18 +7,13 @@ use std::collections::BTreeMap;
 
 use super::Engine;
 use super::agents::OpenCall;
-use crate::environment::Environment;
-use crate::git::Git;
 use crate::ledger::{AgentId, Author, FileChange, find_moves};
 use crate::path::AbsPath;
 use crate::report::Notice;
-use crate::text::Text;
 use crate::tree::{Content, Difference, Version};
 
 /// From this many files on, a move of git's is worth a line.
 const NOTEWORTHY_FILES: usize = 10;
-/// A tool that commits each edit before it runs its linter does so within this many seconds.
-const JUST_COMMITTED: u64 = 30;
 
 impl Engine {
     /// In the order in which to record them, git's first.
@@ -99,81 +94,5 @@ impl Engine {
 
     pub(super) fn open_calls(&self) -> impl Iterator<Item = (AgentId, &OpenCall)> {
         self.agents.iter().flat_map(|(id, agent)| agent.calls.iter().map(move |call| (id, call)))
-    }
-
-    /// Takes out what a checkout, merge or stash did. A file that was edited on top of that stays,
-    /// with git's text as its old one.
-    fn take_from_git(
-        &mut self,
-        files: &mut Vec<FileChange>,
-        current: Option<AgentId>,
-    ) -> Vec<FileChange> {
-        let root = self.workspace.root.clone();
-        let moves = self.git.advance(&root);
-        let applies_stash = self.open_calls().any(|(_, call)| call.command.contains("stash apply"));
-        let stash = moves.popped.or(moves.top_stash.filter(|_| applies_stash));
-        if files.is_empty() || (moves.head.is_none() && stash.is_none()) {
-            return Vec::new();
-        }
-        let environment = self.environment_of(current);
-        let git = Git { root: &root, environment: &environment };
-        let paths: Vec<_> = files.iter().map(|file| &file.path).collect();
-        let at = |revision: Option<String>| {
-            let texts =
-                git.texts(&revision?, &paths).inspect_err(|error| log::warn!("git: {error:#}"));
-            texts.ok().map(Vec::into_iter)
-        };
-        let (from, to) = moves.head.unzip();
-        let mut revisions =
-            [at(from), at(to), at(stash.clone()), at(stash.map(|stash| format!("{stash}^3")))];
-        let mut by_git = Vec::new();
-        for mut file in std::mem::take(files) {
-            let [from, to, stashed, untracked] =
-                revisions.each_mut().map(|texts| texts.as_mut().and_then(Iterator::next));
-            let now = self.tree.store.reader.text(file.new);
-            let is_now = |text: &Option<Text>| match (text, &now) {
-                (Some(text), Some(now)) => text.lines().eq(now.lines()),
-                (text, _) => {
-                    text.is_none() && file.new == Version::Absent || file.new == Version::Unknown
-                }
-            };
-            let was_tracked = from.as_ref().is_some_and(Option::is_some);
-            if to.as_ref().is_some_and(|to| is_now(to) && (to.is_some() || was_tracked))
-                || stashed.as_ref().is_some_and(is_now)
-                || untracked.as_ref().is_some_and(is_now)
-            {
-                by_git.push(file);
-                continue;
-            }
-            if let Some(Some(brought)) = to.filter(|to| Some(to) != from.as_ref()) {
-                let between = self.tree.keep(brought.as_str());
-                by_git.push(FileChange { new: between, ..file.clone() });
-                (file.old, file.moved_from) = (between, None);
-            }
-            files.push(file);
-        }
-        by_git
-    }
-
-    /// With no snapshot and no payload to go by, the last commit is better than nothing.
-    fn guess_old_text(&mut self, file: &mut FileChange, current: Option<AgentId>) {
-        let environment = self.environment_of(current);
-        let git = Git { root: &self.workspace.root, environment: &environment };
-        let now = self.tree.store.reader.text(file.new);
-        let at = |revision| {
-            git.texts(revision, &[&file.path]).ok()?.pop()?.filter(|old| Some(old) != now.as_ref())
-        };
-        if let Some(old) = at("HEAD").or_else(|| {
-            git.head_age().filter(|age| *age < JUST_COMMITTED).and_then(|_| at("HEAD~"))
-        }) {
-            (file.old, file.guessed) = (self.tree.keep(old.as_str()), true);
-        }
-    }
-
-    fn environment_of(&self, agent: Option<AgentId>) -> std::sync::Arc<Environment> {
-        let own = agent.and_then(|agent| self.toolchains.get(&self.agents.get(agent)?.toolchain));
-        own.or(self.toolchains.values().next())
-            .map(|toolchain| toolchain.environment.clone())
-            .unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::headers::Hosts;
-use super::job::{Job, Others, Verdicts};
+use super::job::{Job, Others, Phases, Verdicts};
 use super::projects::covers_project;
 use super::since::Past;
 use super::{Access, Replies, Routed};
@@ -36,6 +36,7 @@ pub struct CheckRequest {
     /// Paths are given relative to this.
     pub folder: AbsPath,
     pub timeout: Duration,
+    pub raw: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -43,6 +44,8 @@ pub struct Checked {
     pub files: usize,
     pub listing: Listing,
     pub unchecked: Vec<Unchecked>,
+    /// Each server's log, and where its time went.
+    pub trace: Vec<String>,
 }
 
 impl Checked {
@@ -51,6 +54,7 @@ impl Checked {
         self.listing.findings.append(&mut other.listing.findings);
         self.listing.unconfirmed |= other.listing.unconfirmed;
         self.unchecked.append(&mut other.unchecked);
+        self.trace.append(&mut other.trace);
     }
 }
 
@@ -78,6 +82,7 @@ struct Run {
 #[derive(Default)]
 struct Found {
     entries: Vec<Entry>,
+    trace: Vec<String>,
     /// By reason, and whether it is minor.
     unchecked: BTreeMap<(String, bool), BTreeSet<AbsPath>>,
 }
@@ -146,6 +151,7 @@ pub(super) async fn run(
         .collect();
     for mut group in tasks.join_all().await {
         found.entries.append(&mut group.entries);
+        found.trace.append(&mut group.trace);
         for (why, mut files) in group.unchecked {
             checked.retain(|file| !files.contains(file));
             found.unchecked.entry(why).or_default().append(&mut files);
@@ -160,6 +166,7 @@ pub(super) async fn run(
     Ok(Checked {
         files: checked.len(),
         unchecked: unchecked.collect(),
+        trace: found.trace,
         listing: Listing::new(found.entries, &run.request.folder),
     })
 }
@@ -210,6 +217,9 @@ impl Run {
             }
         }
         found
+            .trace
+            .extend(checker.log().iter().map(|line| plain(&format!("{}: {line}", spec.name))));
+        found
     }
 
     fn job(&self, checker: &Arc<Checker>, files: &[AbsPath], open: bool) -> Job {
@@ -238,6 +248,11 @@ impl Run {
 
     fn take(&self, verdicts: Verdicts, spec: &ServerSpec, found: &mut Found) {
         let (paths, policy) = (&self.request.paths, &self.config.policy);
+        let Phases { start, check, replay, .. } = verdicts.phases;
+        found.trace.push(format!(
+            "{}: start {start:.1?}, check {check:.1?}, baseline {replay:.1?}",
+            plain(&spec.name)
+        ));
         for (file, assurance) in verdicts.unanswered {
             let (reason, is_unbuilt) = match assurance {
                 Assurance::Skipped(reason) => (reason, false),
@@ -261,7 +276,17 @@ impl Run {
             for tracked in record.findings.iter().filter(|tracked| is_asked && !tracked.hidden) {
                 if is_news(tracked.origin) && policy.admits(&tracked.finding) {
                     let entry = Entry::new(file.clone(), tracked.finding.clone(), spec);
-                    found.entries.push(Entry { unconfirmed: record.unconfirmed, ..entry });
+                    let seen = verdicts
+                        .answers
+                        .get(&file)
+                        .filter(|_| self.request.raw)
+                        .into_iter()
+                        .flat_map(|answer| &answer.seen);
+                    let raw = seen
+                        .filter(|seen| seen.finding == tracked.finding)
+                        .map(|seen| seen.raw.to_string())
+                        .next();
+                    found.entries.push(Entry { unconfirmed: record.unconfirmed, raw, ..entry });
                 }
             }
         }

@@ -54,6 +54,8 @@ pub struct Verdicts {
     pub records: BTreeMap<AbsPath, Record>,
     /// Files that the server was silent about or could not check.
     pub unanswered: Vec<(AbsPath, Assurance)>,
+    /// The server's own answers.
+    pub answers: BTreeMap<AbsPath, Answer>,
     pub phases: Phases,
 }
 
@@ -128,7 +130,7 @@ impl Job {
             .await;
         }
         verdicts.phases.fixes = lap();
-        Ok(verdicts)
+        Ok(Verdicts { answers, ..verdicts })
     }
 
     fn other(&self, file: &AbsPath) -> Option<Subject> {

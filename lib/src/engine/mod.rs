@@ -5,6 +5,7 @@ mod access;
 mod agents;
 mod authors;
 mod backdating;
+mod brought;
 mod changes;
 mod check;
 mod delivery;

@@ -69,7 +69,7 @@ fn awaits_answer(project: &Project, hook: &Hook, agent: &Agent) -> bool {
         for epoch in due.epochs_of(hook.agent) {
             match (epoch.rank, epoch.ranked_at > agent.answered) {
                 (Rank::Named | Rank::Likely, true) => return true,
-                (Rank::Named, false) if follows_up => return true,
+                (Rank::Named, false) if follows_up && !due.excused => return true,
                 (Rank::Rest, true) => rest += 1,
                 _ => {}
             }
@@ -91,5 +91,7 @@ fn lacks_baseline(project: &Project, agent: AgentId, call: &Call) -> bool {
         || (project.reads_disk() && may_write_its_files);
     let is_own = |due: &Due| due.epochs_of(agent).next().is_some();
     let is_too_late = || project.ledger.whole.is_some() && project.ledger.dues.values().any(is_own);
-    at_risk && !is_too_late() && project.ledger.active_dues().any(|(_, due)| !is_own(due))
+    at_risk
+        && !is_too_late()
+        && project.ledger.active_dues().any(|(_, due)| !is_own(due) && !due.excused)
 }

@@ -226,8 +226,12 @@ impl Server {
 
     /// Some servers check a file only when it is saved.
     fn notify_saved(&self, file: &AbsPath) {
-        let save = self.capability("/textDocumentSync/save");
-        if self.launch.spec.strategy == Strategy::Auto && (save == true || save.is_object()) {
+        let sync = self.capability("/textDocumentSync");
+        let save = &sync["save"];
+        // A bare number is the older form, which asks for every notification.
+        let is_wanted =
+            *save == true || save.is_object() || sync.as_u64().is_some_and(|kind| kind > 0);
+        if self.launch.spec.strategy == Strategy::Auto && is_wanted {
             let mut params = json!({"textDocument": {"uri": uri_of(file)}});
             if save["includeText"] == true {
                 params["text"] = self.documents.open[file].text.as_str().into();

@@ -49,6 +49,8 @@ pub struct Entry {
     pub meaning: Option<String>,
     /// Its source and code, and those of the findings merged into it.
     pub tags: Vec<String>,
+    /// The protocol's object, as JSON, where it was asked for.
+    pub raw: Option<String>,
 }
 
 impl Entry {
@@ -61,6 +63,7 @@ impl Entry {
             server: spec.name.clone(),
             meaning: spec.synonyms.get(&finding.code).cloned(),
             tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
+            raw: None,
             finding,
         }
     }
@@ -230,8 +233,15 @@ pub(super) fn merge(mut entries: Vec<Entry>, merged: &mut Vec<FindingId>) -> Vec
 /// Every finding in both its forms, for a command that does its own capping.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listing {
-    pub findings: Vec<(Diagnostic, String)>,
+    pub findings: Vec<Listed>,
     pub unconfirmed: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub diagnostic: Diagnostic,
+    pub text: String,
+    pub raw: Option<String>,
 }
 
 impl Listing {
@@ -245,7 +255,14 @@ impl Listing {
             lines.collect::<Vec<_>>().join("\n")
         };
         Self {
-            findings: entries.iter().map(|entry| (entry.diagnostic(folder), text(entry))).collect(),
+            findings: entries
+                .iter()
+                .map(|entry| Listed {
+                    diagnostic: entry.diagnostic(folder),
+                    text: text(entry),
+                    raw: entry.raw.clone(),
+                })
+                .collect(),
             unconfirmed: entries.iter().any(|entry| entry.unconfirmed),
         }
     }

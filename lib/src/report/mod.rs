@@ -11,7 +11,7 @@ mod plain;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-pub use entry::{Entry, Listing, Topic};
+pub use entry::{Entry, Listed, Listing, Topic};
 pub use notice::{Notice, name_some};
 pub use plain::{counted, excerpt, plain, shorten};
 

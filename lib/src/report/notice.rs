@@ -46,7 +46,7 @@ impl Notice {
             Self::Unchecked(reason) | Self::Unavailable(reason) => {
                 reason.strip_prefix(server).is_some_and(|rest| rest.starts_with(':'))
             }
-            Self::Silent(silent) => silent == server,
+            Self::Silent(name) | Self::Unconfirmed(name) => name == server,
             Self::Conflicts { .. } => true,
             _ => false,
         }

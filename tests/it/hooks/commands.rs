@@ -168,3 +168,13 @@ fn check_names_a_path_that_does_not_exist() {
     assert_ne!(output.code, 0, "{output}");
     output.all().assert_has("absent.py");
 }
+
+#[test]
+fn check_adds_the_servers_own_answer_and_its_times_on_request() {
+    let sandbox = python("//- a.py\nprint(gone)");
+    let output = sandbox.lsphook(&["--raw", "check", "--json", "a.py", "--debug"]).assert_code(1);
+    let diagnostic = &output.json()["diagnostics"][0];
+    assert_eq!(diagnostic["column"], 7);
+    assert_eq!(diagnostic["raw"]["range"]["start"]["character"], 6);
+    output.stderr.assert_line(&["ty: start", "check"]);
+}

@@ -46,6 +46,18 @@ fn the_agents_own_error_is_still_its_own_after_a_merge() {
 }
 
 #[test]
+fn a_merge_that_stops_short_of_its_commit_brings_nobodys_errors() {
+    let sandbox = with_their_branch();
+    sandbox.sh("echo 'v: int = 2' > lib/m7.py && git commit -qam ours").ok();
+    let agent = sandbox.agent(Codex).started();
+    let told = agent.shell("git merge -q theirs || true").and(agent.later());
+    told.assert_errors(&[]).assert_line(&["lib/m7.py", "conflict"]);
+    agent.shell("git checkout -q --theirs lib/m7.py").assert_lacks("lib/m8.py");
+    agent.shell("git merge --abort && git merge -q --squash -X theirs theirs");
+    agent.stop().assert_lacks("lib/m8.py");
+}
+
+#[test]
 fn an_edit_that_the_same_command_commits_is_the_agents() {
     let sandbox = python("//- a.py\na: int = 1").with_git();
     let agent = sandbox.agent(Droid).started();
