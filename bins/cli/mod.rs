@@ -3,6 +3,7 @@
 mod broker;
 mod check;
 mod configure;
+mod doctor;
 pub mod link;
 mod logs;
 mod navigate;
@@ -45,6 +46,8 @@ enum Command {
     Navigate(navigate::Command),
     #[command(flatten)]
     Setup(setup::Command),
+    /// Find out why an agent is told nothing, and how to mend that
+    Doctor,
     #[command(flatten)]
     Configure(configure::Command),
     #[command(flatten)]
@@ -138,6 +141,7 @@ pub fn run() -> ExitCode {
         Command::Logs(arguments) => logs::run(&arguments, &globals),
         Command::Navigate(command) => navigate::run(command, &globals),
         Command::Setup(command) => setup::run(command, &globals),
+        Command::Doctor => doctor::run(&globals),
         Command::Configure(command) => configure::run(command, &globals),
     };
     outcome.unwrap_or_else(|error| output::failure(&error, globals.json))

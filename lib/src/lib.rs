@@ -17,6 +17,7 @@ pub mod lsp;
 pub mod nav;
 pub mod path;
 pub mod platform;
+pub mod probe;
 pub mod report;
 pub mod routing;
 pub mod text;

@@ -1,6 +1,7 @@
 //! Tests through the binaries.
 
 mod configuration;
+mod doctor;
 mod harnesses;
 mod hooks;
 mod install;

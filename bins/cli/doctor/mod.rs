@@ -1,0 +1,71 @@
+//! `lsphook doctor`: walks the way from a harness to a server, and names what blocks it.
+//! It mends nothing, and writes nothing into the project.
+
+mod broker;
+mod chart;
+mod harnesses;
+mod languages;
+mod settings;
+
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::Result;
+use lsphook_core::config::Loader;
+use lsphook_core::report::{plain, shorten};
+use lsphook_core::workspace::Workspace;
+
+use super::{Globals, output};
+use chart::Chart;
+
+/// A longer line of progress would wrap, and could not be erased.
+const PROGRESS_CHARACTERS: usize = 72;
+
+/// What every part of the examination looks at.
+struct Patient<'a> {
+    globals: &'a Globals,
+    workspace: Workspace,
+    loader: Loader,
+    deadline: Instant,
+}
+
+pub fn run(globals: &Globals) -> Result<ExitCode> {
+    if globals.server_cmd.is_some() {
+        let why = "doctor tries the servers that hooks would run, so --server-cmd does not apply";
+        return Err(output::Failure::usage(why).into());
+    }
+    let deadline = Instant::now() + globals.timeout;
+    let workspace = globals.workspace()?;
+    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let patient = Patient { globals, workspace, loader, deadline };
+
+    let (broker, languages) = thread::scope(|scope| {
+        let broker = scope.spawn(|| broker::examine(&patient));
+        let languages = languages::examine(&patient);
+        progress("Waiting for the broker");
+        (broker.join().expect("the examination does not panic"), languages)
+    });
+    progress("");
+    let chart = Chart {
+        workspace: patient.workspace.root.clone(),
+        configuration: settings::examine(&patient),
+        broker,
+        harnesses: harnesses::examine(&patient)?,
+        languages: languages?,
+    };
+    if globals.json {
+        output::json(&chart.as_json())
+    } else {
+        chart.print()
+    }
+    Ok(if chart.problems() == 0 { ExitCode::SUCCESS } else { output::FAILED.into() })
+}
+
+/// One line on a terminal's stderr, which the next replaces.
+fn progress(line: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r\x1b[K{}", shorten(&plain(line), PROGRESS_CHARACTERS));
+    }
+}

@@ -1,0 +1,59 @@
+//! What in the workspace's own set-up keeps every hook quiet.
+
+use lsphook_core::config::schema::Section;
+use lsphook_core::config::{Loader, Origin};
+use serde_json::json;
+
+use super::Patient;
+use super::chart::{Entry, Remark};
+
+pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
+    let files = loader.user_file().cloned().into_iter().chain([loader.project_file()]);
+    let files: Vec<_> = files.filter(|file| file.exists()).map(|it| it.to_string()).collect();
+    let summary = if files.is_empty() { "the defaults".into() } else { files.join(", ") };
+    let mut entry = Entry::new("configuration", summary);
+    let (config, muted) = (loader.config(), workspace.mute_file().exists());
+    entry.facts = json!({
+        "files": files,
+        "muted": muted,
+        "trusted": config.trust.covers_project(),
+        "restricted": config.restricted,
+    });
+
+    for message in loader.problems() {
+        entry.remarks.push(if message.contains("`lsphook trust`") {
+            Remark::from_message("untrusted", message, "run `lsphook trust`")
+        } else {
+            Remark::problem("configuration", message, "correct the file, which is ignored as it is")
+        });
+    }
+    if muted {
+        let cause = "this workspace is muted, so the hooks say nothing";
+        entry.remarks.push(Remark::problem("muted", cause, "run `lsphook unmute`"));
+    }
+    let policy = &config.policy;
+    if policy.end_of_turn_only {
+        let keys = policy_keys(loader, &["end_of_turn_only", "stop_check"]);
+        let remedy = "remove `end_of_turn_only` to have each edit reported";
+        entry.remarks.push(if policy.stop_check {
+            Remark::note("policy", format!("nothing is told until a turn ends: {keys}"), remedy)
+        } else {
+            let cause = format!("nothing is told during a turn or at its end: {keys}");
+            Remark::problem("policy", cause, "remove either setting")
+        });
+    } else if policy.write_budget.is_zero() {
+        let keys = policy_keys(loader, &["write_budget_ms"]);
+        let cause = format!("no hook waits for a server, so errors arrive a step late: {keys}");
+        entry.remarks.push(Remark::note("policy", cause, "raise or remove that setting"));
+    }
+    entry
+}
+
+/// Those of these keys that a file sets, each with its value and its place.
+pub fn policy_keys(loader: &Loader, keys: &[&str]) -> String {
+    let given = loader.settings().filter(|it| {
+        it.section == Section::Policy && it.origin != Origin::BuiltIn && keys.contains(&it.key)
+    });
+    let given = given.map(|it| format!("`{} = {}` at {}", it.key, it.value, it.origin));
+    given.collect::<Vec<_>>().join(" and ")
+}
