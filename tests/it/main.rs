@@ -5,5 +5,6 @@ mod doctor;
 mod harnesses;
 mod hooks;
 mod install;
+mod manual;
 mod navigation;
 mod support;
