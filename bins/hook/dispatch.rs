@@ -1,13 +1,14 @@
 //! Takes an event to the broker of each workspace that it concerns, and joins their reports.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use lsphook_core::client::{Client, Reply};
+use lsphook_core::client::{Budget, Client, Reply};
 use lsphook_core::config::Loader;
 use lsphook_core::environment::Environment;
-use lsphook_core::event::{Call, Event, EventKind, Report};
+use lsphook_core::event::{Call, Event, EventKind, OldText, Report};
 use lsphook_core::limits;
 use lsphook_core::path::AbsPath;
 use lsphook_core::report::Notice;
@@ -16,8 +17,6 @@ use lsphook_core::workspace::{Runtime, Workspace};
 
 use crate::program;
 
-/// Until the broker names the configured one.
-const USUAL_BUDGET: Duration = Duration::from_secs(3);
 /// What is read in these is someone else's code.
 const LIBRARY_FOLDERS: &[&str] = &[
     "node_modules",
@@ -97,6 +96,7 @@ impl<'a> Dispatch<'a> {
             (write.path, write.moved_from) =
                 (write.path.canonical(), write.moved_from.as_ref().map(AbsPath::canonical));
         }
+        shed_bulk(call);
         call.reads.iter_mut().for_each(|read| read.path = read.path.canonical());
         let root_of = |file: &AbsPath| self.runtime.workspace_of_file(file, home).root;
         let is_library = |file: &&AbsPath| {
@@ -152,8 +152,51 @@ impl<'a> Dispatch<'a> {
             }
         };
         let starter = (event.kind != EventKind::End).then_some(&*program);
-        Client { workspace, starter, started: self.started, budget: USUAL_BUDGET }
-            .ask(request, |_| {})
+        let budget = Configured { workspace, kind: &event.kind, budget: OnceCell::new() };
+        Client { workspace, starter, started: self.started, budget }.ask(request, |_| {})
+    }
+}
+
+/// The event's budget. Loading the configuration would double the time of most hooks.
+struct Configured<'a> {
+    workspace: &'a Workspace,
+    kind: &'a EventKind,
+    budget: OnceCell<Duration>,
+}
+
+impl Budget for Configured<'_> {
+    fn get(&self) -> Duration {
+        *self.budget.get_or_init(|| {
+            let Workspace { root, runtime, .. } = self.workspace;
+            let loader = Loader::new(root, runtime.config_file.clone());
+            let policy = &loader.config().policy;
+            match self.kind {
+                EventKind::After(call) if call.writes.is_empty() && call.shell.is_none() => {
+                    policy.read_budget
+                }
+                EventKind::Stop(_) => policy.stop_budget.min(policy.write_budget),
+                _ => policy.write_budget,
+            }
+        })
+    }
+}
+
+/// Drops the hints that are too large to be of use, so that the rest fits the socket.
+fn shed_bulk(call: &mut Call) {
+    let mut room = limits::SOCKET_FRAME_BYTES / 2;
+    for write in &mut call.writes {
+        let size = match &write.old_text {
+            OldText::Whole(text) => text.len(),
+            OldText::Undo(steps) => steps.iter().map(|step| step.old.len() + step.new.len()).sum(),
+            OldText::Unknown | OldText::Absent => 0,
+        };
+        match room.checked_sub(size) {
+            Some(left) => room = left,
+            None => write.old_text = OldText::Unknown,
+        }
+    }
+    if let Some(shell) = &mut call.shell {
+        shell.command.truncate(shell.command.floor_char_boundary(limits::FILE_BYTES as usize));
     }
 }
 

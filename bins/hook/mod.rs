@@ -6,7 +6,6 @@ mod dispatch;
 mod options;
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{IsTerminal, Read, Write as _};
 use std::process::ExitCode;
 use std::sync::mpsc;
@@ -22,7 +21,7 @@ use lsphook_core::finding::Severity;
 use lsphook_core::path::AbsPath;
 use lsphook_core::report::plain;
 use lsphook_core::workspace::Runtime;
-use lsphook_core::{limits, logging};
+use lsphook_core::{limits, logging, platform};
 use serde_json::json;
 
 use self::dispatch::Dispatch;
@@ -158,6 +157,11 @@ fn read_payload() -> Result<Vec<u8>> {
         "the payload is over the limit of {} MiB",
         limits::PAYLOAD_BYTES >> 20
     );
+    ensure!(
+        limits::has_few_values(&payload),
+        "the payload is over the limit of {} values",
+        limits::JSON_VALUES
+    );
     Ok(payload)
 }
 
@@ -174,17 +178,18 @@ fn print(text: &str) -> Result<()> {
 
 /// Lets `doctor` tell hooks that are installed from hooks that run.
 fn note_firing(runtime: &Runtime, harness: Harness) {
-    let open =
-        || File::options().create(true).append(true).open(runtime.fired_dir().join(harness.name()));
-    let file =
-        open().or_else(|_| std::fs::create_dir_all(runtime.fired_dir()).and_then(|()| open()));
+    let dir = runtime.fired_dir();
+    if !runtime.is_private() {
+        return;
+    }
+    let open = || platform::private_file().open(dir.join(harness.name()));
+    let file = open().or_else(|_| platform::ensure_private_dir(&dir).and_then(|()| open()));
     let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
 }
 
 fn complain(runtime: &Runtime, hook: &str, problem: &str) {
-    logging::append(
-        &runtime.hook_log(),
-        logging::USUAL_BYTES,
-        &format!("WARN {hook}: {}", plain(problem)),
-    );
+    if runtime.is_private() {
+        let entry = format!("WARN {hook}: {}", plain(problem));
+        logging::append(&runtime.hook_log(), logging::USUAL_BYTES, &entry);
+    }
 }

@@ -2,96 +2,174 @@
 //!
 //! Exactly one broker serves a workspace: the holder of its lock. Only that one touches the socket.
 
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use crate::engine::{Engine, Handle, Mode};
+use crate::housekeeping;
+use crate::path::AbsPath;
 use crate::platform::{self, Listener, ServerStream, Stamp};
-use crate::wire::{self, Greeting, Request, Response};
+use crate::wire::{self, Caller, Command, Greeting, Request, Response};
 use crate::workspace::Workspace;
 
 /// How long a client may take to send its request, or to acknowledge a report.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(10);
 const SELF_CHECK: Duration = Duration::from_millis(500);
+/// How long a broker may take to start, or to save its state and leave.
+const HANDOVER: Duration = Duration::from_secs(8);
+/// Housekeeping first lets the servers start.
+const FIRST_SWEEP: Duration = Duration::from_secs(3);
+const NEXT_SWEEP: Duration = Duration::from_secs(900);
+/// What a sweep leaves undone when the broker ends, the next one does.
+const SWEEP_GRACE: Duration = Duration::from_millis(50);
 
 /// Serves until stopped or idle. `ready` is called once clients can connect. `false` if another
 /// broker is serving, which for whoever wanted one is success too.
 pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
-    workspace.create_dirs()?;
-    let open = |path| {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .with_context(|| format!("cannot open {path}"))
-    };
-    // Held until the socket is bound, so that the loser of a race finds the winner listening.
-    let starting = open(workspace.dir.join("starting"))?;
-    starting.lock()?;
-    let lock = open(workspace.lock_file())?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) if platform::connect(&workspace.socket()).is_ok() => {
-            return Ok(false);
-        }
-        // Its holder is on the way out.
-        Err(TryLockError::WouldBlock) => lock.lock()?,
-        locked => locked?,
-    }
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    let socket = workspace.socket();
-    let listener = runtime
-        .block_on(async { platform::listen(&socket) })
-        .with_context(|| format!("cannot listen on {socket}"))?;
-    let identity = |path: &std::path::Path| Stamp::at(path).map(|stamp| stamp.inode);
-    let ours = || [identity(&socket), identity(&workspace.lock_file()), identity(&workspace.root)];
-    let at_start = ours();
-    drop(starting);
+    let Some((tenure, listener)) = runtime.block_on(async { Tenure::win(workspace) })? else {
+        return Ok(false);
+    };
     let (engine, handle) = Engine::new(workspace.clone(), Mode::Broker, runtime.handle().clone())?;
     ready();
-    let (ended, mut engine_ended) = oneshot::channel::<()>();
-    let engine = thread::spawn(move || {
-        let _ended = ended;
+    let (ended, mut engine_ended) = oneshot::channel();
+    thread::spawn(move || {
         engine.run();
+        ended.send(())
     });
-    runtime.block_on(async {
-        let displaced = async {
-            let mut ticks = tokio::time::interval(SELF_CHECK);
-            while ours() == at_start {
-                ticks.tick().await;
-            }
-            log::info!("the socket, the lock or the workspace was removed");
-        };
+    let door = Arc::new(Door { handle, stop: Notify::new() });
+    let (was_idle, ended_well) = runtime.block_on(async {
         tokio::select! {
-            () = accept_all(listener, handle.clone()) => {}
-            () = displaced => {}
+            () = accept_all(listener, &tenure, &door) => {}
+            () = check_self(workspace, &tenure, &door.handle) => {}
+            () = keep_house(workspace) => {}
+            () = door.stop.notified() => {}
             () = platform::terminated() => {}
-            _ = &mut engine_ended => {}
+            ended = &mut engine_ended => return (ended.is_ok(), ended.is_ok()),
         }
+        door.handle.shut_down();
+        (false, matches!(tokio::time::timeout(HANDOVER, engine_ended).await, Ok(Ok(()))))
     });
-    handle.shut_down();
-    let outcome = engine.join();
-    drop(runtime);
-    // Released by the end of the process, which is what `stop` waits for.
-    std::mem::forget(lock);
-    if outcome.is_err() {
+    runtime.shutdown_timeout(SWEEP_GRACE);
+    if was_idle {
+        drop(tenure);
+        housekeeping::sweep(workspace);
+    } else {
+        // The end of the process releases the lock, which is what `stop` waits for.
+        std::mem::forget(tenure);
+    }
+    if !ended_well {
         bail!("the broker failed; `lsphook logs` has the cause");
     }
     Ok(true)
 }
 
-async fn accept_all(listener: Listener, handle: Handle) {
+/// The right to serve a workspace. It lapses when the lock, the socket or the workspace is removed.
+struct Tenure {
+    inodes: [(AbsPath, Option<u64>); 3],
+    /// While they are open, no new file can get their inodes.
+    _held: [File; 2],
+}
+
+impl Tenure {
+    fn win(workspace: &Workspace) -> Result<Option<(Self, Listener)>> {
+        workspace.create_dirs()?;
+        let take = |path: AbsPath| {
+            let file = platform::private_file().open(&path);
+            file.and_then(|file| lock_within(file, HANDOVER))
+                .with_context(|| format!("cannot lock {path}"))
+        };
+        // Held until the socket is bound, so that the loser of a race finds the winner listening.
+        let _starting = take(workspace.dir.join("starting"))?;
+        let (root, socket) = (workspace.root.clone(), workspace.socket());
+        if platform::connect(&socket).is_ok() && !workspace.is_surely_unserved() {
+            return Ok(None);
+        }
+        // Anyone who still holds it is on the way out.
+        let mut lock = take(workspace.lock_file())?;
+        let inode = |file: &File| file.metadata().ok().map(|it| Stamp::of(&it).inode);
+        if inode(&lock) != inode_at(&workspace.lock_file()) {
+            // Its folder was removed meanwhile.
+            return Self::win(workspace);
+        }
+        let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+        let _ = fs::remove_file(workspace.unanswered_file());
+        let folder = File::open(&root).with_context(|| format!("cannot open {root}"))?;
+        let listener =
+            platform::listen(&socket).with_context(|| format!("cannot listen on {socket}"))?;
+        let inodes = [
+            (workspace.lock_file(), inode(&lock)),
+            (root, inode(&folder)),
+            (socket.clone(), inode_at(&socket)),
+        ];
+        Ok(Some((Self { inodes, _held: [lock, folder] }, listener)))
+    }
+
+    fn has_lapsed(&self) -> bool {
+        let removed = self.inodes.iter().find(|(path, inode)| inode_at(path) != *inode);
+        removed.inspect(|(path, _)| log::info!("{path} was removed")).is_some()
+    }
+}
+
+/// Gives the file back once it is locked.
+fn lock_within(file: File, wait: Duration) -> io::Result<File> {
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            let (sender, locked) = mpsc::channel();
+            thread::spawn(move || sender.send(file.lock().map(|()| file)));
+            locked.recv_timeout(wait).map_err(|_| ErrorKind::TimedOut)?
+        }
+        locked => Ok(locked.map(|()| file)?),
+    }
+}
+
+fn inode_at(path: &AbsPath) -> Option<u64> {
+    Stamp::at(path).map(|stamp| stamp.inode)
+}
+
+/// Ends when the tenure lapses. Until then, shows doubting clients that the engine is alive.
+async fn check_self(workspace: &Workspace, tenure: &Tenure, handle: &Handle) {
+    while !tenure.has_lapsed() {
+        if workspace.unanswered_file().exists() {
+            let ping = Request { caller: Caller::default(), command: Command::Ping };
+            handle.submit(ping).recv().await;
+            let _ = fs::remove_file(workspace.unanswered_file());
+        }
+        tokio::time::sleep(SELF_CHECK).await;
+    }
+}
+
+async fn keep_house(workspace: &Workspace) {
+    tokio::time::sleep(FIRST_SWEEP).await;
+    loop {
+        let workspace = workspace.clone();
+        let _ = tokio::task::spawn_blocking(move || housekeeping::sweep(&workspace)).await;
+        tokio::time::sleep(NEXT_SWEEP).await;
+    }
+}
+
+/// What a client can reach.
+struct Door {
+    handle: Handle,
+    stop: Notify,
+}
+
+async fn accept_all(listener: Listener, tenure: &Tenure, door: &Arc<Door>) {
     loop {
         match listener.accept().await {
+            Ok(_) if tenure.has_lapsed() => return,
             Ok(stream) => {
-                let handle = handle.clone();
+                let door = door.clone();
                 tokio::spawn(async move {
-                    if let Err(error) = attend(stream, &handle).await {
+                    if let Err(error) = attend(stream, &door).await {
                         log::debug!("a client was dropped: {error:#}");
                     }
                 });
@@ -105,12 +183,13 @@ async fn accept_all(listener: Listener, handle: Handle) {
     }
 }
 
-async fn attend(mut stream: ServerStream, handle: &Handle) -> Result<()> {
+async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
     let Some(request) =
-        tokio::time::timeout(CLIENT_PATIENCE, read_request(&mut stream, handle)).await??
+        tokio::time::timeout(CLIENT_PATIENCE, read_request(&mut stream, door)).await??
     else {
         return Ok(());
     };
+    let handle = &door.handle;
     let mut responses = handle.submit(request);
     let mut byte = [0];
     loop {
@@ -126,26 +205,27 @@ async fn attend(mut stream: ServerStream, handle: &Handle) -> Result<()> {
         let Some(response) = response else { return Ok(()) };
         let frame = wire::frame(&response)
             .or_else(|error| wire::frame(&Response::Failed(error.to_string())))?;
-        let sent = stream.write_all(&frame).await;
+        let sent = tokio::time::timeout(CLIENT_PATIENCE, stream.write_all(&frame)).await;
+        let sent = matches!(sent, Ok(Ok(())));
         if let Response::Report(delivery) = response
             && delivery.receipt != 0
         {
             let read = tokio::time::timeout(CLIENT_PATIENCE, stream.read(&mut byte)).await;
             handle.receipt(
                 delivery.receipt,
-                sent.is_ok() && matches!(read, Ok(Ok(1))) && byte == [wire::DELIVERED],
+                sent && matches!(read, Ok(Ok(1))) && byte == [wire::DELIVERED],
             );
             return Ok(());
         }
     }
 }
 
-async fn read_request(stream: &mut ServerStream, handle: &Handle) -> Result<Option<Request>> {
+async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Request>> {
     let mut greeting = [0; wire::GREETING_BYTES];
     stream.read_exact(&mut greeting).await?;
     let greeting = Greeting::read(&greeting)?;
     if greeting == Greeting::Stop {
-        handle.shut_down();
+        door.stop.notify_one();
         return Ok(None);
     }
     stream.write_all(&Greeting::ours(false)).await?;

@@ -2,14 +2,13 @@
 //! at one absolute deadline.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fmt;
+use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use interprocess::local_socket::traits::Stream as _;
 
 use crate::platform::{self, Stream};
@@ -17,8 +16,11 @@ use crate::wire::{self, Greeting, Request, Response};
 use crate::workspace::Workspace;
 
 /// For the answer to travel, once the broker's own deadline has passed.
-const GRACE: Duration = Duration::from_millis(200);
-const STOP_WAIT: Duration = Duration::from_secs(10);
+const GRACE: Duration = Duration::from_millis(150);
+/// Waits are cut up, because the kernel rounds a long timeout up by as much as an eighth.
+const SLICE: Duration = Duration::from_millis(50);
+/// A broker that has answered nobody for this long never will.
+const FROZEN: Duration = Duration::from_secs(10);
 const TRIES: usize = 4;
 
 /// All that a broker takes from whoever starts it. Servers get each caller's own environment.
@@ -45,13 +47,23 @@ impl fmt::Display for Unreachable {
 
 impl std::error::Error for Unreachable {}
 
-pub struct Client<'a> {
+/// How long to wait for a broker that has not named a time. Not asked for if it is prompt.
+pub trait Budget {
+    fn get(&self) -> Duration;
+}
+
+impl Budget for Duration {
+    fn get(&self) -> Duration {
+        *self
+    }
+}
+
+pub struct Client<'a, B> {
     pub workspace: &'a Workspace,
     /// The `lsphook` program, if a broker is to be started when none runs.
     pub starter: Option<&'a Path>,
     pub started: Instant,
-    /// The broker may name another.
-    pub budget: Duration,
+    pub budget: B,
 }
 
 /// An answer, and the connection on which to acknowledge it.
@@ -69,72 +81,68 @@ impl Reply {
     }
 }
 
-impl Client<'_> {
+impl<B: Budget> Client<'_, B> {
     /// `request` is made anew for each try, since a broker may die or give way in between.
     pub fn ask(&mut self, request: impl Fn() -> Request, progress: impl Fn(&str)) -> Result<Reply> {
+        let mut deadline = Deadline { started: self.started, budget: &self.budget, named: None };
         let mut tries_left = TRIES;
         loop {
-            let error = match self.ask_once(&request(), &progress) {
+            let frame = wire::frame(&request())?;
+            let error = match self.ask_once(&frame, &mut deadline, &progress) {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
             tries_left -= 1;
-            let hopeless =
-                matches!(error.downcast_ref(), Some(Unreachable::Denied | Unreachable::TimedOut));
-            match self.starter {
-                Some(program) if tries_left > 0 && !hopeless => self.start_broker(program)?,
+            match (error.downcast_ref(), self.starter) {
+                (Some(Unreachable::TimedOut), _) => {
+                    note_silence(self.workspace, self.started);
+                    return Err(error);
+                }
+                (Some(Unreachable::Denied), _) => return Err(error),
+                (_, Some(program)) if tries_left > 0 => {
+                    self.start_broker(program, deadline.left()?)?
+                }
                 _ => return Err(error),
             }
         }
     }
 
-    fn ask_once(&mut self, request: &Request, progress: &impl Fn(&str)) -> Result<Reply> {
+    fn ask_once(
+        &self,
+        frame: &[u8],
+        deadline: &mut Deadline<'_>,
+        progress: &impl Fn(&str),
+    ) -> Result<Reply> {
         let mut stream = connect(self.workspace)?;
-        stream.set_send_timeout(Some(self.left()?))?;
+        if self.starter.is_some() && is_frozen(self.workspace) && evict(self.workspace, &stream) {
+            await_exit(self.workspace, deadline.left()?)?;
+            bail!(Unreachable::NotRunning);
+        }
         // A broker of another version may hang up before it has read all this.
-        let sent = stream.write_all(&[&Greeting::ours(false)[..], &wire::frame(request)?].concat());
+        let sent = deadline.send(&mut stream, &[&Greeting::ours(false), frame].concat());
         let mut greeting = [0; wire::GREETING_BYTES];
-        self.fill(&mut stream, &mut greeting)?;
+        deadline.fill(&mut stream, &mut greeting)?;
         if Greeting::read(&greeting)? != Greeting::Same {
             if self.starter.is_some() {
-                stop_within(self.workspace, self.left()?)?;
+                ask_to_stop(self.workspace, &mut connect(self.workspace)?, deadline.left()?)?;
             }
             bail!("the running broker is of another version; `lsphook restart` replaces it");
         }
         sent?;
         loop {
             let mut prefix = [0; 4];
-            self.fill(&mut stream, &mut prefix)?;
+            deadline.fill(&mut stream, &mut prefix)?;
             let mut body = vec![0; wire::frame_length(prefix)?];
-            self.fill(&mut stream, &mut body)?;
+            deadline.fill(&mut stream, &mut body)?;
             match wire::decode(&body)? {
-                Response::Budget(budget) => self.budget = budget,
+                Response::Budget(budget) => deadline.named = Some(budget),
                 Response::Progress(line) => progress(&line),
                 response => return Ok(Reply { response, stream }),
             }
         }
     }
 
-    fn fill(&self, stream: &mut Stream, mut buffer: &mut [u8]) -> Result<()> {
-        while !buffer.is_empty() {
-            // On macOS this fails once the peer has closed, with its answer still there to read.
-            let _ = stream.set_recv_timeout(Some(self.left()?));
-            match stream.read(buffer) {
-                Ok(0) => bail!("the broker hung up"),
-                Ok(length) => buffer = &mut buffer[length..],
-                Err(error) if is_interruption(&error) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        Ok(())
-    }
-
-    fn left(&self) -> Result<Duration> {
-        let left = (self.budget + GRACE).checked_sub(self.started.elapsed());
-        Ok(left.filter(|left| !left.is_zero()).ok_or(Unreachable::TimedOut)?)
-    }
-
-    fn start_broker(&self, program: &Path) -> Result<()> {
+    fn start_broker(&self, program: &Path, wait: Duration) -> Result<()> {
         let mut argv: Vec<&OsStr> =
             vec![program.as_ref(), "serve".as_ref(), self.workspace.root.as_ref()];
         if let Some(file) = &self.workspace.runtime.config_file {
@@ -142,7 +150,7 @@ impl Client<'_> {
         }
         let variables =
             BROKER_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        match platform::spawn_daemon(&argv, variables, Instant::now() + self.left()?) {
+        match platform::spawn_daemon(&argv, variables, Instant::now() + wait) {
             Ok(said) if said.is_empty() => Ok(()),
             Ok(said) => {
                 bail!("the broker does not start: {}", said.trim_start_matches("lsphook: "))
@@ -152,36 +160,120 @@ impl Client<'_> {
     }
 }
 
+struct Deadline<'a> {
+    started: Instant,
+    budget: &'a dyn Budget,
+    /// The budget that a broker gave. It outlasts that broker.
+    named: Option<Duration>,
+}
+
+impl Deadline<'_> {
+    fn send(&self, stream: &mut Stream, bytes: &[u8]) -> Result<()> {
+        self.transfer(bytes.len(), |done, wait| {
+            stream.set_send_timeout(Some(wait))?;
+            stream.write(&bytes[done..])
+        })
+    }
+
+    fn fill(&self, stream: &mut Stream, buffer: &mut [u8]) -> Result<()> {
+        self.transfer(buffer.len(), |done, wait| {
+            // On macOS this fails once the peer has closed, with its answer still there to read.
+            let _ = stream.set_recv_timeout(Some(wait));
+            stream.read(&mut buffer[done..])
+        })
+    }
+
+    /// `step` is given the bytes moved so far, and how long it may wait.
+    fn transfer(
+        &self,
+        length: usize,
+        mut step: impl FnMut(usize, Duration) -> io::Result<usize>,
+    ) -> Result<()> {
+        let mut done = 0;
+        while done < length {
+            let is_early = self.started.elapsed() + SLICE < GRACE;
+            match step(done, if is_early { SLICE } else { self.left()?.min(SLICE) }) {
+                Ok(0) => bail!("the broker hung up"),
+                Ok(moved) => done += moved,
+                Err(error) if is_interruption(&error) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn left(&self) -> Result<Duration> {
+        let budget = self.named.unwrap_or_else(|| self.budget.get());
+        let left = budget.saturating_add(GRACE).checked_sub(self.started.elapsed());
+        Ok(left.filter(|left| !left.is_zero()).ok_or(Unreachable::TimedOut)?)
+    }
+}
+
 fn is_interruption(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
 fn connect(workspace: &Workspace) -> Result<Stream> {
-    platform::connect(&workspace.socket()).map_err(|error| match error.kind() {
+    let stream = platform::connect(&workspace.socket()).map_err(|error| match error.kind() {
         ErrorKind::PermissionDenied | ErrorKind::Unsupported => anyhow!(Unreachable::Denied),
         ErrorKind::NotFound | ErrorKind::ConnectionRefused | ErrorKind::NotADirectory => {
             anyhow!(Unreachable::NotRunning)
         }
         _ => error.into(),
-    })
+    })?;
+    if workspace.is_surely_unserved() {
+        bail!(Unreachable::NotRunning);
+    }
+    Ok(stream)
+}
+
+/// Leaves word that the broker has not answered since then, unless there is word already.
+fn note_silence(workspace: &Workspace, since: Instant) {
+    // A client that waited for long may have been heard from in between.
+    let since = SystemTime::now() - since.elapsed().min(FROZEN / 2);
+    let file = platform::private_file().create_new(true).open(workspace.unanswered_file());
+    let _ = file.and_then(|file| file.set_modified(since));
+}
+
+fn is_frozen(workspace: &Workspace) -> bool {
+    let since = fs::metadata(workspace.unanswered_file()).and_then(|file| file.modified());
+    since.is_ok_and(|since| since.elapsed().is_ok_and(|silence| silence >= FROZEN))
+}
+
+/// Kills the process at the other end, but only if the kernel and the lock agree on which it is.
+fn evict(workspace: &Workspace, stream: &Stream) -> bool {
+    let holder = fs::read_to_string(workspace.lock_file()).ok().and_then(|pid| pid.parse().ok());
+    holder.filter(|_| holder == platform::peer_pid(stream)).map(platform::kill).is_some()
 }
 
 /// Asks the broker, of whatever version, to exit, and waits until it has. `false` if none ran.
 pub fn stop(workspace: &Workspace) -> Result<bool> {
-    stop_within(workspace, STOP_WAIT)
-}
-
-fn stop_within(workspace: &Workspace, wait: Duration) -> Result<bool> {
     let mut stream = match connect(workspace) {
         Err(error) if error.downcast_ref() == Some(&Unreachable::NotRunning) => return Ok(false),
         connected => connected?,
     };
-    let lock = File::open(workspace.lock_file());
-    stream.write_all(&Greeting::ours(true))?;
-    let Ok(lock) = lock else { return Ok(true) };
-    // The broker holds its lock until its process ends.
-    let (released, gone) = mpsc::channel();
-    thread::spawn(move || released.send(lock.lock_shared()));
-    gone.recv_timeout(wait).map_err(|_| Unreachable::TimedOut)??;
+    let wait = if is_frozen(workspace) { SLICE } else { FROZEN };
+    match ask_to_stop(workspace, &mut stream, wait) {
+        Err(_) if evict(workspace, &stream) => await_exit(workspace, FROZEN)?,
+        stopped => stopped?,
+    }
     Ok(true)
+}
+
+fn ask_to_stop(workspace: &Workspace, stream: &mut Stream, wait: Duration) -> Result<()> {
+    stream.write_all(&Greeting::ours(true))?;
+    await_exit(workspace, wait)
+}
+
+/// The broker holds its lock until its process ends. Blocking on the lock would not do, since a
+/// successor may get it first.
+fn await_exit(workspace: &Workspace, wait: Duration) -> Result<()> {
+    let deadline = Instant::now() + wait;
+    let holder = || fs::read(workspace.lock_file()).ok();
+    let first = holder();
+    while !workspace.is_surely_unserved() && holder() == first {
+        ensure!(Instant::now() < deadline, Unreachable::TimedOut);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(())
 }

@@ -4,20 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-const SECRET_WORDS: &[&str] = &[
-    "KEY",
-    "KEYS",
-    "APIKEY",
-    "TOKEN",
-    "SECRET",
-    "PASSWORD",
-    "PASSWD",
-    "CREDENTIAL",
-    "CREDENTIALS",
-    "AUTH",
-    "BEARER",
-    "HEADERS",
-];
+const SECRET_WORDS: &[&str] =
+    &["KEY", "KEYS", "CREDENTIAL", "CREDENTIALS", "AUTH", "BEARER", "HEADERS"];
+/// These also count at the end of a word, as in `PGPASSWORD`.
+const SECRET_ENDINGS: &[&str] = &["APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"];
 
 /// These differ from one call to the next, or name folders that vanish with the caller.
 const PASSING: &[&str] = &["_", "PWD", "OLDPWD", "SHLVL", "TMPDIR", "TMP", "TEMP"];
@@ -52,5 +42,8 @@ impl FromIterator<(String, String)> for Environment {
 }
 
 fn is_secret(name: &str) -> bool {
-    name.split('_').any(|word| SECRET_WORDS.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+    let name = name.to_ascii_uppercase();
+    name.split('_').any(|word| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    })
 }

@@ -9,6 +9,7 @@ pub mod environment;
 pub mod event;
 pub mod finding;
 mod git;
+mod housekeeping;
 mod impact;
 mod ledger;
 pub mod limits;

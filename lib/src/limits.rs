@@ -20,3 +20,18 @@ pub const IGNORED_FOLDERS: usize = 2_000;
 pub const SNAPSHOT_BYTES: u64 = 512 << 20;
 /// A report. Several harnesses cut a hook's text near 10,000 bytes.
 pub const REPORT_BYTES: usize = 9_000;
+/// The values in a payload or in a server's message. Parsed, each takes about 100 bytes.
+pub const JSON_VALUES: usize = 2_000_000;
+/// What may wait to be written to a server that is not reading.
+pub const UNREAD_BYTES: usize = 256 << 20;
+
+/// Says, without parsing it, whether this JSON keeps to [`JSON_VALUES`].
+pub fn has_few_values(json: &[u8]) -> bool {
+    let (mut quoted, mut escaped) = (false, false);
+    let mut separators = json.iter().filter(|&&byte| {
+        quoted ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        !quoted && matches!(byte, b',' | b'[' | b'{')
+    });
+    json.len() <= JSON_VALUES || separators.nth(JSON_VALUES).is_none()
+}

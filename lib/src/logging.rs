@@ -1,6 +1,6 @@
 //! Logs of bounded size. They never hold a payload's text or a variable's value.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use crate::config::BrokerSettings;
 use crate::path::AbsPath;
+use crate::platform;
 use crate::report::plain;
 use crate::workspace::Workspace;
 
@@ -55,17 +56,15 @@ pub fn file(workspace: &Workspace, settings: &BrokerSettings) -> AbsPath {
 
 /// Adds an entry under the time. The file and its older half stay under `most_bytes` together.
 pub fn append(file: &Path, most_bytes: u64, entry: &str) {
-    let entry = format!("{} {entry}\n", humantime::format_rfc3339_millis(SystemTime::now()));
-    if fs::metadata(file)
-        .is_ok_and(|old| old.is_file() && old.len() + entry.len() as u64 > most_bytes / 2)
-    {
+    let half = (most_bytes / 2).min(platform::file_size_limit());
+    let Some(room) = (half as usize).checked_sub(1) else { return };
+    let entry = format!("{} {entry}", humantime::format_rfc3339_millis(SystemTime::now()));
+    let entry = format!("{}\n", &entry[..entry.floor_char_boundary(room)]);
+    if fs::metadata(file).is_ok_and(|old| old.is_file() && old.len() + entry.len() as u64 > half) {
         let _ = fs::rename(file, older_half(file));
     }
-    let _ = File::options()
-        .create(true)
-        .append(true)
-        .open(file)
-        .and_then(|mut file| file.write_all(entry.as_bytes()));
+    let opened = platform::private_file().append(true).open(file);
+    let _ = opened.and_then(|mut file| file.write_all(entry.as_bytes()));
 }
 
 pub fn older_half(file: &Path) -> PathBuf {

@@ -1,13 +1,14 @@
 //! What counts as one workspace, and where its broker keeps things. Nothing goes in the project.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
 use crate::path::AbsPath;
-use crate::{config, platform};
+use crate::{config, limits, platform};
 
 /// Socket addresses hold 104 bytes on macOS and 108 on Linux.
 const SOCKET_PATH_BYTES: usize = 100;
@@ -94,7 +95,12 @@ impl Runtime {
 
     /// Every workspace that has had a broker.
     pub fn workspaces(&self) -> Vec<Workspace> {
-        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&self.dir)
+            .ok()
+            .filter(|_| self.is_private())
+            .into_iter()
+            .flatten()
+            .flatten();
         entries
             .filter_map(|entry| {
                 let name = entry.file_name().into_string().ok()?;
@@ -103,6 +109,11 @@ impl Runtime {
                 Some(Workspace { root, dir, name, runtime: self.clone() })
             })
             .collect()
+    }
+
+    /// The folder of last resort is in `/tmp`, where another user may have made it first.
+    pub fn is_private(&self) -> bool {
+        platform::ensure_private_dir(&self.dir).is_ok()
     }
 
     /// Holds one file per harness, touched whenever one of its hooks fires.
@@ -135,9 +146,28 @@ impl Workspace {
         }
     }
 
-    /// Never removed, or two brokers could each lock a file of their own.
+    /// The broker holds it, and writes its process id into it.
     pub fn lock_file(&self) -> AbsPath {
         self.dir.join("lock")
+    }
+
+    /// No broker starts while the result is kept.
+    pub fn lock_if_unserved(&self) -> Option<File> {
+        let lock = platform::private_file().open(self.lock_file()).ok()?;
+        lock.try_lock().is_ok().then_some(lock)
+    }
+
+    /// Whoever listens on the socket without holding the lock is no broker.
+    pub fn is_surely_unserved(&self) -> bool {
+        match File::open(self.lock_file()) {
+            Ok(lock) => lock.try_lock_shared().is_ok(),
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        }
+    }
+
+    /// Left by a client that got no answer, and removed by a broker that gives answers.
+    pub fn unanswered_file(&self) -> AbsPath {
+        self.dir.join("unanswered")
     }
 
     pub fn log_file(&self) -> AbsPath {
@@ -169,7 +199,11 @@ impl Workspace {
         {
             platform::ensure_private_dir(dir).with_context(|| format!("cannot use {dir}"))?;
         }
-        Ok(fs::write(self.dir.join("root"), self.root.as_os_str().as_encoded_bytes())?)
+        // A broker can serve without this, as it must on a full disk.
+        let root = self.root.as_os_str().as_encoded_bytes();
+        let file = platform::private_file().open(self.dir.join("root"));
+        let _ = file.and_then(|mut file| file.write_all(root));
+        Ok(())
     }
 }
 
@@ -194,8 +228,10 @@ fn work_tree(folder: &AbsPath) -> Option<AbsPath> {
 pub fn is_work_tree(folder: &Path) -> bool {
     let git = folder.join(".git");
     match fs::metadata(&git) {
-        Ok(metadata) if metadata.is_file() => fs::read_to_string(git)
-            .is_ok_and(|link| !link.contains("/modules/") || link.contains("/worktrees/")),
+        Ok(metadata) if metadata.is_file() && metadata.len() <= limits::FILE_BYTES => {
+            fs::read_to_string(git)
+                .is_ok_and(|link| !link.contains("/modules/") || link.contains("/worktrees/"))
+        }
         Ok(_) => true,
         Err(_) => false,
     }

@@ -26,6 +26,8 @@ use crate::text::Text;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
 const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
+/// Failures that lie further apart than this are not in a row.
+const FORGIVEN: Duration = Duration::from_secs(3600);
 /// Past this many changed files, a new server is quicker than an informed one.
 const MOST_EVENTS: usize = 5_000;
 
@@ -66,6 +68,8 @@ struct Backend {
     cargo: cargo::Cargo,
     failures: usize,
     failed_at: Option<Instant>,
+    /// The first of the failures. Later ones may be worded anew, and would then be told again.
+    first_fault: String,
 }
 
 pub struct Health {
@@ -119,6 +123,10 @@ impl Checker {
     }
 
     pub fn tell(&self, file: AbsPath, event: DiskEvent, reconfigure: bool) {
+        // A name that is not UTF-8 crashes some servers.
+        if file.to_str().is_none() {
+            return;
+        }
         let mut mailbox = self.mailbox();
         if mailbox.connection.is_some() || mailbox.launch.spec.strategy == Strategy::Cargo {
             mailbox.events.add(file, event);
@@ -275,9 +283,9 @@ impl Lease {
                 let mailbox = self.checker.mailbox();
                 (mailbox.launch.clone(), mailbox.config.clone())
             };
-            let ticket = self.checker.tickets.take(&self.checker, config.broker.max_servers);
+            let ticket = self.checker.tickets.take(&self.checker, config.broker.max_servers).await;
             log::info!("{}: starting {} in {}", launch.spec.name, launch.program, launch.root);
-            let patience = Duration::from_secs(60);
+            let patience = config.broker.server_timeout;
             match Server::spawn(launch, config, patience, self.checker.on_push.clone()) {
                 Ok(server) => {
                     let mut mailbox = self.checker.mailbox();
@@ -304,9 +312,8 @@ impl Lease {
             tokio::time::sleep_until((failed_at + Duration::from_millis(wait)).into()).await;
             return Ok(());
         }
-        let mailbox = self.checker.mailbox();
-        if failed_at.elapsed() < Duration::from_secs(60) {
-            bail!(GaveUp(mailbox.fault.clone().unwrap_or_default()));
+        if failed_at.elapsed() < self.checker.mailbox().config.broker.server_retry {
+            bail!(GaveUp(self.backend.first_fault.clone()));
         }
         Ok(())
     }
@@ -314,6 +321,12 @@ impl Lease {
     fn fail(&mut self, reason: String) {
         let mut mailbox = self.checker.mailbox();
         log::warn!("{}: {reason}", mailbox.launch.spec.name);
+        if self.backend.failed_at.is_some_and(|at| at.elapsed() > FORGIVEN) {
+            self.backend.failures = 0;
+        }
+        if self.backend.failures == 0 {
+            self.backend.first_fault.clone_from(&reason);
+        }
         (mailbox.connection, mailbox.fault) = (None, Some(reason));
         self.backend.server = None;
         self.backend.failures += 1;

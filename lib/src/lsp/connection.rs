@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::framing::{Framer, frame};
 use super::inbox::Inbox;
 use super::uri_of;
+use crate::limits;
 use crate::path::AbsPath;
 use crate::platform::ProcessGroup;
 use crate::routing::Launch;
@@ -27,6 +28,8 @@ const ASK_AGAIN: [i64; 3] = [-32800, -32801, -32802];
 const MOST_TRIES: usize = 50;
 /// A server that reports progress gets this many times the usual patience.
 const LOADING_PATIENCE: u32 = 5;
+/// A server that left an old question unanswered still gets this long for a new one.
+const FRESH_CHANCE: Duration = Duration::from_secs(2);
 /// How long a dying server's last words may take to arrive.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
@@ -54,6 +57,8 @@ pub struct Connection {
     patience: Duration,
     inbox: watch::Sender<Inbox>,
     outgoing: mpsc::UnboundedSender<Vec<u8>>,
+    /// The bytes in `outgoing`.
+    unread: Arc<AtomicUsize>,
     waiting: Mutex<HashMap<i64, oneshot::Sender<Value>>>,
     last_id: AtomicI64,
     group: Mutex<Option<ProcessGroup>>,
@@ -79,11 +84,12 @@ impl Connection {
             patience,
             inbox: watch::Sender::default(),
             outgoing,
+            unread: Arc::default(),
             waiting: Mutex::default(),
             last_id: AtomicI64::new(0),
             group: Mutex::new(Some(group)),
         });
-        tokio::spawn(write_all(queue, stdin));
+        tokio::spawn(write_all(queue, connection.unread.clone(), stdin));
         tokio::spawn(connection.clone().attend(child, stdout, stderr, on_push));
         Ok(connection)
     }
@@ -168,6 +174,7 @@ impl Connection {
 
     /// The clock runs on across abandoned waits, or a stream of edits would hide a hang for good.
     async fn hung(&self) -> anyhow::Error {
+        let soonest = Instant::now() + FRESH_CHANCE.min(self.patience);
         loop {
             let (mut since, mut patience) = (Instant::now(), self.patience);
             self.inbox.send_if_modified(|inbox| {
@@ -175,12 +182,13 @@ impl Connection {
                 patience *= if inbox.progress.is_empty() { 1 } else { LOADING_PATIENCE };
                 false
             });
-            if since.elapsed() >= patience {
+            let deadline = soonest.max(since + patience);
+            if Instant::now() >= deadline {
                 let reason = format!("it gave no answer in {} s", patience.as_secs());
                 self.end(&reason);
                 return anyhow!(reason);
             }
-            tokio::time::sleep_until((since + patience).into()).await;
+            tokio::time::sleep_until(deadline.into()).await;
         }
     }
 
@@ -194,8 +202,12 @@ impl Connection {
 
     fn send(&self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
+        let bytes = frame(message.to_string().as_bytes());
+        if self.unread.fetch_add(bytes.len(), Ordering::Relaxed) > limits::UNREAD_BYTES {
+            return self.end("it has stopped reading");
+        }
         // A closed pipe shows as the server's end.
-        let _ = self.outgoing.send(frame(message.to_string().as_bytes()));
+        let _ = self.outgoing.send(bytes);
     }
 
     async fn attend(
@@ -250,8 +262,15 @@ impl Connection {
         while let length @ 1.. = stdout.read(&mut chunk).await? {
             framer.feed(&chunk[..length]);
             while let Some(body) = framer.next_body()? {
+                if !limits::has_few_values(&body) {
+                    bail!("it sent a message with over {} values", limits::JSON_VALUES);
+                }
                 match serde_json::from_str(&String::from_utf8_lossy(&body)) {
                     Ok(message @ Value::Object(_)) => self.receive(message, &on_push),
+                    // Whoever waits for this message would wait in vain.
+                    Err(error) if error.to_string().starts_with("recursion limit") => {
+                        bail!("it sent a message that is nested too deeply")
+                    }
                     _ => log::debug!("{} sent a message that is not JSON", self.launch.spec.name),
                 }
             }
@@ -328,10 +347,15 @@ impl Drop for Question<'_> {
     }
 }
 
-async fn write_all(mut queue: mpsc::UnboundedReceiver<Vec<u8>>, mut stdin: ChildStdin) {
+async fn write_all(
+    mut queue: mpsc::UnboundedReceiver<Vec<u8>>,
+    unread: Arc<AtomicUsize>,
+    mut stdin: ChildStdin,
+) {
     while let Some(bytes) = queue.recv().await {
         if stdin.write_all(&bytes).await.is_err() {
             break;
         }
+        unread.fetch_sub(bytes.len(), Ordering::Relaxed);
     }
 }

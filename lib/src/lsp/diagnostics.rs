@@ -11,6 +11,8 @@ use crate::path::AbsPath;
 use crate::text::Text;
 
 const MESSAGE_CHARACTERS: usize = 4_000;
+/// For a source or a code.
+const LABEL_CHARACTERS: usize = 100;
 const RELATED_PLACES: usize = 4;
 
 /// A finding, with the server's own form of it for asking about fixes.
@@ -34,9 +36,9 @@ impl Server {
     fn finding(&self, raw: &Value, text: &Text) -> Option<Finding> {
         let message = raw["message"].as_str().or(raw["message"]["value"].as_str())?;
         let message: String = message.trim().chars().take(MESSAGE_CHARACTERS).collect();
-        let source = raw["source"].as_str().unwrap_or(self.name()).to_owned();
+        let source = label(raw["source"].as_str().unwrap_or(self.name()));
         let code = match &raw["code"] {
-            Value::String(code) => code.clone(),
+            Value::String(code) => label(code),
             Value::Number(code) => code.to_string(),
             _ => String::new(),
         };
@@ -81,6 +83,10 @@ impl Server {
     pub(super) fn point(&self, raw: &Value, text: &Text) -> Point {
         text.point(position(raw), self.encoding())
     }
+}
+
+fn label(text: &str) -> String {
+    text.chars().take(LABEL_CHARACTERS).collect()
 }
 
 fn position(raw: &Value) -> Position {

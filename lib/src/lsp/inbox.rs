@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::path_of;
 use crate::path::AbsPath;
 
+const MOST_PROGRESS: usize = 1_000;
 const LOG_LINES: usize = 40;
 const LOG_LINE_CHARACTERS: usize = 400;
 
@@ -23,7 +24,7 @@ pub struct Inbox {
     /// When progress last ended.
     pub progress_ended: Option<Instant>,
     pub quiescent: bool,
-    /// Since when we have waited without a response or a push.
+    /// Since when we have waited without a response, a push or the end of some work.
     pub unanswered_since: Option<Instant>,
     pub log: VecDeque<String>,
     /// Why the server is of no more use.
@@ -44,9 +45,12 @@ impl Inbox {
         match method {
             "textDocument/publishDiagnostics" => return self.push(&mut params),
             "$/progress" => match params["value"]["kind"].as_str() {
-                Some("begin") => drop(self.progress.insert(params["token"].to_string())),
+                Some("begin") if self.progress.len() < MOST_PROGRESS => {
+                    self.progress.insert(params["token"].to_string());
+                }
                 Some("end") => {
                     self.progress.remove(&params["token"].to_string());
+                    self.unanswered_since = None;
                     self.progress_ended = Some(Instant::now());
                 }
                 _ => {}

@@ -1,10 +1,10 @@
 //! File identity, private folders and atomic writes.
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
@@ -57,6 +57,19 @@ pub fn ensure_private_dir(path: &Path) -> io::Result<()> {
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
     }
     Ok(())
+}
+
+/// Opens for writing, and never waits for a FIFO's reader. A new file is closed to other users.
+pub fn private_file() -> OpenOptions {
+    let mut options = File::options();
+    let flags = OFlags::NONBLOCK.bits().cast_signed();
+    options.write(true).create(true).mode(0o600).custom_flags(flags);
+    options
+}
+
+/// What `ulimit -f` allows. A write past it ends the process.
+pub fn file_size_limit() -> u64 {
+    rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX)
 }
 
 /// Replaces the file in one step, through any symbolic link, keeping its mode.

@@ -8,11 +8,11 @@ mod watch;
 
 pub use executable::make_executable;
 pub use files::{
-    Stamp, ensure_private_dir, open_without_blocking, os_string, read_at, symlink, user_id,
-    write_at, write_atomically,
+    Stamp, ensure_private_dir, file_size_limit, open_without_blocking, os_string, private_file,
+    read_at, symlink, user_id, write_at, write_atomically,
 };
 pub use process::{
-    ProcessGroup, announce_start, detach, exit_code, resident_bytes, spawn_daemon, terminated,
+    ProcessGroup, announce_start, detach, exit_code, kill, resident_bytes, spawn_daemon, terminated,
 };
-pub use socket::{Listener, ServerStream, Stream, connect, listen};
+pub use socket::{Listener, ServerStream, Stream, connect, listen, peer_pid};
 pub use watch::{WatchId, Watcher};

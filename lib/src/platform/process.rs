@@ -1,4 +1,4 @@
-//! Starting and ending processes. Only processes that we started are ever signalled.
+//! Starting and ending processes. Only processes that lsphook started are ever signalled.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -53,8 +53,9 @@ pub fn spawn_daemon<'a>(
     deadline: Instant,
 ) -> io::Result<String> {
     // A harness kills all descendants of a hook that times out, so the shell forks and leaves.
+    // A write past `ulimit -f` is to fail like one to a full disk.
     let mut shell = Command::new("/bin/sh")
-        .args(["-c", "\"$@\" 2>&1 &", "sh"])
+        .args(["-c", "trap '' XFSZ; \"$@\" 2>&1 &", "sh"])
         .args(argv)
         .env_clear()
         .envs(variables)
@@ -109,6 +110,13 @@ pub async fn terminated() {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         }
         _ => std::future::pending().await,
+    }
+}
+
+/// For a process that is known to be one of our brokers.
+pub fn kill(pid: u32) {
+    if let Some(pid) = Pid::from_raw(pid.cast_signed()) {
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
     }
 }
 

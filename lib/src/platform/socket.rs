@@ -3,14 +3,18 @@
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
+use interprocess::ConnectWaitMode;
 pub use interprocess::local_socket::Stream;
 pub use interprocess::local_socket::tokio::Stream as ServerStream;
+use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::traits::tokio::Listener as _;
-use interprocess::local_socket::traits::{Stream as _, StreamCommon};
-use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
+use interprocess::local_socket::{ConnectOptions, GenericFilePath, ListenerOptions, ToFsName};
 
 use super::user_id;
+
+const CONNECT_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Listener(interprocess::local_socket::tokio::Listener);
 
@@ -30,8 +34,15 @@ pub fn listen(path: &Path) -> io::Result<Listener> {
     Ok(Listener(listener))
 }
 
+/// Fails at once if the listener's queue is full.
 pub fn connect(path: &Path) -> io::Result<Stream> {
-    same_user(Stream::connect(path.to_fs_name::<GenericFilePath>()?)?)
+    let options = ConnectOptions::new().name(path.to_fs_name::<GenericFilePath>()?);
+    same_user(options.wait_mode(ConnectWaitMode::Timeout(CONNECT_WAIT)).connect_sync()?)
+}
+
+/// The process that listens at the other end, where the system tells.
+pub fn peer_pid(stream: &Stream) -> Option<u32> {
+    stream.peer_creds().ok()?.pid()?.try_into().ok()
 }
 
 fn same_user<S: StreamCommon>(stream: S) -> io::Result<S> {

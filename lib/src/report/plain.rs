@@ -15,14 +15,18 @@ pub fn plain(text: &str) -> String {
             }
             '\t' | '\u{a0}' => safe.push(' '),
             '<' if names_wrapper(after) => safe.push_str("<\\"),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                safe.extend(character.escape_unicode())
-            }
+            _ if is_invisible(character) => safe.extend(character.escape_unicode()),
             _ if character.is_control() => safe.extend(character.escape_default()),
             _ => safe.push(character),
         }
     }
     safe
+}
+
+/// These break lines, reorder text or hide it.
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{200b}' | '\u{feff}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+        || ('\u{e0000}'..='\u{e007f}').contains(&character)
 }
 
 fn ends_with_place(text: &str) -> bool {

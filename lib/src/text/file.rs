@@ -18,6 +18,7 @@ pub enum Unreadable {
     TooLarge,
     Binary,
     Minified,
+    OddName,
 }
 
 impl fmt::Display for Unreadable {
@@ -27,6 +28,7 @@ impl fmt::Display for Unreadable {
             Self::Denied => write!(f, "it cannot be read"),
             Self::NotAFile => write!(f, "it is not a regular file"),
             Self::TooLarge => write!(f, "it is larger than {} MiB", limits::FILE_BYTES >> 20),
+            Self::OddName => write!(f, "its path is not UTF-8"),
             Self::Binary => write!(f, "it is a binary file"),
             Self::Minified => {
                 write!(f, "it is minified, with a line over {} bytes", limits::LINE_BYTES)
@@ -78,6 +80,9 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Unreadable> {
     let metadata = file.metadata().map_err(|_| Unreadable::Denied)?;
     if !metadata.is_file() {
         return Err(Unreadable::NotAFile);
+    }
+    if path.to_str().is_none() {
+        return Err(Unreadable::OddName);
     }
     if metadata.len() > limits::FILE_BYTES {
         return Err(Unreadable::TooLarge);
