@@ -28,6 +28,10 @@ pub enum Fault {
     Huge,
     /// Write 16 MiB to stderr, then go on
     Flood,
+    /// Send a message that is nested 100,000 deep
+    Deep,
+    /// Send a message of 8 MB that holds four million values
+    Dense,
 }
 
 pub fn due(options: &Options, message: &Value) -> Option<Fault> {
@@ -57,6 +61,10 @@ impl Fault {
                 process::exit(1);
             }
             Self::Flood => drop(io::stderr().write_all(mebibyte().repeat(16).as_bytes())),
+            Self::Deep => {
+                wire::send_body(&format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)))
+            }
+            Self::Dense => wire::send_body(&format!("[{}0]", "0,".repeat(4_000_000))),
             // These belong to the reader and to the server.
             Self::Deaf | Self::Mute => {}
         }

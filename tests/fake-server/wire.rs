@@ -27,7 +27,10 @@ pub fn receive() -> Option<Value> {
 
 pub fn send(mut message: Value) {
     message["jsonrpc"] = json!("2.0");
-    let body = message.to_string();
+    send_body(&message.to_string());
+}
+
+pub fn send_body(body: &str) {
     send_bytes(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
 }
 

@@ -2,6 +2,7 @@
 
 mod configuration;
 mod doctor;
+mod faults;
 mod harnesses;
 mod hooks;
 mod install;

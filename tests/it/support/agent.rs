@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -25,6 +26,16 @@ pub struct Agent<'s> {
     ends_batches: bool,
     /// The calls so far, inside [`Self::batch`].
     batch: Option<Arc<Mutex<Vec<Value>>>>,
+    record: Option<&'s Mutex<Vec<Fired>>>,
+}
+
+/// One run of a hook.
+pub struct Fired {
+    pub hook: String,
+    pub took: Duration,
+    pub code: i32,
+    /// The harness accepts what it printed.
+    pub valid: bool,
 }
 
 /// Setting up, and the life of a session.
@@ -39,6 +50,7 @@ impl<'s> Agent<'s> {
             environment: Vec::new(),
             ends_batches: harness == Claude,
             batch: None,
+            record: None,
         }
     }
 
@@ -50,6 +62,11 @@ impl<'s> Agent<'s> {
     pub fn with_env(mut self, name: &str, value: impl AsRef<Path>) -> Self {
         self.environment.push((name.to_owned(), value.as_ref().to_owned()));
         self
+    }
+
+    /// Notes each hook here, and goes on after one that fails.
+    pub fn recorded_in(self, record: &'s Mutex<Vec<Fired>>) -> Self {
+        Self { record: Some(record), ..self }
     }
 
     /// A version of Claude Code that has no `PostToolBatch`.
@@ -283,8 +300,13 @@ impl Agent<'_> {
     /// Fires one hook, with `fields` added to those that every payload has.
     #[track_caller]
     pub fn hook(&self, name: &str, event: &str, fields: Value) -> Text {
-        self.harness
-            .told(event, self.hook_with_input(name, self.payload(event, fields).to_string()))
+        let (payload, started) = (self.payload(event, fields).to_string(), Instant::now());
+        let output = self.hook_with_input(name, payload);
+        let Some(record) = self.record else { return self.harness.told(event, output) };
+        let (took, code, harness) = (started.elapsed(), output.code, self.harness);
+        let told = std::panic::catch_unwind(|| harness.told(event, output));
+        record.lock().unwrap().push(Fired { hook: name.into(), took, code, valid: told.is_ok() });
+        told.unwrap_or_default()
     }
 
     /// Runs a hook as the harness does, on any input, and checks nothing.

@@ -31,11 +31,11 @@ mod processes;
 mod sandbox;
 mod tools;
 
-pub use agent::Agent;
+pub use agent::{Agent, Fired};
 pub use fake::{Fake, Gate};
 pub use output::{Output, Text, run};
 pub use payloads::Harness::{self, Claude, Codex, Droid};
 pub use payloads::{Change, HARNESSES};
-pub use processes::{is_alive, kill, wait_until};
+pub use processes::{comes_true, descriptors, is_alive, kill, signal, wait_until};
 pub use sandbox::Sandbox;
 pub use tools::{binary, repository, tool, tools_dir};

@@ -34,6 +34,10 @@ pub fn is_alive(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
+pub fn descriptors(pid: u32) -> usize {
+    fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count)
+}
+
 /// SIGKILL, for a process that this test started. Returns once it is gone.
 pub fn kill(pid: u32) {
     signal(pid, Signal::KILL);

@@ -17,9 +17,13 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// One of this package's programs, `fake-server` included.
+/// One of this package's programs, `fake-server` included. `LSPHOOK_BINARIES` names a folder with
+/// another build of the product.
 pub fn binary(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_BIN_EXE_lsphook")).with_file_name(name)
+    match env::var_os("LSPHOOK_BINARIES").filter(|_| BINARIES.contains(&name)) {
+        Some(folder) => Path::new(&folder).join(name),
+        None => Path::new(env!("CARGO_BIN_EXE_lsphook")).with_file_name(name),
+    }
 }
 
 /// Where `tests/tools/install.sh` puts things.
