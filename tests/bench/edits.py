@@ -109,7 +109,7 @@ SYNTAX = {
         rename=r"^(?:#define|local (?!const)\w+|\}) (?P<name>(?!else|while)\w+)(?P<at>)[ (;]",
         signature=r"^(?:local \w+|\w+ ZLIB_INTERNAL) (?P<name>\w+)\((?!void\))(?P<at>)",
         parameter="double extra, ",
-        unexport=r"^(?P<at>(?:ZEXTERN \w+ ZEXPORT|\w+ ZLIB_INTERNAL) (?P<name>\w+)\([^;{]*;\n)",
+        unexport=r"^(?P<at>\w+ ZLIB_INTERNAL (?P<name>\w+)\([^;{]*;\n)",
         mistype=r"^    (?:int|unsigned|uInt) (?P<name>[a-z]\w*)(?P<at>)(?:;| =)",
     ),
 }
