@@ -1,6 +1,7 @@
 """Runs the parts that were asked for, keeps their results, and shows them against the targets."""
 
 import argparse
+import signal
 import subprocess
 import sys
 import time
@@ -62,6 +63,8 @@ def _run(name: str, options: Options, measure: Callable[[], Json]) -> bool:
 
 def main() -> int:
     arguments, failed = _arguments(), []
+    # So that a terminated run stops its brokers too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments.only:
         options = Options((arguments.bin or _build()).resolve(), arguments.seed, arguments.generous)
         jobs: dict[str, Callable[[], Json]] = {}

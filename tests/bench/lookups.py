@@ -5,6 +5,7 @@ own request.
 """
 
 import re
+from statistics import median
 
 from bench import symbols
 from bench.agent import Agent
@@ -17,6 +18,8 @@ from bench.timing import timed
 
 VERBS = ("definition", "hover", "references")
 SYMBOLS, REPEATS = 5, 3
+# A look-up that takes this long is not repeated.
+PATIENCE_MS = 2000
 
 
 def measure(options: Options, language: str) -> Json:
@@ -35,18 +38,27 @@ def measure(options: Options, language: str) -> Json:
             plain = (it for it in candidates if not sandbox.lsphook("hover", it.file, it.name).code)
             for _, symbol in zip(range(SYMBOLS), plain, strict=False):
                 _open(floor, language, symbol, texts)
-                for verb in VERBS:
-                    sandbox.must(sandbox.program, verb, symbol.file, symbol.name)
-                    _ask(floor, verb, symbol)
-                sandbox.settle()
-                for verb in VERBS * REPEATS:
-                    ran = sandbox.must(sandbox.program, verb, symbol.file, symbol.name)
-                    result[verb]["ours"].append(ran.ms)
-                    with timed(result[verb]["direct"]):
-                        _ask(floor, verb, symbol)
+                _time(sandbox, floor, symbol, result)
     if not result["hover"]["ours"]:
         raise RuntimeError("every look-up failed")
     return result
+
+
+def _time(sandbox: Sandbox, floor: Client, symbol: symbols.Symbol, result: Json) -> None:
+    sandbox.must(sandbox.program, "references", symbol.file, symbol.name)
+    for verb in VERBS:
+        _ask(floor, verb, symbol)
+    sandbox.settle()
+    for verb in VERBS:
+        ours: list[float] = []
+        direct: list[float] = []
+        while len(ours) < REPEATS and sum(ours) < PATIENCE_MS:
+            ours.append(sandbox.must(sandbox.program, verb, symbol.file, symbol.name).ms)
+            with timed(direct):
+                _ask(floor, verb, symbol)
+        result[verb]["ours"].append(median(ours))
+        result[verb]["direct"].append(median(direct))
+        print(f"  {verb} {symbol.name}: {median(ours):.1f} ms, direct {median(direct):.1f} ms")
 
 
 def _open(floor: Client, language: str, symbol: symbols.Symbol, texts: dict[str, str]) -> None:

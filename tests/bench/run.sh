@@ -9,5 +9,5 @@ tests=$(cd "$(dirname "$0")/.." && pwd)
 tools=${LSPHOOK_TOOLS:-$HOME/.cache/lsphook-tools}
 
 "$tests/tools/servers.sh"
-export PATH=$tools/bin:$PATH LSPHOOK_TOOLS=$tools PYTHONPATH=$tests
+export PATH=$tools/bin:$PATH LSPHOOK_TOOLS=$tools PYTHONPATH=$tests PYTHONUNBUFFERED=1
 exec python3 -m bench "$@"
