@@ -50,7 +50,7 @@ impl Footprint {
         } else {
             // The user chose this place, and may have had a folder of that name there.
             self.add(workspaces.into_iter().map(|workspace| workspace.dir));
-            self.add([runtime.fired_dir(), runtime.hook_log()]);
+            self.add([runtime.fired_dir(), runtime.hook_log(), runtime.trash_dir()]);
             self.folders.extend([runtime.dir.join("servers"), runtime.dir.clone()]);
         }
     }

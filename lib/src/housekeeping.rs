@@ -91,13 +91,13 @@ struct Trash {
 impl Trash {
     /// `None` while another broker is sweeping.
     fn claim(runtime: &Runtime) -> Option<Self> {
-        let dir = runtime.dir.join("trash").to_path_buf();
-        let _ = fs::create_dir(&dir);
-        let lock = File::open(&dir).ok().filter(|lock| lock.try_lock().is_ok())?;
+        let lock = File::open(&runtime.dir).ok().filter(|lock| lock.try_lock().is_ok())?;
+        let dir = runtime.trash_dir().to_path_buf();
         Some(Self { dir, _lock: lock })
     }
 
     fn put(&self, path: &Path) {
+        let _ = fs::create_dir(&self.dir);
         let name = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
         let _ = fs::rename(path, self.dir.join(name.to_string()));
     }
@@ -105,9 +105,7 @@ impl Trash {
 
 impl Drop for Trash {
     fn drop(&mut self) {
-        for path in children(&self.dir) {
-            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
-        }
+        let _ = fs::remove_dir_all(&self.dir);
     }
 }
 

@@ -104,6 +104,8 @@ impl Runtime {
         entries
             .filter_map(|entry| {
                 let name = entry.file_name().into_string().ok()?;
+                // The user may keep folders of their own here.
+                u64::from_str_radix(&name, 16).ok().filter(|_| name.len() == 16)?;
                 let dir = self.dir.join(&name);
                 let root = AbsPath::new(platform::os_string(fs::read(dir.join("root")).ok()?))?;
                 Some(Workspace { root, dir, name, runtime: self.clone() })
@@ -119,6 +121,11 @@ impl Runtime {
     /// Holds one file per harness, touched whenever one of its hooks fires.
     pub fn fired_dir(&self) -> AbsPath {
         self.dir.join("fired")
+    }
+
+    /// What housekeeping is about to delete.
+    pub fn trash_dir(&self) -> AbsPath {
+        self.dir.join(".discarded-state")
     }
 
     /// Where hooks record their own failures.
@@ -212,7 +219,7 @@ fn short_dir() -> AbsPath {
 }
 
 /// A home folder, one above it that is no repository, or a shared temporary folder.
-fn is_vast(folder: &AbsPath) -> bool {
+pub fn is_vast(folder: &AbsPath) -> bool {
     let home = std::env::home_dir().and_then(AbsPath::new).map(|home| home.canonical());
     let shared = ["/", "/tmp", "/var/tmp", "/private/tmp", "/usr", "/etc", "/home", "/Users"];
     home.is_some_and(|home| home == *folder || (home.starts_with(folder) && !is_work_tree(folder)))

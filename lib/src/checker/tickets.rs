@@ -13,6 +13,7 @@ use super::Checker;
 use crate::path::AbsPath;
 use crate::platform;
 
+const PREFIX: &str = "ticket-";
 /// Brokers look at their tickets twice a second. A server that is still in use after this long is
 /// not waited for.
 const EVICTION_WAIT: Duration = Duration::from_millis(600);
@@ -46,13 +47,16 @@ impl Tickets {
 
     fn issue(&self) -> Option<NamedTempFile> {
         platform::ensure_private_dir(&self.dir).ok()?;
-        let file = NamedTempFile::new_in(&self.dir).ok()?;
+        let file = NamedTempFile::with_prefix_in(PREFIX, &self.dir).ok()?;
         file.as_file().try_lock().is_ok().then_some(file)
     }
 
     /// Leaves the `kept` most recently used of the other tickets.
     fn evict(&self, own: &Ticket, kept: usize) -> Vec<File> {
-        let paths = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|it| it.path());
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let paths = entries
+            .filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX))
+            .map(|it| it.path());
         let mut live = Vec::new();
         for path in paths.filter(|path| own.0.as_ref().is_none_or(|own| own.path() != path)) {
             let Ok(file) = File::open(&path) else { continue };

@@ -12,7 +12,7 @@ use crate::config::{Config, read_text};
 use crate::environment::Environment;
 use crate::path::AbsPath;
 use crate::platform::Stamp;
-use crate::workspace::Runtime;
+use crate::workspace::is_vast;
 
 pub(super) struct Survey {
     pub config: Arc<Config>,
@@ -112,8 +112,7 @@ impl Survey {
     }
 
     pub fn may_crawl(&self, folder: &AbsPath) -> bool {
-        let runtime = Runtime { dir: self.scratch.clone(), config_file: None };
-        runtime.workspace(folder.clone()).may_crawl()
+        !is_vast(folder)
     }
 
     /// Whether the agent could have put this there: it lies in the workspace, or leads into it.

@@ -179,6 +179,8 @@ fn build_folders_are_held_to_their_size_and_obsolete_state_is_removed() {
     for entry in entries.collect::<Vec<_>>() {
         sandbox.sh(&format!("touch -d 2001-01-01 '{}'", entry.display())).ok();
     }
+    let own = sandbox.runtime_dir().join("notes/root");
+    sandbox.write(&own, "/no/such/folder");
     sandbox.write(newer.join("scratch/tmp/left"), "");
     backdate(&newer.join("scratch/tmp/left"), DAY);
 
@@ -186,7 +188,7 @@ fn build_folders_are_held_to_their_size_and_obsolete_state_is_removed() {
     sandbox.lsphook(&["start"]).ok();
     let has_build = |state: &PathBuf| state.join("scratch/build/root").exists();
     wait_until("the sweep is done", || !has_build(&older) && !gone.exists() && !unused.exists());
-    assert!(has_build(&running) && has_build(&newer) && older.exists());
+    assert!(has_build(&running) && has_build(&newer) && older.exists() && own.exists());
     assert!(!newer.join("scratch/tmp/left").exists());
 }
 
