@@ -27,11 +27,23 @@ pub const UNREAD_BYTES: usize = 256 << 20;
 
 /// Says, without parsing it, whether this JSON keeps to [`JSON_VALUES`].
 pub fn has_few_values(json: &[u8]) -> bool {
-    let (mut quoted, mut escaped) = (false, false);
-    let mut separators = json.iter().filter(|&&byte| {
-        quoted ^= byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        !quoted && matches!(byte, b',' | b'[' | b'{')
-    });
-    json.len() <= JSON_VALUES || separators.nth(JSON_VALUES).is_none()
+    let (mut values, mut rest) = (0, json);
+    while json.len() > JSON_VALUES
+        && values <= JSON_VALUES
+        && let Some((byte, after)) = rest.split_first()
+    {
+        values += usize::from(matches!(byte, b',' | b'[' | b'{'));
+        rest = if *byte == b'"' { after_string(after) } else { after };
+    }
+    values <= JSON_VALUES
+}
+
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
 }

@@ -7,7 +7,7 @@ use lsphook_core::limits;
 use serde_json::json;
 
 use super::project;
-use crate::support::{Claude, Droid, HARNESSES, Sandbox, wait_until};
+use crate::support::{Claude, Droid, Output, Sandbox};
 
 #[test]
 fn a_file_that_cannot_be_source_is_named_as_not_checked() {
@@ -102,20 +102,24 @@ fn folders_nested_past_the_limit_are_owned_up_to_and_named_files_still_checked()
     told.assert_errors(&[&format!("{deep}:1")]).assert_has("nested over");
 }
 
+/// From a file, since on a loaded machine a pipe may not bring so much in time.
+fn on_write(sandbox: &Sandbox, payload: &str) -> Output {
+    sandbox.write("../payload", payload);
+    sandbox.install("lsphook");
+    sandbox.sh("on-write --harness claude < ../payload")
+}
+
 #[test]
 fn a_payload_past_a_limit_is_refused_by_name() {
     let (sandbox, _fake) = project("");
     let dense = format!("{{\"a\": [{}0]}}", "0,".repeat(limits::JSON_VALUES));
-    for (harness, (payload, cause)) in HARNESSES.into_iter().zip([
+    for (payload, cause) in [
         (" ".repeat(limits::PAYLOAD_BYTES + 1), "limit of 64 MiB"),
         (dense, "limit of 2000000 values"),
         ("{\"a\":".repeat(10_000), "recursion limit"),
-    ]) {
-        // On a loaded machine the payload may not arrive within its second.
-        wait_until(cause, || {
-            sandbox.agent(harness).hook_with_input("on-write", &payload).ok().assert_silent();
-            sandbox.logs().contains(cause)
-        });
+    ] {
+        on_write(&sandbox, &payload).ok().assert_silent();
+        sandbox.logs().assert_has(cause);
     }
 }
 
@@ -127,7 +131,9 @@ fn old_text_too_large_for_the_socket_does_not_cost_the_check() {
     let fields = json!({
         "tool_name": "Write",
         "tool_input": {"file_path": sandbox.path("a.fake"), "content": "ERROR new\n"},
-        "tool_response": {"type": "update", "originalFile": "x".repeat(limits::SOCKET_FRAME_BYTES)},
+        "tool_response": {"type": "update", "originalFile": "BULK"},
     });
-    agent.hook("on-write", "PostToolUse", fields).assert_errors(&["a.fake:1"]);
+    let payload = agent.payload("PostToolUse", fields).to_string();
+    let payload = payload.replace("BULK", &"x".repeat(limits::SOCKET_FRAME_BYTES));
+    Claude.told("PostToolUse", on_write(&sandbox, &payload)).assert_errors(&["a.fake:1"]);
 }
