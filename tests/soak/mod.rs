@@ -105,6 +105,7 @@ fn soak(sandbox: &Sandbox, plan: &Plan) -> Figures {
         sandbox.lsphook(&["check", &files[0], &files[1], &files[2]]).assert_code(1);
         sandbox.settle();
         sessions.iter_mut().for_each(Session::collect);
+        eprintln!("round {round} of {} ended at {:.0?}", plan.rounds, started.elapsed());
         samples.extend(spares_broker.then(|| (sandbox.broker_pid(), sample(sandbox))));
     }
     let ((first_pid, first), (last_pid, last)) = (samples[0], samples[samples.len() - 1]);
@@ -190,8 +191,8 @@ impl Figures {
         row("Furthest past a budget", &format!("{} ms", overrun.as_millis()));
         row("Hook time: median, 99th percentile, longest", &format!("{median}, {tail}, {most} ms"));
         row("Errors made", &format!("{made}, of which {prompt} were told in the same tool result"));
-        row("Stale errors", &self.sum(|it| it.stale.len()));
-        row("Lost errors", &self.sum(|it| it.lost.len()));
+        row("Stale errors", &self.sum(|it| it.stale));
+        row("Lost errors", &self.sum(|it| it.lost));
         row("Errors told twice", &self.sum(|it| it.repeated));
         row("Processes left over", &self.left_over);
         row(
@@ -203,12 +204,7 @@ impl Figures {
 
     /// All that does not depend on the machine's speed.
     fn assert_sound(&self) {
-        let wrong = self.tallies.iter().flat_map(|it| {
-            let stale = it.stale.iter().map(|fault| format!("stale: {fault}\n"));
-            stale.chain(it.lost.iter().map(|fault| format!("lost: {fault}\n")))
-        });
-        let wrong: String = wrong.take(30).collect();
-        assert!(wrong.is_empty(), "{wrong}");
+        assert_eq!(self.sum(|it| it.stale + it.lost), 0, "errors were stale or lost");
         assert_eq!(self.hooks(|fired| fired.code != 0 || !fired.valid), 0);
         assert_eq!(self.left_over, 0);
         let [first, last] = self.samples;

@@ -72,9 +72,9 @@ pub struct Tally {
     pub prompt: usize,
     pub repeated: usize,
     /// Told, though gone, old or another session's.
-    pub stale: Vec<String>,
+    pub stale: usize,
     /// Passed over in silence, or never told.
-    pub lost: Vec<String>,
+    pub lost: usize,
 }
 
 pub struct Session<'s> {
@@ -147,7 +147,8 @@ impl<'s> Session<'s> {
             if self.told.contains(&error) {
                 self.tally.prompt += 1;
             } else if !told.contains("not checked") {
-                self.tally.lost.push(format!("{}: {error}, in silence:\n{told}", self.label()));
+                eprintln!("{} was not told of `{error}`, but:\n{told}", self.label());
+                self.tally.lost += 1;
             }
         }
     }
@@ -156,7 +157,8 @@ impl<'s> Session<'s> {
     pub fn collect(&mut self) {
         self.hear(&self.agent.next_hook(), Cue::Other);
         for error in &self.standing() - &self.told {
-            self.tally.lost.push(format!("{}: {error}, for good", self.label()));
+            eprintln!("{} was never told of `{error}`", self.label());
+            self.tally.lost += 1;
             self.told.insert(error);
         }
     }
@@ -186,7 +188,8 @@ impl<'s> Session<'s> {
                 let again = !self.told.insert(error.to_owned());
                 self.tally.repeated += usize::from(again && is_news && cue != Cue::Stop);
             } else if is_news || !is_own || !error.contains("gone0") {
-                self.tally.stale.push(format!("{}: {place}, in:\n{told}", self.label()));
+                eprintln!("{} should not have been told of {place}:\n{told}", self.label());
+                self.tally.stale += 1;
             }
         }
     }
