@@ -39,16 +39,26 @@ impl Candidate {
     }
 
     /// Whether a server declares one symbol twice in a scope, as with overloads or assignments.
-    async fn is_twin_of(&self, other: &Self, guide: &mut Guide<'_>) -> bool {
-        let [own, theirs] = [self, other].map(|it| &it.symbol.declarations[0]);
+    async fn is_twin_of(&mut self, other: &Self, guide: &mut Guide<'_>) -> bool {
+        let [own, theirs] = [&*self, other].map(|it| &it.symbol.declarations[0]);
         if self.standing.path != other.standing.path || own.family() != theirs.family() {
             return false;
         } else if self.is_constructor || other.is_constructor {
             return true;
         }
-        let Symbol { at, name, .. } = &self.symbol;
-        own.source.module_path() == theirs.source.module_path()
-            && guide.references(at, name).await.is_ok_and(|found| other.symbol.is_among(&found))
+        // Python alone binds one local several times.
+        let may_repeat = own.family() == Family::Python
+            || [&*self, other]
+                .iter()
+                .any(|it| it.standing.entry.as_ref().is_some_and(|it| !it.is_local));
+        if !may_repeat || own.source.module_path() != theirs.source.module_path() {
+            return false;
+        }
+        let Symbol { at, name, references, .. } = &mut self.symbol;
+        if references.is_none() {
+            *references = guide.references(at, name).await.ok();
+        }
+        references.as_ref().is_some_and(|found| other.symbol.is_among(found))
     }
 
     fn merge(&mut self, mut twin: Self) {
@@ -60,6 +70,7 @@ impl Candidate {
         }
         self.standing.entry = self.standing.entry.take().or(twin.standing.entry);
         self.symbol.absorb(twin.symbol);
+        self.symbol.references = None;
     }
 
     fn item(&self, inquiry: &Inquiry<'_>) -> Item {
@@ -85,13 +96,15 @@ pub async fn describe(
     let mut candidates: Vec<Candidate> = Vec::new();
     'symbols: for symbol in symbols {
         let mut guide = inquiry.guide(&symbol.checker).await?;
-        let candidate = Candidate::new(&mut guide, symbol, qualifiers).await?;
+        let mut candidate = Candidate::new(&mut guide, symbol, qualifiers).await?;
         for earlier in &mut candidates {
             if candidate.is_twin_of(earlier, &mut guide).await {
                 earlier.merge(candidate);
                 continue 'symbols;
             }
         }
+        // They were asked for before the server knew all of the files.
+        candidate.symbol.references = None;
         candidates.push(candidate);
     }
     Ok(candidates)

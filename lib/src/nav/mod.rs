@@ -4,6 +4,8 @@
 //! is listed, never dropped. [`answer`] writes nothing. A change comes back as a [`Plan`], which
 //! the asking process applies with its own rights.
 
+#![expect(clippy::mutable_key_type, reason = "a spot's cache has no part in its identity")]
+
 mod candidates;
 mod collision;
 pub mod edit;

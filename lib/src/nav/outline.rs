@@ -117,7 +117,7 @@ impl Guide<'_> {
             let answers = self.ask_all(OUTLINE.method, &params).await?;
             for ((&index, source), answer) in indices.iter().zip(&batch).zip(answers) {
                 let Ok(answer @ Value::Array(_)) = answer else { continue };
-                self.inquiry.keep_raw(OUTLINE.method, &answer);
+
                 let outline = self.read_outline(&answer, source);
                 self.remember(|memory| {
                     if memory.outlines.len() >= MOST_OUTLINED {
@@ -255,9 +255,9 @@ async fn declared_in(
         items.extend(fitting.map(|entry| entry.item(source)));
     }
     let rest = &sources[outlined..];
-    if rest.is_empty() {
+    if rest.is_empty() && !(guide.inquiry.wants_raw && guide.offers(SEARCH)) {
         return Ok(items);
-    } else if outlined > 0 {
+    } else if outlined > 0 && !rest.is_empty() {
         let (name, files) = (guide.name(), counted(rest.len(), "file"));
         guide
             .inquiry

@@ -230,6 +230,7 @@ fn typescript_language_server() {
 fn vtsls() {
     let sandbox = Sandbox::new(TYPESCRIPT.fixture).with_tools(&["vtsls"]);
     tour(&sandbox, &TYPESCRIPT, &HIERARCHY);
+    fix(&sandbox, "src/report.ts", "* factor", "* factorr");
 }
 
 #[test]

@@ -45,8 +45,10 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
     let paths = import_path(&from).zip(import_path(&to));
     let Some((old_path, new_path)) = paths.filter(|_| left.iter().all(|it| is_test(&it.file)))
     else {
-        work.not_updated(&format!("the file leaves the package `{old_name}`, so uses between it and the rest need new qualifiers"));
-        return Ok(());
+        return work.not_updated(&format!(
+            "the file leaves the package `{old_name}`, so uses between it and the rest need new \
+             qualifiers"
+        ));
     };
     if !left.is_empty() {
         work.inquiry.gap(format!("the tests of the package `{old_name}` stay behind"));

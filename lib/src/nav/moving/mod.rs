@@ -109,7 +109,7 @@ impl Move<'_> {
     async fn ask_servers(&mut self, mentions: &[Spot]) -> Result<()> {
         let own = match self.inquiry.checker_of(self.old).await {
             Ok(own) => own,
-            Err(error) => return Ok(self.not_updated(&format!("{error:#}"))),
+            Err(error) => return self.not_updated(&format!("{error:#}")),
         };
         let spec = own.launch().spec.clone();
         let mut sources = vec![self.inquiry.source(self.old)?];
@@ -128,7 +128,7 @@ impl Move<'_> {
                 Err(_) if guide.reach == Reach::Projects => {
                     guide.edits_for_move(self.old, self.new).await?
                 }
-                Err(lack) => return Ok(self.not_updated(&lack.to_string())),
+                Err(lack) => return self.not_updated(&lack.to_string()),
             };
             for operation in &mut operations {
                 // Servers differ on which name the moved file's own edits have.
@@ -159,8 +159,10 @@ impl Move<'_> {
         Ok(())
     }
 
-    fn not_updated(&self, reason: &str) {
+    /// The move goes ahead, flagged.
+    fn not_updated(&self, reason: &str) -> Result<()> {
         self.inquiry.gap(format!("imports are not updated: {reason}"));
+        Ok(())
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
         Some((mentions.find(is_line)?, parent))
     });
     let Some((line, from)) = declared else {
-        return Ok(work.not_updated(&format!("no `mod {old_name};` was found")));
+        return work.not_updated(&format!("no `mod {old_name};` was found"));
     };
     let language = line.source.language;
     anyhow::ensure!(
@@ -44,13 +44,12 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
     hosts.sort_by_key(|parent| parent.source.file != from.source.file);
     let Some(to) = hosts.into_iter().next() else {
         work.doubtful.push(line);
-        return Ok(
-            work.not_updated("the new folder is no module of this crate; give it a `mod.rs` first")
-        );
+        return work
+            .not_updated("the new folder is no module of this crate; give it a `mod.rs` first");
     };
     let references = match work.inquiry.checker_of(work.old).await {
         Ok(checker) => work.inquiry.guide(&checker).await?.references(&line, &old_name).await?,
-        Err(error) => return Ok(work.not_updated(&format!("{error:#}"))),
+        Err(error) => return work.not_updated(&format!("{error:#}")),
     };
     let uses = references.into_iter().filter(|it| it.spells(&old_name) && *it != line);
     if to.source.file == from.source.file {
