@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use lsphook_core::client::{Budget, Client, Reply};
+use lsphook_core::client::{Budget, Client, Reply, Unreachable};
 use lsphook_core::config::Loader;
 use lsphook_core::environment::Environment;
 use lsphook_core::event::{Call, Event, EventKind, OldText, Report};
@@ -233,15 +233,19 @@ fn join(report: &mut Report, more: &Report) -> bool {
 
 /// After a write, silence would pass for clean.
 fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Report {
-    let EventKind::After(Call { writes, failed: false, .. }) = &event.kind else {
-        return Report::default();
-    };
     let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
-    let files: BTreeSet<_> = writes
-        .iter()
-        .map(|write| write.path.clone())
-        .filter(|file| loader.config().is_source(file))
-        .collect();
+    // A broker that cannot start at all would be named after every command.
+    let is_late = error.downcast_ref() == Some(&Unreachable::TimedOut);
+    let files: BTreeSet<_> = match &event.kind {
+        EventKind::After(Call { writes, failed: false, .. }) if !writes.is_empty() => {
+            let written = writes.iter().map(|write| write.path.clone());
+            written.filter(|file| loader.config().is_source(file)).collect()
+        }
+        EventKind::After(Call { shell: Some(_), .. }) | EventKind::BatchEnd if is_late => {
+            [workspace.root.clone()].into()
+        }
+        _ => BTreeSet::new(),
+    };
     if files.is_empty() || workspace.mute_file().exists() {
         return Report::default();
     }

@@ -83,10 +83,22 @@ pub struct OpenCall {
     pub is_shell: bool,
     #[serde(skip)]
     pub command: String,
+    /// Hashes of the file names in the command, which unlike its text outlive the broker.
+    mentions: BTreeSet<u64>,
     pub opened: SystemTime,
 }
 
+fn mentions(command: &str) -> BTreeSet<u64> {
+    let words = command.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it));
+    let names = words.filter(|word| word.contains('.'));
+    names.map(|name| xxhash_rust::xxh3::xxh3_64(name.as_bytes())).take(256).collect()
+}
+
 impl OpenCall {
+    pub fn mentions(&self, name: &str) -> bool {
+        self.command.contains(name) || !self.mentions.is_disjoint(&mentions(name))
+    }
+
     pub fn names(&self, file: &AbsPath) -> bool {
         self.writes.iter().any(|(path, from)| path == file || from.as_ref() == Some(file))
     }
@@ -142,6 +154,7 @@ impl Agent {
                 .collect(),
             is_shell: call.shell.is_some(),
             command: call.shell.as_ref().map(|shell| shell.command.clone()).unwrap_or_default(),
+            mentions: call.shell.as_ref().map(|it| mentions(&it.command)).unwrap_or_default(),
             opened: SystemTime::now(),
         });
     }

@@ -76,11 +76,7 @@ impl Engine {
         let name = file.and_then(|file| file.file_name()?.to_str());
         let running = self.open_calls().filter(|(_, call)| call.is_shell);
         let likeliest = running.max_by_key(|(id, call)| {
-            (
-                name.is_some_and(|name| call.command.contains(name)),
-                Some(*id) == current,
-                call.opened,
-            )
+            (name.is_some_and(|name| call.mentions(name)), Some(*id) == current, call.opened)
         });
         let lingering = || {
             self.agents

@@ -6,7 +6,7 @@ use super::agents::{Agent, Agents, Told};
 use super::hooks::Hook;
 use super::{Engine, Mode};
 use crate::event::{EventKind, Report, Start, Stop};
-use crate::ledger::{AgentId, FindingId};
+use crate::ledger::{AgentId, ChangeId, FindingId};
 use crate::logging;
 use crate::path::AbsPath;
 use crate::report::{self, News, Notice};
@@ -22,6 +22,7 @@ pub struct Receipt {
     told: Vec<(FindingId, Option<Told>)>,
     stopped_for: Vec<FindingId>,
     fixed: usize,
+    answered: Option<ChangeId>,
     notices: BTreeMap<Notice, BTreeSet<AbsPath>>,
     reads: BTreeSet<AbsPath>,
     log_entry: String,
@@ -85,7 +86,7 @@ impl Engine {
         let report = self.tell(hook, &news, receipt)?;
 
         let agent = self.agents.get_mut(hook.agent)?;
-        agent.answered = agent.last_change;
+        receipt.answered = Some(std::mem::replace(&mut agent.answered, agent.last_change));
         agent.introduced = agent.introduced.take().map(|_| Start::Fresh);
         agent.reads.retain(|file| !receipt.reads.contains(file));
         agent.reads_excused.clone_from(&agent.reads);
@@ -141,6 +142,7 @@ impl Receipt {
         }
         agent.stopped_for.retain(|id| !self.stopped_for.contains(id));
         agent.fixed += self.fixed;
+        agent.answered = self.answered.unwrap_or(agent.answered).min(agent.answered);
         agent.reads.extend(self.reads);
         for (notice, mut files) in self.notices {
             agent.noticed.remove(&notice);

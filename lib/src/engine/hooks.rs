@@ -231,6 +231,10 @@ impl Engine {
                 _ => agent.calls.clear(),
             }
         }
+        if matches!(hook.kind(), EventKind::Before(_)) {
+            // The tool runs once this is sent, and a successor must know whose it is.
+            self.save();
+        }
         let receipt = delivery.receipt;
         if hook.replies.send(Response::Report(delivery)).is_err() {
             self.close_receipt(receipt, false);
