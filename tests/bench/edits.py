@@ -158,7 +158,7 @@ class Editor:
         return Edit(kind, file, old, old[: match.start("at")] + put[kind] + old[match.end("at") :])
 
     def harmless(self, kind: str, file: str, text: str, above: int | None = None) -> Edit:
-        """Adds one line, above the given line if there is one."""
+        """Adds a statement, comment or blank line, above the given line if there is one."""
         self._serial += 1
         comment = f"{self.syntax.comment} Note N: keep this in step with its callers."
         line = {"statement": self.syntax.statement, "blank": ""}.get(kind, comment)
