@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::projects::ProjectId;
 use super::{Engine, Mode, dependencies};
 use crate::config::{Loader, Strategy};
+use crate::impact::is_translation_unit;
 use crate::ledger::{AgentId, Author};
 use crate::logging;
 use crate::lsp::DiskEvent;
@@ -27,11 +28,10 @@ impl Engine {
             }
             self.reshaped |= self.config.is_manifest(&file);
             for project in self.projects.values_mut().filter(|project| project.may_read(&file)) {
-                project.checker.tell(
-                    file.clone(),
-                    event,
-                    project.is_configured_by(&file, &self.tree),
-                );
+                let is_included_unit = is_translation_unit(&file)
+                    && self.tree.imports.importers(&file).next().is_some();
+                let upsets = is_included_unit || project.is_configured_by(&file, &self.tree);
+                project.checker.tell(file.clone(), event, upsets);
                 let sees_only_its_files =
                     project.spec.single_file || project.spec.strategy == Strategy::Auto;
                 let heeds = project.running.is_some() && project.heeds(&file, &self.tree);

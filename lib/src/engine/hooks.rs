@@ -121,7 +121,7 @@ impl Engine {
             let (mut hook, arrived) = (self.hooks.remove(at), Instant::now());
             self.find_changes(&hook);
             self.take_note(&hook);
-            hook.timing.add_phase("reaching the broker", arrived - hook.started);
+            hook.timing.add_phase("waiting for the broker", arrived - hook.started);
             hook.timing.add_phase("finding changes", arrived.elapsed());
             hook.admitted = Some(SystemTime::now());
             let has_change =

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::barrier::same_directives;
 use super::{Server, uri_of};
 use crate::config::Strategy;
+use crate::impact::is_translation_unit;
 use crate::path::AbsPath;
 use crate::text::{self, Text};
 
@@ -26,7 +28,7 @@ pub enum DiskEvent {
 #[derive(Debug, Default)]
 pub struct DiskEvents {
     files: BTreeMap<AbsPath, DiskEvent>,
-    /// A manifest or a dependency is among them.
+    /// One of them, such as a manifest, may change the answer for any file.
     pub reconfigure: bool,
 }
 
@@ -49,8 +51,14 @@ pub(super) struct Documents {
     /// One counter for all files, so a reopened file never repeats a version.
     last_version: i64,
     clock: u64,
-    /// Counts changes to any file.
+    /// Counts changes to files that others may include.
     pub changes: u64,
+}
+
+impl Documents {
+    fn count_change(&mut self, file: &AbsPath) {
+        self.changes += u64::from(!is_translation_unit(file));
+    }
 }
 
 pub(super) struct Document {
@@ -59,7 +67,7 @@ pub(super) struct Document {
     /// How many pushes had come when this text was sent.
     pub pushes_before: u64,
     /// `Documents::changes` when the server last read all that this file includes.
-    pub built_at: u64,
+    pub built_at: Option<u64>,
     /// The text is not the disk's.
     replayed: bool,
     /// The disk changed while the document hid it from the server.
@@ -90,7 +98,7 @@ impl Server {
     /// Has the server take `text` for the file, until the next [`Self::catch_up`].
     pub fn pretend(&mut self, file: &AbsPath, text: Arc<Text>) {
         if !self.is_open(file) {
-            self.documents.changes += 1;
+            self.documents.count_change(file);
         }
         self.send_text(file, text);
         self.document(file).replayed = true;
@@ -109,7 +117,7 @@ impl Server {
                     document.rewritten = hidden;
                     stale.push(file.clone());
                 }
-                None => self.documents.changes += 1,
+                None => self.documents.count_change(&file),
             }
             if !hidden || self.launch.spec.is_manifest(&file) {
                 changes.push(json!({"uri": uri_of(&file), "type": event as u8}));
@@ -122,7 +130,7 @@ impl Server {
                     self.document(&file).replayed = false;
                 }
                 Err(_) => {
-                    self.documents.changes += 1;
+                    self.documents.count_change(&file);
                     self.close(&file);
                 }
             }
@@ -187,7 +195,7 @@ impl Server {
             let language = self.config.language_id(file);
             let item = json!({"uri": uri, "languageId": language, "version": version, "text": text.as_str()});
             self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
-            let built_at = self.documents.changes;
+            let built_at = Some(self.documents.changes);
             let document = Document {
                 version,
                 text,
@@ -205,19 +213,20 @@ impl Server {
         if document.text == text {
             return;
         }
-        let body_only = super::barrier::same_directives(&document.text, &text);
-        if document.built_at == self.documents.changes && body_only {
-            document.built_at += 1;
-        }
-        self.documents.changes += 1;
+        let is_clangd = self.launch.spec.strategy == Strategy::Clangd;
+        let keeps_build = is_clangd
+            && document.built_at == Some(self.documents.changes)
+            && same_directives(&document.text, &text);
+        self.documents.changes += u64::from(!is_translation_unit(file));
+        document.built_at = keeps_build.then_some(self.documents.changes);
         self.documents.last_version = version;
         let mut params = json!({
             "textDocument": {"uri": uri, "version": version},
             "contentChanges": [{"text": text.as_str()}],
         });
-        if self.launch.spec.strategy == Strategy::Clangd {
+        if is_clangd {
             // Skips the debounce, or the build itself where the file must be reopened anyway.
-            params["wantDiagnostics"] = (document.built_at == self.documents.changes).into();
+            params["wantDiagnostics"] = keeps_build.into();
         }
         (document.version, document.text, document.pushes_before) = (version, text, pushes_before);
         self.connection.notify("textDocument/didChange", params);

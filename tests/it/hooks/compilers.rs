@@ -84,3 +84,19 @@ fn a_header_that_leans_on_earlier_includes_has_only_its_real_errors() {
     agent.edit("box.h", "  size w;", "  size w;\n  size h;").assert_errors(&[]);
     agent.edit("box.h", "size h;", "gone h;").assert_errors(&["box.h:3"]);
 }
+
+#[test]
+fn a_source_file_that_another_includes_is_a_header_to_it() {
+    let sandbox = clang(
+        "
+        //- part.c
+        static int area(int w, int h) { return w * h; }
+        //- whole.c
+        #include \"part.c\"
+        int main(void) { return area(2, 3); }
+    ",
+    );
+    let agent = sandbox.agent(Droid).started();
+    agent.read("whole.c").assert_silent();
+    agent.edit("part.c", "int h)", "int h, int d)").assert_errors(&["whole.c:2"]);
+}

@@ -1,7 +1,7 @@
 //! The first push with the right version, from a build that cannot be stale.
 //!
 //! After a change, clangd first answers from the headers as they were, under the new version. So a
-//! file is reopened if its preprocessor lines or any other file changed since it was built.
+//! file is reopened if its preprocessor lines or any header changed since it was built.
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ use crate::text::Text;
 impl Server {
     pub(super) async fn await_builds(&mut self, files: &[AbsPath]) -> Result<Raw> {
         for file in files {
-            if self.documents.open[file].built_at != self.documents.changes {
+            if self.documents.open[file].built_at != Some(self.documents.changes) {
                 self.reopen(file);
             }
         }
