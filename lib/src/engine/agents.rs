@@ -256,14 +256,14 @@ impl Agents {
         self.iter().filter(|(_, agent)| related(agent)).map(|(id, _)| id).collect()
     }
 
-    /// A fixed error is forgotten, so that its return is news.
-    pub fn forget(&mut self, gone: &[Tracked]) {
+    /// An error that is gone is forgotten, so that its return is news.
+    pub fn forget(&mut self, gone: &[Tracked], are_fixed: bool) {
         for agent in self.all.values_mut() {
             for tracked in gone {
                 agent.stopped_for.remove(&tracked.id);
                 let was_told =
                     matches!(agent.told.remove(&tracked.id), Some(Told::Listed | Told::Counted));
-                agent.fixed += usize::from(was_told && tracked.finding.is_error());
+                agent.fixed += usize::from(are_fixed && was_told && tracked.finding.is_error());
             }
         }
     }

@@ -8,6 +8,7 @@ use super::{Engine, Replies};
 use crate::event::{Call, ContextId, EventKind, Start};
 use crate::ledger::AgentId;
 use crate::report::Notice;
+use crate::text::Unreadable;
 use crate::wire::{Caller, Delivery, HookRequest, Response};
 
 /// An answer given sooner than this after admission needs no second look at the disk.
@@ -177,6 +178,18 @@ impl Engine {
             }
             EventKind::After(call) => {
                 agent.background |= call.shell.as_ref().is_some_and(|shell| shell.background);
+                for file in call.writes.iter().map(|write| &write.path).filter(|_| !call.failed) {
+                    // The tree follows regular files only.
+                    if self.config.is_source(file)
+                        && self.tree.get(file).is_none()
+                        && file.symlink_metadata().is_ok()
+                    {
+                        agent.notify(
+                            Notice::Unchecked(Unreadable::NotAFile.to_string()),
+                            Some(file),
+                        );
+                    }
+                }
                 if !call.writes.is_empty() {
                     agent.shown.clone_from(&call.shown);
                 }

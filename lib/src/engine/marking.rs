@@ -73,7 +73,8 @@ impl Engine {
     fn carry_records(&mut self, author: Author, files: &[FileChange]) {
         let moved: HashSet<_> = files.iter().filter_map(|file| file.moved_from.as_ref()).collect();
         for file in files.iter().filter(|file| !moved.contains(&file.path)) {
-            let is_gone = self.tree.get(&file.path).is_none_or(|entry| entry.unreadable.is_some());
+            let entry = self.tree.get(&file.path);
+            let is_gone = entry.is_none_or(|entry| entry.unreadable.is_some());
             for ledger in self.projects.values_mut().map(|project| &mut project.ledger) {
                 if let Some(from) = &file.moved_from {
                     ledger.rename(from, &file.path);
@@ -86,7 +87,7 @@ impl Engine {
                         author == Author::Git,
                         &mut self.last_finding,
                     );
-                    self.agents.forget(&gone);
+                    self.agents.forget(&gone, entry.is_none());
                 }
             }
         }

@@ -107,7 +107,8 @@ impl Engine {
             };
             let by_git = whole_by_git || by_git(due.as_ref());
             notices.extend(notice.zip(due).map(|(notice, due)| (notice, file.clone(), due)));
-            self.agents.forget(&ledger.commit(&file, Some(record), by_git, &mut self.last_finding));
+            let gone = ledger.commit(&file, Some(record), by_git, &mut self.last_finding);
+            self.agents.forget(&gone, true);
         }
         if ledger.whole.is_some() {
             ledger.dues.clear();

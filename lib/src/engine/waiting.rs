@@ -55,15 +55,18 @@ impl Engine {
 }
 
 fn awaits_answer(project: &Project, hook: &Hook, agent: &Agent) -> bool {
-    // A hook for a file of no known language has no reason to linger for earlier ones.
-    let follows_up = match hook.kind() {
-        EventKind::After(call) => call.shell.is_some() || agent.has_unanswered_change(),
-        kind => *kind == EventKind::BatchEnd,
-    };
-    let reports_reads = follows_up || hook.call().is_some_and(|call| !call.reads.is_empty());
+    // A hook with a change of its own, or for a file of no known language, does not linger for
+    // earlier ones: one stuck server must not slow every other edit.
+    let is_general =
+        *hook.kind() == EventKind::BatchEnd || hook.call().is_some_and(|call| call.shell.is_some());
+    let follows_up = is_general && !agent.has_unanswered_change();
+    let reports_reads = is_general || hook.call().is_some_and(|call| !call.reads.is_empty());
     let mut rest = 0;
     for (file, due) in project.ledger.active_dues() {
-        if reports_reads && agent.reads.contains(file) {
+        if reports_reads
+            && agent.reads.contains(file)
+            && (follows_up || !agent.reads_excused.contains(file))
+        {
             return true;
         }
         for epoch in due.epochs_of(hook.agent) {

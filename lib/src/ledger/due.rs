@@ -1,0 +1,62 @@
+//! Why a file must be checked again, and how soon.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AgentId, Author, ChangeId};
+
+/// How soon a file is checked, most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Rank {
+    /// Written or read by the agent.
+    Named,
+    /// It mentions what changed. The hook waits for it.
+    Likely,
+    /// Any other dependent. The report says how many remain.
+    Rest,
+    /// A dependent that the change should not touch. Checked to be sure, and not announced.
+    Quiet,
+    /// Checked only to have a baseline.
+    Baseline,
+    /// Not checked until someone asks.
+    Idle,
+}
+
+/// A run of changes by one author.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Epoch {
+    pub author: Author,
+    pub first: ChangeId,
+    pub last: ChangeId,
+    pub rank: Rank,
+    /// The last change that gave the file this rank.
+    pub ranked_at: ChangeId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Due {
+    /// The changes that may have touched the file since its record, oldest first.
+    pub epochs: Vec<Epoch>,
+    pub rank: Rank,
+    /// Its authors know that it could not be checked.
+    pub excused: bool,
+}
+
+impl Due {
+    pub fn last_change(&self) -> ChangeId {
+        self.epochs.last().map_or(0, |epoch| epoch.last)
+    }
+
+    pub fn relax(&mut self, rank: Rank) {
+        self.rank = self.rank.max(rank);
+        self.epochs.iter_mut().for_each(|epoch| epoch.rank = epoch.rank.max(rank));
+    }
+
+    /// How soon this agent's changes need the file checked.
+    pub fn rank_for(&self, agent: AgentId) -> Rank {
+        self.epochs_of(agent).map(|epoch| epoch.rank).min().unwrap_or(Rank::Idle)
+    }
+
+    pub fn epochs_of(&self, agent: AgentId) -> impl Iterator<Item = &Epoch> {
+        self.epochs.iter().filter(move |epoch| epoch.author == Author::Agent(agent))
+    }
+}
