@@ -33,11 +33,12 @@ impl Engine {
                 .cloned()
         };
         let change = |difference: &Difference| FileChange {
-            path: difference.path.clone(),
-            old: difference.old.version,
-            new: difference.new.version,
             moved_from: named_source(&difference.path),
-            guessed: false,
+            ..FileChange::new(
+                difference.path.clone(),
+                difference.old.version,
+                difference.new.version,
+            )
         };
         let mut files: Vec<_> = differences.iter().map(change).collect();
         find_moves(&mut files, &self.tree.store.reader, |file| {

@@ -91,7 +91,7 @@ impl<'a> Replay<'a> {
         let texts = texts.map(|entry| {
             (
                 entry.path.clone(),
-                self.job.store.text(entry.old).unwrap_or_else(|| Text::new(absent.into())),
+                self.job.store.text(entry.baseline()).unwrap_or_else(|| Text::new(absent.into())),
             )
         });
         let answers =

@@ -113,13 +113,7 @@ impl Drop for Saver {
 
 fn open(workspace: &Workspace, name: &str) -> Result<File> {
     let path = workspace.dir.join(name);
-    File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(&path)
-        .with_context(|| format!("cannot open {path}"))
+    platform::private_file().read(true).open(&path).with_context(|| format!("cannot open {path}"))
 }
 
 fn read_slot(bytes: &[u8]) -> Option<(Header, Saved)> {

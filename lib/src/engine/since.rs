@@ -81,13 +81,7 @@ fn differences(
                         store.put(path, 0, Some(text.as_str())).version
                     })
                 };
-                files.push(FileChange {
-                    path: path.clone(),
-                    old: keep(old),
-                    new: keep(new),
-                    moved_from: None,
-                    guessed: false,
-                });
+                files.push(FileChange::new(path.clone(), keep(old), keep(new)));
             }
         }
     }

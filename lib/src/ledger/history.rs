@@ -49,6 +49,19 @@ pub struct FileChange {
     pub moved_from: Option<AbsPath>,
     /// `old` is the last commit's text, which may be older than the change.
     pub guessed: bool,
+    /// For a file that comes back, what it held when it was deleted.
+    pub restores: Option<Version>,
+}
+
+impl FileChange {
+    pub fn new(path: AbsPath, old: Version, new: Version) -> Self {
+        Self { path, old, new, moved_from: None, guessed: false, restores: None }
+    }
+
+    /// The text whose errors are old.
+    pub fn baseline(&self) -> Version {
+        self.restores.unwrap_or(self.old)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,10 +74,20 @@ impl History {
     pub fn record(
         &mut self,
         author: Author,
-        files: Vec<FileChange>,
+        mut files: Vec<FileChange>,
         names: BTreeSet<String>,
         installs: bool,
     ) -> ChangeId {
+        let earlier = self.since(0).flat_map(|change| &change.files);
+        let deleted: BTreeMap<_, _> = earlier
+            .filter(|file| file.new == Version::Absent)
+            .map(|file| (&file.path, file.old))
+            .collect();
+        for file in
+            files.iter_mut().filter(|file| file.old == Version::Absent && file.moved_from.is_none())
+        {
+            file.restores = deleted.get(&file.path).copied().filter(|old| *old != Version::Unknown);
+        }
         self.last += 1;
         self.changes.push_back(Arc::new(Change { id: self.last, author, files, names, installs }));
         while self.changes.len() > MOST_CHANGES

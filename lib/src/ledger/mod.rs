@@ -9,9 +9,10 @@ mod evidence;
 mod history;
 mod matching;
 mod moves;
+mod shelf;
 mod trial;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet};
 
 pub use case::Sighting;
 pub use due::{Due, Epoch, Rank};
@@ -21,12 +22,12 @@ pub use moves::find_moves;
 use serde::{Deserialize, Serialize};
 pub use trial::{Subject, Trial};
 
+use self::shelf::Shelf;
 use crate::finding::{Finding, Stage};
 use crate::path::AbsPath;
 use crate::text::LineHashes;
 
 const MOST_EPOCHS: usize = 12;
-const MOST_SHELVED: usize = 500;
 
 pub type FindingId = u64;
 
@@ -38,8 +39,7 @@ pub struct Ledger {
     pub complete: bool,
     pub records: BTreeMap<AbsPath, Record>,
     pub dues: BTreeMap<AbsPath, Due>,
-    /// Agents' errors that git took away, as with a stash. If git brings them back, they are theirs.
-    shelved: VecDeque<(AbsPath, Tracked)>,
+    shelf: Shelf,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -230,10 +230,9 @@ impl Ledger {
         let owed =
             |record: &Record| record.findings.iter().any(|tracked| tracked.origin != Origin::Old);
         if self.whole.as_ref() == Some(file) {
-            return self.records.values().any(owed) || !self.shelved.is_empty();
+            return self.records.values().any(owed) || self.shelf.owed().next().is_some();
         }
-        self.records.get(file).is_some_and(owed)
-            || self.shelved.iter().any(|(shelved, _)| shelved == file)
+        self.records.get(file).is_some_and(owed) || self.shelf.owed().any(|shelved| shelved == file)
     }
 
     /// Puts a check's result in place, or with `None` forgets the file. Gives the findings gone.
@@ -245,33 +244,23 @@ impl Ledger {
         last_id: &mut FindingId,
     ) -> Vec<Tracked> {
         let mut gone = self.records.remove(file).map(|old| old.findings).unwrap_or_default();
-        if let Some(mut record) = record {
-            for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
-                *last_id += 1;
-                tracked.id = *last_id;
-                let same = |(path, old): &(AbsPath, Tracked)| {
-                    path == file
-                        && old.finding.text == tracked.finding.text
-                        && matching::gist(&old.finding) == matching::gist(&tracked.finding)
-                };
-                if let Some((_, old)) =
-                    self.shelved.iter().position(same).and_then(|at| self.shelved.remove(at))
-                    && by_git
-                {
-                    tracked.origin = old.origin;
-                }
-            }
-            let kept: std::collections::HashSet<_> =
-                record.findings.iter().map(|tracked| tracked.id).collect();
-            gone.retain(|old| !kept.contains(&old.id));
-            if self.whole.is_none() || !record.findings.is_empty() {
-                self.records.insert(file.clone(), record);
-            }
+        let Some(mut record) = record else {
+            self.shelf.put(file, gone.iter(), false);
+            return gone;
+        };
+        for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
+            *last_id += 1;
+            tracked.id = *last_id;
+            tracked.origin =
+                self.shelf.take(file, &tracked.finding, by_git).unwrap_or(tracked.origin);
         }
+        let kept: HashSet<_> = record.findings.iter().map(|tracked| tracked.id).collect();
+        gone.retain(|old| !kept.contains(&old.id));
         if by_git {
-            let owed = gone.iter().filter(|old| matches!(old.origin, Origin::Agent(_)));
-            self.shelved.extend(owed.map(|old| (file.clone(), old.clone())));
-            self.shelved.drain(..self.shelved.len().saturating_sub(MOST_SHELVED));
+            self.shelf.put(file, gone.iter().filter(|old| old.origin != Origin::Old), true);
+        }
+        if self.whole.is_none() || !record.findings.is_empty() {
+            self.records.insert(file.clone(), record);
         }
         gone
     }
@@ -295,7 +284,7 @@ impl Ledger {
             complete: self.complete,
             records: records.map(|(file, record)| (file.clone(), record.clone())).collect(),
             dues: dues.map(|(file, due)| (file.clone(), due.clone())).collect(),
-            shelved: self.shelved.clone(),
+            shelf: self.shelf.clone(),
         }
     }
 }

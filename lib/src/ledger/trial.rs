@@ -200,7 +200,7 @@ impl Judge<'_> {
     fn was_absent(&self, file: &AbsPath, first: ChangeId) -> bool {
         let (before, name) = (self.history.before(first), self.history.former_name(file, first));
         before.is_some_and(|before| {
-            before.get(name).is_some_and(|entry| entry.old == Version::Absent)
+            before.get(name).is_some_and(|entry| entry.baseline() == Version::Absent)
         })
     }
 }

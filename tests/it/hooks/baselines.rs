@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{go, python, typescript_5};
+use super::{clang, go, python, typescript_5};
 use crate::support::{Claude, Codex, Droid, Sandbox};
 
 const OLD_AND_NEW: [&str; 2] =
@@ -134,4 +134,19 @@ fn without_a_watcher_the_tree_is_walked() {
         agent.shell("printf 'v: int = 1\\n' > a.py").assert_errors(&[]).assert_has("fixed");
     }
     agent.shell("mkdir new && echo 'print(gone)' > new/b.py").assert_errors(&["new/b.py:1"]);
+}
+
+#[test]
+fn a_file_that_is_deleted_and_put_back_has_only_its_old_errors() {
+    let sandboxes = [
+        (python("//- a.py\nold: int = 'text'"), "a.py"),
+        (go("//- a.go\npackage a\nvar Old int = \"text\"\n//- b.go\npackage a"), "a.go"),
+        (clang("//- a.c\nint old = gone;\n//- 0.c\nint first;"), "a.c"),
+    ];
+    for (sandbox, file) in sandboxes {
+        let agent = sandbox.agent(Codex).started();
+        agent.shell(&format!("mv {file} ../away")).assert_errors(&[]);
+        agent.shell(&format!("mv ../away {file}")).assert_errors(&[]);
+        agent.stop().assert_silent();
+    }
 }

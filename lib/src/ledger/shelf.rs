@@ -1,0 +1,63 @@
+//! Findings that went away without being fixed: with a deleted file, or with a stash or checkout.
+//! If they come back the same way, they keep their origin.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::matching::gist;
+use super::{Origin, Tracked};
+use crate::finding::Finding;
+use crate::path::AbsPath;
+
+const MOST_FINDINGS: usize = 500;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Shelf(VecDeque<Shelved>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Shelved {
+    file: AbsPath,
+    /// The source line, and what the finding said of it.
+    likeness: (String, (bool, String)),
+    origin: Origin,
+    /// Only git can bring it back.
+    by_git: bool,
+}
+
+impl Shelf {
+    pub fn put<'a>(
+        &mut self,
+        file: &AbsPath,
+        gone: impl Iterator<Item = &'a Tracked>,
+        by_git: bool,
+    ) {
+        for Tracked { finding, origin, .. } in gone {
+            self.0.push_back(Shelved {
+                file: file.clone(),
+                likeness: likeness(finding),
+                origin: *origin,
+                by_git,
+            });
+        }
+        self.0.drain(..self.0.len().saturating_sub(MOST_FINDINGS));
+    }
+
+    /// The origin that this finding had, if it is one that has come back.
+    pub fn take(&mut self, file: &AbsPath, finding: &Finding, by_git: bool) -> Option<Origin> {
+        let at = self
+            .0
+            .iter()
+            .position(|shelved| shelved.file == *file && shelved.likeness == likeness(finding))?;
+        self.0.remove(at).filter(|shelved| by_git || !shelved.by_git).map(|shelved| shelved.origin)
+    }
+
+    /// The files in which git may bring back an agent's errors.
+    pub fn owed(&self) -> impl Iterator<Item = &AbsPath> {
+        self.0.iter().filter(|shelved| shelved.by_git).map(|shelved| &shelved.file)
+    }
+}
+
+fn likeness(finding: &Finding) -> (String, (bool, String)) {
+    (finding.text.clone(), gist(finding))
+}
