@@ -83,6 +83,10 @@ impl Engine {
         {
             agent.warm_up = Some(event.folder.canonical());
         }
+        if request.from_command && event.kind.call().is_some_and(|call| !call.writes.is_empty()) {
+            // A refactoring says outright that it caused no errors, so it must know what was unchecked.
+            agent.noticed.retain(|notice| !matches!(notice, Notice::Unavailable(_)));
+        }
         agent.elsewhere.extend(request.elsewhere.iter().cloned());
         for problem in self.loader.problems() {
             agent.notify(Notice::Configuration(problem.clone()), None);

@@ -9,7 +9,7 @@ use crate::impact::Family;
 use crate::ledger::{AgentId, Author, ChangeId, FileChange, Rank};
 use crate::path::AbsPath;
 use crate::report::Notice;
-use crate::tree::Tree;
+use crate::tree::{Tree, Version};
 
 /// A change of more files is not read closely: every dependent is due.
 const ANALYSED_FILES: usize = 200;
@@ -78,6 +78,8 @@ impl Engine {
             for ledger in self.projects.values_mut().map(|project| &mut project.ledger) {
                 if let Some(from) = &file.moved_from {
                     ledger.rename(from, &file.path);
+                } else if file.old == Version::Absent {
+                    ledger.welcome_back(&file.path);
                 }
                 if is_gone {
                     ledger.dues.remove(&file.path);

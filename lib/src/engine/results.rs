@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::job::Verdicts;
+use super::job::{Phases, Verdicts};
 use super::projects::ProjectId;
 use super::schedule::Running;
 use super::{Engine, Mode};
@@ -48,7 +48,9 @@ impl Engine {
         if let Some(running) =
             project.running.as_mut().filter(|running| running.number == number && !running.spoiled)
         {
-            project.pace.learn(running, running.started.elapsed());
+            let phases = Phases { check: running.started.elapsed(), ..Phases::default() };
+            project.pace.learn(running, phases.check);
+            self.hooks.iter_mut().for_each(|hook| hook.timing.add(&project.spec.name, phases));
             running.rank = Rank::Quiet;
             project.ledger.dues.values_mut().for_each(|due| due.relax(Rank::Quiet));
         }

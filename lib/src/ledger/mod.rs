@@ -179,6 +179,13 @@ impl Ledger {
         }
     }
 
+    /// Where the shelf knows what a returning file had, no replay of its old text must decide.
+    pub fn welcome_back(&mut self, file: &AbsPath) {
+        if self.whole.is_none() && self.shelf.has(file) {
+            self.records.entry(file.clone()).or_default();
+        }
+    }
+
     pub fn rename(&mut self, from: &AbsPath, to: &AbsPath) {
         if let Some(record) = self.records.remove(from) {
             self.records.insert(to.clone(), record);
@@ -245,7 +252,7 @@ impl Ledger {
     ) -> Vec<Tracked> {
         let mut gone = self.records.remove(file).map(|old| old.findings).unwrap_or_default();
         let Some(mut record) = record else {
-            self.shelf.put(file, gone.iter(), false);
+            self.shelf.put(file, gone.iter(), by_git);
             return gone;
         };
         for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {

@@ -1,5 +1,5 @@
 //! Findings that went away without being fixed: with a deleted file, or with a stash or checkout.
-//! If they come back the same way, they keep their origin.
+//! What git brings back keeps its origin, and so does an old finding whose file is put back.
 
 use std::collections::VecDeque;
 
@@ -21,7 +21,7 @@ struct Shelved {
     /// The source line, and what the finding said of it.
     likeness: (String, (bool, String)),
     origin: Origin,
-    /// Only git can bring it back.
+    /// Git took it away.
     by_git: bool,
 }
 
@@ -49,12 +49,22 @@ impl Shelf {
             .0
             .iter()
             .position(|shelved| shelved.file == *file && shelved.likeness == likeness(finding))?;
-        self.0.remove(at).filter(|shelved| by_git || !shelved.by_git).map(|shelved| shelved.origin)
+        self.0
+            .remove(at)
+            .filter(|shelved| if shelved.by_git { by_git } else { shelved.origin == Origin::Old })
+            .map(|shelved| shelved.origin)
+    }
+
+    pub fn has(&self, file: &AbsPath) -> bool {
+        self.0.iter().any(|shelved| shelved.file == *file)
     }
 
     /// The files in which git may bring back an agent's errors.
     pub fn owed(&self) -> impl Iterator<Item = &AbsPath> {
-        self.0.iter().filter(|shelved| shelved.by_git).map(|shelved| &shelved.file)
+        self.0
+            .iter()
+            .filter(|shelved| shelved.by_git && shelved.origin != Origin::Old)
+            .map(|shelved| &shelved.file)
     }
 }
 

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::barrier::same_directives;
 use super::{Server, uri_of};
 use crate::config::Strategy;
+use crate::finding::Point;
 use crate::impact::is_translation_unit;
 use crate::path::AbsPath;
-use crate::text::{self, Text};
+use crate::text::{self, Encoding, Text};
 
 /// Servers check open documents again after each change, so few stay open.
 const OPEN_DOCUMENTS: usize = 12;
@@ -188,6 +189,15 @@ impl Server {
 
     fn send_text(&mut self, file: &AbsPath, text: Arc<Text>) {
         self.documents.clock += 1;
+        let splits_oddly = |open: &Document| {
+            open.text != text && open.text.as_str().contains(['\u{2028}', '\u{2029}'])
+        };
+        if self.launch.spec.strategy == Strategy::Tsserver
+            && self.documents.open.get(file).is_some_and(splits_oddly)
+        {
+            // tsserver ends lines at these too, so no range of ours would be right.
+            self.close(file);
+        }
         let (uri, used) = (uri_of(file), self.documents.clock);
         let pushes_before = self.connection.inbox().push_count;
         let version = self.documents.last_version + 1;
@@ -220,10 +230,12 @@ impl Server {
         self.documents.changes += u64::from(!is_translation_unit(file));
         document.built_at = keeps_build.then_some(self.documents.changes);
         self.documents.last_version = version;
-        let mut params = json!({
-            "textDocument": {"uri": uri, "version": version},
-            "contentChanges": [{"text": text.as_str()}],
-        });
+        let change = match self.launch.spec.strategy {
+            Strategy::Tsserver => ranged_change(&document.text, &text),
+            _ => json!({"text": text.as_str()}),
+        };
+        let mut params =
+            json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [change]});
         if is_clangd {
             // Skips the debounce, or the build itself where the file must be reopened anyway.
             params["wantDiagnostics"] = keeps_build.into();
@@ -248,4 +260,25 @@ impl Server {
             self.connection.notify("textDocument/didSave", params);
         }
     }
+}
+
+/// Only the lines that differ. tsserver then parses less, and vtsls crashes on a change of the
+/// whole text.
+fn ranged_change(old: &Text, new: &Text) -> Value {
+    let line = |text: &Text, number| text.offset(Point { line: number, column: 1 });
+    let same = |old_line: u32, new_line: u32| {
+        old.as_str()[line(old, old_line)..line(old, old_line + 1)]
+            == new.as_str()[line(new, new_line)..line(new, new_line + 1)]
+    };
+    let (old_count, new_count) = (old.line_count(), new.line_count());
+    let shorter = old_count.min(new_count);
+    let head = (1..shorter).take_while(|&number| same(number, number)).count() as u32;
+    let tail = (0..shorter - head)
+        .take_while(|&back| same(old_count - back, new_count - back))
+        .count() as u32;
+    let position = |number| old.position(Point { line: number, column: 1 }, Encoding::Utf16);
+    json!({
+        "range": {"start": position(head + 1), "end": position(old_count + 1 - tail)},
+        "text": new.as_str()[line(new, head + 1)..line(new, new_count + 1 - tail)],
+    })
 }

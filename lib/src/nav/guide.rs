@@ -94,9 +94,6 @@ impl<'a> Guide<'a> {
 
     pub fn pretend(&mut self, source: Arc<Source>) {
         self.forget(&source.file);
-        if self.reach == Reach::Projects && self.server().is_open(&source.file) {
-            self.nudge(&source.file);
-        }
         self.server().pretend(&source.file, source.text.clone());
         self.pretended.insert(source.file.clone(), source);
     }

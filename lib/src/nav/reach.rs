@@ -91,9 +91,9 @@ impl Guide<'_> {
     /// Prepares for requests that name these files.
     pub async fn present(&mut self, sources: &[Arc<Source>]) -> Result<()> {
         match self.reach {
-            Reach::Whole => Ok(()),
             Reach::Lagging => self.introduce(sources).await,
             Reach::Built => self.build(sources).await,
+            // Even gopls: it checks a package anew for each request, unless a file of it is open.
             _ => sources.iter().try_for_each(|source| self.open(source)),
         }
     }

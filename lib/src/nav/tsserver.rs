@@ -60,15 +60,6 @@ impl Guide<'_> {
             .collect())
     }
 
-    /// vtsls crashes if the first change to a file that was opened unchanged is of the whole text.
-    pub fn nudge(&self, file: &AbsPath) {
-        let start = json!({"line": 0, "character": 0});
-        let nothing = json!([{"range": {"start": start, "end": start}, "text": ""}]);
-        let params =
-            json!({"textDocument": {"uri": uri_of(file), "version": 0}, "contentChanges": nothing});
-        self.connection.notify("textDocument/didChange", params);
-    }
-
     /// For a server that does not pass `workspace/willRenameFiles` on.
     pub async fn edits_for_move(&mut self, old: &AbsPath, new: &AbsPath) -> Result<Vec<Operation>> {
         let request =

@@ -42,7 +42,9 @@ pub(super) fn routes(
         let is_ready_main = |it: &Outcome| {
             it.is_ready() && (Some(&it.leader.group) == leader.stands_in_for.as_ref())
         };
-        let stands_in = leader.stands_in_for.is_some() && !outcomes.iter().any(is_ready_main);
+        // For navigation it is there to do what the main server cannot, such as formatting.
+        let is_needed = purpose == Purpose::Navigation || !outcomes.iter().any(is_ready_main);
+        let stands_in = leader.stands_in_for.is_some() && is_needed;
         match choose(survey, group, anchor, stands_in) {
             Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
                 outcomes.retain(|it| Some(&it.leader.group) != leader.stands_in_for.as_ref());

@@ -227,3 +227,25 @@ fn checking_leaves_nothing_in_the_project_but_cargos_lock_file() {
     let untracked = sandbox.sh("git ls-files --others --directory").ok();
     assert_eq!(untracked.replace("Cargo.lock\n", ""), "");
 }
+
+#[test]
+fn tsserver_follows_edits_anywhere_in_a_file_that_was_read_first() {
+    for server in ["typescript-language-server", "vtsls"] {
+        let sandbox =
+            typescript_5(server, "//- a.ts\nexport const a = 1;\n//- b.ts\nexport const b = 1;");
+        let agent = sandbox.agent(Droid).started();
+        agent.read("b.ts").assert_silent();
+        let texts = [
+            ("export const b = 1;\ngone1;", vec!["b.ts:2"]),
+            ("gone2;\r\nexport const b = '\u{1f600}';\r\n", vec!["b.ts:1"]),
+            ("export const b = '\u{2028}';\n", vec![]),
+            ("", vec![]),
+            ("export {};\n\n\ngone3;\n", vec!["b.ts:4"]),
+            ("export {};\n", vec![]),
+        ];
+        for (text, errors) in texts {
+            agent.write("b.ts", text).assert_errors(&errors).assert_lacks("not checked");
+        }
+        assert_eq!(sandbox.status()["servers"][0]["starts"], 1, "{server} crashed");
+    }
+}
