@@ -122,6 +122,30 @@ fn is_shown(agent: &Agent, file: &AbsPath, tracked: &Tracked) -> bool {
     })
 }
 
+/// The files with untold errors from the agent's last change, which someone else's change has put
+/// in doubt again.
+pub(super) fn held_back<'a>(
+    project: &'a Project,
+    id: AgentId,
+    agent: &'a Agent,
+) -> impl Iterator<Item = &'a AbsPath> {
+    let is_untold = move |tracked: &Tracked| {
+        tracked.origin.suspect() == Some(id)
+            && tracked.born > agent.answered
+            && !tracked.hidden
+            && !agent.told.contains_key(&tracked.id)
+    };
+    let ledger = &project.ledger;
+    let is_in_doubt = |file: &AbsPath| match ledger.whole {
+        Some(_) => ledger.active_dues().next().is_some(),
+        None => ledger.dues.get(file).is_some_and(|due| due.rank < Rank::Idle),
+    };
+    let records = agent.has_unanswered_change().then_some(&ledger.records).into_iter().flatten();
+    records
+        .filter(move |(file, record)| record.findings.iter().any(is_untold) && is_in_doubt(file))
+        .map(|(file, _)| file)
+}
+
 fn add_pending(news: &mut News, project: &Project, hook: &Hook, agent: &Agent) {
     let reports_reads = *hook.kind() == EventKind::BatchEnd
         || hook.call().is_some_and(|call| !call.reads.is_empty());
@@ -138,6 +162,7 @@ fn add_pending(news: &mut News, project: &Project, hook: &Hook, agent: &Agent) {
             news.dependents.insert(file.clone());
         }
     }
+    files.extend(held_back(project, hook.agent, agent).cloned());
     files.extend(whole.filter(|_| files.is_empty()).cloned());
     if !files.is_empty() {
         news.pending.entry(project.spec.name.clone()).or_default().append(&mut files);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Engine;
 use super::agents::Agent;
 use super::hooks::Hook;
+use super::news::held_back;
 use super::projects::Project;
 use crate::event::{Call, EventKind};
 use crate::ledger::{AgentId, Due, Rank};
@@ -78,7 +79,8 @@ fn awaits_answer(project: &Project, hook: &Hook, agent: &Agent) -> bool {
             }
         }
     }
-    rest > 0 && project.pace.per_file * rest <= CHEAP
+    (rest > 0 && project.pace.per_file * rest <= CHEAP)
+        || held_back(project, hook.agent, agent).next().is_some()
 }
 
 fn has_outstanding(project: &Project, family: &[AgentId]) -> bool {
