@@ -13,4 +13,6 @@ cargo test --workspace --locked --no-run || status=$?
 wait "$installer" || status=$?
 ((status == 0)) || exit "$status"
 
+# Most tests wait on a server, so more run at once than there are cores.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))}
 exec cargo test --workspace --locked "$@"
