@@ -14,10 +14,11 @@ use crate::finding::Severity;
 use crate::ledger::{Epoch, History, Mask, Origin, Record, Sighting, Subject, Trial};
 use crate::lsp::{Answer, Assurance, Seen};
 use crate::path::AbsPath;
+use crate::report::DETAILED;
 use crate::text;
 use crate::tree::Reader;
 
-/// Fixes are asked for only this many errors: a longer list has one cause, or is not read.
+/// Fixes are asked for only this many errors of one job.
 const ERRORS_WITH_FIXES: usize = 5;
 
 pub struct Job {
@@ -170,7 +171,9 @@ async fn add_fixes(
             tracked.id == 0 && tracked.origin != Origin::Old && tracked.finding.is_error()
         })
         .collect();
-    for (file, tracked) in fresh.into_iter().take(ERRORS_WITH_FIXES) {
+    // A longer list has one cause, or is shown without fixes.
+    let most = if fresh.len() > DETAILED { 1 } else { ERRORS_WITH_FIXES };
+    for (file, tracked) in fresh.into_iter().take(most) {
         let is_it = |seen: &&Seen| seen.finding == tracked.finding;
         if let Some(seen) = answers.get(file).and_then(|answer| answer.seen.iter().find(is_it)) {
             tracked.finding.fixes = lease.fixes(file, seen).await.unwrap_or_default();

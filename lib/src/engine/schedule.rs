@@ -2,6 +2,7 @@
 //! batches and gives way to a hook's question.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -14,11 +15,13 @@ use super::{Engine, Message, headers};
 use crate::config::Strategy;
 use crate::ledger::{ChangeId, Rank, Subject};
 use crate::path::AbsPath;
+use crate::report::DETAILED;
 
 /// The aim for a batch that a hook waits for, and for one that a hook may have to wait behind.
 const URGENT_BATCH: Duration = Duration::from_millis(250);
 const BACKGROUND_BATCH: Duration = Duration::from_millis(20);
-const MOST_FILES: usize = 64;
+const MOST_FILES: usize = 256;
+const MOST_OPENED: usize = 32;
 /// The files of one patch are judged together, however slow the server.
 const NAMED_FILES: usize = 8;
 /// Fixes get at most this share of a write's budget.
@@ -165,6 +168,9 @@ impl Engine {
         };
         let is_named =
             |file: &&AbsPath| ledger.dues.get(*file).is_some_and(|due| due.rank == Rank::Named);
+        let on_trial: HashSet<_> = subjects.iter().map(|subject| &subject.file).collect();
+        let masks: Vec<_> = ledger.masks().filter(|mask| !on_trial.contains(&mask.file)).collect();
+        let wants_fixes = policy.quick_fixes && (rank == Rank::Named || masks.len() < DETAILED);
         let deadline = self.hooks.iter().map(|hook| hook.deadline - FIX_MARGIN).min();
         // An agent whose errors may have been mended is worth keeping for the whole answer.
         let may_release = !project.needs_all_crates && !ledger.is_owed(&project.root);
@@ -172,23 +178,19 @@ impl Engine {
         let release = Box::new(move || handle.send(Message::Unharmed { project: id, job: number }));
         Job {
             checker: project.checker.clone(),
-            open: files.iter().filter(is_named).take(MOST_FILES).cloned().collect(),
+            open: files.iter().filter(is_named).take(MOST_OPENED).cloned().collect(),
             hosts: headers::hosts(&files, &self.tree),
             others: ledger
                 .whole
                 .as_ref()
                 .map(|root| Others { known_clean: ledger.complete, epochs: epochs(root) }),
-            masks: ledger
-                .masks()
-                .filter(|mask| ledger.whole.is_none() && !files.contains(&mask.file))
-                .collect(),
+            masks,
             files,
             subjects,
             history: self.history.clone(),
             store: self.tree.store.reader.clone(),
             floor: policy.min_severity,
-            fixes: policy
-                .quick_fixes
+            fixes: wants_fixes
                 .then_some(FixBudget { most: policy.write_budget / FIX_SHARE, deadline }),
             on_unharmed: may_release.then_some(release),
             shadow: None,

@@ -14,7 +14,7 @@ const PLACES_BYTES: usize = 160;
 /// Kept free for the line that counts the rest.
 const TAIL_BYTES: usize = 200;
 /// In a longer list, notes and fixes would crowd out the errors.
-const DETAILED: usize = 10;
+pub const DETAILED: usize = 10;
 
 pub struct Room {
     pub bytes: usize,

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 pub use entry::{Entry, Listed, Listing, Topic};
+pub use fitting::DETAILED;
 pub use notice::{Notice, name_some};
 pub use plain::{counted, excerpt, plain, shorten};
 
