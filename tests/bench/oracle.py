@@ -62,6 +62,12 @@ def added(before: State, after: State) -> list[Error]:
     return fresh
 
 
+def removes_error(state: State, file: str, text: str) -> bool:
+    """Whether this new text for the file drops a line that has an error."""
+    lines = _line_map(state.texts[file], text)
+    return any(error.file == file and not lines.get(error.line) for error in state.errors)
+
+
 def _places(errors: Iterable[Error]) -> Counter[Place]:
     return Counter((error.file, error.line) for error in errors)
 

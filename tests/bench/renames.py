@@ -11,19 +11,26 @@ from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 
 RENAMES = 20
+# Such a method cannot be renamed apart from its interface, so another symbol is drawn.
+IMPLEMENTS = "no longer assignable to interface"
 
 
 def measure(options: Options, language: str) -> Json:
     project = PROJECTS[language]
-    faults = []
+    faults, tried = [], 0
     with Sandbox(options, options.generous) as sandbox:
         project.copy_to(sandbox.root)
         sandbox.commit()
         Agent(sandbox).start()
         start = State(project.texts(sandbox.root), checkers.errors(project, sandbox))
-        chosen = symbols.choose(language, start.texts, options.seed, RENAMES)
+        chosen = symbols.choose(language, start.texts, options.seed, 2 * RENAMES)
         for symbol in chosen:
+            if tried == RENAMES:
+                break
             fault = _rename(project, sandbox, symbol, start)
+            if fault and fault.startswith("refused") and IMPLEMENTS in fault:
+                continue
+            tried += 1
             print(f"  {symbol.file} {symbol.name}", flush=True)
             if fault:
                 place = f"{symbol.file}:{symbol.line}:{symbol.column}"
@@ -31,7 +38,7 @@ def measure(options: Options, language: str) -> Json:
                 print(faults[-1], flush=True)
             sandbox.must("git", "reset", "-q", "--hard")
             sandbox.must("git", "clean", "-qfd")
-    return {"renames": len(chosen), "clean": len(chosen) - len(faults), "faults": faults}
+    return {"renames": tried, "clean": tried - len(faults), "faults": faults}
 
 
 def _rename(project: Project, sandbox: Sandbox, symbol: symbols.Symbol, start: State) -> str | None:

@@ -60,6 +60,9 @@ class Trial:
 
     def play_round(self, number: int) -> None:
         edit = self.editor.breaking(BREAKING[number % len(BREAKING)])
+        # The revert would bring the error back, and the return of a fixed error is news.
+        while edit.new is not None and oracle.removes_error(self.start, edit.file, edit.new):
+            edit = self.editor.breaking(BREAKING[number % len(BREAKING)])
         story = [f"round {number}"]
         said = self._make(edit, story)
         broken = self._state()
