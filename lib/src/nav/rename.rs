@@ -15,6 +15,7 @@ use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
 use super::{Change, Refused, Reply, Subject};
 use crate::checker::Checker;
+use crate::impact::is_translation_unit;
 use crate::lsp::Refusal;
 use crate::text::Encoding;
 
@@ -63,6 +64,11 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
         }
         leftovers.push((sighting.mention.clone(), UNVERIFIED));
     }
+    for (mention, _) in leftovers.iter().filter(|(_, reason)| *reason == UNVERIFIED) {
+        if untouched(&draft, mention) && is_preprocessed_use(mention, &symbol, is_macro) {
+            substitute(&mut draft, mention, old, new)?;
+        }
+    }
     leftovers.retain(|(spot, _)| untouched(&draft, spot));
     for (file, _) in draft.edits() {
         refuse_keyword(&inquiry.source(file)?.spot(0), new)?;
@@ -70,6 +76,29 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     collision::among_uses(inquiry, &draft, &symbol, new).await?;
     let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
     Ok(Reply::Change(Change { name: old.clone(), plan, leftovers, notes: Vec::new() }))
+}
+
+/// clangd ties nothing to a name in a macro's body, or in a header that cannot stand alone. But
+/// only a macro can have a macro's name, and C has one function of a name.
+fn is_preprocessed_use(mention: &Spot, symbol: &Symbol, is_macro: bool) -> bool {
+    let ends_in = |spot: &Spot, endings: &[&str]| {
+        spot.file().extension().is_some_and(|own| endings.iter().any(|it| own == *it))
+    };
+    let is_visible = |declaration: &Spot| {
+        declaration.file() == mention.file() || !is_translation_unit(declaration.file())
+    };
+    let is_called = |spot: &Spot| {
+        spot.after().trim_start_matches(symbol.name.as_str()).trim_start().starts_with('(')
+    };
+    let is_c_function =
+        symbol.declarations.iter().all(|it| ends_in(it, &["c", "h"]) && is_called(it))
+            && symbol.declarations.iter().any(|it| ends_in(it, &["c"]));
+    let is_defined_here = mention.before().trim_end().ends_with("define");
+    let is_use = is_macro || (is_c_function && is_called(mention) && !mention.is_accessed());
+    mention.family() == Family::C
+        && is_use
+        && !is_defined_here
+        && symbol.declarations.iter().any(is_visible)
 }
 
 fn refuse_empty(draft: &Draft<'_>, symbol: &Symbol) -> Result<()> {

@@ -274,6 +274,32 @@ fn c_macros_and_statics_are_renamed_only_where_they_are_meant() {
 }
 
 #[test]
+fn c_names_are_renamed_in_macro_bodies_and_in_headers_that_cannot_stand_alone() {
+    let sandbox = Sandbox::new(
+        r#"
+        //- compile_flags.txt
+        -xc
+        //- a.h
+        #define SIDES 4
+        int flush(int n);
+        //- table.h
+        static int lengths[SIDES];
+        //- a.c
+        #include "a.h"
+        #include "table.h"
+        int flush(int n) { return lengths[n]; }
+        //- b.c
+        #include "a.h"
+        #define FINISH(n) flush(n)
+        int b(void) { return FINISH(1); }
+        "#,
+    )
+    .with_tools(&["clangd"]);
+    assert_eq!(sandbox.places("rename a.h SIDES EDGES", "changes"), ["a.h:1", "table.h:1"]);
+    assert_eq!(sandbox.places("rename a.c flush drain", "changes"), ["a.c:3", "a.h:2", "b.c:2"]);
+}
+
+#[test]
 fn usage_errors_and_missing_servers_are_json_too() {
     let sandbox = Sandbox::new("//- a.py\nvalue = 1");
     for command in [
