@@ -155,6 +155,10 @@ pub const UNVERIFIED: &str = "unverified";
 /// Whether a declaration elsewhere may be the symbol's own in another form: an import that leads
 /// nowhere, build output, a stub, or an installed copy.
 fn may_stand_for(inquiry: &Inquiry<'_>, declaration: &Spot, symbol: &Symbol) -> bool {
+    // At a name that it does not know, clangd may give the declaration around it.
+    if declaration.family() == Family::C && !declaration.spells(&symbol.name) {
+        return true;
+    }
     let name = declaration.file().file_name().unwrap_or_default().to_string_lossy();
     let same_module =
         declaration.source.module_path().last() == symbol.at.source.module_path().last();

@@ -282,8 +282,9 @@ fn c_names_are_renamed_in_macro_bodies_and_in_headers_that_cannot_stand_alone() 
         //- a.h
         #define SIDES 4
         int flush(int n);
+        #define local static
         //- table.h
-        static int lengths[SIDES];
+        local const int lengths[SIDES] = {1, 2, 3, 4};
         //- a.c
         #include "a.h"
         #include "table.h"
