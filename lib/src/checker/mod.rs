@@ -268,6 +268,7 @@ impl Lease {
                 Err(error) => return Err(error),
             }
         }
+        self.server()?.hear_out().await;
         let events = std::mem::take(&mut self.checker.mailbox().events);
         self.server()?.catch_up(events);
         Ok(())

@@ -22,6 +22,9 @@ const MOST_FILES: usize = 1_000;
 /// An open document cannot be absent, but it can be left out of every build.
 const ABSENT_GO_FILE: &str = "//go:build ignore\n\npackage ignore\n";
 
+/// Each file's name at the time, and its name now.
+type Names<'a> = BTreeMap<AbsPath, &'a AbsPath>;
+
 pub struct Replay<'a> {
     job: &'a Job,
     first: ChangeId,
@@ -47,8 +50,7 @@ impl<'a> Replay<'a> {
         let known =
             |name: &AbsPath| before.get(name).is_none_or(|entry| entry.old != Version::Unknown);
         let names = files.iter().map(|file| (history.former_name(file, self.first).clone(), file));
-        let names: BTreeMap<_, _> = names.filter(|(name, _)| known(name)).collect();
-        let family = files.first().and_then(|file| Family::of(file));
+        let names: Names = names.filter(|(name, _)| known(name)).collect();
         let is_seen = |path: &AbsPath| match self.spec.strategy {
             _ if self.spec.single_file => names.contains_key(path),
             // Opening a file costs a build.
@@ -59,24 +61,22 @@ impl<'a> Replay<'a> {
             .values()
             .filter(|entry| is_seen(&entry.path))
             .partition(|entry| self.spec.handles(&entry.path) && entry.old != Version::Unknown);
+
         let reconfigured = unshown.iter().any(|entry| self.spec.is_manifest(&entry.path));
-        if let Some((workspace, dir)) = self
-            .job
-            .shadow
-            .as_ref()
-            .filter(|_| reconfigured || self.spec.strategy == Strategy::Cargo)
+        let reads_disk = self.spec.strategy == Strategy::Cargo;
+        if let Some((workspace, dir)) = &self.job.shadow
+            && (reconfigured || reads_disk)
         {
-            let shadow = Shadow::build(
-                workspace,
-                dir,
-                before.values().map(|entry| (&entry.path, self.job.store.string(entry.old))),
-            )?;
+            let old = before.values().map(|entry| (&entry.path, self.job.store.string(entry.old)));
+            let shadow = Shadow::build(workspace, dir, old)?;
             let answers = shadow.check(&self.job.checker, names.keys()).await?;
             return Ok(Replayed { sightings: self.sightings(answers, &names, &[]), exact: true });
         }
-        if self.spec.strategy == Strategy::Cargo || names.is_empty() || shown.len() > MOST_FILES {
+        if reads_disk || names.is_empty() || shown.len() > MOST_FILES {
             return Ok(Replayed::default());
         }
+
+        let family = files.first().and_then(|file| Family::of(file));
         let is_input = |entry: &&FileChange| {
             self.spec.handles(&entry.path)
                 || (family.is_some() && Family::of(&entry.path) == family)
@@ -84,28 +84,37 @@ impl<'a> Replay<'a> {
         let exact = !reconfigured
             && !unshown.iter().any(is_input)
             && !history.since(self.first).any(|change| change.installs);
+        Ok(Replayed { sightings: self.show(lease, &shown, &names).await?, exact })
+    }
 
+    /// Has the running server take each of these files for what it was.
+    async fn show(
+        &self,
+        lease: &mut Lease,
+        changes: &[&FileChange],
+        names: &Names<'_>,
+    ) -> Result<BTreeMap<AbsPath, Sighting>> {
         let absent = if self.spec.strategy == Strategy::Gopls { ABSENT_GO_FILE } else { "" };
-        let texts =
-            shown.iter().filter(|entry| entry.old != Version::Absent || entry.path.exists());
-        let texts = texts.map(|entry| {
-            (
-                entry.path.clone(),
-                self.job.store.text(entry.baseline()).unwrap_or_else(|| Text::new(absent.into())),
-            )
-        });
-        let answers =
-            lease.check_as(texts.collect(), &names.keys().cloned().collect::<Vec<_>>()).await?;
-        let deleted =
-            shown.iter().filter(|entry| entry.old != Version::Absent && !entry.path.exists());
-        let deleted: Vec<_> = deleted.map(|entry| module_name(&entry.path)).collect();
-        Ok(Replayed { sightings: self.sightings(answers, &names, &deleted), exact })
+        let (mut texts, mut deleted) = (Vec::new(), Vec::new());
+        for change in changes {
+            match (change.old != Version::Absent, change.path.exists()) {
+                (false, false) => continue,
+                (true, false) => deleted.push(module_name(&change.path)),
+                (_, true) => {}
+            }
+            let text = self.job.store.text(change.baseline());
+            texts.push((change.path.clone(), text.unwrap_or_else(|| Text::new(absent.into()))));
+        }
+        let files: Vec<_> = names.keys().cloned().collect();
+        let answers = lease.check_as(texts, &files).await?;
+        lease.server()?.end_replay(&files);
+        Ok(self.sightings(answers, names, &deleted))
     }
 
     fn sightings(
         &self,
         answers: BTreeMap<AbsPath, Answer>,
-        names: &BTreeMap<AbsPath, &AbsPath>,
+        names: &Names<'_>,
         deleted: &[String],
     ) -> BTreeMap<AbsPath, Sighting> {
         // Some servers look for modules only on disk. These were there at the time.

@@ -8,8 +8,9 @@ use tokio::time::timeout_at;
 
 use super::pull::items_of;
 use super::{Assurance, Raw};
+use crate::config::Strategy;
 use crate::lsp::inbox::{Inbox, Push};
-use crate::lsp::{METHOD_NOT_FOUND, Server};
+use crate::lsp::{DiskEvents, METHOD_NOT_FOUND, Server};
 use crate::path::AbsPath;
 
 /// How long a first pull may lag behind a push before the push is taken.
@@ -65,6 +66,29 @@ impl Server {
         };
         self.habits.has_answered = true;
         Ok(raw)
+    }
+
+    /// Some servers push only what differs from their last push. With a replay as its last word,
+    /// such a one would never say that the errors are gone, so it gets the disk's text back at once.
+    pub fn end_replay(&mut self, files: &[AbsPath]) {
+        if self.launch.spec.strategy == Strategy::Auto && self.habits.pull != Pull::Works {
+            let has_spoken = |file: &&AbsPath| {
+                self.is_open(file) && self.current_push(&self.connection.inbox(), file).is_some()
+            };
+            let spoken: Vec<_> = files.iter().filter(has_spoken).cloned().collect();
+            self.habits.unheard.extend(spoken);
+            self.catch_up(DiskEvents::default());
+        }
+    }
+
+    /// Waits for the pushes that [`Self::end_replay`] calls for. A newer text would cancel them.
+    pub async fn hear_out(&mut self) {
+        self.habits.unheard.retain(|file| self.documents.open.contains_key(file));
+        if !self.habits.unheard.is_empty() {
+            // A server that has ended fails the next check.
+            let _ = self.listen(&self.habits.unheard, false).await;
+            self.habits.unheard.clear();
+        }
     }
 
     /// Ends only if the server pushes for every file while it leaves the pull unanswered.

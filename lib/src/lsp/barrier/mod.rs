@@ -50,6 +50,8 @@ impl Assurance {
 pub(super) struct Habits {
     pull: general::Pull,
     has_answered: bool,
+    /// Files whose last push was about a replayed text.
+    unheard: Vec<AbsPath>,
     had_import_cycle: bool,
     spoiled: bool,
 }
