@@ -11,8 +11,9 @@ use sha2::{Digest, Sha256};
 use super::settings::Entry;
 use super::target;
 
-pub const TRUST_STEP: &str = "Codex skips a hook until you trust it: start `codex` and approve \
-    lsphook's hooks when it asks, or with /hooks";
+pub const SKIPS_UNTRUSTED: &str = "Codex skips a hook until you trust it";
+pub const TRUST_STEP: &str =
+    "start `codex` and approve lsphook's hooks when it asks, or with /hooks";
 
 /// The plugin also names events that only Claude Code has.
 const UNKNOWN_EVENTS: [&str; 2] = ["PostToolUseFailure", "PostToolBatch"];

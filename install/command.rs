@@ -1,10 +1,8 @@
 //! Hook command lines. They depend only on where the binaries are, so an update keeps them.
 
 use anyhow::{Context, Result, bail};
-use lsphook_adapters::Harness;
+use lsphook_adapters::{Harness, Hook};
 use lsphook_core::path::AbsPath;
-
-const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
 
 /// Stands for the folder of the hook binaries in the templates.
 pub const PLACEHOLDER: &str = "@HOOKS_DIR@";
@@ -20,9 +18,13 @@ impl HooksDir {
         program.parent().and_then(AbsPath::new).map(Self).context("lsphook is in no folder")
     }
 
+    pub fn binaries(&self) -> impl Iterator<Item = AbsPath> {
+        Hook::ALL.into_iter().map(|hook| self.0.join(hook.name()))
+    }
+
     pub fn ensure_complete(&self) -> Result<()> {
-        match HOOKS.iter().find(|hook| !self.0.join(hook).is_file()) {
-            Some(hook) => bail!("the hook binary {} is missing", self.0.join(hook)),
+        match self.binaries().find(|binary| !binary.is_file()) {
+            Some(binary) => bail!("the hook binary {binary} is missing"),
             None => Ok(()),
         }
     }
@@ -41,7 +43,7 @@ impl HooksDir {
 pub fn dir_of(command: &str) -> Option<HooksDir> {
     let [program, flag, harness] = <[String; 3]>::try_from(shlex::split(command)?).ok()?;
     let program = AbsPath::new(program)?;
-    let is_hook = HOOKS.iter().any(|hook| program.ends_with(hook));
+    let is_hook = Hook::ALL.iter().any(|hook| program.ends_with(hook.name()));
     let is_ours = is_hook && flag == "--harness" && Harness::named(&harness).is_some();
     program.parent().filter(|_| is_ours).map(HooksDir)
 }

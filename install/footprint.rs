@@ -4,7 +4,6 @@ use std::fs;
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
-use lsphook_core::client;
 use lsphook_core::path::AbsPath;
 use lsphook_core::workspace::Runtime;
 
@@ -76,16 +75,4 @@ impl Footprint {
             let _ = fs::remove_dir(folder);
         }
     }
-}
-
-/// Returns the workspaces whose broker was running.
-pub fn stop_brokers(runtime: &Runtime) -> Result<Vec<AbsPath>> {
-    let mut stopped = Vec::new();
-    for workspace in runtime.workspaces() {
-        let root = &workspace.root;
-        if client::stop(&workspace).with_context(|| format!("cannot stop the broker of {root}"))? {
-            stopped.push(workspace.root);
-        }
-    }
-    Ok(stopped)
 }

@@ -181,7 +181,7 @@ main() {
   say "Installed $("$link" --version) as $link"
   status=0
   # The next hook starts a broker of this version.
-  [ -z "$replaced" ] || "$link" stop-brokers || status=1
+  [ -z "$replaced" ] || "$link" stop --all >/dev/null || status=1
   [ -z "$hooks" ] || "$link" install ${harnesses:+--harness "$harnesses"} || status=1
 
   case $(command -v lsphook || true) in

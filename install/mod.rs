@@ -10,6 +10,7 @@ mod json;
 mod layout;
 mod ledger;
 mod places;
+mod problem;
 #[cfg(test)]
 mod properties;
 mod settings;
@@ -24,11 +25,12 @@ use lsphook_core::environment::Environment;
 use lsphook_core::path::AbsPath;
 use lsphook_core::platform;
 
-pub use codex::TRUST_STEP;
+pub use codex::{SKIPS_UNTRUSTED, TRUST_STEP};
 pub use command::HooksDir;
-pub use footprint::{Footprint, stop_brokers};
+pub use footprint::Footprint;
 use ledger::{Ledger, Record};
 pub use places::{Places, Site};
+pub use problem::{Kind, Problem};
 use target::{Form, Target};
 
 /// One file, before and after. `None` is no file.
@@ -46,8 +48,8 @@ pub struct Change {
 pub struct Plan {
     /// The files that hold our hooks, before or after.
     pub files: Vec<Change>,
-    /// The hooks that are left out because the user's own are in their place, with the remedy.
-    pub obstacles: Vec<String>,
+    /// The hooks that are left out because the user's own are in their place.
+    pub obstacles: Vec<Problem>,
 }
 
 impl Plan {

@@ -9,7 +9,7 @@ use serde_json::Value;
 pub use super::codex::HookTrust;
 use super::settings::{self, Entry};
 use super::target::{self, BOM, Form, Target};
-use super::{Installer, Site, aider, codex, layout};
+use super::{Installer, Kind, Problem, Site, aider, codex, layout};
 
 const PLUGIN_HOOKS: &str = include_str!("../hooks/plugin/hooks/hooks.json");
 
@@ -55,29 +55,6 @@ pub enum Scope {
     Plugin,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Problem {
-    pub kind: Kind,
-    /// The cause and the remedy, in one line.
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// We or the harness cannot parse a settings file.
-    Unreadable,
-    /// Some of our hooks are missing, or differ from what an install writes.
-    Incomplete,
-    MissingBinary,
-    Disabled,
-    /// Droid runs another file's hooks for the event.
-    Shadowed,
-    Untrusted,
-    /// The only kind that keeps no hook from running: something else does the same work.
-    Doubled,
-}
-
 impl Installer {
     /// Looks at the user's settings, and at those of the project if one is given.
     pub fn status(&self, harness: Harness, project: Option<&AbsPath>) -> Status {
@@ -96,26 +73,37 @@ impl Installer {
         }
         let plugin = status.inspect_plugins(&sites);
         status.inspect_switches(&sites);
-        if harness == Harness::Codex {
-            status.inspect_trust(&sites, plugin);
+        match harness {
+            Harness::Codex => status.inspect_trust(&sites, plugin),
+            Harness::OpenCode if !status.installed.is_empty() => {
+                status.inspect_own_client(&sites[0].folder, project);
+            }
+            _ => {}
         }
         if let [first, second, ..] = &status.installed[..] {
             let [first, second] = [first, second].map(|installed| match installed.scope {
                 Scope::Plugin => "the plugin".to_owned(),
                 _ => installed.files[0].to_string(),
             });
-            let cost = "errors are told once, but each hook may run twice; remove either";
-            status.report(Kind::Doubled, format!("{first} and {second} both run lsphook: {cost}"));
+            let cost = "errors are told once, but each hook may run twice";
+            let cause = format!("{first} and {second} both run lsphook: {cost}");
+            status.report(Kind::Doubled, cause, "remove either");
         }
         status
     }
 }
 
 impl Status {
-    fn report(&mut self, kind: Kind, message: String) {
-        if !self.problems.iter().any(|problem| problem.message == message) {
-            self.problems.push(Problem { kind, message });
+    fn report(&mut self, kind: Kind, cause: String, remedy: &str) {
+        if !self.problems.iter().any(|problem| problem.cause == cause) {
+            self.problems.push(Problem { kind, cause, remedy: remedy.to_owned() });
         }
+    }
+
+    fn report_unreadable(&mut self, cause: &str) {
+        let remedy =
+            format!("correct the file, then run `lsphook install --harness {}`", self.harness);
+        self.report(Kind::Unreadable, cause.lines().next().unwrap_or_default().into(), &remedy);
     }
 
     fn inspect_hooks(&mut self, installer: &Installer, site: &Site) {
@@ -127,22 +115,22 @@ impl Status {
                     files.push(target.file);
                 }
                 Ok(_) => {}
-                Err(error) => self.report(Kind::Unreadable, format!("{error:#}")),
+                Err(error) => self.report_unreadable(&format!("{error:#}")),
             }
         }
         let Some(hooks) = dirs.first() else { return };
         let again = format!("run `{}`", site.install_command());
         if let Err(error) = hooks.ensure_complete() {
-            self.report(Kind::MissingBinary, format!("{error}; {again}"));
+            self.report(Kind::MissingBinary, error.to_string(), &again);
         }
         if let Some(hidden) = shadowed(site) {
-            self.report(Kind::Shadowed, format!("{hidden}; {again}"));
+            self.report(Kind::Shadowed, hidden, &again);
         } else if let Ok(plan) = installer.plan(site, Some(hooks)) {
             if let Some(file) = plan.changes().next().map(|change| &change.file) {
-                let message = format!("the hooks in {file} are incomplete or outdated; {again}");
-                self.report(Kind::Incomplete, message);
+                let cause = format!("the hooks in {file} are incomplete or outdated");
+                self.report(Kind::Incomplete, cause, &again);
             }
-            plan.obstacles.into_iter().for_each(|obstacle| self.report(Kind::Incomplete, obstacle));
+            self.problems.extend(plan.obstacles);
         }
         let scope = if site.project { Scope::Project } else { Scope::User };
         self.installed.push(Installed { scope, files, hooks_dir: Some(hooks.0.clone()) });
@@ -172,13 +160,12 @@ impl Status {
         };
         if let Some(what) = refused {
             let name = harness.name();
-            self.report(Kind::Unreadable, format!("{name} ignores {file} while it has {what}"));
+            self.report_unreadable(&format!("{name} ignores {file} while it has {what}"));
         }
         let entries = settings::entries(&settings::events(&document, wanted.under));
         if entries.iter().any(is_lspd) {
-            let message =
-                format!("{file} runs lspd, which reports the same errors; remove its hooks");
-            self.report(Kind::Doubled, message);
+            let cause = format!("{file} runs lspd, which reports the same errors");
+            self.report(Kind::Doubled, cause, "remove its hooks");
         }
         Ok(text)
     }
@@ -201,8 +188,8 @@ impl Status {
             }
         }
         for (id, file) in enabled.iter().filter(|(id, _)| id.contains("-lsp@")) {
-            let message = format!("{file} enables the plugin {id}, which reports the same errors");
-            self.report(Kind::Doubled, format!("{message}; disable it"));
+            let cause = format!("{file} enables the plugin {id}, which reports the same errors");
+            self.report(Kind::Doubled, cause, "disable it");
         }
         let (id, file) = enabled.into_iter().find(|(id, _)| id.starts_with("lsphook@"))?;
         self.installed.push(Installed { scope: Scope::Plugin, files: vec![file], hooks_dir: None });
@@ -222,7 +209,7 @@ impl Status {
             }
         }
         if let Some(cause) = cause {
-            self.report(Kind::Disabled, format!("{cause}, so no hook runs; remove that setting"));
+            self.report(Kind::Disabled, format!("{cause}, so no hook runs"), "remove that setting");
         }
     }
 
@@ -234,8 +221,9 @@ impl Status {
             self.trust.extend(codex::trust(&config, &file.to_string(), &ours));
             let root = site.folder.join("..");
             if site.project && !ours.is_empty() && !codex::trusts_project(&config, &root) {
-                let message = format!("Codex reads {file} only once you trust this project in it");
-                self.report(Kind::Untrusted, message);
+                let cause = format!("Codex reads {file} only once you trust this project in it");
+                let remedy = "start `codex` in this project, and approve what it asks about";
+                self.report(Kind::Untrusted, cause, remedy);
             }
         }
         if let Some(id) = plugin {
@@ -247,12 +235,24 @@ impl Status {
         let (untrusted, off) = (count(|hook| !hook.trusted), count(|hook| !hook.enabled));
         let all = self.trust.len();
         if untrusted > 0 {
-            let message = format!("{} ({untrusted} of {all} await that)", codex::TRUST_STEP);
-            self.report(Kind::Untrusted, message);
+            let cause = format!("{} ({untrusted} of {all} await that)", codex::SKIPS_UNTRUSTED);
+            self.report(Kind::Untrusted, cause, codex::TRUST_STEP);
         }
         if off > 0 {
-            let message = format!("{off} of {all} hooks are off; switch them on in Codex's /hooks");
-            self.report(Kind::Disabled, message);
+            let cause = format!("{off} of {all} hooks are off");
+            self.report(Kind::Disabled, cause, "switch them on in Codex's /hooks");
+        }
+    }
+
+    /// OpenCode's own client is off unless a file sets `lsp`. A project's file wins over the user's.
+    fn inspect_own_client(&mut self, users_folder: &AbsPath, project: Option<&AbsPath>) {
+        let folders = [users_folder].into_iter().chain(project);
+        let files = folders.flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|n| it.join(n)));
+        let setting = |file: AbsPath| Some((target::read_json(&file).ok()?.get(&["lsp"])?, file));
+        if let Some((_, file)) = files.rev().find_map(setting).filter(|(lsp, _)| *lsp != false) {
+            let servers = "OpenCode's own language servers, which report the same errors";
+            let cause = format!("{file} turns on {servers}");
+            self.report(Kind::Doubled, cause, "set `lsp` to false there");
         }
     }
 
@@ -267,8 +267,7 @@ impl Status {
             _ => target::read_json(file).map(|document| document.get(&[]).unwrap_or_default()),
         };
         value.unwrap_or_else(|error| {
-            let message = format!("{error:#}");
-            self.report(Kind::Unreadable, message.lines().next().unwrap_or_default().to_owned());
+            self.report_unreadable(&format!("{error:#}"));
             Value::Null
         })
     }

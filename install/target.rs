@@ -6,11 +6,11 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result, anyhow};
 use lsphook_core::path::AbsPath;
 
-use super::aider;
 use super::command::{self, HooksDir};
 use super::json::Document;
 use super::ledger::Found;
 use super::settings::{self, Wanted};
+use super::{Kind, Problem, aider};
 
 pub const BOM: &str = "\u{feff}";
 
@@ -43,20 +43,22 @@ impl Target {
     }
 
     /// What of the user's stands where ours would go, and what they can do about it.
-    pub fn obstacle(&self, old: Option<&str>) -> Option<String> {
-        let (file, text) = (&self.file, without_bom(old?));
-        match &self.form {
+    pub fn obstacle(&self, old: Option<&str>) -> Option<Problem> {
+        let text = without_bom(old?);
+        let (what, remedy) = match &self.form {
             Form::Script(Some(command)) if !text.contains(MARK) && !text.contains(command) => {
-                Some(format!("{file} is your own hook; have it pass its input to: {command}"))
+                ("is your own hook", format!("have it pass its input to: {command}"))
             }
             Form::Module(Some(_)) if !text.contains(MARK) => {
-                Some(format!("{file} is your own file; rename it and install again"))
+                ("is your own file", "rename it and install again".to_owned())
             }
-            Form::LintCommand(Some(command)) if aider::has_other_command(text) => Some(format!(
-                "{file} has your own lint-cmd, which ours would replace; have it run: {command} FILE"
-            )),
-            _ => None,
-        }
+            Form::LintCommand(Some(command)) if aider::has_other_command(text) => (
+                "has your own lint-cmd, which ours would replace",
+                format!("have it run: {command} FILE"),
+            ),
+            _ => return None,
+        };
+        Some(Problem { kind: Kind::Incomplete, cause: format!("{} {what}", self.file), remedy })
     }
 
     /// The file's text as it should be; `None` for no file.

@@ -1,24 +1,20 @@
-//! The commands that start, stop and inspect a workspace's broker.
+//! The commands that start, stop and steer a workspace's broker.
 
 use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
-use lsphook_core::client::{self, Client, Unreachable};
-use lsphook_core::engine::Status;
-use lsphook_core::report::{counted, plain};
-use lsphook_core::wire::{self, Caller, Request, Response};
+use lsphook_core::config::Loader;
+use lsphook_core::report::counted;
+use lsphook_core::wire::{self, Response};
 use lsphook_core::workspace::Workspace;
-use lsphook_core::{broker, platform};
+use lsphook_core::{broker, client, platform};
 use serde_json::{Value, json};
 
-use super::Globals;
-use super::link::unexpected;
-use super::output::{self, BAD, DOUBTFUL, GOOD, STRONG};
-use crate::program;
+use super::link::{ask_broker, ask_if_running, unexpected};
+use super::{Globals, output, status};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -85,12 +81,10 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
         }
         Command::Ping => serving(ping(&workspace, globals, false)?),
         Command::Stop { all } => {
-            let workspaces =
-                if all { workspace.runtime.workspaces() } else { vec![workspace.clone()] };
-            let stopped = workspaces
-                .iter()
-                .map(|workspace| client::stop(workspace).map(usize::from))
-                .sum::<Result<usize>>()?;
+            let stopped = match all {
+                true => client::stop_all(&workspace.runtime)?.len(),
+                false => client::stop(&workspace)?.into(),
+            };
             let text = if stopped == 0 {
                 "No broker was running.".into()
             } else {
@@ -98,33 +92,9 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
             };
             say(json!({"running": false, "stopped": stopped}), text);
         }
-        Command::Status { wait } => {
-            match ask_if_running(&workspace, globals, wire::Command::Status { wait })? {
-                Some(Response::Status(status)) if globals.json => output::json(&status),
-                Some(Response::Status(status)) => print_status(&status),
-                Some(other) => return Err(unexpected(&other)),
-                None => {
-                    let status = json!({"running": false, "workspace": root, "socket": workspace.socket(), "muted": workspace.mute_file().exists()});
-                    say(
-                        status,
-                        format!("The broker for {root} is not running. Any hook starts it."),
-                    );
-                }
-            }
-        }
+        Command::Status { wait } => status::run(&workspace, wait, globals)?,
         Command::Reload => {
-            let problems = match ask_if_running(&workspace, globals, wire::Command::Reload)? {
-                Some(Response::Reloaded(problems)) => problems,
-                Some(other) => return Err(unexpected(&other)),
-                None => {
-                    lsphook_core::config::Loader::new(root, workspace.runtime.config_file.clone())
-                        .problems()
-                        .to_vec()
-                }
-            };
-            if !problems.is_empty() {
-                bail!("{}", problems.join("\n"));
-            }
+            reload(&workspace, globals)?;
             say(json!({"reloaded": true}), "The configuration is in force.".into());
         }
         Command::Mute => {
@@ -146,93 +116,20 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn ask(
-    workspace: &Workspace,
-    globals: &Globals,
-    command: wire::Command,
-    start: bool,
-) -> Result<Response> {
-    let program = start.then(program::lsphook).transpose()?;
-    let mut client = Client {
-        workspace,
-        starter: program.as_deref(),
-        started: Instant::now(),
-        budget: globals.timeout,
-    };
-    Ok(client
-        .ask(|| Request { caller: Caller::default(), command: command.clone() }, |_| {})?
-        .response)
-}
-
-fn ask_if_running(
-    workspace: &Workspace,
-    globals: &Globals,
-    command: wire::Command,
-) -> Result<Option<Response>> {
-    match ask(workspace, globals, command, false) {
-        Err(error) if error.downcast_ref() == Some(&Unreachable::NotRunning) => Ok(None),
-        answer => answer.map(Some),
-    }
-}
-
 fn ping(workspace: &Workspace, globals: &Globals, start: bool) -> Result<u32> {
-    match ask(workspace, globals, wire::Command::Ping, start)? {
+    match ask_broker(workspace, &wire::Command::Ping, globals.timeout, start)? {
         Response::Pong { pid } => Ok(pid),
         other => Err(unexpected(&other)),
     }
 }
 
-fn print_status(status: &Status) {
-    let memory =
-        status.memory_bytes.map(|bytes| format!(", {} MB", bytes / 1_000_000)).unwrap_or_default();
-    let muted = if status.muted { format!(", {DOUBTFUL}muted{DOUBTFUL:#}") } else { String::new() };
-    output::line(format_args!("{STRONG}{}{STRONG:#}", plain(&status.workspace.to_string())));
-    output::line(format_args!(
-        "  broker   running as pid {}, version {}, for {} s{memory}{muted}",
-        status.pid, status.version, status.uptime_seconds
-    ));
-    let manner = match (status.ready, status.watching) {
-        (false, _) => "still being read",
-        (true, true) => "watched",
-        (true, false) => "walked at each hook",
+/// With no broker, the files are still read, so that their mistakes are told.
+fn reload(workspace: &Workspace, globals: &Globals) -> Result<()> {
+    let problems = match ask_if_running(workspace, &wire::Command::Reload, globals.timeout)? {
+        Some(Response::Reloaded(problems)) => problems,
+        Some(other) => return Err(unexpected(&other)),
+        None => Loader::of(workspace).problems().to_vec(),
     };
-    output::line(format_args!(
-        "  files    {} in {}, {manner}; {} to check",
-        status.files,
-        counted(status.folders, "folder"),
-        status.pending
-    ));
-    output::line(format_args!(
-        "  sessions {}\n  socket   {}\n  log      {}",
-        status.sessions, status.socket, status.log
-    ));
-    for server in &status.servers {
-        let style = if server.fault.is_some() { BAD } else { GOOD };
-        let root = plain(&server.root.relative_to(&status.workspace).to_string_lossy());
-        let details = [
-            server.pid.map(|pid| format!("pid {pid}")),
-            server.toolchain.clone(),
-            server.fault.clone(),
-        ];
-        let details: String =
-            details.into_iter().flatten().map(|detail| format!(", {}", plain(&detail))).collect();
-        output::line(format_args!(
-            "  server   {} in {root}: {style}{}{style:#}{details}",
-            plain(&server.name),
-            server.state
-        ));
-    }
-    for hook in &status.slow_hooks {
-        let phases: Vec<_> =
-            hook.phases.iter().map(|(phase, time)| format!("{} {time:.1}", plain(phase))).collect();
-        output::line(format_args!(
-            "  hook     {:.1} ms {}: {}",
-            hook.total_ms,
-            hook.event,
-            phases.join(", ")
-        ));
-    }
-    status.problems.iter().for_each(|problem| {
-        output::line(format_args!("  {DOUBTFUL}problem{DOUBTFUL:#}  {}", plain(problem)))
-    });
+    ensure!(problems.is_empty(), "{}", problems.join("\n"));
+    Ok(())
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use lsphook_core::engine::{CheckRequest, Checked, Unchecked};
 use lsphook_core::finding::Severity;
 use lsphook_core::path::AbsPath;
-use lsphook_core::report::{Listed, counted, plain};
+use lsphook_core::report::{Listed, counted, first_few, plain};
 use lsphook_core::wire::{Command, Response};
 use lsphook_core::workspace::Workspace;
 use serde_json::{Value, json};
@@ -18,7 +18,6 @@ use super::link::{Link, unexpected};
 use super::output::{self, BAD, DOUBTFUL, FAILED, Failure, GOOD, UNCHECKED};
 
 const USUAL_LIMIT: usize = 200;
-const NAMED_FILES: usize = 4;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -127,12 +126,7 @@ fn as_json(listed: &Listed) -> Value {
 }
 
 fn print_unchecked(Unchecked { files, reason, .. }: &Unchecked) {
-    let more = files
-        .len()
-        .checked_sub(NAMED_FILES)
-        .filter(|more| *more > 0)
-        .map(|more| format!(" and {more} more"));
-    let names = files[..files.len().min(NAMED_FILES)].join(", ") + &more.unwrap_or_default();
+    let names = first_few(files.iter().cloned());
     output::line(format_args!("{DOUBTFUL}not checked:{DOUBTFUL:#} {names} ({reason})"));
 }
 

@@ -1,10 +1,10 @@
 //! A command's way to the engine: the broker, or the same engine in this process.
 
 use std::cell::OnceCell;
-use std::io::{IsTerminal, Write as _};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use lsphook_adapters::SESSION_VARIABLES;
 use lsphook_core::broker::Embedded;
 use lsphook_core::client::{Client, Unreachable};
 use lsphook_core::event::{Call, ContextId, Event, EventKind, Report, Write};
@@ -14,12 +14,9 @@ use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
 use lsphook_core::workspace::Workspace;
 
 use super::Globals;
-use super::output::Failure;
+use super::output::{self, Failure};
 use crate::program;
 
-/// The shell's own names for the session that it belongs to.
-const SESSION_VARIABLES: [&str; 3] =
-    ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID"];
 /// Lets a request that has a deadline of its own say what it did not get to.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -117,16 +114,15 @@ impl Link {
         let budget = self.timeout
             + if matches!(command, Command::Navigate(_)) { Duration::ZERO } else { GRACE };
         let request = Request { caller: self.caller.clone(), command };
-        let progress = Progress::default();
-        let answer = match (!self.no_broker && self.embedded.get().is_none())
-            .then(|| self.ask_broker(&request, budget, &progress))
-        {
+        let is_here = self.no_broker || self.embedded.get().is_some();
+        let answer = match (!is_here).then(|| self.ask_there(&request, budget)) {
             Some(Err(error)) if self.may_embed && !is_timeout(&error) => {
-                self.ask_here(request, budget, &progress)
+                self.ask_here(request, budget)
             }
             Some(answer) => answer,
-            None => self.ask_here(request, budget, &progress),
+            None => self.ask_here(request, budget),
         };
+        output::progress("");
         match answer {
             Ok(Response::Failed(reason)) => bail!(reason),
             Err(error) if is_timeout(&error) => {
@@ -136,12 +132,7 @@ impl Link {
         }
     }
 
-    fn ask_broker(
-        &self,
-        request: &Request,
-        budget: Duration,
-        progress: &Progress,
-    ) -> Result<Response> {
+    fn ask_there(&self, request: &Request, budget: Duration) -> Result<Response> {
         let program = program::lsphook()?;
         let mut client = Client {
             workspace: &self.workspace,
@@ -149,18 +140,13 @@ impl Link {
             started: Instant::now(),
             budget,
         };
-        let reply = client.ask(|| request.clone(), |line| progress.show(line))?;
+        let reply = client.ask(|| request.clone(), output::progress)?;
         let response = reply.response.clone();
         reply.acknowledge();
         Ok(response)
     }
 
-    fn ask_here(
-        &self,
-        request: Request,
-        budget: Duration,
-        progress: &Progress,
-    ) -> Result<Response> {
+    fn ask_here(&self, request: Request, budget: Duration) -> Result<Response> {
         let embedded = match self.embedded.get() {
             Some(embedded) => embedded,
             None => {
@@ -168,7 +154,33 @@ impl Link {
                 self.embedded.get_or_init(|| started)
             }
         };
-        embedded.ask(request, budget, |line| progress.show(line))
+        embedded.ask(request, budget, output::progress)
+    }
+}
+
+/// For a command about the broker itself, which no engine in this process can answer.
+pub fn ask_broker(
+    workspace: &Workspace,
+    command: &Command,
+    budget: Duration,
+    start: bool,
+) -> Result<Response> {
+    let program = start.then(program::lsphook).transpose()?;
+    let mut client =
+        Client { workspace, starter: program.as_deref(), started: Instant::now(), budget };
+    let request = || Request { caller: Caller::default(), command: command.clone() };
+    Ok(client.ask(request, |_| {})?.response)
+}
+
+/// `None` if no broker is running.
+pub fn ask_if_running(
+    workspace: &Workspace,
+    command: &Command,
+    budget: Duration,
+) -> Result<Option<Response>> {
+    match ask_broker(workspace, command, budget, false) {
+        Err(error) if error.downcast_ref() == Some(&Unreachable::NotRunning) => Ok(None),
+        answer => answer.map(Some),
     }
 }
 
@@ -178,25 +190,4 @@ fn is_timeout(error: &anyhow::Error) -> bool {
 
 pub fn unexpected(response: &Response) -> anyhow::Error {
     anyhow!("the broker gave an answer of the wrong kind: {:?}", std::mem::discriminant(response))
-}
-
-/// One line on a terminal's stderr, gone when the answer comes.
-#[derive(Default)]
-struct Progress(std::cell::Cell<bool>);
-
-impl Progress {
-    fn show(&self, line: &str) {
-        if std::io::stderr().is_terminal() {
-            self.0.set(!line.is_empty());
-            let _ = write!(std::io::stderr(), "\r\x1b[K{line}");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.0.get() {
-            self.show("");
-        }
-    }
 }

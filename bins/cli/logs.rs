@@ -31,7 +31,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
-    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let loader = Loader::of(&workspace);
     let files = match arguments.reports {
         true => vec![workspace.reports_file()],
         false => {

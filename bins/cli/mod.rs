@@ -10,6 +10,7 @@ mod navigate;
 pub mod output;
 mod run;
 mod setup;
+mod status;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

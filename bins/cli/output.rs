@@ -1,11 +1,12 @@
 //! Printing, and the one place where errors become exit codes. A closed pipe is no failure.
 
 use std::fmt;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
+use lsphook_core::report::{plain, shorten};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -19,6 +20,10 @@ pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const STRONG: Style = Style::new().bold();
 
+/// A longer line of progress would wrap, and could not be erased.
+const PROGRESS_CHARACTERS: usize = 72;
+
+static PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
 static CLOSED: AtomicBool = AtomicBool::new(false);
 
 /// An error with its own exit code, or with data for `--json`.
@@ -61,6 +66,14 @@ pub fn json(value: &impl Serialize) {
 /// For people only, so on stderr.
 pub fn remark(text: impl fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+/// One line on a terminal's stderr, which the next replaces. An empty one only erases.
+pub fn progress(line: &str) {
+    let was_shown = PROGRESS_SHOWN.swap(!line.is_empty(), Ordering::Relaxed);
+    if (was_shown || !line.is_empty()) && std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r\x1b[K{}", shorten(&plain(line), PROGRESS_CHARACTERS));
+    }
 }
 
 pub(super) fn failure(error: &anyhow::Error, as_json: bool) -> ExitCode {

@@ -167,15 +167,12 @@ struct Configured<'a> {
 impl Budget for Configured<'_> {
     fn get(&self) -> Duration {
         *self.budget.get_or_init(|| {
-            let Workspace { root, runtime, .. } = self.workspace;
-            let loader = Loader::new(root, runtime.config_file.clone());
+            let loader = Loader::of(self.workspace);
             let policy = &loader.config().policy;
+            // A broker that has not even named its budget is not worth a whole stop's wait.
             match self.kind {
-                EventKind::After(call) if call.writes.is_empty() && call.shell.is_none() => {
-                    policy.read_budget
-                }
                 EventKind::Stop(_) => policy.stop_budget.min(policy.write_budget),
-                _ => policy.write_budget,
+                kind => policy.budget_for(kind),
             }
         })
     }
@@ -233,7 +230,7 @@ fn join(report: &mut Report, more: &Report) -> bool {
 
 /// After a write, silence would pass for clean.
 fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Report {
-    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let loader = Loader::of(workspace);
     // A broker that cannot start at all would be named after every command.
     let is_late = error.downcast_ref() == Some(&Unreachable::TimedOut);
     let files: BTreeSet<_> = match &event.kind {

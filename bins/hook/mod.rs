@@ -27,13 +27,6 @@ use serde_json::json;
 use self::dispatch::Dispatch;
 use self::options::Options;
 
-const NAMES: [(&str, Hook); 5] = [
-    ("session-start", Hook::SessionStart),
-    ("on-read", Hook::Read),
-    ("on-write", Hook::Write),
-    ("on-stop", Hook::Stop),
-    ("session-end", Hook::SessionEnd),
-];
 /// For the harness to write the payload.
 const PAYLOAD_WAIT: Duration = Duration::from_secs(1);
 /// Aider has no later hook to bring late results.
@@ -42,22 +35,17 @@ const AIDER_PATIENCE: Duration = Duration::from_secs(60);
 /// The first argument names the hook.
 pub fn run_named(mut arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let given = arguments.next().unwrap_or_default();
-    match NAMES.iter().find(|(name, _)| given == *name) {
-        Some((_, hook)) => run(*hook, arguments),
-        None => {
-            let _ = writeln!(
-                std::io::stderr(),
-                "lsphook: the hooks are {}",
-                NAMES.map(|(name, _)| name).join(", ")
-            );
-            ExitCode::SUCCESS
-        }
+    if let Some(hook) = Hook::ALL.into_iter().find(|hook| given == hook.name()) {
+        return run(hook, arguments);
     }
+    let names = Hook::ALL.map(Hook::name).join(", ");
+    let _ = writeln!(std::io::stderr(), "lsphook: the hooks are {names}");
+    ExitCode::SUCCESS
 }
 
 pub fn run(hook: Hook, arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let started = Instant::now();
-    let name = NAMES.iter().find(|(_, named)| *named == hook).map_or("hook", |(name, _)| name);
+    let name = hook.name();
     let options = Options::parse(arguments);
     if let Some(text) = options.about(name) {
         let _ = print(&text);
@@ -91,8 +79,7 @@ fn answer(hook: Hook, options: &Options, mut dispatch: Dispatch<'_>) -> Result<E
     let exchange = Exchange::parse(&payload, &invocation).context("the payload is malformed")?;
     note_firing(dispatch.runtime, exchange.harness);
     if let Some(event) = &exchange.event {
-        // Codex runs commands in a login shell, whose profile may replace PATH.
-        dispatch.trusts_path = exchange.harness != Harness::Codex;
+        dispatch.trusts_path = exchange.harness.shares_path();
         dispatch.send(event, |report| print(&exchange.answer(report)))?;
     }
     Ok(ExitCode::SUCCESS)

@@ -23,7 +23,7 @@ use lsphook_core::path::AbsPath;
 
 use crate::payload::{Fields, Payload};
 use crate::protocol::Channel;
-pub use crate::variables::is_harness_variable;
+pub use crate::variables::{SESSION_VARIABLES, is_harness_variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Harness {
@@ -69,6 +69,11 @@ impl Harness {
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|harness| harness.name().eq_ignore_ascii_case(name))
     }
+
+    /// Whether its shell has the hook's PATH. Codex runs a login shell, whose profile may replace it.
+    pub fn shares_path(self) -> bool {
+        self != Self::Codex
+    }
 }
 
 /// The binary that was run. Some payloads do not name their event.
@@ -79,6 +84,22 @@ pub enum Hook {
     Write,
     Stop,
     SessionEnd,
+}
+
+impl Hook {
+    pub const ALL: [Self; 5] =
+        [Self::SessionStart, Self::Read, Self::Write, Self::Stop, Self::SessionEnd];
+
+    /// The binary's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SessionStart => "session-start",
+            Self::Read => "on-read",
+            Self::Write => "on-write",
+            Self::Stop => "on-stop",
+            Self::SessionEnd => "session-end",
+        }
+    }
 }
 
 /// What a hook knows besides its payload.

@@ -31,6 +31,10 @@ const NAMES: &[&str] = &[
     "PLUGIN_ROOT",
 ];
 
+/// Under these names an agent's shell knows the session that it belongs to.
+pub const SESSION_VARIABLES: [&str; 3] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "COPILOT_AGENT_SESSION_ID"];
+
 /// Lower-case names that are the user's own, by convention.
 const PROXIES: &[&str] = &["all_proxy", "ftp_proxy", "http_proxy", "https_proxy", "no_proxy"];
 

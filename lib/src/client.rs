@@ -11,9 +11,10 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use interprocess::local_socket::traits::Stream as _;
 
+use crate::path::AbsPath;
 use crate::platform::{self, Stream};
 use crate::wire::{self, Greeting, Request, Response};
-use crate::workspace::Workspace;
+use crate::workspace::{Runtime, Workspace};
 
 /// For the answer to travel, once the broker's own deadline has passed.
 const GRACE: Duration = Duration::from_millis(150);
@@ -32,6 +33,7 @@ pub enum Unreachable {
     NotRunning,
     /// A sandbox forbids the socket. The broker may well be alive.
     Denied,
+    NoStart,
     TimedOut,
 }
 
@@ -40,6 +42,7 @@ impl fmt::Display for Unreachable {
         f.write_str(match self {
             Self::NotRunning => "no broker is running for this workspace",
             Self::Denied => "a sandbox denies the broker's socket",
+            Self::NoStart => "the broker does not start",
             Self::TimedOut => "the broker did not answer in time",
         })
     }
@@ -152,11 +155,10 @@ impl<B: Budget> Client<'_, B> {
             BROKER_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         match platform::spawn_daemon(&argv, variables, Instant::now() + wait) {
             Ok(said) if said.is_empty() => Ok(()),
-            Ok(said) => {
-                bail!("the broker does not start: {}", said.trim_start_matches("lsphook: "))
-            }
-            Err(error) => Err(error).context("the broker does not start"),
+            Ok(said) => Err(anyhow!(said.trim_start_matches("lsphook: ").to_owned())),
+            Err(error) => Err(error.into()),
         }
+        .context(Unreachable::NoStart)
     }
 }
 
@@ -258,6 +260,18 @@ pub fn stop(workspace: &Workspace) -> Result<bool> {
         stopped => stopped?,
     }
     Ok(true)
+}
+
+/// Stops the broker of every workspace. Gives the roots of those that were running.
+pub fn stop_all(runtime: &Runtime) -> Result<Vec<AbsPath>> {
+    let mut stopped = Vec::new();
+    for workspace in runtime.workspaces() {
+        let root = &workspace.root;
+        if stop(&workspace).with_context(|| format!("cannot stop the broker of {root}"))? {
+            stopped.push(workspace.root);
+        }
+    }
+    Ok(stopped)
 }
 
 fn ask_to_stop(workspace: &Workspace, stream: &mut Stream, wait: Duration) -> Result<()> {

@@ -98,6 +98,10 @@ pub struct Call {
 }
 
 impl Call {
+    pub fn only_reads(&self) -> bool {
+        self.writes.is_empty() && self.shell.is_none()
+    }
+
     /// Those written and those read.
     pub fn files(&self) -> impl Iterator<Item = &AbsPath> {
         self.writes.iter().map(|write| &write.path).chain(self.reads.iter().map(|read| &read.path))

@@ -32,7 +32,7 @@ pub fn sweep(workspace: &Workspace) {
         builds.extend(folders.map(|folder| Build::measure(folder, &workspace)));
     }
 
-    let loader = Loader::new(&workspace.root, runtime.config_file.clone());
+    let loader = Loader::of(workspace);
     let mut total: u64 = builds.iter().map(|build| build.bytes).sum();
     builds.sort_by_key(|build| build.used);
     for build in builds {

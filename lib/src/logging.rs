@@ -1,6 +1,6 @@
 //! Logs of bounded size. They never hold a payload's text or a variable's value.
 
-use std::fs::{self};
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;

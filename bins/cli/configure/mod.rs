@@ -50,7 +50,7 @@ pub enum ServersAction {
 
 pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
-    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let loader = Loader::of(&workspace);
     let setup = Setup { globals, workspace, loader };
     match command {
         Command::Config { action: None, all } => Ok(show::run(&setup, all)),

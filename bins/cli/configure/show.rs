@@ -41,7 +41,11 @@ pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
             output::remark(format_args!("{DOUBTFUL}lsphook:{DOUBTFUL:#} {problem}"));
         }
     }
-    if loader.has_mistakes() { ExitCode::from(output::FAILED) } else { ExitCode::SUCCESS }
+    if loader.mistakes().next().is_some() {
+        ExitCode::from(output::FAILED)
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 pub(super) fn as_json(setting: &Setting) -> Value {

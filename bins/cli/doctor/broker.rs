@@ -3,16 +3,15 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lsphook_core::client::{self, Client, Unreachable};
+use lsphook_core::client::{self, Unreachable};
 use lsphook_core::engine::Status;
 use lsphook_core::report::counted;
-use lsphook_core::wire::{Caller, Command, Request, Response};
+use lsphook_core::wire::{Command, Response};
 use serde_json::json;
 
 use super::Patient;
 use super::chart::{Entry, Remark};
-use crate::cli::link::unexpected;
-use crate::program;
+use crate::cli::link::{ask_broker, unexpected};
 
 /// Far more than a hook would wait.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -72,7 +71,7 @@ fn unreachable(error: &anyhow::Error, Patient { workspace, .. }: &Patient) -> En
             workspace.socket()
         );
         Remark::problem("socket_denied", cause, remedy)
-    } else if cause.contains("does not start") {
+    } else if error.downcast_ref() == Some(&Unreachable::NoStart) {
         let remedy = format!(
             "remove {}, or name a folder that you can write to as `runtime_dir` under [broker]",
             workspace.dir
@@ -85,13 +84,8 @@ fn unreachable(error: &anyhow::Error, Patient { workspace, .. }: &Patient) -> En
 }
 
 fn ask(Patient { workspace, deadline, .. }: &Patient, start: bool) -> Result<Box<Status>> {
-    let program = start.then(program::lsphook).transpose()?;
-    let started = Instant::now();
-    let budget = deadline.saturating_duration_since(started).min(PATIENCE);
-    let request =
-        || Request { caller: Caller::default(), command: Command::Status { wait: false } };
-    let mut client = Client { workspace, starter: program.as_deref(), started, budget };
-    match client.ask(request, |_| {})?.response {
+    let budget = deadline.saturating_duration_since(Instant::now()).min(PATIENCE);
+    match ask_broker(workspace, &Command::Status { wait: false }, budget, start)? {
         Response::Status(status) => Ok(status),
         other => Err(unexpected(&other)),
     }

@@ -111,10 +111,11 @@ impl Chart {
     }
 
     pub fn as_json(&self) -> Value {
-        let remarks = |are_problems| -> Value {
-            let one = |(entry, Remark { kind, cause, remedy, .. }): (&Entry, &Remark)| json!({"subject": entry.subject, "kind": kind, "cause": cause, "remedy": remedy});
-            self.remarks(are_problems).map(one).collect()
+        let one = |(entry, Remark { kind, cause, remedy, .. }): (&Entry, &Remark)| {
+            let subject = &entry.subject;
+            json!({"subject": subject, "kind": kind, "cause": cause, "remedy": remedy})
         };
+        let remarks = |are_problems| self.remarks(are_problems).map(one).collect::<Value>();
         let facts = |entries: &[Entry]| -> Value {
             entries.iter().map(|entry| entry.facts.clone()).filter(|it| !it.is_null()).collect()
         };

@@ -5,9 +5,7 @@ use std::fs;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
-use jsonc_parser::cst::CstRootNode;
 use lsphook_adapters::Harness;
-use lsphook_core::config::read_text;
 use lsphook_core::path::AbsPath;
 use lsphook_core::report::counted;
 use lsphook_core::workspace::Runtime;
@@ -15,11 +13,10 @@ use serde_json::json;
 
 use super::Patient;
 use super::chart::{Entry, Remark};
-use crate::install::status::{Installed, Kind, Problem, Scope, Status};
-use crate::install::{HooksDir, Installer, Places};
+use crate::install::status::{Installed, Scope, Status};
+use crate::install::{HooksDir, Installer, Kind, Places, Problem};
 use crate::program;
 
-const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
 /// Where the plugin looks for `lsphook` besides PATH, under the home folder.
 const PLUGINS_PROGRAMS: [&str; 2] = [".local/bin/lsphook", ".cargo/bin/lsphook"];
 /// An older failure of a hook says nothing about the present.
@@ -36,9 +33,6 @@ pub fn examine(Patient { workspace, .. }: &Patient) -> Result<Vec<Entry>> {
             true => describe(&status, fired, &installer.places),
             false => Entry::default(),
         };
-        if harness == Harness::OpenCode && !status.installed.is_empty() {
-            entry.remarks.extend(opencodes_own_client(&installer.places, project));
-        }
         let seconds = fired.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         entry.facts = json!({
             "harness": status.harness,
@@ -80,7 +74,7 @@ fn describe(status: &Status, fired: Option<SystemTime>, places: &Places) -> Entr
             format!("{name} is on this machine, but lsphook's hooks are not installed in it");
         entry.remarks.push(Remark::problem("not_installed", cause, &install));
     }
-    entry.remarks.extend(status.problems.iter().map(|problem| remark_on(problem, &install)));
+    entry.remarks.extend(status.problems.iter().map(remark_on));
     for installed in &status.installed {
         let label = match installed.scope {
             Scope::User => "user",
@@ -99,15 +93,8 @@ fn describe(status: &Status, fired: Option<SystemTime>, places: &Places) -> Entr
     entry
 }
 
-fn remark_on(Problem { kind, message }: &Problem, install: &str) -> Remark {
-    // Codex's step is given after a colon.
-    let message = &message.replacen(": start `codex`", "; start `codex`", 1);
-    let usual_remedy = match kind {
-        Kind::Unreadable => &format!("correct the file, then {install}"),
-        Kind::Untrusted => "start `codex` in this project, and approve what it asks about",
-        _ => install,
-    };
-    Remark::from_message(json!(kind).as_str().unwrap_or_default(), message, usual_remedy)
+fn remark_on(Problem { kind, cause, remedy }: &Problem) -> Remark {
+    Remark::problem(json!(kind).as_str().unwrap_or_default(), cause, remedy)
 }
 
 /// What the settings cannot show.
@@ -119,8 +106,8 @@ fn remark_on_binaries(installed: &Installed, places: &Places, install: &str) -> 
         let remedy = "link lsphook into ~/.local/bin";
         return (!is_found).then(|| Remark::problem("missing_binary", cause, remedy));
     };
-    let mut hooks = HOOKS.into_iter().map(|hook| folder.join(hook));
-    if let Some(hook) = hooks.find(|hook| hook.is_file() && which::which(hook).is_err()) {
+    let cannot_run = |hook: &AbsPath| hook.is_file() && which::which(hook).is_err();
+    if let Some(hook) = HooksDir(folder.clone()).binaries().find(cannot_run) {
         let cause = format!("the hook binary {hook} is not executable");
         return Some(Remark::problem("missing_binary", cause, "restore its mode with `chmod +x`"));
     }
@@ -129,22 +116,6 @@ fn remark_on_binaries(installed: &Installed, places: &Places, install: &str) -> 
         let cause = format!("the hooks run the lsphook in {folder}, not this one in {ours}");
         Remark::note("other_copy", cause, format!("to use this one, {install}"))
     })
-}
-
-/// It is off unless a file sets `lsp`, and a project's file wins over the user's.
-fn opencodes_own_client(places: &Places, project: Option<&AbsPath>) -> Option<Remark> {
-    let folders = [places.site(Harness::OpenCode, None).folder].into_iter().chain(project.cloned());
-    let files =
-        folders.flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|name| it.join(name)));
-    let setting = |file: AbsPath| {
-        let text = read_text(&file).ok()?;
-        let document = CstRootNode::parse(&text, &Default::default()).ok()?;
-        Some((document.to_serde_value()?.get("lsp")?.clone(), file))
-    };
-    let (_, file) = files.rev().find_map(setting).filter(|(value, _)| *value != false)?;
-    let cause =
-        format!("{file} turns on OpenCode's own language servers, which report the same errors");
-    Some(Remark::problem("doubled", cause, "set `lsp` to false there"))
 }
 
 /// A failure is a problem until a hook fires after it.

@@ -10,13 +10,13 @@ use lsphook_core::finding::Finding;
 use lsphook_core::path::AbsPath;
 use lsphook_core::probe::{self, Catch, Census, Coverage, Group, Trial, Verdict};
 use lsphook_core::report::{counted, plain, shorten};
-use lsphook_core::routing::{Launch, Router};
+use lsphook_core::routing::{Cause, Launch, Router, Unavailable};
 use serde_json::json;
 
+use super::Patient;
 use super::chart::{Entry, Remark};
 use super::settings::policy_keys;
-use super::{Patient, progress};
-use crate::cli::output;
+use crate::cli::output::{self, progress};
 
 /// How many roots each server is tried in, without `--limit`.
 const USUAL_ROOTS: usize = 3;
@@ -115,7 +115,7 @@ impl Examiner<'_> {
                 (state, Some(&launch.spec.name), self.remark_on(group, launch, trial))
             }
             (Coverage::Unavailable(it), _) => {
-                let remark = self.unavailable(group, &it.server, &it.reason);
+                let remark = self.unavailable(group, it);
                 ("unavailable", Some(&it.server), Some(remark))
             }
             (Coverage::Disabled(spec), _) => {
@@ -139,12 +139,13 @@ impl Examiner<'_> {
         entry
     }
 
-    fn unavailable(&self, group: &Group, server: &str, reason: &str) -> Remark {
-        if reason.contains("`lsphook trust`") {
+    fn unavailable(&self, group: &Group, why: &Unavailable) -> Remark {
+        let Unavailable { server, reason, cause } = why;
+        if *cause == Cause::Untrusted {
             return Remark::from_message("untrusted", reason, "review it and run `lsphook trust`");
         }
         let mut settings = self.patient.loader.settings();
-        let is_asked_for = settings.any(|it| it.name == server && it.origin != Origin::BuiltIn);
+        let is_asked_for = settings.any(|it| it.name == *server && it.origin != Origin::BuiltIn);
         let remedy = "install what it needs, or another server that `lsphook servers` lists";
         Remark::from_message("no_server", reason, remedy)
             .grave_if(is_asked_for || !(group.is_data || self.is_stray(group)))
@@ -219,8 +220,8 @@ impl Examiner<'_> {
             }
             Verdict::TimedOut => {
                 let cause = format!("{name} gave no answer in {:?}", self.patient.globals.timeout);
-                let remedy = "a large project needs a longer --timeout; otherwise the server hangs, \
-                              so reinstall it or use another";
+                let remedy = "a large project needs a longer --timeout; otherwise the server \
+                    hangs, so reinstall it or use another";
                 Remark::problem("timed_out", cause, remedy)
             }
         };

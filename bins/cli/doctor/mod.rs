@@ -7,21 +7,17 @@ mod harnesses;
 mod languages;
 mod settings;
 
-use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::thread;
 use std::time::Instant;
 
 use anyhow::Result;
 use lsphook_core::config::Loader;
-use lsphook_core::report::{plain, shorten};
 use lsphook_core::workspace::Workspace;
 
-use super::{Globals, output};
+use super::Globals;
+use super::output::{self, progress};
 use chart::Chart;
-
-/// A longer line of progress would wrap, and could not be erased.
-const PROGRESS_CHARACTERS: usize = 72;
 
 /// What every part of the examination looks at.
 struct Patient<'a> {
@@ -38,7 +34,7 @@ pub fn run(globals: &Globals) -> Result<ExitCode> {
     }
     let deadline = Instant::now() + globals.timeout;
     let workspace = globals.workspace()?;
-    let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+    let loader = Loader::of(&workspace);
     let patient = Patient { globals, workspace, loader, deadline };
 
     let (broker, languages) = thread::scope(|scope| {
@@ -61,11 +57,4 @@ pub fn run(globals: &Globals) -> Result<ExitCode> {
         chart.print()
     }
     Ok(if chart.problems() == 0 { ExitCode::SUCCESS } else { output::FAILED.into() })
-}
-
-/// One line on a terminal's stderr, which the next replaces.
-fn progress(line: &str) {
-    if std::io::stderr().is_terminal() {
-        let _ = write!(std::io::stderr(), "\r\x1b[K{}", shorten(&plain(line), PROGRESS_CHARACTERS));
-    }
 }

@@ -21,10 +21,11 @@ pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
     });
 
     for message in loader.problems() {
-        entry.remarks.push(if message.contains("`lsphook trust`") {
-            Remark::from_message("untrusted", message, "run `lsphook trust`")
-        } else {
+        entry.remarks.push(if loader.mistakes().any(|mistake| mistake == message) {
             Remark::problem("configuration", message, "correct the file, which is ignored as it is")
+        } else {
+            let kind = if config.trust.covers_project() { "configuration" } else { "untrusted" };
+            Remark::from_message(kind, message, "run `lsphook trust`")
         });
     }
     if muted {

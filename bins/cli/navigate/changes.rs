@@ -5,7 +5,7 @@ use lsphook_core::event::{OldText, Report, Write};
 use lsphook_core::nav::edit::{Hunk, Step};
 use lsphook_core::nav::{Change, Offer, Plan, Question};
 use lsphook_core::report::{counted, plain, shorten};
-use lsphook_core::text;
+use lsphook_core::text::{self, margin};
 use serde_json::{Value, json};
 
 use super::printer::{LISTED, Printer, merged};
@@ -165,28 +165,36 @@ fn diff(printer: &Printer, plan: &Plan, applied: bool) -> Vec<String> {
         })
     });
     lines.extend(printer.list(&hunks(plan), LISTED, |(step, hunk)| {
-        let place = plain(&format!("{}:{}", path_of(printer, step, applied), hunk.line));
-        // Indentation is noise, unless it is what changes or gives the lines their shape.
-        let is_single = matches!((&hunk.before[..], &hunk.after[..]), ([old], [new]) if margin(old) == margin(new));
-        let side = |lines: &[String], sign: char, style: anstyle::Style| {
-            printer.capped(lines, HUNK_LINES).iter().map(move |line| {
-                let line = if is_single { line.trim_start().to_owned() } else { line.replace('\t', "    ") };
-                format!("\n  {style}{sign} {}{style:#}", plain(&shorten(&line, LINE_CHARACTERS)))
-            }).chain((lines.len() > printer.capped(lines, HUNK_LINES).len()).then(|| format!("\n  {sign} ... ({} in all)", counted(lines.len(), "line")))).collect::<String>()
-        };
-        format!("{place}:{}{}", side(&hunk.before, '-', BAD), side(&hunk.after, '+', GOOD))
+        let place = plain(&format!("{}:{}:", path_of(printer, step, applied), hunk.line));
+        [vec![place], hunk_lines(printer, hunk)].concat().join("\n")
     }));
     lines
 }
 
-fn margin(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
+fn hunk_lines(printer: &Printer, Hunk { before, after, .. }: &Hunk) -> Vec<String> {
+    // Indentation is noise, unless it is what changes or gives the lines their shape.
+    let is_single = matches!((&**before, &**after), ([old], [new]) if margin(old) == margin(new));
+    let mut lines = Vec::new();
+    for (side, sign, style) in [(before, '-', BAD), (after, '+', GOOD)] {
+        let shown = printer.capped(side, HUNK_LINES);
+        for line in shown {
+            let line =
+                if is_single { line.trim_start().into() } else { line.replace('\t', "    ") };
+            let line = plain(&shorten(&line, LINE_CHARACTERS));
+            lines.push(format!("  {style}{sign} {line}{style:#}"));
+        }
+        if shown.len() < side.len() {
+            lines.push(format!("  {sign} ... ({} in all)", counted(side.len(), "line")));
+        }
+    }
+    lines
 }
 
 fn object_of(printer: &Printer, plan: &Plan, report: Option<&Report>) -> Value {
     let change = |(step, hunk): &(&Step, &Hunk)| {
         let file = path_of(printer, step, report.is_some());
-        json!({"file": file, "line": hunk.line, "before": hunk.before.join("\n"), "after": hunk.after.join("\n")})
+        let (before, after) = (hunk.before.join("\n"), hunk.after.join("\n"));
+        json!({"file": file, "line": hunk.line, "before": before, "after": after})
     };
     let relocation = |step: &Step| {
         let [from, to] =

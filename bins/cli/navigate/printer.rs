@@ -47,10 +47,7 @@ impl Printer<'_> {
     }
 
     pub fn capped<'a, T>(&self, all: &'a [T], usually: usize) -> &'a [T] {
-        match self.globals.limit.unwrap_or(usually) {
-            0 => all,
-            most => &all[..most.min(all.len())],
-        }
+        &all[..self.globals.limit_or(usually).min(all.len())]
     }
 
     /// The lines of the first few, and one that counts the rest.

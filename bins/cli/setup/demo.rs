@@ -7,13 +7,14 @@ use std::io::{Seek, Write};
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
+use lsphook_core::client;
 use lsphook_core::path::AbsPath;
 use lsphook_core::workspace::Runtime;
 use serde_json::{Value, json};
 
 use crate::cli::Globals;
 use crate::cli::output::{self, STRONG};
-use crate::install::{self, HooksDir};
+use crate::install::HooksDir;
 
 /// Each sample has this expression once, and the edit misspells a name in it.
 const RIGHT: &str = "width * height";
@@ -169,7 +170,7 @@ impl<'a> Stage<'a> {
 
 impl Drop for Stage<'_> {
     fn drop(&mut self) {
-        if let Err(error) = install::stop_brokers(&self.runtime()) {
+        if let Err(error) = client::stop_all(&self.runtime()) {
             output::remark(format_args!("lsphook: {error:#}"));
         }
     }

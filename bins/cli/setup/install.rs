@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::sites::{self, Outcome, Selection, State};
 use crate::cli::{Globals, output};
-use crate::install::{HooksDir, Installer, TRUST_STEP};
+use crate::install::{HooksDir, Installer, SKIPS_UNTRUSTED, TRUST_STEP};
 
 pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
     let mut installer = Installer::new()?;
@@ -22,11 +22,11 @@ pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
         let mut outcome = sites::change(&mut installer, &site, Some(&hooks), selection.dry_run);
         if selection.dry_run {
             let needs_trust = harness == Harness::Codex && outcome.state == State::Installed;
-            outcome.notes.extend(needs_trust.then(|| TRUST_STEP.to_owned()));
+            outcome.notes.extend(needs_trust.then(|| format!("{SKIPS_UNTRUSTED}; {TRUST_STEP}")));
         } else if outcome.state != State::Failed {
             for problem in installer.status(harness, root.as_ref()).problems {
-                if !outcome.notes.contains(&problem.message) {
-                    outcome.notes.push(problem.message);
+                if !outcome.notes.contains(&problem.to_string()) {
+                    outcome.notes.push(problem.to_string());
                 }
             }
         }

@@ -11,9 +11,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
-use serde_json::json;
 
-use super::{Globals, output};
+use super::Globals;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -32,9 +31,6 @@ pub enum Command {
         #[arg(long, value_name = "FOLDER")]
         into: Option<PathBuf>,
     },
-    /// Stop the broker of every workspace, as an update does
-    #[command(hide = true)]
-    StopBrokers,
 }
 
 pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
@@ -44,12 +40,6 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
         Command::Demo => return demo::run(globals),
         Command::Completions { shell } => manual::completions(shell, globals),
         Command::Man { into } => manual::man(into, globals)?,
-        Command::StopBrokers => {
-            let stopped = crate::install::stop_brokers(&globals.runtime()?)?;
-            if globals.json {
-                output::json(&json!({"stopped": stopped}));
-            }
-        }
     }
     Ok(ExitCode::SUCCESS)
 }

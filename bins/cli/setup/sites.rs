@@ -116,7 +116,7 @@ pub fn change(
             (Some(_), None) => State::Removed,
         };
         outcome.files = plan.files.into_iter().map(|change| change.file).collect();
-        outcome.notes = plan.obstacles;
+        outcome.notes = plan.obstacles.iter().map(ToString::to_string).collect();
         Ok(())
     });
     outcome.error = done.err().map(|error| format!("{error:#}"));

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use lsphook_core::client;
 use lsphook_core::path::AbsPath;
 use serde::Serialize;
 
 use super::sites::{self, Outcome, Selection, State};
 use crate::cli::{Globals, output};
-use crate::install::{self, Footprint, HooksDir, Installer};
+use crate::install::{Footprint, HooksDir, Installer};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -78,7 +79,7 @@ fn remove_the_rest(
     let runtime =
         if summary.dry_run && !moved { sites::usual_runtime(places) } else { globals.runtime()? };
     if !summary.dry_run {
-        summary.stopped = install::stop_brokers(&runtime)?;
+        summary.stopped = client::stop_all(&runtime)?;
     }
     footprint.add_state(&runtime, places);
 

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
-use std::process::{Output, Stdio};
+use std::process::Output;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Command;
 
-use super::Lease;
 use super::cargo_messages::{Build, Tally, manifest_error};
 use crate::lsp::{Answer, Assurance, DiskEvents, Seen};
 use crate::path::AbsPath;
@@ -26,18 +24,11 @@ pub struct Cargo {
     packages: BTreeSet<String>,
     /// The findings of the last run that ended.
     tally: Tally,
-    on_unharmed: Option<OnUnharmed>,
+    pub on_unharmed: Option<OnUnharmed>,
 }
 
 /// Called while the build goes on, once a crate of each changed file has nothing new.
 pub type OnUnharmed = Box<dyn FnOnce() + Send + Sync>;
-
-impl Lease {
-    /// For the next check.
-    pub fn on_unharmed(&mut self, call: Option<OnUnharmed>) {
-        self.backend.cargo.on_unharmed = call;
-    }
-}
 
 impl Cargo {
     pub async fn check(
@@ -90,10 +81,7 @@ impl Cargo {
 
     async fn run(&mut self, launch: &Launch, files: &[AbsPath]) -> Result<(Build, Output)> {
         self.last_start = Some(SystemTime::now());
-        let mut command = Command::new(&launch.program);
-        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.root);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (_group, mut child) = ProcessGroup::spawn(&mut command)
+        let (_group, mut child) = ProcessGroup::spawn(launch.command().args(&launch.args))
             .with_context(|| format!("{} does not start", launch.program))?;
         let mut lines =
             BufReader::new(child.stdout.take().expect("the output is piped")).split(b'\n');

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
@@ -14,6 +14,7 @@ use super::values::Values;
 use super::{Config, Origin, Setting, Trust, trust};
 use crate::path::AbsPath;
 use crate::platform::Stamp;
+use crate::workspace::Workspace;
 
 pub const PROJECT_FILE: &str = ".lsphook.toml";
 
@@ -52,6 +53,10 @@ impl Loader {
         loader
     }
 
+    pub fn of(workspace: &Workspace) -> Self {
+        Self::new(&workspace.root, workspace.runtime.config_file.clone())
+    }
+
     /// Loads again if a file or the trust has changed, and says whether the result differs.
     /// Costs a few `stat` calls otherwise.
     pub fn refresh(&mut self) -> bool {
@@ -68,7 +73,7 @@ impl Loader {
         }
         self.apply_user(&mut values);
         self.project.read(&values);
-        self.problems = [&self.user.mistakes[..], &self.project.mistakes].concat();
+        self.problems = self.mistakes().cloned().collect();
         let trust = self.load_trust();
         self.apply_project(&mut values, &trust);
         self.problems.extend(self.withheld(&trust));
@@ -91,9 +96,9 @@ impl Loader {
         &self.problems
     }
 
-    /// Whether one of the problems is a faulty file, and not only a want of trust.
-    pub fn has_mistakes(&self) -> bool {
-        !self.user.mistakes.is_empty() || !self.project.mistakes.is_empty()
+    /// Those of the problems that are mistakes in a file.
+    pub fn mistakes(&self) -> impl Iterator<Item = &String> {
+        self.user.mistakes.iter().chain(&self.project.mistakes)
     }
 
     /// Every value in force, with its origin.
@@ -257,8 +262,7 @@ fn needs_trust(entry: &Entry) -> bool {
 }
 
 pub(super) fn is_recent(stamp: &Stamp) -> bool {
-    let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.unsigned_abs());
-    changed.elapsed().is_ok_and(|age| age < CLOCK_TICK)
+    stamp.is_within(CLOCK_TICK)
 }
 
 fn config_dir() -> Option<AbsPath> {

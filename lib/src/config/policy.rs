@@ -7,6 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::names::wildcard;
 use super::values::Table;
+use crate::event::{Call, EventKind};
 use crate::finding::{Finding, Severity};
 
 #[derive(Clone, Debug)]
@@ -48,6 +49,15 @@ impl Policy {
             codes: Filter::new(table, "allow_codes", "deny_codes"),
             include: paths("include"),
             exclude: paths("exclude"),
+        }
+    }
+
+    /// How long a hook may wait.
+    pub fn budget_for(&self, event: &EventKind) -> Duration {
+        match event {
+            EventKind::Stop(_) => self.stop_budget,
+            _ if event.call().is_some_and(Call::only_reads) => self.read_budget,
+            _ => self.write_budget,
         }
     }
 

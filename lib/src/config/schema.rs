@@ -165,6 +165,7 @@ const SERVER: &[Key] = &[
     key("toolchain", Choice(&["none", "python", "typescript", "typescript-native", "cargo", "go", "clang"]), "", ""),
     key("stands_in_for", Text, "", ""),
     key("probe", List, "", ""),
+    key("version_argument", Text, r#""--version""#, ""),
     key("numbered", Flag, "", ""),
     key("needs", List, "", ""),
     key("runs_project_code", Flag, "", ""),

@@ -85,6 +85,8 @@ pub struct ServerSpec {
     pub(crate) stands_in_for: Option<String>,
     /// Arguments with which a working program exits at once, with success.
     pub(crate) probe: Vec<String>,
+    /// Has the program print its version.
+    pub(crate) version_argument: String,
     /// Debian installs it as `NAME-19`, with no `NAME` unless asked.
     pub(crate) numbered: bool,
     /// Other programs that it cannot work without.
@@ -145,6 +147,7 @@ impl ServerSpec {
             command_origin: table.origin("command").clone(),
             stands_in_for: text("stands_in_for"),
             probe: of_program("probe"),
+            version_argument: text("version_argument").unwrap_or_default(),
             numbered: table.flag("numbered"),
             needs: of_program("needs"),
             runs_project_code: table.flag("runs_project_code"),

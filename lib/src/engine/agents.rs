@@ -140,7 +140,7 @@ impl Agent {
     }
 
     pub fn open(&mut self, call: &Call) {
-        if call.writes.is_empty() && call.shell.is_none() {
+        if call.only_reads() {
             return;
         }
         self.calls.retain(|open| open.id.is_none() || open.id != call.id);
@@ -207,7 +207,7 @@ impl Agents {
         self.iter().find(|(_, agent)| agent.context == *context).map(|(id, _)| id)
     }
 
-    /// The context's agent, with its id and whether it is new. `start` is given when a session starts.
+    /// The context's agent, with its id and whether it is new. `start` is set as a session starts.
     pub fn enter(
         &mut self,
         context: &ContextId,

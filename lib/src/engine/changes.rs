@@ -123,7 +123,7 @@ impl Engine {
 
     /// Also gives servers that kept failing another chance.
     pub(super) fn reload(&mut self) {
-        let fresh = Loader::new(&self.workspace.root, self.workspace.runtime.config_file.clone());
+        let fresh = Loader::of(&self.workspace);
         self.loader.refresh();
         if fresh.problems().is_empty() {
             self.loader = fresh;

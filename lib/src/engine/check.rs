@@ -91,6 +91,35 @@ impl Found {
     fn skip(&mut self, file: &AbsPath, reason: String, minor: bool) {
         self.unchecked.entry((reason, minor)).or_default().insert(file.clone());
     }
+
+    fn skip_unavailable(&mut self, routed: &Routed, named: &[&AbsPath], config: &Config) {
+        for (missing, files) in &routed.unavailable {
+            let is_data =
+                config.servers.iter().any(|spec| spec.name == missing.server && spec.single_file);
+            for file in files {
+                self.skip(file, missing.reason.clone(), is_data && !named.contains(&file));
+            }
+        }
+    }
+
+    fn absorb(&mut self, mut other: Self) {
+        self.entries.append(&mut other.entries);
+        self.trace.append(&mut other.trace);
+        for (why, mut files) in other.unchecked {
+            self.unchecked.entry(why).or_default().append(&mut files);
+        }
+    }
+
+    fn conclude(self, files: usize, folder: &AbsPath) -> Checked {
+        let name = |file: &AbsPath| plain(&file.relative_to(folder).to_string_lossy());
+        let unchecked = self.unchecked.into_iter().map(|((reason, minor), files)| Unchecked {
+            files: files.iter().map(name).collect(),
+            reason: plain(&reason),
+            minor,
+        });
+        let listing = Listing::new(self.entries, folder);
+        Checked { files, listing, unchecked: unchecked.collect(), trace: self.trace }
+    }
 }
 
 pub(super) async fn run(
@@ -120,17 +149,7 @@ pub(super) async fn run(
     if request.since.is_some() {
         keep_affected(&mut routed, &past);
     }
-    for (missing, files) in routed.unavailable {
-        let is_data = survey
-            .config
-            .servers
-            .iter()
-            .any(|spec| spec.name == missing.server && spec.single_file);
-        files.iter().for_each(|file| {
-            found.skip(file, missing.reason.clone(), is_data && !named.contains(&file))
-        });
-    }
-
+    found.skip_unavailable(&routed, &named, &survey.config);
     let mut checked: BTreeSet<_> =
         routed.groups.iter().flat_map(|(_, files)| files).cloned().collect();
     let (workspace, scratch) = (access.workspace.clone(), access.scratch.clone());
@@ -149,26 +168,11 @@ pub(super) async fn run(
         .into_iter()
         .map(|(checker, files)| run.clone().check(checker, files))
         .collect();
-    for mut group in tasks.join_all().await {
-        found.entries.append(&mut group.entries);
-        found.trace.append(&mut group.trace);
-        for (why, mut files) in group.unchecked {
-            checked.retain(|file| !files.contains(file));
-            found.unchecked.entry(why).or_default().append(&mut files);
-        }
+    for group in tasks.join_all().await {
+        checked.retain(|file| !group.unchecked.values().any(|files| files.contains(file)));
+        found.absorb(group);
     }
-    let name = |file: &AbsPath| plain(&file.relative_to(&run.request.folder).to_string_lossy());
-    let unchecked = found.unchecked.into_iter().map(|((reason, minor), files)| Unchecked {
-        files: files.iter().map(name).collect(),
-        reason: plain(&reason),
-        minor,
-    });
-    Ok(Checked {
-        files: checked.len(),
-        unchecked: unchecked.collect(),
-        trace: found.trace,
-        listing: Listing::new(found.entries, &run.request.folder),
-    })
+    Ok(found.conclude(checked.len(), &run.request.folder))
 }
 
 /// A language in which nothing has changed can have nothing new.

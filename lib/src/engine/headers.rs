@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::checker::Lease;
-use crate::impact::{Family, is_in_body, is_translation_unit};
+use crate::impact::{is_header, is_in_body, is_translation_unit};
 use crate::lsp::{Answer, Seen};
 use crate::path::AbsPath;
 use crate::tree::Tree;
@@ -18,9 +18,7 @@ const NEAREST_DEPENDENTS: usize = 20;
 pub type Hosts = BTreeMap<AbsPath, AbsPath>;
 
 pub fn hosts(files: &[AbsPath], tree: &Tree) -> Hosts {
-    let headers = files
-        .iter()
-        .filter(|file| Family::of(file) == Some(Family::C) && !is_translation_unit(file));
+    let headers = files.iter().filter(|file| is_header(file));
     let host_of = |header: &AbsPath| {
         let dependents = tree.imports.dependents(std::slice::from_ref(header), NEAREST_DEPENDENTS);
         dependents.into_iter().find(|file| is_translation_unit(file) && tree.get(file).is_some())

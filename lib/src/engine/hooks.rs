@@ -43,14 +43,8 @@ impl Engine {
     pub(super) fn receive_hook(&mut self, request: HookRequest, caller: Caller, replies: Replies) {
         let started = Instant::now().checked_sub(request.spent).unwrap_or_else(Instant::now);
         self.refresh_setup();
-        let (kind, policy) = (&request.event.kind, &self.config.policy);
-        let only_reads =
-            kind.call().is_some_and(|call| call.writes.is_empty() && call.shell.is_none());
-        let budget = request.patience.unwrap_or(match kind {
-            EventKind::Stop(_) => policy.stop_budget,
-            _ if only_reads => policy.read_budget,
-            _ => policy.write_budget,
-        });
+        let kind = &request.event.kind;
+        let budget = request.patience.unwrap_or(self.config.policy.budget_for(kind));
         let _ = replies.send(Response::Budget(budget));
         if let EventKind::Before(call) = kind {
             // Now, in case the tool runs before the first reading of the workspace gets there.
@@ -84,7 +78,7 @@ impl Engine {
             agent.warm_up = Some(event.folder.canonical());
         }
         if request.from_command && event.kind.call().is_some_and(|call| !call.writes.is_empty()) {
-            // A refactoring says outright that it caused no errors, so it must know what was unchecked.
+            // A refactoring says outright that it caused no errors, so it must know the unchecked.
             agent.noticed.retain(|notice| !matches!(notice, Notice::Unavailable(_)));
         }
         agent.elsewhere.extend(request.elsewhere.iter().cloned());

@@ -1,6 +1,7 @@
 //! Records one change, and marks every file that it may have touched as due.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Instant;
 
 use super::Engine;
 use super::fallout::{Fallout, SPOT_CHECKS};
@@ -39,7 +40,7 @@ impl Engine {
         if files.is_empty() && upset.is_empty() {
             return;
         }
-        self.last_change = std::time::Instant::now();
+        (self.last_change, self.saver.is_behind) = (Instant::now(), true);
         let closely = author.agent().is_some() && files.len() <= ANALYSED_FILES;
         let mut fallout = Fallout::of(&files, closely, &self.tree, &self.config);
         let change =

@@ -141,7 +141,7 @@ impl Engine {
         mode: Mode,
         runtime: tokio::runtime::Handle,
     ) -> Result<(Self, Handle)> {
-        let loader = Loader::new(&workspace.root, workspace.runtime.config_file.clone());
+        let loader = Loader::of(&workspace);
         let config = loader.config().clone();
         if mode == Mode::Broker {
             logging::direct(&workspace, &config.broker);
@@ -217,6 +217,7 @@ impl Engine {
     }
 
     fn receive(&mut self, message: Message) {
+        self.saver.is_behind = true;
         match message {
             Message::Request(request, replies) => self.serve(*request, replies),
             Message::Receipt { receipt, delivered } => self.close_receipt(receipt, delivered),
@@ -302,7 +303,9 @@ impl Engine {
         self.forget_unused();
         self.projects.values().for_each(|project| project.checker.shed());
         self.compact();
-        self.save();
+        if self.saver.is_behind {
+            self.save();
+        }
     }
 
     fn is_idle(&mut self) -> bool {

@@ -154,6 +154,18 @@ impl Engine {
             .unwrap_or_default()
     }
 
+    /// The project's launch, if the file leads to it for this caller.
+    pub(super) fn launch_of(
+        &mut self,
+        id: ProjectId,
+        toolchain: ToolchainId,
+        file: &AbsPath,
+        purpose: Purpose,
+    ) -> Option<Arc<Launch>> {
+        let routes = self.routes(toolchain, file, purpose).into_iter();
+        routes.filter_map(Route::into_launch).find(|launch| launch.identity == id)
+    }
+
     /// The projects that any of these agents hears from.
     pub(super) fn projects_of<'a>(
         &'a self,

@@ -3,7 +3,7 @@
 use super::Engine;
 use super::projects::ProjectId;
 use crate::ledger::{Author, Rank};
-use crate::routing::{Purpose, Route};
+use crate::routing::Purpose;
 
 impl Engine {
     /// Routes everything anew, after a change to the configuration, a manifest or the programs
@@ -18,19 +18,15 @@ impl Engine {
             let sample = self.projects[&id].sample.clone();
             let mut launch = None;
             for toolchain in self.toolchains.keys().copied().collect::<Vec<_>>() {
-                let mut routes = [Purpose::Diagnostics, Purpose::Navigation]
+                let found = [Purpose::Diagnostics, Purpose::Navigation]
                     .into_iter()
-                    .flat_map(|purpose| self.routes(toolchain, &sample, purpose));
-                match routes
-                    .find(|route| matches!(route, Route::Ready(launch) if launch.identity == id))
-                {
-                    Some(Route::Ready(found)) => launch = launch.or(Some(found)),
-                    _ => self
-                        .agents
-                        .iter_mut()
-                        .filter(|(_, agent)| agent.toolchain == toolchain)
-                        .for_each(|(_, agent)| agent.projects.retain(|own| *own != id)),
+                    .find_map(|purpose| self.launch_of(id, toolchain, &sample, purpose));
+                for (_, agent) in self.agents.iter_mut() {
+                    if found.is_none() && agent.toolchain == toolchain {
+                        agent.projects.remove(&id);
+                    }
                 }
+                launch = launch.or(found);
             }
             match launch.zip(self.projects.get_mut(&id)) {
                 Some((launch, project)) => {

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::agents::{self, Agents};
-use super::projects::ProjectId;
+use super::projects::{ProjectId, ToolchainId};
 use super::{Engine, Mode};
 use crate::environment::Environment;
 use crate::ledger::{FindingId, History, Ledger};
 use crate::path::AbsPath;
-use crate::routing::{Purpose, Route};
+use crate::routing::Purpose;
 use crate::tree::{Content, Store};
 use crate::workspace::Workspace;
 use crate::{git, platform, wire};
@@ -48,6 +48,8 @@ pub struct Saver {
     slots: [File; 2],
     sequence: u64,
     checksum: u64,
+    /// Something may have changed since the last save.
+    pub is_behind: bool,
 }
 
 type Earlier = (Saved, HashMap<AbsPath, Content>);
@@ -68,6 +70,7 @@ impl Saver {
             slots: [open(workspace, SLOTS[0])?, open(workspace, SLOTS[1])?],
             sequence,
             checksum: 0,
+            is_behind: true,
         };
         if earlier.is_none() {
             saver.discard();
@@ -131,6 +134,7 @@ impl Engine {
         if self.mode == Mode::Embedded || !self.tree.is_ready() {
             return;
         }
+        self.saver.is_behind = false;
         let is_told = |id| self.agents.iter().any(|(_, agent)| agent.told.contains_key(&id));
         let in_use = self
             .toolchains
@@ -166,12 +170,10 @@ impl Engine {
         let toolchains: Vec<_> =
             saved.environments.into_iter().map(|environment| self.toolchain(environment)).collect();
         for (id, sample, ledger) in saved.projects {
-            let mut routes = toolchains
-                .iter()
-                .flat_map(|toolchain| self.routes(*toolchain, &sample, Purpose::Diagnostics));
-            if let Some(Route::Ready(launch)) =
-                routes.find(|route| matches!(route, Route::Ready(launch) if launch.identity == id))
-            {
+            let leads_there = |&toolchain: &ToolchainId| {
+                self.launch_of(id, toolchain, &sample, Purpose::Diagnostics)
+            };
+            if let Some(launch) = toolchains.iter().find_map(leads_there) {
                 self.project(launch, &sample).ledger = ledger;
             }
         }
@@ -183,6 +185,7 @@ impl Engine {
             return;
         }
         self.saver.discard();
+        self.saver.is_behind = true;
         let _ = fs::remove_file(self.workspace.dir.join(STORE));
         if let Ok(file) = open(&self.workspace, STORE) {
             self.tree.compact(Store::new(file));

@@ -37,13 +37,7 @@ impl Past {
         let mut files = differences(revision, access, survey, &mut store)?;
         find_moves(&mut files, &past.store, |_| false);
         let change = past.history.record(AUTHOR, files, BTreeSet::new(), false);
-        past.epochs.push(Epoch {
-            author: AUTHOR,
-            first: change,
-            last: change,
-            rank: Rank::Named,
-            ranked_at: change,
-        });
+        past.epochs.push(Epoch::new(AUTHOR, change, Rank::Named));
         Ok(past)
     }
 

@@ -32,11 +32,7 @@ impl Engine {
         if files.len() > SWEPT_FILES {
             return;
         }
-        let leads_here =
-            |route: &Route| matches!(route, Route::Ready(launch) if launch.identity == id);
-        files.retain(|file| {
-            self.routes(toolchain, file, Purpose::Diagnostics).iter().any(leads_here)
-        });
+        files.retain(|file| self.launch_of(id, toolchain, file, Purpose::Diagnostics).is_some());
         if let Some(project) = self.projects.get_mut(&id) {
             project.swept = true;
             for file in files {

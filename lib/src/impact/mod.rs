@@ -41,3 +41,8 @@ pub fn is_translation_unit(path: &Path) -> bool {
         ["c", "cc", "cpp", "cxx", "m", "mm"].iter().any(|unit| ending == *unit)
     })
 }
+
+/// A C or C++ file that others include.
+pub fn is_header(path: &Path) -> bool {
+    Family::of(path) == Some(Family::C) && !is_translation_unit(path)
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Family;
-use crate::text::{Text, words};
+use crate::text::{Text, margin, words};
 
 const CONTAINERS: &[&str] =
     &["class", "enum", "impl", "interface", "mod", "namespace", "struct", "trait", "type"];
@@ -119,21 +119,19 @@ pub struct Header {
 
 impl Header {
     pub fn body<'a>(&self, text: &'a Text) -> impl Iterator<Item = &'a str> {
-        let depth = indent(text.line(self.line));
+        let depth = margin(text.line(self.line)).len();
         let below = (self.line + 1..=text.line_count()).map(|number| text.line(number));
         below.take_while(move |line| {
-            indent(line) > depth || line.trim().is_empty() || line.trim_start().starts_with(')')
+            margin(line).len() > depth
+                || line.trim().is_empty()
+                || line.trim_start().starts_with(')')
         })
     }
 }
 
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
 /// The lines that enclose this one, outermost first. One that spans several lines is joined.
 pub fn headers(text: &Text, number: u32, syntax: &Syntax) -> Vec<Header> {
-    let (mut depth, mut headers) = (indent(text.line(number)), Vec::new());
+    let (mut depth, mut headers) = (margin(text.line(number)).len(), Vec::new());
     let mut tail = String::new();
     // The end of a long signature belongs to its start.
     depth += usize::from(text.line(number).trim_start().starts_with(')'));
@@ -144,7 +142,7 @@ pub fn headers(text: &Text, number: u32, syntax: &Syntax) -> Vec<Header> {
         }
         let is_directive =
             syntax.family == Some(Family::C) && line.starts_with('#') && !line.ends_with('\\');
-        if indent(line) >= depth || syntax.is_comment(line) || is_directive {
+        if margin(line).len() >= depth || syntax.is_comment(line) || is_directive {
             continue;
         }
         let code = match syntax.family {
@@ -154,7 +152,7 @@ pub fn headers(text: &Text, number: u32, syntax: &Syntax) -> Vec<Header> {
         let code = code.unwrap_or(line).trim();
         tail.insert_str(0, code);
         let continues = code.starts_with([')', ']', '>']) || code == "{" || code == "where";
-        depth = indent(line) + usize::from(continues);
+        depth = margin(line).len() + usize::from(continues);
         if !continues {
             headers.push(Header { line: above, text: std::mem::take(&mut tail) });
         }

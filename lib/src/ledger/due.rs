@@ -32,6 +32,12 @@ pub struct Epoch {
     pub ranked_at: ChangeId,
 }
 
+impl Epoch {
+    pub fn new(author: Author, change: ChangeId, rank: Rank) -> Self {
+        Self { author, first: change, last: change, rank, ranked_at: change }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Due {
     /// The changes that may have touched the file since its record, oldest first.

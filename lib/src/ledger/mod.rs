@@ -135,7 +135,6 @@ impl Ledger {
         for key in [Some(file.clone()), self.whole.clone()].into_iter().flatten() {
             let due = self.want(key, rank);
             due.excused &= rank != Rank::Named;
-            let is_full = due.epochs.len() >= MOST_EPOCHS;
             match due.epochs.last_mut() {
                 Some(epoch) if epoch.author == author => {
                     epoch.last = change;
@@ -143,15 +142,9 @@ impl Ledger {
                         (epoch.rank, epoch.ranked_at) = (epoch.rank.min(rank), change);
                     }
                 }
-                _ => due.epochs.push(Epoch {
-                    author,
-                    first: change,
-                    last: change,
-                    rank,
-                    ranked_at: change,
-                }),
+                _ => due.epochs.push(Epoch::new(author, change, rank)),
             }
-            if is_full && due.epochs.len() > MOST_EPOCHS {
+            if due.epochs.len() > MOST_EPOCHS {
                 due.epochs.remove(1);
             }
         }

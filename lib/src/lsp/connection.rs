@@ -1,5 +1,5 @@
-//! One server process and its pipes. Each pipe has a task of its own, so sending never blocks, and
-//! any wait here may be dropped at any point.
+//! Requests to one server process. Sending never blocks, and any wait here may be dropped at any
+//! point.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,13 +10,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::framing::{Framer, frame};
+use super::framing::frame;
 use super::inbox::Inbox;
-use super::uri_of;
+use super::{pipes, uri_of};
 use crate::limits;
 use crate::path::AbsPath;
 use crate::platform::ProcessGroup;
@@ -30,8 +28,6 @@ const MOST_TRIES: usize = 50;
 const LOADING_PATIENCE: u32 = 5;
 /// A server that left an old question unanswered still gets this long for a new one.
 const FRESH_CHANCE: Duration = Duration::from_secs(2);
-/// How long a dying server's last words may take to arrive.
-const LAST_WORDS: Duration = Duration::from_millis(200);
 
 /// The server answered a request with an error.
 #[derive(Debug)]
@@ -53,7 +49,7 @@ pub type OnPush = Arc<dyn Fn(AbsPath) + Send + Sync>;
 
 pub struct Connection {
     pub pid: u32,
-    launch: Arc<Launch>,
+    pub(super) launch: Arc<Launch>,
     patience: Duration,
     inbox: watch::Sender<Inbox>,
     outgoing: mpsc::UnboundedSender<Vec<u8>>,
@@ -67,9 +63,8 @@ pub struct Connection {
 impl Connection {
     /// A server that stays silent for `patience` while we wait is ended.
     pub fn spawn(launch: Arc<Launch>, patience: Duration, on_push: OnPush) -> Result<Arc<Self>> {
-        let mut command = Command::new(&launch.program);
-        command.args(&launch.args).env_clear().envs(&launch.env).current_dir(&launch.root);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = launch.command();
+        command.args(&launch.args).stdin(Stdio::piped());
         let (group, mut child) = ProcessGroup::spawn(&mut command)
             .with_context(|| format!("{} does not start", launch.program))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
@@ -89,7 +84,7 @@ impl Connection {
             last_id: AtomicI64::new(0),
             group: Mutex::new(Some(group)),
         });
-        tokio::spawn(write_all(queue, connection.unread.clone(), stdin));
+        tokio::spawn(pipes::write_all(queue, connection.unread.clone(), stdin));
         tokio::spawn(connection.clone().attend(child, stdout, stderr, on_push));
         Ok(connection)
     }
@@ -106,6 +101,14 @@ impl Connection {
 
     pub fn amend(&self, change: impl FnOnce(&mut Inbox)) {
         self.inbox.send_modify(change);
+    }
+
+    /// For a change that no wait depends on.
+    pub(super) fn amend_quietly(&self, change: impl FnOnce(&mut Inbox)) {
+        self.inbox.send_if_modified(|inbox| {
+            change(inbox);
+            false
+        });
     }
 
     /// Kills the server. The first reason given stands.
@@ -177,10 +180,9 @@ impl Connection {
         let soonest = Instant::now() + FRESH_CHANCE.min(self.patience);
         loop {
             let (mut since, mut patience) = (Instant::now(), self.patience);
-            self.inbox.send_if_modified(|inbox| {
+            self.amend_quietly(|inbox| {
                 since = *inbox.unanswered_since.get_or_insert(since);
                 patience *= if inbox.progress.is_empty() { 1 } else { LOADING_PATIENCE };
-                false
             });
             let deadline = soonest.max(since + patience);
             if Instant::now() >= deadline {
@@ -210,76 +212,7 @@ impl Connection {
         let _ = self.outgoing.send(bytes);
     }
 
-    async fn attend(
-        self: Arc<Self>,
-        mut child: Child,
-        stdout: ChildStdout,
-        stderr: ChildStderr,
-        on_push: OnPush,
-    ) {
-        let complaints = tokio::spawn(self.clone().read_stderr(stderr));
-        let fault = tokio::select! {
-            read = self.read_messages(stdout, on_push) => read.err(),
-            _ = child.wait() => None,
-        };
-        if let Some(fault) = fault {
-            return self.end(fault.to_string());
-        }
-        let status = tokio::time::timeout(LAST_WORDS, child.wait()).await;
-        let last_words = tokio::time::timeout(LAST_WORDS, complaints).await;
-        let mut reason = match status {
-            Ok(Ok(status)) => format!("it ended with {status}"),
-            _ => "it closed its output".to_owned(),
-        };
-        if let Ok(Ok(Some(words))) = last_words {
-            reason = format!("{reason}: {words}");
-        }
-        self.end(reason);
-    }
-
-    /// Returns the line most likely to explain an exit.
-    async fn read_stderr(self: Arc<Self>, mut stderr: ChildStderr) -> Option<String> {
-        let (mut chunk, mut telling) = (vec![0; 16 << 10], None);
-        while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-            let text = String::from_utf8_lossy(&chunk[..length]);
-            let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-            let grave = lines.clone().find(|line| line.contains("rror") || line.contains("panic"));
-            telling = grave
-                .or(lines.next_back())
-                .map(|line| line.chars().take(200).collect())
-                .or(telling);
-            self.inbox.send_if_modified(|inbox| {
-                inbox.remember(&text);
-                false
-            });
-            tokio::task::yield_now().await;
-        }
-        telling
-    }
-
-    async fn read_messages(&self, mut stdout: ChildStdout, on_push: OnPush) -> Result<()> {
-        let (mut framer, mut chunk) = (Framer::default(), vec![0; 64 << 10]);
-        while let length @ 1.. = stdout.read(&mut chunk).await? {
-            framer.feed(&chunk[..length]);
-            while let Some(body) = framer.next_body()? {
-                if !limits::has_few_values(&body) {
-                    bail!("it sent a message with over {} values", limits::JSON_VALUES);
-                }
-                match serde_json::from_str(&String::from_utf8_lossy(&body)) {
-                    Ok(message @ Value::Object(_)) => self.receive(message, &on_push),
-                    // Whoever waits for this message would wait in vain.
-                    Err(error) if error.to_string().starts_with("recursion limit") => {
-                        bail!("it sent a message that is nested too deeply")
-                    }
-                    _ => log::debug!("{} sent a message that is not JSON", self.launch.spec.name),
-                }
-            }
-            tokio::task::yield_now().await;
-        }
-        Ok(())
-    }
-
-    fn receive(&self, mut message: Value, on_push: &OnPush) {
+    pub(super) fn receive(&self, mut message: Value, on_push: &OnPush) {
         let (id, params) = (message["id"].take(), message["params"].take());
         match message["method"].as_str() {
             Some(method) if id.is_null() => {
@@ -344,18 +277,5 @@ impl Drop for Question<'_> {
         if self.connection.forget(self.id).is_some() {
             self.connection.notify("$/cancelRequest", json!({"id": self.id}));
         }
-    }
-}
-
-async fn write_all(
-    mut queue: mpsc::UnboundedReceiver<Vec<u8>>,
-    unread: Arc<AtomicUsize>,
-    mut stdin: ChildStdin,
-) {
-    while let Some(bytes) = queue.recv().await {
-        if stdin.write_all(&bytes).await.is_err() {
-            break;
-        }
-        unread.fetch_sub(bytes.len(), Ordering::Relaxed);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lsp_types::Position;
 use serde_json::Value;
 
-use super::{Server, path_of};
+use super::{Server, path_of, position};
 use crate::finding::{Finding, Point, Related, Severity, Stage};
 use crate::path::AbsPath;
 use crate::text::Text;
@@ -87,12 +87,6 @@ impl Server {
 
 fn label(text: &str) -> String {
     text.chars().take(LABEL_CHARACTERS).collect()
-}
-
-fn position(raw: &Value) -> Position {
-    // The cast saturates, which suits negative and huge numbers alike.
-    let number = |key: &str| raw[key].as_f64().unwrap_or_default() as u32;
-    Position::new(number("line"), number("character"))
 }
 
 fn severity(raw: &Value) -> Severity {

@@ -198,51 +198,66 @@ impl Server {
             // tsserver ends lines at these too, so no range of ours would be right.
             self.close(file);
         }
-        let (uri, used) = (uri_of(file), self.documents.clock);
-        let pushes_before = self.connection.inbox().push_count;
-        let version = self.documents.last_version + 1;
-        let Some(document) = self.documents.open.get_mut(file) else {
-            let language = self.config.language_id(file);
-            let item = json!({"uri": uri, "languageId": language, "version": version, "text": text.as_str()});
-            self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
-            let built_at = Some(self.documents.changes);
-            let document = Document {
-                version,
-                text,
-                pushes_before,
-                built_at,
-                replayed: false,
-                rewritten: false,
-                used,
-            };
-            self.documents.open.insert(file.clone(), document);
-            self.documents.last_version = version;
-            return self.notify_saved(file);
-        };
-        document.used = used;
-        if document.text == text {
-            return;
+        let used = self.documents.clock;
+        match self.documents.open.get_mut(file) {
+            Some(document) if document.text == text => return document.used = used,
+            Some(_) => self.send_change(file, text),
+            None => self.send_open(file, text),
         }
-        let is_clangd = self.launch.spec.strategy == Strategy::Clangd;
-        let keeps_build = is_clangd
-            && document.built_at == Some(self.documents.changes)
-            && same_directives(&document.text, &text);
-        self.documents.changes += u64::from(!is_translation_unit(file));
-        document.built_at = keeps_build.then_some(self.documents.changes);
-        self.documents.last_version = version;
-        let change = match self.launch.spec.strategy {
-            Strategy::Tsserver => ranged_change(&document.text, &text),
+        self.notify_saved(file);
+    }
+
+    fn send_open(&mut self, file: &AbsPath, text: Arc<Text>) {
+        let document = self.next_version(text);
+        let item = json!({
+            "uri": uri_of(file),
+            "languageId": self.config.language_id(file),
+            "version": document.version,
+            "text": document.text.as_str(),
+        });
+        self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
+        self.documents.open.insert(file.clone(), document);
+    }
+
+    fn send_change(&mut self, file: &AbsPath, text: Arc<Text>) {
+        let old = self.documents.open.remove(file).expect("it is open");
+        let strategy = self.launch.spec.strategy;
+        let keeps_build = strategy == Strategy::Clangd
+            && old.built_at == Some(self.documents.changes)
+            && same_directives(&old.text, &text);
+        self.documents.count_change(file);
+        let change = match strategy {
+            Strategy::Tsserver => ranged_change(&old.text, &text),
             _ => json!({"text": text.as_str()}),
         };
-        let mut params =
-            json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [change]});
-        if is_clangd {
+        let document = Document {
+            built_at: keeps_build.then_some(self.documents.changes),
+            replayed: old.replayed,
+            rewritten: old.rewritten,
+            ..self.next_version(text)
+        };
+        let identity = json!({"uri": uri_of(file), "version": document.version});
+        let mut params = json!({"textDocument": identity, "contentChanges": [change]});
+        if strategy == Strategy::Clangd {
             // Skips the debounce, or the build itself where the file must be reopened anyway.
             params["wantDiagnostics"] = keeps_build.into();
         }
-        (document.version, document.text, document.pushes_before) = (version, text, pushes_before);
         self.connection.notify("textDocument/didChange", params);
-        self.notify_saved(file);
+        self.documents.open.insert(file.clone(), document);
+    }
+
+    /// A document as it is when just opened.
+    fn next_version(&mut self, text: Arc<Text>) -> Document {
+        self.documents.last_version += 1;
+        Document {
+            version: self.documents.last_version,
+            text,
+            pushes_before: self.connection.inbox().push_count,
+            built_at: Some(self.documents.changes),
+            replayed: false,
+            rewritten: false,
+            used: self.documents.clock,
+        }
     }
 
     /// Some servers check a file only when it is saved.

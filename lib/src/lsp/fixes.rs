@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Seen, Server, path_of, uri_of};
+use super::{Operation, Seen, Server, operations, uri_of};
 use crate::finding::{Fix, Splice};
 use crate::path::AbsPath;
 
@@ -38,20 +38,9 @@ impl Server {
         if !kind.starts_with("quickfix") || silences || !action["disabled"].is_null() {
             return None;
         }
-        let by_file: Vec<(&str, &Value)> = match action["edit"]["documentChanges"].as_array() {
-            Some(changes) => changes
-                .iter()
-                .map(|change| Some((change["textDocument"]["uri"].as_str()?, &change["edits"])))
-                .collect::<Option<_>>()?,
-            None => action["edit"]["changes"]
-                .as_object()?
-                .iter()
-                .map(|(uri, edits)| (uri.as_str(), edits))
-                .collect(),
-        };
         let mut edits = Vec::new();
-        for (uri, raw_edits) in by_file {
-            let file = path_of(uri)?;
+        for operation in operations(&action["edit"]).ok()? {
+            let Operation::Edit(file, raw_edits) = operation else { return None };
             let text = self.text_of(&file).ok()?;
             for edit in raw_edits.as_array()? {
                 edits.push(Splice {

@@ -8,7 +8,11 @@ mod fixes;
 pub mod framing;
 mod handshake;
 mod inbox;
+mod pipes;
+pub mod tsserver;
+mod workspace_edit;
 
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,13 +22,14 @@ pub use barrier::{Answer, Assurance};
 pub use connection::{Connection, METHOD_NOT_FOUND, OnPush, Refusal};
 pub use diagnostics::Seen;
 pub use documents::{DiskEvent, DiskEvents};
-use lsp_types::Url;
+use lsp_types::{Position, Url};
 use serde_json::Value;
+pub use workspace_edit::{Operation, operations};
 
 use crate::config::{Config, Strategy};
 use crate::path::AbsPath;
 use crate::routing::Launch;
-use crate::text::Encoding;
+use crate::text::{Encoding, Text};
 
 /// A running server and the documents that it has open. Dropping it ends the server.
 pub struct Server {
@@ -33,6 +38,7 @@ pub struct Server {
     connection: Arc<Connection>,
     documents: documents::Documents,
     habits: barrier::Habits,
+    notes: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Server {
@@ -50,6 +56,7 @@ impl Server {
             connection,
             documents: Default::default(),
             habits: Default::default(),
+            notes: None,
         })
     }
 
@@ -59,6 +66,12 @@ impl Server {
 
     pub fn connection(&self) -> &Arc<Connection> {
         &self.connection
+    }
+
+    /// What a caller keeps about this very process. It ends with it.
+    pub fn notes<T: Any + Default + Send + Sync>(&mut self) -> &mut T {
+        let notes = self.notes.get_or_insert_with(|| Box::new(T::default()));
+        notes.downcast_mut().expect("only one kind of notes is kept")
     }
 
     /// Waits for the handshake. Nothing else may be sent before.
@@ -123,4 +136,15 @@ pub fn uri_of(path: &Path) -> String {
 /// `None` for a URI that names no file.
 pub fn path_of(uri: &str) -> Option<AbsPath> {
     AbsPath::new(Url::parse(uri).ok()?.to_file_path().ok()?)
+}
+
+fn position(raw: &Value) -> Position {
+    // The cast saturates, which suits negative and huge numbers alike.
+    let number = |key: &str| raw[key].as_f64().unwrap_or_default() as u32;
+    Position::new(number("line"), number("character"))
+}
+
+/// Where a position from a server lies in the text, in bytes.
+pub fn offset_of(raw: &Value, text: &Text, encoding: Encoding) -> usize {
+    text.offset(text.point(position(raw), encoding))
 }

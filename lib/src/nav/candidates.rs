@@ -83,8 +83,7 @@ impl Candidate {
             None if self.standing.path.len() > 1 => "local",
             None => "symbol",
         };
-        let name = self.standing.path.join(spot.source.language.separator);
-        Item { place: spot.place(), name, kind: kind.to_owned(), depth: 0, end_line: spot.line() }
+        spot.item(&self.standing.path, kind)
     }
 }
 

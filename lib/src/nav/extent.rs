@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::language::Family;
 use super::lexer::Region;
 use super::source::{Source, Spot};
+use crate::text::margin;
 
 /// From its first decorator or keyword to its last character, without the comments above it.
 pub fn definition_range(name: &Spot, known: Option<Range<usize>>) -> Range<usize> {
@@ -75,8 +76,7 @@ fn with_decorators(source: &Source, mut start: usize) -> usize {
 /// Follows brackets, unfinished lines and, in Python, indentation.
 fn statement_end(source: &Source, from: usize, line_start: usize) -> usize {
     let text = source.as_str();
-    let indentation = |line: &str| line.len() - line.trim_start().len();
-    let own = indentation(&text[line_start..from]);
+    let own = margin(&text[line_start..from]).len();
     let (mut depth, mut end) = (0, from);
     for line in source.line_of(from)..=source.text.line_count() {
         let range = source.line_range(line);

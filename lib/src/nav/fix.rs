@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::edit::{Draft, Edit};
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, NO_SERVER};
 use super::{Offer, Plan, Reply};
 use crate::finding::Fix;
 use crate::lsp::Assurance;
@@ -19,7 +19,7 @@ pub async fn offers(inquiry: &Inquiry<'_>, file: &AbsPath, line: u32) -> Result<
     let routed = inquiry.access.route(vec![file.clone()], Purpose::Diagnostics).await?;
     if routed.groups.is_empty() {
         let reason = routed.unavailable.first().map(|(why, _)| why.reason.as_str());
-        bail!("{shown}: {}", reason.unwrap_or("no language server is known for this kind of file"));
+        bail!("{shown}: {}", reason.unwrap_or(NO_SERVER));
     }
     let (mut findings, mut offers) = (Vec::new(), Vec::<Offer>::new());
     for (checker, files) in routed.groups {

@@ -3,13 +3,14 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::edit::{Draft, Operation};
+use super::edit::Draft;
 use super::guide::{Feature, feature};
-use super::inquiry::Inquiry;
+use super::inquiry::{Inquiry, NO_SERVER};
 use super::language::Family;
 use super::outline::document;
 use super::source::Source;
 use super::{Change, Reply};
+use crate::lsp::Operation;
 use crate::path::AbsPath;
 use crate::routing::Purpose;
 
@@ -39,7 +40,7 @@ pub async fn plan(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
     }
     causes.extend(routed.unavailable.into_iter().map(|(why, _)| why.reason));
     if causes.is_empty() {
-        causes.push("no language server is known for this kind of file".to_owned());
+        causes.push(NO_SERVER.to_owned());
     } else if source.language.family == Family::Python {
         causes.push("ruff formats Python where it is installed".to_owned());
     }

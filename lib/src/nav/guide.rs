@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use lsp_types::Position;
 use serde_json::{Value, json};
 
 use super::inquiry::Inquiry;
@@ -14,10 +13,10 @@ use super::reach::Reach;
 use super::source::{Source, Spot, sources_of};
 use crate::checker::Lease;
 use crate::config::Strategy;
-use crate::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, uri_of};
+use crate::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, uri_of};
 use crate::path::AbsPath;
 use crate::routing::Launch;
-use crate::text::{Encoding, Text};
+use crate::text::Encoding;
 
 /// How long a server that we do not know may report progress before it is asked anyway.
 const PROGRESS_PATIENCE: Duration = Duration::from_secs(15);
@@ -93,7 +92,7 @@ impl<'a> Guide<'a> {
     }
 
     pub fn pretend(&mut self, source: Arc<Source>) {
-        self.forget(&source.file);
+        self.memory().shown.remove(&source.file);
         self.server().pretend(&source.file, source.text.clone());
         self.pretended.insert(source.file.clone(), source);
     }
@@ -231,10 +230,4 @@ impl<'a> Guide<'a> {
         let start = offset_of(&range["start"], &source.text, self.encoding);
         start..offset_of(&range["end"], &source.text, self.encoding).max(start)
     }
-}
-
-pub fn offset_of(position: &Value, text: &Text, encoding: Encoding) -> usize {
-    // The cast saturates, which suits negative and huge numbers alike.
-    let number = |key: &str| position[key].as_f64().unwrap_or_default() as u32;
-    text.offset(text.point(Position::new(number("line"), number("character")), encoding))
 }

@@ -20,6 +20,7 @@ use crate::report::counted;
 use crate::routing::Purpose;
 use crate::text::{self, Unreadable};
 
+pub const NO_SERVER: &str = "no language server is known for this kind of file";
 /// Folders of installed packages, which are not the project's to change.
 const LIBRARY_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "dist-packages"];
 
@@ -252,7 +253,7 @@ impl<'a> Inquiry<'a> {
         let routes = &mut self.state().routes;
         let served = routed.groups.into_iter().map(|(checker, files)| (Ok(checker), files));
         let unserved = routed.unavailable.into_iter().map(|(why, files)| (Err(why.reason), files));
-        let unknown = Err("no language server is known for this kind of file".to_owned());
+        let unknown = Err(NO_SERVER.to_owned());
         // A linter that stands beside a missing main server can answer nothing here.
         let (linted, served): (Vec<_>, Vec<_>) = served.partition(|(route, _)| {
             route.as_ref().is_ok_and(|checker: &Arc<Checker>| checker.launch().spec.single_file)

@@ -8,6 +8,7 @@
 
 mod candidates;
 mod collision;
+mod declarations;
 pub mod edit;
 mod extent;
 mod fix;
@@ -17,13 +18,16 @@ mod inquiry;
 mod language;
 mod lexer;
 mod look_up;
+mod matching;
 mod moving;
 mod outline;
 mod reach;
 mod references;
+mod relations;
 mod rename;
 mod replace;
 mod resolve;
+mod search;
 mod source;
 mod symbol;
 mod target;
@@ -53,9 +57,9 @@ async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {
     match question {
         Question::Definition(subject) => look_up::definition(inquiry, &subject).await,
         Question::Hover(subject) => look_up::hover(inquiry, &subject).await,
-        Question::Related(relation, subject) => look_up::related(inquiry, relation, &subject).await,
+        Question::Related(relation, subject) => relations::list(inquiry, relation, &subject).await,
         Question::References(subject) => references::list(inquiry, &subject).await,
-        Question::Symbols(query) => outline::search(inquiry, &query).await,
+        Question::Symbols(query) => matching::search(inquiry, &query).await,
         Question::Outline(file) => outline::list(inquiry, &file).await,
         Question::Rename(subject, new) => rename::plan(inquiry, &subject, &new).await,
         Question::Replace(subject, text) => replace::plan(inquiry, &subject, &text).await,

@@ -1,5 +1,4 @@
-//! The symbols that a file declares. A search of the workspace is made of these too, because
-//! servers' own searches are fuzzy, capped, and empty while they load.
+//! The symbols that a file declares.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,20 +9,15 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::guide::{Feature, Guide, feature};
 use super::inquiry::Inquiry;
-use super::language::Family;
 use super::source::{Source, Spot};
 use super::target::path_of_name;
 use super::{Item, Reply};
 use crate::lsp::uri_of;
 use crate::path::AbsPath;
-use crate::report::counted;
 
 pub const OUTLINE: Feature =
     feature("textDocument/documentSymbol", "/documentSymbolProvider", "outlines");
-const SEARCH: Feature = feature("workspace/symbol", "/workspaceSymbolProvider", "symbol search");
-
-/// Past this many files, the server's own search is used.
-const MOST_OUTLINED: usize = 300;
+const MOST_REMEMBERED: usize = 300;
 const OUTLINED_AT_ONCE: usize = 24;
 /// In the protocol's order.
 const KINDS: &str = "file module namespace package class method property field constructor enum \
@@ -51,16 +45,12 @@ impl Entry {
     }
 
     pub fn item(&self, source: &Arc<Source>) -> Item {
-        Item {
-            place: source.spot(self.at).place(),
-            name: self.path.join(source.language.separator),
-            kind: if self.is_block { "impl" } else { self.kind }.to_owned(),
-            depth: self.depth,
-            end_line: source.line_of(self.range.end),
-        }
+        let kind = if self.is_block { "impl" } else { self.kind };
+        let item = source.spot(self.at).item(&self.path, kind);
+        Item { depth: self.depth, end_line: source.line_of(self.range.end), ..item }
     }
 
-    fn is_listed(&self) -> bool {
+    pub fn is_listed(&self) -> bool {
         !self.is_local || ["class", "function", "struct"].contains(&self.kind)
     }
 }
@@ -100,13 +90,12 @@ impl Guide<'_> {
 
     pub async fn outlines(&mut self, sources: &[Arc<Source>]) -> Result<Vec<Arc<[Entry]>>> {
         let hash = |source: &Source| xxh3_64(source.as_str().as_bytes());
-        let mut outlines: Vec<_> = self.remember(|memory| {
-            let known = |source: &Arc<Source>| {
-                let (of_text, outline) = memory.outlines.get(&source.file)?;
-                (*of_text == hash(source)).then(|| outline.clone())
-            };
-            sources.iter().map(known).collect()
-        });
+        let remembered = &self.memory().outlines;
+        let known = |source: &Arc<Source>| {
+            let (of_text, outline) = remembered.get(&source.file)?;
+            (*of_text == hash(source)).then(|| outline.clone())
+        };
+        let mut outlines: Vec<_> = sources.iter().map(known).collect();
         let wanted = |index: &usize| outlines[*index].is_none() && self.offers(OUTLINE);
         let unknown: Vec<_> = (0..sources.len()).filter(wanted).collect();
         for indices in unknown.chunks(OUTLINED_AT_ONCE) {
@@ -119,12 +108,11 @@ impl Guide<'_> {
                 let Ok(answer @ Value::Array(_)) = answer else { continue };
 
                 let outline = self.read_outline(&answer, source);
-                self.remember(|memory| {
-                    if memory.outlines.len() >= MOST_OUTLINED {
-                        memory.outlines.clear();
-                    }
-                    memory.outlines.insert(source.file.clone(), (hash(source), outline.clone()));
-                });
+                let remembered = &mut self.memory().outlines;
+                if remembered.len() >= MOST_REMEMBERED {
+                    remembered.clear();
+                }
+                remembered.insert(source.file.clone(), (hash(source), outline.clone()));
                 outlines[index] = Some(outline);
             }
         }
@@ -198,82 +186,4 @@ pub async fn list(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
     let outline = guide.read_outline(&answer, &source);
     let items = outline.iter().filter(|entry| entry.is_listed()).map(|entry| entry.item(&source));
     Ok(Reply::Items { name: inquiry.shown(file), items: items.collect() })
-}
-
-/// The symbols whose names hold `query`, whatever the case. The closest come first.
-pub async fn search(inquiry: &Inquiry<'_>, query: &str) -> Result<Reply> {
-    let wanted = path_of_name(&query.to_lowercase());
-    let part = wanted.last().cloned().unwrap_or_else(|| query.to_lowercase());
-    let needle = part.clone();
-    let holds_part = move |bytes: &[u8]| match needle.is_ascii() {
-        true => memchr::memmem::find(&bytes.to_ascii_lowercase(), needle.as_bytes()).is_some(),
-        false => String::from_utf8_lossy(bytes).to_lowercase().contains(&needle),
-    };
-    let mut sources = inquiry.search(holds_part).await?;
-    sources.retain(|source| source.language.family != Family::Data);
-    let sorted = inquiry.sort(sources, |source| &source.file).await?;
-    let mut failures: Vec<_> = sorted.unserved.into_iter().map(|(_, reason)| reason).collect();
-    let (mut items, mut answered) = (Vec::new(), false);
-    for (checker, sources) in sorted.served {
-        let found =
-            async { declared_in(&mut inquiry.guide(&checker).await?, &sources, &part).await };
-        match found.await {
-            Ok(found) => {
-                items.extend(found);
-                answered = true;
-            }
-            Err(error) => failures.push(format!("{error:#}")),
-        }
-    }
-    match failures.first() {
-        Some(reason) if !answered => anyhow::bail!("{reason}"),
-        _ => failures.into_iter().for_each(|reason| inquiry.gap(reason)),
-    }
-    let rank = |item: &Item| {
-        let path = path_of_name(&item.name);
-        let (name, lower) = (path.last()?, path.last()?.to_lowercase());
-        let whole = format!("{} {}", item.place.file, item.name).to_lowercase();
-        let fits = lower.contains(&part) && wanted.iter().all(|word| whole.contains(word));
-        fits.then(|| (!query.ends_with(name), lower != part, !lower.starts_with(&part)))
-    };
-    let mut ranked: Vec<_> = items.into_iter().filter_map(|it| Some((rank(&it)?, it))).collect();
-    ranked.sort();
-    ranked.dedup();
-    Ok(Reply::Items { name: query.to_owned(), items: ranked.into_iter().map(|it| it.1).collect() })
-}
-
-async fn declared_in(
-    guide: &mut Guide<'_>,
-    sources: &[Arc<Source>],
-    part: &str,
-) -> Result<Vec<Item>> {
-    let mut items = Vec::new();
-    let outlined = if guide.offers(OUTLINE) { sources.len().min(MOST_OUTLINED) } else { 0 };
-    for (source, outline) in sources.iter().zip(guide.outlines(&sources[..outlined]).await?) {
-        let listed = outline.iter().filter(|entry| entry.is_listed() && !entry.is_block);
-        let fitting = listed.filter(|entry| entry.name().to_lowercase().contains(part));
-        items.extend(fitting.map(|entry| entry.item(source)));
-    }
-    let rest = &sources[outlined..];
-    if rest.is_empty() && !(guide.inquiry.wants_raw && guide.offers(SEARCH)) {
-        return Ok(items);
-    } else if outlined > 0 && !rest.is_empty() {
-        let (name, files) = (guide.name(), counted(rest.len(), "file"));
-        guide
-            .inquiry
-            .gap(format!("{name} may list only some symbols of {files}; use a longer query"));
-    }
-    guide.require(SEARCH)?;
-    guide.introduce(rest).await?;
-    let answer = guide.ask(SEARCH, json!({"query": part})).await?;
-    for raw in answer.as_array().into_iter().flatten() {
-        let path = path_of_name(raw["name"].as_str().unwrap_or_default());
-        let spot = path.last().and_then(|name| guide.spot(&raw["location"], name));
-        if let Some(spot) = spot.filter(|spot| rest.iter().any(|it| it.file == *spot.file())) {
-            let (name, kind) =
-                (path.join(spot.source.language.separator), kind_of(&raw["kind"]).into());
-            items.push(Item { place: spot.place(), name, kind, depth: 0, end_line: spot.line() });
-        }
-    }
-    Ok(items)
 }

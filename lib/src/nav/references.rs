@@ -9,7 +9,6 @@ use super::guide::REFERENCES;
 use super::inquiry::Inquiry;
 use super::language::{Family, Language};
 use super::lexer::Region;
-use super::look_up::unknown;
 use super::resolve::{Intent, introduce_all, resolve, sight};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
@@ -39,7 +38,7 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
         }
     });
     if found.is_empty() && symbol.declarations.is_empty() {
-        return Err(unknown(&symbol));
+        return Err(symbol.unknown());
     }
     let mut rest = possible_uses(inquiry, &symbol, found.iter()).await?;
     rest.retain(|mention| !found.contains(mention));

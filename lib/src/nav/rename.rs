@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::collision;
-use super::edit::{Draft, Edit, Operation, operations};
+use super::edit::{Draft, Edit};
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::Family;
@@ -16,7 +16,7 @@ use super::symbol::{Sighting, Symbol};
 use super::{Change, Refused, Reply, Subject};
 use crate::checker::Checker;
 use crate::impact::is_translation_unit;
-use crate::lsp::Refusal;
+use crate::lsp::{Operation, Refusal, operations};
 use crate::text::Encoding;
 
 const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");

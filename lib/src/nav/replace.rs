@@ -13,13 +13,12 @@ use super::outline::{OUTLINE, Standing};
 use super::resolve::{Intent, resolve};
 use super::source::{Source, Spot};
 use super::symbol::Symbol;
-use super::{Change, Item, Refused, Reply, Subject, Target};
-use crate::text::Text;
+use super::{Change, Item, Refused, Reply, Subject};
+use crate::text::{Text, margin};
 
 pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, text: &str) -> Result<Reply> {
     let symbol = resolve(inquiry, subject, Intent::Change).await?;
-    let is_placed = matches!(subject.target, Target::At(_)) || subject.line.is_some();
-    let (spot, mut range) = definition(inquiry, &symbol, is_placed).await?;
+    let (spot, mut range) = definition(inquiry, &symbol, subject.is_placed()).await?;
     let source = &spot.source;
     let new = Source::new(source.file.clone(), Text::new(text.to_owned()));
     let (lead, mut notes) = (text.len() - text.trim_start().len(), Vec::new());
@@ -38,7 +37,7 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, text: &str) -> Resul
         ));
     }
     let line = source.text.line(source.line_of(range.start));
-    let text = indented(&new, &line[..line.len() - line.trim_start().len()]);
+    let text = indented(&new, margin(line));
     let mut draft = Draft::new(inquiry);
     draft.edit(&source.file, vec![Edit { range, text }])?;
     let mut plan = draft.finish()?;
@@ -79,15 +78,9 @@ async fn definition(
         found.retain(has_body);
     }
     if found.len() > 1 {
-        let item = |(spot, range): &(Spot, Range<usize>)| {
-            let (name, kind) = (name.clone(), "definition".to_owned());
-            Item {
-                place: spot.place(),
-                name,
-                kind,
-                depth: 0,
-                end_line: spot.source.line_of(range.end),
-            }
+        let item = |(spot, range): &(Spot, Range<usize>)| Item {
+            end_line: spot.source.line_of(range.end),
+            ..spot.item(&[name.as_str()], "definition")
         };
         let refusal = Refused::because(format!("`{name}` has {} definitions", found.len()));
         bail!(Refused { candidates: found.iter().map(item).collect(), ..refusal });
@@ -98,13 +91,13 @@ async fn definition(
     Ok(found.pop().ok_or_else(none)?)
 }
 
-/// The text as it would stand after `margin` on its first line. The inside of a string is data,
+/// The text as it would stand after `lead` on its first line. The inside of a string is data,
 /// and does not move.
-fn indented(new: &Source, margin: &str) -> String {
+fn indented(new: &Source, lead: &str) -> String {
     let text = new.as_str().trim_end();
     let first = new.line_of(text.len() - text.trim_start().len());
     let head = new.text.line(first);
-    let own = &head[..head.len() - head.trim_start().len()];
+    let own = margin(head);
     let shift = |number: u32| {
         let (line, start) = (new.text.line(number), new.line_range(number).start);
         let is_data = new.enclosure(start).is_some_and(|(range, region)| {
@@ -113,7 +106,7 @@ fn indented(new: &Source, margin: &str) -> String {
             *region == Region::String && range.start < start && !is_docstring
         });
         match line.strip_prefix(own) {
-            Some(rest) if !is_data && !line.is_empty() => format!("{margin}{rest}"),
+            Some(rest) if !is_data && !line.is_empty() => format!("{lead}{rest}"),
             _ => line.to_owned(),
         }
     };

@@ -1,13 +1,14 @@
 //! A file's text as one query sees it, and spots in it. Pure.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::Place;
 use super::language::{Family, Language};
 use super::lexer::{self, Region};
+use super::{Item, Place};
 use crate::finding::Point;
 use crate::path::AbsPath;
 use crate::report::excerpt;
@@ -135,6 +136,12 @@ impl Spot {
         let Point { line, column } = self.source.text.point_at(self.offset);
         let text = excerpt(self.source.text.line(line), column);
         Place { file: self.file().clone(), line, column, text }
+    }
+
+    /// For a symbol of this path that is declared or used here.
+    pub fn item(&self, path: &[impl Borrow<str>], kind: &str) -> Item {
+        let (place, name) = (self.place(), path.join(self.source.language.separator));
+        Item { name, kind: kind.to_owned(), depth: 0, end_line: place.line, place }
     }
 
     pub fn region(&self) -> Region {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Refused;
 use super::language::Family;
 use super::source::Spot;
 use crate::checker::Checker;
@@ -30,6 +31,12 @@ impl Symbol {
     /// Its declaration under this very name, which an alias or a module lacks.
     pub fn named_declaration(&self) -> Option<&Spot> {
         self.declarations.iter().find(|declaration| declaration.spells(&self.name))
+    }
+
+    /// The refusal for one that its server knows nothing of.
+    pub fn unknown(&self) -> anyhow::Error {
+        let message = format!("{} cannot resolve `{}`", self.checker.launch().spec.name, self.name);
+        Refused::at(self.at.place(), message).into()
     }
 
     pub fn absorb(&mut self, other: Self) {

@@ -16,6 +16,13 @@ pub struct Subject {
     pub target: Target,
 }
 
+impl Subject {
+    /// Whether the caller means one mention, and not only the symbol.
+    pub(super) fn is_placed(&self) -> bool {
+        matches!(self.target, Target::At(_)) || self.line.is_some()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Target {
     Name { qualifiers: Vec<String>, name: String },

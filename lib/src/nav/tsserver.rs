@@ -6,13 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::edit::Operation;
 use super::guide::{DEFINITION, Guide};
 use super::source::{Source, Spot};
-use crate::lsp::uri_of;
+use crate::lsp::tsserver::{EXECUTE, command, range};
+use crate::lsp::{Operation, uri_of};
 use crate::path::AbsPath;
-
-const EXECUTE: &str = "workspace/executeCommand";
 
 impl Guide<'_> {
     /// Opens a file of each project that is not loaded. A folder's files are taken to share one.
@@ -74,18 +72,6 @@ impl Guide<'_> {
     }
 }
 
-fn command(name: &str, arguments: Value) -> Value {
-    json!({"command": "typescript.tsserverRequest", "arguments": [name, arguments]})
-}
-
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-/// tsserver counts from 1.
-fn range(span: &Value) -> Value {
-    let less_one = |number: &Value| number.as_u64().unwrap_or(1).saturating_sub(1);
-    let position =
-        |at: &Value| json!({"line": less_one(&at["line"]), "character": less_one(&at["offset"])});
-    json!({"start": position(&span["start"]), "end": position(&span["end"])})
 }

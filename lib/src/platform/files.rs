@@ -1,4 +1,4 @@
-//! File identity, private folders and atomic writes.
+//! File identity, permissions and atomic writes.
 
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,16 @@ impl Stamp {
             modified_ns: nanos(metadata.mtime(), metadata.mtime_nsec()),
             changed_ns: nanos(metadata.ctime(), metadata.ctime_nsec()),
         }
+    }
+
+    /// The present, on the scale of `changed_ns`.
+    pub fn now_ns() -> i64 {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
+    }
+
+    /// Whether the file changed so lately that another write could leave the same stamp.
+    pub fn is_within(&self, tick: Duration) -> bool {
+        Self::now_ns() - self.changed_ns < tick.as_nanos() as i64
     }
 
     /// `None` if nothing is there. Follows links.
@@ -93,6 +104,12 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.as_file().sync_data()?;
     file.persist(&target)?;
     Ok(())
+}
+
+/// Lets whoever may read the file run it.
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    let mode = fs::metadata(path)?.permissions().mode();
+    fs::set_permissions(path, Permissions::from_mode(mode | (mode & 0o444) >> 2))
 }
 
 /// A FIFO opens at once, where a plain open would wait for a writer.

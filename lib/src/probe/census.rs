@@ -10,13 +10,11 @@ use crate::config::{Config, ServerSpec};
 use crate::limits;
 use crate::path::AbsPath;
 use crate::routing::{Launch, Purpose, Route, Router, Unavailable};
-use crate::workspace::{Workspace, is_work_tree};
+use crate::tree::is_foreign_folder;
+use crate::workspace::Workspace;
 
 /// More than one, since a project may tell its checker to skip a file.
 const SAMPLES: usize = 3;
-/// Other people's code, as is any folder with one of the markers.
-const FOREIGN_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "vendor"];
-const FOREIGN_MARKERS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"];
 /// Projects in any language have files in these.
 const DATA_LANGUAGES: [&str; 6] = ["json", "jsonc", "yaml", "toml", "dockerfile", "cmake"];
 
@@ -160,8 +158,9 @@ fn language_name(file: &Path, config: &Config) -> String {
     }
 }
 
+/// The tree follows vendored code and CMake's output, but neither says what the project is in.
 fn is_foreign(folder: &Path) -> bool {
-    FOREIGN_FOLDERS.iter().any(|name| folder.ends_with(name))
-        || FOREIGN_MARKERS.iter().any(|name| folder.join(name).exists())
-        || is_work_tree(folder)
+    is_foreign_folder(folder)
+        || folder.ends_with("vendor")
+        || folder.join("CMakeCache.txt").exists()
 }

@@ -9,13 +9,12 @@ mod plants;
 mod version;
 
 use std::fs;
-use std::process::{Output, Stdio};
+use std::process::Output;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 pub use census::{Census, Coverage, Group};
-use tokio::process::Command;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::timeout_at;
@@ -211,9 +210,6 @@ fn judge(Answer { seen, assurance, .. }: Answer) -> Result<Catch, Option<String>
 
 /// Runs the server's program with other arguments. Dropping the wait ends it.
 async fn output_of(launch: &Launch, args: &[&str]) -> Result<Output> {
-    let mut command = Command::new(&launch.program);
-    command.args(args).env_clear().envs(&launch.env).current_dir(&launch.root);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (_group, child) = ProcessGroup::spawn(&mut command)?;
+    let (_group, child) = ProcessGroup::spawn(launch.command().args(args))?;
     child.wait_with_output().await.with_context(|| launch.program.to_string())
 }

@@ -11,8 +11,6 @@ use crate::routing::Launch;
 
 /// For a program that takes the question for an order to serve.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// The servers that do not know `--version`.
-const QUESTIONS: [(&str, &str); 1] = [("gopls", "version")];
 
 pub async fn of_program(launch: &Launch) -> Option<String> {
     let spec = &launch.spec;
@@ -25,8 +23,7 @@ pub async fn of_program(launch: &Launch) -> Option<String> {
     if let Some(version) = of_npm_package(launch) {
         return Some(version);
     }
-    let special = QUESTIONS.iter().find(|(name, _)| *name == spec.name);
-    let question = [special.map_or("--version", |(_, question)| question)];
+    let question = [spec.version_argument.as_str()];
     let output = tokio::time::timeout(PATIENCE, output_of(launch, &question)).await.ok()?.ok()?;
     let said = String::from_utf8_lossy(&output.stdout);
     // Go's word for a program that was built from a source folder.

@@ -1,13 +1,10 @@
-//! One finding as it is shown, and the merging of two that say the same.
+//! One finding as it is shown.
 
-use std::collections::HashMap;
 use std::path::Path;
-
-use serde::{Deserialize, Serialize};
 
 use super::{plain, shorten};
 use crate::config::ServerSpec;
-use crate::finding::{Diagnostic, Finding, Fix, Note, Stage};
+use crate::finding::{Diagnostic, Finding, Fix, Note};
 use crate::ledger::FindingId;
 use crate::path::AbsPath;
 
@@ -16,8 +13,6 @@ const SHOWN_NOTES: usize = 2;
 const SHOWN_FIXES: usize = 2;
 /// A fix's text is shown up to this length.
 const INSERTED_CHARACTERS: usize = 80;
-/// How clangd starts an error that lies in a header.
-const INCLUDED: &str = "In included file: ";
 
 /// Why a finding is in a report. Of two that say the same, the later topic's is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -164,22 +159,6 @@ impl Entry {
             related: related.collect(),
         }
     }
-
-    fn says_same(&self, other: &Self) -> bool {
-        let (own, theirs) = (&self.finding, &other.finding);
-        let is_syntax = |entry: &Self| {
-            entry.finding.stage == Stage::Parse
-                && entry.meaning.is_none()
-                && !entry.finding.message.to_lowercase().contains("import")
-        };
-        let overlap = own.start <= theirs.end && theirs.start <= own.end;
-        let same_meaning = self.meaning.is_some() && self.meaning == other.meaning;
-        self.server != other.server
-            && overlap
-            && (same_meaning
-                || own.message.eq_ignore_ascii_case(&theirs.message)
-                || (is_syntax(self) && is_syntax(other)))
-    }
 }
 
 fn describe(fix: &Fix) -> String {
@@ -192,78 +171,4 @@ fn describe(fix: &Fix) -> String {
         && !inserted.contains('\n')
         && inserted.chars().count() <= INSERTED_CHARACTERS;
     plain(&if adds_to_title { format!("{title}: `{inserted}`") } else { title })
-}
-
-/// Sorted for showing, errors first, with one entry for each fault. The ids of the others go to
-/// `merged`.
-pub(super) fn merge(mut entries: Vec<Entry>, merged: &mut Vec<FindingId>) -> Vec<Entry> {
-    let is_included = |entry: &Entry| entry.finding.message.starts_with(INCLUDED);
-    entries.sort_by_key(|entry| {
-        (is_included(entry), std::cmp::Reverse(entry.topic), entry.finding.severity)
-    });
-    let (mut kept, mut by_line) = (Vec::<Entry>::new(), HashMap::<_, Vec<usize>>::new());
-    for entry in entries {
-        // An error in a header shows again in each file that includes it.
-        let origin = entry.finding.related.first().filter(|_| is_included(&entry));
-        let place = origin.map_or((entry.file.clone(), entry.finding.start.line), |note| {
-            (note.file.clone(), note.at.line)
-        });
-        let here = by_line.entry(place).or_default();
-        match here.iter().find(|&&index| origin.is_some() || kept[index].says_same(&entry)) {
-            Some(&index) => {
-                merged.extend((entry.topic != Topic::Known).then_some(entry.id));
-                kept[index].tags.extend(entry.tags.into_iter().filter(|_| origin.is_none()));
-            }
-            None => {
-                here.push(kept.len());
-                kept.push(entry);
-            }
-        }
-    }
-    kept.sort_by(|a, b| {
-        (a.finding.severity, &a.file, a.finding.start).cmp(&(
-            b.finding.severity,
-            &b.file,
-            b.finding.start,
-        ))
-    });
-    kept
-}
-
-/// Every finding in both its forms, for a command that does its own capping.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Listing {
-    pub findings: Vec<Listed>,
-    pub unconfirmed: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Listed {
-    pub diagnostic: Diagnostic,
-    pub text: String,
-    pub raw: Option<String>,
-}
-
-impl Listing {
-    pub fn new(entries: Vec<Entry>, folder: &Path) -> Self {
-        let entries = merge(entries, &mut Vec::new());
-        let text = |entry: &Entry| {
-            let lines = [entry.headline(folder)]
-                .into_iter()
-                .chain(entry.source_line())
-                .chain(entry.note_lines(folder));
-            lines.collect::<Vec<_>>().join("\n")
-        };
-        Self {
-            findings: entries
-                .iter()
-                .map(|entry| Listed {
-                    diagnostic: entry.diagnostic(folder),
-                    text: text(entry),
-                    raw: entry.raw.clone(),
-                })
-                .collect(),
-            unconfirmed: entries.iter().any(|entry| entry.unconfirmed),
-        }
-    }
 }

@@ -5,15 +5,18 @@
 
 mod entry;
 mod fitting;
+mod listing;
+mod merging;
 mod notice;
 mod plain;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-pub use entry::{Entry, Listed, Listing, Topic};
+pub use entry::{Entry, Topic};
 pub use fitting::DETAILED;
-pub use notice::{Notice, name_some};
+pub use listing::{Listed, Listing};
+pub use notice::{Notice, first_few, name_some};
 pub use plain::{counted, excerpt, plain, shorten};
 
 use self::fitting::Room;
@@ -50,7 +53,7 @@ pub struct Rendered {
 
 pub fn render(news: &News, policy: &Policy, folder: &Path) -> Rendered {
     let mut rendered = Rendered::default();
-    let entries = entry::merge(news.entries.clone(), &mut rendered.merged);
+    let entries = merging::merge(news.entries.clone(), &mut rendered.merged);
     let about =
         |topic| entries.iter().filter(move |entry| entry.topic == topic).collect::<Vec<_>>();
     rendered.listed.extend(about(Topic::Shown).iter().map(|entry| entry.id));
@@ -130,7 +133,8 @@ fn heading(
             let (verb, pronoun) =
                 if entries.len() == 1 { ("stands", "it") } else { ("stand", "them") };
             format!(
-                "{} that your changes caused still {verb}{doubt}. Fix {pronoun} before you finish, or say why not",
+                "{} that your changes caused still {verb}{doubt}. Fix {pronoun} before you finish, \
+                 or say why not",
                 totals(entries, "")
             )
         }

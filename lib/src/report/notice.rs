@@ -65,12 +65,14 @@ impl Notice {
                 safe(server)
             ),
             Self::Unconfirmed(server) => format!(
-                "{} found nothing in {names}, but never says when it is done: its answers are unconfirmed.",
+                "{} found nothing in {names}, but never says when it is done: its answers \
+                 are unconfirmed.",
                 safe(server)
             ),
             Self::Conflicts { line, blocks } => {
                 format!(
-                    "{names} has {}, from line {line} on. Its errors are held back until none is left.",
+                    "{names} has {}, from line {line} on. Its errors are held back until none \
+                     is left.",
                     counted(*blocks, "merge conflict")
                 )
             }
@@ -86,15 +88,16 @@ impl Notice {
     }
 }
 
-/// `a.py, b.py, c.py, d.py and 7 more`.
 pub fn name_some(files: &BTreeSet<AbsPath>, folder: &Path) -> String {
-    let name = |file: &AbsPath| match file.relative_to(folder).to_string_lossy().as_ref() {
+    first_few(files.iter().map(|file| match file.relative_to(folder).to_string_lossy().as_ref() {
         "." => "this project".to_owned(),
         name => plain(name),
-    };
-    let names = files.iter().take(NAMED_FILES).map(name).collect::<Vec<_>>().join(", ");
-    match files.len().saturating_sub(NAMED_FILES) {
-        0 => names,
-        more => format!("{names} and {more} more"),
-    }
+    }))
+}
+
+/// `a.py, b.py, c.py, d.py and 7 more`.
+pub fn first_few(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(NAMED_FILES);
+    let names = names.take(NAMED_FILES).collect::<Vec<_>>().join(", ");
+    if more == 0 { names } else { format!("{names} and {more} more") }
 }

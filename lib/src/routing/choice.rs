@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::disk::Survey;
-use super::launch::{self, Refusal};
-use super::{Purpose, Route};
+use super::{Purpose, Route, Unavailable, launch};
 use crate::config::{Names, ServerSpec, Strategy};
 use crate::path::AbsPath;
 
@@ -85,7 +84,7 @@ fn choose(
         .collect();
     ranked.sort_by_key(|(distance, it)| (it.built_in, distance.unwrap_or(usize::MAX)));
 
-    let mut refusals: Vec<Refusal> = Vec::new();
+    let mut refusals: Vec<Unavailable> = Vec::new();
     for (distance, server) in ranked {
         match launch::prepare(survey, server, anchor) {
             Ok(launch) => return Some(Route::Ready(launch)),
@@ -97,7 +96,7 @@ fn choose(
         }
     }
     let telling = refusals.into_iter().min_by_key(|refusal| refusal.cause)?;
-    Some(Route::Unavailable(telling.unavailable))
+    Some(Route::Unavailable(telling))
 }
 
 /// How many folders up the project configures the server, if it does.

@@ -22,40 +22,14 @@ const HANDS_OFF: &[(&str, &str)] = &[
     ("PYTHONDONTWRITEBYTECODE", "1"),
 ];
 
-/// When no server of a group can run, the cause that sorts first is the one told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cause {
-    Untrusted,
-    Missing,
-    /// It is not meant for this project.
-    Unsuited,
-}
-
-pub(super) struct Refusal {
-    pub cause: Cause,
-    pub unavailable: Unavailable,
-}
-
-impl Refusal {
-    pub fn new(cause: Cause, spec: &ServerSpec, reason: impl Into<String>) -> Self {
-        let reason = reason.into().replace(char::is_control, " ");
-        Self { cause, unavailable: Unavailable { server: spec.name.clone(), reason } }
-    }
-
-    pub fn restricted(spec: &ServerSpec, what: &str) -> Self {
-        let remedy = "`restricted` withholds that until the user runs `lsphook trust`";
-        Self::new(Cause::Untrusted, spec, format!("{what}, and {remedy}"))
-    }
-}
-
 pub(super) fn prepare(
     survey: &Survey,
     spec: &Arc<ServerSpec>,
     anchor: &AbsPath,
-) -> Result<Arc<Launch>, Refusal> {
+) -> Result<Arc<Launch>, Unavailable> {
     if spec.runs_project_code && survey.config.restricted {
         let what = format!("{} runs the project's build scripts or plugins", spec.name);
-        return Err(Refusal::restricted(spec, &what));
+        return Err(Unavailable::restricted(spec, &what));
     }
     let (program, mut project) = toolchains::resolve(survey, spec, anchor)?;
     let helpers = programs::find_needed(survey, spec)?;

@@ -9,9 +9,11 @@ mod toolchains;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::process::Stdio;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tokio::process::Command;
 
 use crate::config::{Config, PROJECT_FILE, ServerSpec};
 use crate::environment::Environment;
@@ -33,6 +35,10 @@ pub enum Route {
 }
 
 impl Route {
+    pub fn into_launch(self) -> Option<Arc<Launch>> {
+        if let Self::Ready(launch) = self { Some(launch) } else { None }
+    }
+
     fn same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Ready(a), Self::Ready(b)) => {
@@ -48,8 +54,30 @@ impl Route {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unavailable {
     pub server: String,
-    /// The cause and its remedy in one line that names no source file, since it is told once.
+    /// `cause; remedy`, in one line that names no source file, since it is told once.
     pub reason: String,
+    pub cause: Cause,
+}
+
+/// When no server of a group can run, the cause that sorts first is the one told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Untrusted,
+    Missing,
+    /// It is not meant for this project.
+    Unsuited,
+}
+
+impl Unavailable {
+    fn new(cause: Cause, spec: &ServerSpec, reason: impl Into<String>) -> Self {
+        let reason = reason.into().replace(char::is_control, " ");
+        Self { server: spec.name.clone(), reason, cause }
+    }
+
+    fn restricted(spec: &ServerSpec, what: &str) -> Self {
+        let remedy = "`restricted` withholds that until the user runs `lsphook trust`";
+        Self::new(Cause::Untrusted, spec, format!("{what}, and {remedy}"))
+    }
 }
 
 /// All that it takes to start one server.
@@ -75,6 +103,16 @@ pub struct Launch {
     pub dependencies: Vec<AbsPath>,
     /// The interpreter, compiler or compile flags in use, for people.
     pub toolchain: Option<String>,
+}
+
+impl Launch {
+    /// The program in its root and its environment, with no arguments yet and its output piped.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env_clear().envs(&self.env).current_dir(&self.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
 }
 
 /// Routes the files of one workspace for one environment. It caches: make a new one when a
@@ -142,7 +180,11 @@ impl Router {
     pub fn with_command(&mut self, file: &AbsPath, command: &[String]) -> Route {
         let Some(program) = command.first() else {
             let reason = "the server's command is empty".to_owned();
-            return Route::Unavailable(Unavailable { server: String::new(), reason });
+            return Route::Unavailable(Unavailable {
+                server: String::new(),
+                reason,
+                cause: Cause::Missing,
+            });
         };
         let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
         let usual = self.survey.config.servers_of(file);
@@ -154,14 +196,14 @@ impl Router {
         };
         let folder = file.parent().unwrap_or_else(|| file.clone());
         launch::prepare(&self.survey, &Arc::new(spec), &folder)
-            .map_or_else(|refusal| Route::Unavailable(refusal.unavailable), Route::Ready)
+            .map_or_else(Route::Unavailable, Route::Ready)
     }
 
     /// Where the server's program is for the workspace's top folder, or else why it cannot run.
     pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
         let found = toolchains::program(&self.survey, spec, &self.survey.workspace);
         let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
-        whole.map_err(|refusal| refusal.unavailable.reason)
+        whole.map_err(|refusal| refusal.reason)
     }
 
     /// A program on the caller's PATH or in the usual folders, but never one of the project's.

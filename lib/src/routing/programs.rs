@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::disk::{Survey, list};
-use super::launch::{Cause, Refusal};
-use super::probe;
+use super::{Cause, Unavailable, probe};
 use crate::config::{Origin, ServerSpec};
 use crate::path::AbsPath;
 
@@ -56,7 +55,7 @@ pub(super) fn find(
     spec: &ServerSpec,
     root: &AbsPath,
     suits: impl Fn(&AbsPath) -> bool,
-) -> Result<AbsPath, Refusal> {
+) -> Result<AbsPath, Unavailable> {
     let (mut untrusted, mut broken) = (None, None);
     for (program, is_local) in copies(survey, spec, root) {
         let own = (is_local || is_projects(survey, &program)).then(|| program.clone());
@@ -77,7 +76,7 @@ pub(super) fn find(
         let reason = format!(
             "{file} is inside the workspace and not trusted; the user can allow it with `lsphook trust`"
         );
-        return Err(Refusal::new(Cause::Untrusted, spec, reason));
+        return Err(Unavailable::new(Cause::Untrusted, spec, reason));
     }
     let state = broken.unwrap_or_else(|| match spec.command_origin {
         Origin::BuiltIn => format!("{} is not installed", spec.name),
@@ -86,20 +85,20 @@ pub(super) fn find(
     Err(missing(spec, &state))
 }
 
-pub(super) fn missing(spec: &ServerSpec, state: &str) -> Refusal {
+pub(super) fn missing(spec: &ServerSpec, state: &str) -> Unavailable {
     let remedy = match (spec.how_to_install(), &spec.command_origin) {
         (Some(command), _) if !spec.install.is_empty() => format!("install it with `{command}`"),
         (Some(hint), _) => hint,
         (None, origin) => format!("install it, or correct the command at {origin}"),
     };
-    Refusal::new(Cause::Missing, spec, format!("{state}; {remedy}"))
+    Unavailable::new(Cause::Missing, spec, format!("{state}; {remedy}"))
 }
 
 /// The programs that the server itself will run.
-pub(super) fn find_needed(survey: &Survey, spec: &ServerSpec) -> Result<Vec<AbsPath>, Refusal> {
+pub(super) fn find_needed(survey: &Survey, spec: &ServerSpec) -> Result<Vec<AbsPath>, Unavailable> {
     let find = |name: &String| {
         let reason = format!("{} needs `{name}`, which is not installed or not on PATH", spec.name);
-        on_path(survey, name).next().ok_or_else(|| Refusal::new(Cause::Missing, spec, reason))
+        on_path(survey, name).next().ok_or_else(|| Unavailable::new(Cause::Missing, spec, reason))
     };
     spec.needs.iter().map(find).collect()
 }

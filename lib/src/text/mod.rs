@@ -126,6 +126,11 @@ impl Text {
     }
 }
 
+/// A line's indentation.
+pub fn margin(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
 pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_' || character == '$'
 }

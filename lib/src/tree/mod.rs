@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use rules::is_foreign_folder;
 pub use store::{Content, Reader, Store, Version};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -94,7 +95,7 @@ impl Tree {
             settled_length: store.length,
             store,
             imports: Graph::default(),
-            crawl: Some(Crawl { files: Vec::new(), started_ns: scan::now_ns(), previous }),
+            crawl: Some(Crawl { files: Vec::new(), started_ns: Stamp::now_ns(), previous }),
             unsettled: BTreeMap::new(),
             touched: Vec::new(),
             last_walk: Duration::ZERO,

@@ -80,3 +80,9 @@ pub fn is_foreign(
 pub fn has_foreign_name(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| FOREIGN_FOLDERS.iter().any(|foreign| name == *foreign))
 }
+
+/// The same two tests, for a caller that has not listed the folder.
+pub fn is_foreign_folder(folder: &Path) -> bool {
+    let present = FOREIGN_MARKERS.iter().chain(&[".git"]).filter(|name| folder.join(name).exists());
+    has_foreign_name(folder) || is_foreign(folder, present)
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -172,7 +172,7 @@ impl Tree {
             .map(|previous| previous.remove(path).unwrap_or(Content::ABSENT));
         let old = known.map(|(_, _, content, _)| content).or(previous);
         let (content, unreadable) = self.read(path, stamp, old, ignored);
-        let recent = now_ns() - stamp.changed_ns < CLOCK_TICK.as_nanos() as i64;
+        let recent = stamp.is_within(CLOCK_TICK);
         let pristine = known.map_or(previous.is_none(), |(.., pristine)| pristine);
         self.files
             .insert(path.clone(), Entry { stamp, recent, content, unreadable, ignored, pristine });
@@ -225,8 +225,4 @@ impl Tree {
         self.unsettled.entry(path.clone()).or_insert(old);
         self.touched.push((path.clone(), event));
     }
-}
-
-pub fn now_ns() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
 }

@@ -1,14 +1,12 @@
 //! Set-ups in which a harness does not run the hooks, or runs more than ours.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
 use super::{assert_problem, doctor, healthy, kinds};
-use crate::support::{Codex, Droid, Sandbox, run, tool};
+use crate::support::{Codex, Droid, Sandbox, approve_hooks, run, tool};
 
 fn with_hooks(harness: &str) -> Sandbox {
     let sandbox = Sandbox::new("");
@@ -41,34 +39,12 @@ fn installed_is_not_taken_for_seen_firing() {
     }
 }
 
-/// What Codex saves when the user approves the hooks, with the hashes that Codex itself gives.
-fn approvals(sandbox: &Sandbox) -> String {
-    sandbox.install("codex");
-    let isolated = ["--net", "--map-root-user"];
-    let mut server = sandbox.command(tool("unshare"));
-    if run(sandbox.command(tool("unshare")).args(isolated).arg("true"), "").code == 0 {
-        server.args(isolated);
-    }
-    server.args(["codex", "app-server"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut server = server.stderr(Stdio::null()).spawn().unwrap();
-    let client = json!({"clientInfo": {"name": "test", "version": "1"}});
-    let hello = json!({"id": 1, "method": "initialize", "params": client});
-    let list = json!({"id": 2, "method": "hooks/list", "params": {"cwds": [sandbox.project]}});
-    writeln!(server.stdin.as_ref().unwrap(), "{hello}\n{list}").unwrap();
-    let lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
-    let answer = lines.map(|line| line.unwrap().parse::<Value>().unwrap()).find(|it| it["id"] == 2);
-    server.wait_with_output().unwrap();
-    let approval =
-        |it: &Value| format!("[hooks.state.{}]\ntrusted_hash = {}\n", it["key"], it["currentHash"]);
-    answer.unwrap()["result"]["data"][0]["hooks"].as_array().unwrap().iter().map(approval).collect()
-}
-
 /// Case 45: doctor names Codex's trust step until it is done, and not again after an update.
 #[test]
 fn codexs_trust_step_is_named_until_it_is_done() {
     let sandbox = with_hooks("codex");
     assert_problem(&sandbox, "untrusted", &["Codex skips a hook until you trust it"], "/hooks");
-    sandbox.write("../home/.codex/config.toml", approvals(&sandbox));
+    approve_hooks(&sandbox);
     sandbox.lsphook(&["install"]).ok();
     doctor(&sandbox, 0).assert_line(&["codex", "installed and trusted"]);
 }

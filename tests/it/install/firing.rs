@@ -1,13 +1,9 @@
 //! The real harnesses run what was installed: each hook once, and the user's own beside them.
 
-use std::fs::OpenOptions;
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-
 use serde_json::{Value, json};
 
-use super::{drive, fired, install, machine, offline, with_canaries};
-use crate::support::{Sandbox, Text, repository, run};
+use super::{drive, fired, install, machine, with_canaries};
+use crate::support::{Sandbox, Text, approve_hooks, offline, repository, run};
 
 const PROJECT: &str = "//- a.py\nv: int = 1";
 
@@ -78,27 +74,6 @@ fn claude_runs_one_hook_for_each_event_and_tool() {
         "session-end SessionEnd",
     ];
     assert_fired(&sandbox, &expected);
-}
-
-/// Does what the user does in Codex's review of hooks: saves the hash that Codex gives for each.
-fn approve_hooks(sandbox: &Sandbox) {
-    let mut server = offline(sandbox, "codex");
-    server.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut server = server.spawn().unwrap();
-    let client = json!({"clientInfo": {"name": "test", "version": "1"}});
-    let hello = json!({"id": 1, "method": "initialize", "params": client});
-    let list = json!({"id": 2, "method": "hooks/list", "params": {"cwds": [sandbox.project]}});
-    writeln!(server.stdin.as_ref().unwrap(), "{hello}\n{list}").unwrap();
-    let lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
-    let answer = lines.map(|line| line.unwrap().parse::<Value>().unwrap()).find(|it| it["id"] == 2);
-    server.wait_with_output().unwrap();
-
-    let config = sandbox.home.join(".codex/config.toml");
-    let mut config = OpenOptions::new().create(true).append(true).open(config).unwrap();
-    for hook in answer.unwrap()["result"]["data"][0]["hooks"].as_array().unwrap() {
-        let (key, hash) = (&hook["key"], &hook["currentHash"]);
-        writeln!(config, "[hooks.state.{key}]\ntrusted_hash = {hash}").unwrap();
-    }
 }
 
 /// Case 45: the installer names Codex's trust step and leaves it to the user, and an update keeps

@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::Value;
 
@@ -98,18 +97,4 @@ fn drive(sandbox: &Sandbox, harness: &str, steps: &Value, options: &[&str]) -> V
     command.arg("-B").arg(repository().join("tests/rig/drive.py")).args(["--harness", harness]);
     command.arg("--home").arg(&sandbox.home).arg("--project").arg(&sandbox.project);
     run(command.arg("--script").arg(script).args(options), "").assert_code(0).json()
-}
-
-/// One of a harness's own commands, cut off from the network where the machine allows that.
-fn offline(sandbox: &Sandbox, harness: &str) -> Command {
-    sandbox.install(harness);
-    let unshare = || {
-        let mut command = sandbox.command(tool("unshare"));
-        command.args(["--net", "--map-root-user"]);
-        command
-    };
-    let mut command =
-        if run(unshare().arg("true"), "").code == 0 { unshare() } else { sandbox.command("env") };
-    command.arg(harness);
-    command
 }

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use lsphook::install::Installer;
-use lsphook::install::status::{Kind, Scope, Status};
+use lsphook::install::status::{Scope, Status};
+use lsphook::install::{Installer, Kind};
 use lsphook_adapters::Harness;
 use lsphook_core::path::AbsPath;
 

@@ -25,6 +25,7 @@
 
 mod agent;
 mod fake;
+mod harnesses;
 mod output;
 mod payloads;
 mod processes;
@@ -33,6 +34,7 @@ mod tools;
 
 pub use agent::{Agent, Fired};
 pub use fake::{Fake, Gate};
+pub use harnesses::{approve_hooks, offline};
 pub use output::{Output, Text, run};
 pub use payloads::Harness::{self, Claude, Codex, Droid};
 pub use payloads::{Change, HARNESSES};

@@ -10,7 +10,7 @@ use super::pull::items_of;
 use super::{Assurance, Raw};
 use crate::config::Strategy;
 use crate::lsp::inbox::{Inbox, Push};
-use crate::lsp::{DiskEvents, METHOD_NOT_FOUND, Server};
+use crate::lsp::{DiskEvents, METHOD_NOT_FOUND, Refusal, Server};
 use crate::path::AbsPath;
 
 /// How long a first pull may lag behind a push before the push is taken.
@@ -41,17 +41,14 @@ impl Server {
                     Heard::PullOffered => continue,
                 }
             }
+            let may_push = self.habits.pull != Pull::Works;
             let pulled = tokio::select! {
                 biased;
                 pulled = self.request_pulls(files) => Ok(pulled?),
-                pushed = self.pushes_instead(files), if self.habits.pull != Pull::Works => Err(pushed?),
+                pushed = self.pushes_instead(files), if may_push => Err(pushed?),
             };
             match pulled {
-                Ok(answers)
-                    if answers.iter().any(
-                        |answer| matches!(answer, Err(refusal) if refusal.code == METHOD_NOT_FOUND),
-                    ) =>
-                {
+                Ok(answers) if answers.iter().any(is_unknown_method) => {
                     self.habits.pull = Pull::Refused;
                 }
                 Ok(answers) => {
@@ -154,4 +151,8 @@ impl Server {
             None => push.number > document.pushes_before,
         })
     }
+}
+
+fn is_unknown_method(answer: &Result<Value, Refusal>) -> bool {
+    answer.as_ref().is_err_and(|refusal| refusal.code == METHOD_NOT_FOUND)
 }

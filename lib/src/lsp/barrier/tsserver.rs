@@ -5,6 +5,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Assurance, Raw, skipped};
+use crate::lsp::tsserver::{EXECUTE, command, range};
 use crate::lsp::{Server, uri_of};
 use crate::path::AbsPath;
 
@@ -30,10 +31,9 @@ impl Server {
 
     async fn ask_once(&self, files: &[AbsPath]) -> Result<Raw> {
         // By plain path: only the URIs of open files get converted.
-        let command = |file, kind| json!({"command": "typescript.tsserverRequest", "arguments": [kind, {"file": file}]});
-        let batch: Vec<_> =
-            files.iter().flat_map(|file| KINDS.map(|kind| command(file, kind))).collect();
-        let answers = self.connection.request_all("workspace/executeCommand", &batch).await?;
+        let of_kinds = |file| KINDS.map(|kind| command(kind, json!({"file": file})));
+        let batch: Vec<_> = files.iter().flat_map(of_kinds).collect();
+        let answers = self.connection.request_all(EXECUTE, &batch).await?;
         let of_file = |answers: &[Result<Value, _>]| {
             let mut items = Vec::new();
             for answer in answers {
@@ -53,7 +53,8 @@ fn as_lsp(item: &Value) -> Value {
     let related = item["relatedInformation"].as_array().into_iter().flatten();
     let related = related.filter_map(|note| {
         let uri = uri_of(note["span"]["file"].as_str()?.as_ref());
-        Some(json!({"message": note["message"], "location": {"uri": uri, "range": range(&note["span"])}}))
+        let location = json!({"uri": uri, "range": range(&note["span"])});
+        Some(json!({"message": note["message"], "location": location}))
     });
     let severity = match item["category"].as_str() {
         Some("error") => 1,
@@ -68,12 +69,4 @@ fn as_lsp(item: &Value) -> Value {
         "source": item["source"].as_str().unwrap_or("ts"),
         "relatedInformation": related.collect::<Value>(),
     })
-}
-
-/// tsserver counts from 1.
-fn range(span: &Value) -> Value {
-    let less_one = |number: &Value| number.as_u64().unwrap_or(1).saturating_sub(1);
-    let position =
-        |at: &Value| json!({"line": less_one(&at["line"]), "character": less_one(&at["offset"])});
-    json!({"start": position(&span["start"]), "end": position(&span["end"])})
 }

@@ -3,49 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::plan::{Plan, Step, fingerprint, hunks};
 use super::splice::{Edit, apply, narrow, read_edits};
-use crate::lsp::path_of;
+use crate::lsp::Operation;
 use crate::nav::inquiry::Inquiry;
 use crate::path::AbsPath;
 use crate::text::{self, Encoding, FileEncoding, Text};
-
-/// One part of a workspace edit, in either of its forms.
-pub enum Operation {
-    Edit(AbsPath, Value),
-    Create(AbsPath, Value),
-    Rename(AbsPath, AbsPath, Value),
-    Delete(AbsPath, Value),
-}
-
-pub fn operations(edit: &Value) -> Result<Vec<Operation>> {
-    let path = |uri: &Value| {
-        uri.as_str().and_then(path_of).with_context(|| format!("the edit names {uri}, not a file"))
-    };
-    let Some(changes) = edit["documentChanges"].as_array().filter(|all| !all.is_empty()) else {
-        let by_file = edit["changes"].as_object().into_iter().flatten();
-        let read = |(uri, edits): (&String, &Value)| {
-            Ok(Operation::Edit(path(&uri.as_str().into())?, edits.clone()))
-        };
-        return by_file.map(read).collect();
-    };
-    let read = |change: &Value| {
-        let options = change["options"].clone();
-        Ok(match change["kind"].as_str() {
-            None => Operation::Edit(path(&change["textDocument"]["uri"])?, change["edits"].clone()),
-            Some("create") => Operation::Create(path(&change["uri"])?, options),
-            Some("rename") => {
-                Operation::Rename(path(&change["oldUri"])?, path(&change["newUri"])?, options)
-            }
-            Some("delete") => Operation::Delete(path(&change["uri"])?, options),
-            Some(other) => bail!("the edit has an operation of the unknown kind `{other}`"),
-        })
-    };
-    changes.iter().map(read).collect()
-}
 
 #[derive(Clone)]
 pub struct Draft<'a> {

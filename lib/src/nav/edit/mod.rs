@@ -6,6 +6,6 @@ mod draft;
 mod plan;
 mod splice;
 
-pub(super) use draft::{Draft, Operation, operations};
+pub(super) use draft::Draft;
 pub use plan::{Hunk, Plan, Step};
 pub use splice::{Edit, Misfit, apply, narrow, read_edits};

@@ -6,7 +6,7 @@ use std::ops::Range;
 use imara_diff::{Algorithm, Diff, InternedInput};
 use serde_json::Value;
 
-use crate::nav::guide::offset_of;
+use crate::lsp::offset_of;
 use crate::text::{Encoding, Text, is_word_character};
 
 /// Puts `text` in place of a range of bytes.

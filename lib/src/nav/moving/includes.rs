@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Move, relative};
+use crate::impact::is_header;
 use crate::nav::edit::Edit;
 use crate::nav::language::Family;
 use crate::nav::source::Source;
@@ -53,7 +54,7 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
         (from != to && target.exists()).then_some(Edit { range, text })
     };
     work.draft.edit(old, included(&source).filter_map(follow).collect())?;
-    if !old.extension().is_some_and(|it| it.to_string_lossy().starts_with('h')) {
+    if !is_header(old) {
         work.inquiry.gap("build files that list this source file are not updated".to_owned());
     }
     Ok(())

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::edit::{Draft, Operation, operations};
+use super::edit::Draft;
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::{Family, Language};
@@ -21,7 +21,7 @@ use super::reach::Reach;
 use super::references::{UNVERIFIED, for_review};
 use super::source::{Spot, sources_of};
 use super::{Change, Reply};
-use crate::lsp::uri_of;
+use crate::lsp::{Operation, operations, uri_of};
 use crate::path::AbsPath;
 
 const WILL_RENAME: Feature = feature(

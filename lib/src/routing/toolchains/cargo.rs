@@ -8,7 +8,7 @@ use super::{Project, expand_members, path_dependencies, strings};
 use crate::config::{ServerSpec, Strategy, read_text};
 use crate::path::AbsPath;
 use crate::routing::disk::Survey;
-use crate::routing::launch::{Cause, Refusal};
+use crate::routing::{Cause, Unavailable};
 
 const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
@@ -18,10 +18,10 @@ pub(super) fn project(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
-) -> Result<Project, Refusal> {
+) -> Result<Project, Unavailable> {
     let Some(package) = survey.upwards(anchor).find(|folder| survey.has(folder, MANIFEST)) else {
         let reason = "Rust files are checked only in a Cargo package; `cargo init` makes one";
-        return Err(Refusal::new(Cause::Unsuited, spec, reason));
+        return Err(Unavailable::new(Cause::Unsuited, spec, reason));
     };
     let root = match workspace_of(survey, &package) {
         Some(root) if root.starts_with(&survey.workspace) => root,
@@ -30,7 +30,7 @@ pub(super) fn project(
             let reason = format!(
                 "this package belongs to the Cargo workspace at {above}; start the session there"
             );
-            return Err(Refusal::new(Cause::Unsuited, spec, reason));
+            return Err(Unavailable::new(Cause::Unsuited, spec, reason));
         }
         _ => package,
     };

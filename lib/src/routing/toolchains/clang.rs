@@ -7,7 +7,7 @@ use crate::config::{ServerSpec, read_text};
 use crate::path::AbsPath;
 use crate::platform::{self, Stamp};
 use crate::routing::disk::Survey;
-use crate::routing::launch::{Cause, Refusal};
+use crate::routing::{Cause, Unavailable};
 
 const DATABASE: &str = "compile_commands.json";
 const CALLER: &[&str] =
@@ -24,7 +24,7 @@ pub(super) fn project(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
-) -> Result<Project, Refusal> {
+) -> Result<Project, Unavailable> {
     let found =
         survey.upwards(anchor).find_map(|folder| Some((flags_in(survey, &folder)?, folder)));
     let configured = survey.upwards(anchor).filter(|folder| survey.has(folder, ".clangd")).last();
@@ -35,7 +35,7 @@ pub(super) fn project(
         let reason = "C and C++ files have no compile flags here; generate compile_commands.json \
             (`cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, `meson setup build` or \
             `bear -- make`), or list the flags in compile_flags.txt";
-        return Err(Refusal::new(Cause::Unsuited, spec, reason));
+        return Err(Unavailable::new(Cause::Unsuited, spec, reason));
     }
 
     let (flags, root) = found.unzip();

@@ -15,8 +15,7 @@ use globset::Glob;
 use serde_json::Value;
 
 use super::disk::{Survey, list};
-use super::launch::Refusal;
-use super::programs;
+use super::{Unavailable, programs};
 use crate::config::{ServerSpec, Toolchain};
 use crate::path::AbsPath;
 
@@ -73,7 +72,7 @@ pub(super) fn resolve(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
-) -> Result<(AbsPath, Project), Refusal> {
+) -> Result<(AbsPath, Project), Unavailable> {
     let project = match spec.toolchain {
         Toolchain::Typescript | Toolchain::TypescriptNative => {
             return typescript::resolve(survey, spec, anchor);
@@ -97,7 +96,7 @@ pub(super) fn program(
     survey: &Survey,
     spec: &ServerSpec,
     folder: &AbsPath,
-) -> Result<AbsPath, Refusal> {
+) -> Result<AbsPath, Unavailable> {
     match spec.toolchain {
         Toolchain::TypescriptNative => typescript::any_native_server(survey, spec, folder),
         _ => programs::find(survey, spec, folder, |_| true),

@@ -7,8 +7,7 @@ use super::{Project, marked};
 use crate::config::{Origin, ServerSpec, Toolchain};
 use crate::path::AbsPath;
 use crate::routing::disk::Survey;
-use crate::routing::launch::{Cause, Refusal};
-use crate::routing::{probe, programs};
+use crate::routing::{Cause, Unavailable, probe, programs};
 
 const FIRST_NATIVE: u32 = 7;
 
@@ -49,7 +48,7 @@ pub(super) fn resolve(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
-) -> Result<(AbsPath, Project), Refusal> {
+) -> Result<(AbsPath, Project), Unavailable> {
     let own = survey.upwards(anchor).find_map(|it| Some((Package::of_project(survey, &it)?, it)));
     let root = match &own {
         Some((package, holder)) => shared_root(survey, package, holder),
@@ -62,7 +61,7 @@ pub(super) fn resolve(
     let native = spec.toolchain == Toolchain::TypescriptNative;
     if let Some(version) = wanted.as_ref().filter(|it| is_native(it) == Some(!native)) {
         let reason = format!("{} does not serve the project's TypeScript {version}", spec.name);
-        return Err(Refusal::new(Cause::Unsuited, spec, reason));
+        return Err(Unavailable::new(Cause::Unsuited, spec, reason));
     }
 
     let mut project = Project::at(root.clone(), &[]);
@@ -77,18 +76,18 @@ pub(super) fn resolve(
     };
     let (program, package) = found.map_err(|refusal| match &wanted {
         Some(version) if is_withheld && (native || refusal.cause == Cause::Unsuited) => {
-            Refusal::restricted(spec, &format!("the project has its own TypeScript {version}"))
+            Unavailable::restricted(spec, &format!("the project has its own TypeScript {version}"))
         }
         Some(version) if native && refusal.cause == Cause::Unsuited => {
             let reason =
                 format!("the project's TypeScript {version} is not installed; run `npm install`");
-            Refusal::new(Cause::Missing, spec, reason)
+            Unavailable::new(Cause::Missing, spec, reason)
         }
         _ => refusal,
     })?;
     if is_withheld && package.is_none() {
         // Left to itself, the server would load the project's.
-        return Err(Refusal::restricted(spec, "the project has its own TypeScript"));
+        return Err(Unavailable::restricted(spec, "the project has its own TypeScript"));
     }
 
     project
@@ -104,7 +103,7 @@ pub(super) fn any_native_server(
     survey: &Survey,
     spec: &ServerSpec,
     folder: &AbsPath,
-) -> Result<AbsPath, Refusal> {
+) -> Result<AbsPath, Unavailable> {
     let own = Package::of_project(survey, folder)
         .filter(|it| it.is_native() && !survey.config.restricted);
     let missing =
@@ -112,7 +111,7 @@ pub(super) fn any_native_server(
     native_server(survey, spec, folder, own).map(|(program, _)| program).map_err(missing)
 }
 
-type Found = Result<(AbsPath, Option<Package>), Refusal>;
+type Found = Result<(AbsPath, Option<Package>), Unavailable>;
 
 fn native_server(
     survey: &Survey,
@@ -124,11 +123,11 @@ fn native_server(
         let manifest = survey.document(&package.folder.join("package.json"));
         let program = package.folder.join(manifest["bin"]["tsc"].as_str().unwrap_or("bin/tsc"));
         if survey.watch(&program).is_none() {
-            return Err(Refusal::new(Cause::Unsuited, spec, "tsc is not installed"));
+            return Err(Unavailable::new(Cause::Unsuited, spec, "tsc is not installed"));
         }
         let broken = |why| format!("the project's tsc cannot run ({why})");
         probe::check(survey, spec, &program, root)
-            .map_err(|why| Refusal::new(Cause::Missing, spec, broken(why)))?;
+            .map_err(|why| Unavailable::new(Cause::Missing, spec, broken(why)))?;
         return Ok((program, Some(package)));
     }
     let suits = |program: &AbsPath| {
@@ -142,7 +141,7 @@ fn native_server(
     let program =
         programs::find(survey, spec, root, suits).map_err(|refusal| match spec.command_origin {
             // Most copies of `tsc` are no server, so nothing is amiss with this one.
-            Origin::BuiltIn => Refusal { cause: Cause::Unsuited, ..refusal },
+            Origin::BuiltIn => Unavailable { cause: Cause::Unsuited, ..refusal },
             _ => refusal,
         })?;
     let package = package_of(survey, &program);

@@ -1,0 +1,74 @@
+//! Where a server says that each mention is declared, which is what tells symbols apart.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::guide::{DEFINITION, Guide, REFERENCES};
+use super::reach::Reach;
+use super::source::{Spot, sources_of};
+
+impl Guide<'_> {
+    /// Where the symbol at each spot is declared, a definition first. Empty where there is none.
+    pub async fn declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+        let sources = sources_of(spots);
+        match self.reach {
+            Reach::Discovered | Reach::Projects => self.introduce(&sources).await?,
+            _ => self.present(&sources).await?,
+        }
+        let mut found = self.ask_declarations(spots, name).await?;
+        let astray = sources_of(found.iter().flatten().filter(|it| !it.spells(name)));
+        if !name.is_empty() && self.refresh(&astray).await? {
+            self.present(&sources).await?;
+            found = self.ask_declarations(spots, name).await?;
+        }
+        if matches!(self.reach, Reach::Discovered | Reach::Projects) {
+            // A file that the project leaves out is known only while it is open.
+            let answered = spots.iter().zip(&found).filter(|(_, found)| !found.is_empty());
+            let known: HashSet<_> = answered.map(|(spot, _)| spot.file()).collect();
+            let mut again: Vec<_> =
+                (0..spots.len()).filter(|&it| !known.contains(spots[it].file())).collect();
+            again.retain(|&index| !self.server().is_open(spots[index].file()));
+            let spots: Vec<_> = again.iter().map(|&index| spots[index].clone()).collect();
+            self.present(&sources_of(&spots)).await?;
+            for (index, second) in again.into_iter().zip(self.ask_declarations(&spots, name).await?)
+            {
+                found[index] = second;
+            }
+        }
+        Ok(found)
+    }
+
+    async fn ask_declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+        let mut batch: Vec<_> = spots.iter().map(|spot| self.at(spot)).collect();
+        let answers = if self.reach == Reach::Projects {
+            self.definitions_by_path(spots).await?
+        } else if self.offers(DEFINITION) {
+            self.ask_leniently(DEFINITION.method, &batch).await?
+        } else if self.offers(REFERENCES) {
+            batch.iter_mut().for_each(|it| it["context"] = json!({"includeDeclaration": true}));
+            self.ask_leniently(REFERENCES.method, &batch).await?
+        } else {
+            vec![Value::Null; spots.len()]
+        };
+        let mut found: Vec<_> = answers.iter().map(|answer| self.spots(answer, name)).collect();
+        if self.is_index() {
+            // At a definition, clangd gives only the declaration.
+            let details = self.ask_leniently("textDocument/symbolInfo", &batch).await?;
+            for ((found, details), spot) in found.iter_mut().zip(details).zip(spots) {
+                let [mut all, declared] = ["definitionRange", "declarationRange"]
+                    .map(|key| self.spots(&details[0][key], name));
+                // At a pure virtual method it gives the overrides, and where it knows of no symbol,
+                // as in a macro's body, it guesses by the name.
+                let statement = spot.after().split([';', '{']).next().unwrap_or_default();
+                let is_pure = declared.contains(spot) && statement.replace(' ', "").ends_with("=0");
+                if !is_pure && details[0].is_object() {
+                    all.append(found);
+                }
+                *found = [all, declared].concat();
+            }
+        }
+        Ok(found)
+    }
+}
