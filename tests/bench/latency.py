@@ -10,10 +10,10 @@ from statistics import median
 from bench import checkers
 from bench.agent import Agent
 from bench.client import Client
-from bench.edits import HARMLESS, Edit, Editor
+from bench.edits import HARMLESS, SYNTAX, Edit, Editor
 from bench.floors import FLOORS
 from bench.options import PAUSE, Json, Options
-from bench.projects import PROJECTS
+from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 from bench.timing import timed
 
@@ -28,6 +28,7 @@ def measure(options: Options, language: str) -> Json:
     with Sandbox(options) as ours, Sandbox(options) as theirs:
         for sandbox in (ours, theirs):
             project.copy_to(sandbox.root)
+            _make_unique(project, sandbox, ours.folder.name)
             sandbox.commit()
         edits = _edits(language, project.texts(ours.root), options.seed)
         agent = Agent(ours)
@@ -42,6 +43,13 @@ def measure(options: Options, language: str) -> Json:
                 _through_baselines(language, theirs, floor, block, result)
         result["slow_hooks"] = ours.settle()["slow_hooks"]
     return result
+
+
+def _make_unique(project: Project, sandbox: Sandbox, mark: str) -> None:
+    """Go's build cache outlives a run, and would know every edit of a seed that was used before."""
+    comment = SYNTAX[project.language].comment
+    for file, text in project.texts(sandbox.root).items():
+        (sandbox.root / file).write_text(f"{text}\n{comment} {mark}\n")
 
 
 def _edits(language: str, texts: dict[str, str], seed: int) -> list[Edit]:

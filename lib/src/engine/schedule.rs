@@ -214,11 +214,17 @@ impl Engine {
         let time = if is_urgent { URGENT_BATCH } else { BACKGROUND_BATCH };
         let size = time.div_duration_f64(project.pace.per_file) as usize;
         let least = if rank == Rank::Named { NAMED_FILES } else { 1 };
-        // The last to be touched come first: those are the ones that a hook is waiting for.
+        let last_change = self.history.since(self.history.last).filter(|_| rank == Rank::Likely);
+        let changed = last_change.flat_map(|change| &change.files).take(MOST_FILES);
+        let importers: HashSet<_> =
+            changed.flat_map(|file| self.tree.imports.importers(&file.path)).collect();
+        // The last to be touched come first, since a hook is waiting for those. Should its budget
+        // end, the files that import the change are the likeliest to have errors.
         let mut due: Vec<_> =
             project.ledger.dues.iter().filter(|(_, due)| due.rank == rank).collect();
-        due.sort_by_key(|(_, due)| {
-            Reverse(due.epochs.last().map_or(u64::MAX, |epoch| epoch.ranked_at))
+        due.sort_by_cached_key(|(file, due)| {
+            let touched = due.epochs.last().map_or(u64::MAX, |epoch| epoch.ranked_at);
+            (Reverse(touched), !importers.contains(file))
         });
         due.into_iter().take(size.clamp(least, MOST_FILES)).map(|(file, _)| file.clone()).collect()
     }
