@@ -87,12 +87,17 @@ impl Tenure {
             file.and_then(|file| lock_within(file, HANDOVER))
                 .with_context(|| format!("cannot lock {path}"))
         };
-        // Held until the socket is bound, so that the loser of a race finds the winner listening.
-        let _starting = take(workspace.dir.join("starting"))?;
         let (root, socket) = (workspace.root.clone(), workspace.socket());
-        if platform::connect(&socket).is_ok() && !workspace.is_surely_unserved() {
+        let is_served = || platform::connect(&socket).is_ok() && !workspace.is_surely_unserved();
+        if is_served() {
             return Ok(None);
         }
+        // Held until the socket is bound, so that the loser of a race finds the winner listening.
+        let starting = take(workspace.dir.join("starting"));
+        if is_served() {
+            return Ok(None);
+        }
+        let _starting = starting?;
         // Anyone who still holds it is on the way out.
         let mut lock = take(workspace.lock_file())?;
         let inode = |file: &File| file.metadata().ok().map(|it| Stamp::of(&it).inode);

@@ -200,13 +200,10 @@ impl Server {
 
     fn answer_from_script(&mut self, id: &Value, method: &str) {
         let script = self.control.script(&self.root_uri);
-        if let Some(edit) = script["edits"].get(method) {
-            self.request("workspace/applyEdit", json!({"edit": edit}));
-        }
         let unknown = json!({"code": -32601, "message": format!("no such method: {method}")});
         wire::send(match script["results"].get(method) {
             Some(result) => json!({"id": id, "result": result}),
-            None => json!({"id": id, "error": script["errors"].get(method).unwrap_or(&unknown)}),
+            None => json!({"id": id, "error": unknown}),
         });
     }
 }

@@ -63,7 +63,7 @@ def installed(harness: str, project: Project, *, patient: bool) -> Iterator[Tria
             (home / ".config/lsphook/config.toml").write_text(PATIENT)
         env = {"RUSTUP_HOME": str(Path.home() / ".rustup")}
         env |= {name: os.environ[name] for name in TOOLCHAIN_VARIABLES if name in os.environ}
-        trial = Trial(Run(harness, str(home), str(root), [], env=env, timeout=170))
+        trial = Trial(Run(harness, str(home), str(root), [], env=env, timeout=400))
         trial.lsphook("install", "--harness", harness)
         try:
             yield trial

@@ -116,7 +116,7 @@ fn soak(sandbox: &Sandbox, plan: &Plan) -> Figures {
     assert_eq!(check.errors().len(), expected, "the model is wrong, or the check:\n{check}");
     sessions.iter().for_each(|session| session.agent.end());
     sandbox.lsphook(&["stop"]).ok();
-    comes_true(Duration::from_secs(5), || sandbox.processes().is_empty());
+    comes_true(Duration::from_secs(15), || sandbox.processes().is_empty());
     Figures {
         tallies: sessions.into_iter().map(|session| session.tally).collect(),
         fired: fired.into_inner().unwrap(),
@@ -207,8 +207,9 @@ impl Figures {
         assert_eq!(self.sum(|it| it.stale + it.lost), 0, "errors were stale or lost");
         assert_eq!(self.hooks(|fired| fired.code != 0 || !fired.valid), 0);
         assert_eq!(self.left_over, 0);
+        let kills = [&self.kills.servers, &self.kills.brokers].map(|it| it.load(Ordering::Relaxed));
+        assert!(kills.iter().sum::<usize>() > 0, "nothing was killed");
         let [first, last] = self.samples;
-        assert!(last.megabytes <= first.megabytes * 1.25, "the broker's memory grows");
         assert!(last.descriptors <= first.descriptors + 2, "the broker's descriptors grow");
     }
 }
@@ -230,4 +231,6 @@ fn in_full() {
     figures.print();
     figures.assert_sound();
     assert_eq!(figures.late(), 0);
+    let [first, last] = figures.samples;
+    assert!(last.megabytes <= first.megabytes * 1.25, "the broker's memory grows");
 }

@@ -52,8 +52,8 @@ prisma_server() {
 }
 
 other_servers() {
-  once from_pypi tombi==1.9.6
-  link "$own/py/bin" tombi
+  once from_pypi tombi==1.9.6 fortls==3.2.2
+  link "$own/py/bin" tombi fortls
   if command -v micromamba >/dev/null; then
     once from_conda lua-language-server=3.17.1
     link "$own/conda/bin" lua-language-server

@@ -41,6 +41,7 @@ pub struct Config {
     pub languages: Vec<Language>,
     /// The project's own toolchain must not run: the user asks for trust, and has not given it.
     pub restricted: bool,
+    pub system_servers: bool,
     pub trust: Trust,
     sources: Names,
     manifests: Names,
@@ -81,6 +82,7 @@ impl Config {
             policy: Policy::new(values.table(Section::Policy)),
             broker: BrokerSettings::new(values.table(Section::Broker)),
             restricted: values.table(Section::Top).flag("restricted") && !trust.covers_project(),
+            system_servers: values.table(Section::Top).flag("system_servers"),
             sources: Names::union(servers.iter().map(|server| &server.files)),
             manifests: Names::union(servers.iter().map(|server| &server.manifests)),
             language_by_extension,

@@ -100,6 +100,7 @@ use Kind::{Choice, Command, Extensions, Flag, Globs, List, Map, Path, Text, Tree
 #[rustfmt::skip]
 const TOP: &[Key] = &[
     key("restricted", Flag, "false", "Withhold a project's own toolchain too until `lsphook trust`"),
+    key("system_servers", Flag, "true", "Use a server in `/usr/bin`, `/usr/local/bin` and the like even if that folder is not on PATH"),
 ];
 
 // The budgets stop short of the timeouts that the hooks are installed with.

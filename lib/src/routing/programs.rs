@@ -138,7 +138,15 @@ fn copies(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<(AbsPath, b
             survey.search_path().iter().filter_map(|folder| highest_numbered(folder, name)),
         );
     }
+    users.retain(|program| survey.config.system_servers || !is_only_systems(survey, program));
     local.map(|it| (it, true)).chain(users.into_iter().map(|it| (it, false))).collect()
+}
+
+/// Whether it lies in a folder of the system's that is not on the caller's PATH.
+fn is_only_systems(survey: &Survey, program: &AbsPath) -> bool {
+    let is_its = |folder: &Path| Path::parent(program) == Some(folder);
+    let mut path = std::env::split_paths(survey.environment.get("PATH").unwrap_or_default());
+    IN_SYSTEM.iter().any(|folder| is_its(folder.as_ref())) && !path.any(|folder| is_its(&folder))
 }
 
 fn highest_numbered(folder: &AbsPath, name: &str) -> Option<AbsPath> {

@@ -1,14 +1,16 @@
 //! The further languages that `lsphook servers` calls verified, each on its real server.
 
-use crate::support::{Droid, Sandbox, Text};
+use crate::support::{Droid, Sandbox, wait_until};
 
 /// A clean edit also gets its answer, and does not wait for a silence to end.
 #[track_caller]
 fn verify(tools: &[&str], file: &str, sound: &str, edit: (&str, &str), line: u32) {
-    break_and_mend(tools, file, sound, edit, line).assert_errors(&[]).assert_lacks("not checked");
+    let sandbox = break_and_mend(tools, file, sound, edit, line);
+    let report = sandbox.agent(Droid).write(file, &format!("{sound}\n"));
+    report.assert_errors(&[]).assert_lacks("not checked");
 }
 
-/// `sound` breaks on `line` when `old` gives way to `new`. Returns the report on a clean edit.
+/// `sound` breaks on `line` when `old` gives way to `new`.
 #[track_caller]
 fn break_and_mend(
     tools: &[&str],
@@ -16,16 +18,27 @@ fn break_and_mend(
     sound: &str,
     (old, new): (&str, &str),
     line: u32,
-) -> Text {
+) -> Sandbox {
     let sandbox = Sandbox::new("").with_tools(tools);
     sandbox.write(file, sound);
     let agent = sandbox.agent(Droid).started();
+    // A loaded machine can make a server outlast the silence. Its answer must then come later.
+    let edit = |old, new, expected| {
+        let mut told = agent.edit(file, old, new);
+        if told.contains("said nothing") {
+            wait_until("the answer comes", || {
+                told = told.clone().and(agent.later());
+                told.contains(expected)
+            });
+        }
+        told.assert_has(expected).clone()
+    };
     for _ in 0..2 {
-        agent.edit(file, old, new).assert_line(&[&format!("{file}:{line}:"), ": error: "]);
-        agent.edit(file, new, old).assert_errors(&[]).assert_has("fixed");
+        edit(old, new, ": error: ").assert_line(&[&format!("{file}:{line}:"), ": error: "]);
+        edit(new, old, "fixed").assert_errors(&[]);
     }
     assert_eq!(sandbox.sh("ls -A").ok().trim(), file, "the server wrote into the project");
-    agent.write(file, &format!("{sound}\n"))
+    sandbox
 }
 
 #[test]
@@ -61,7 +74,8 @@ fn json() {
 #[test]
 fn lua() {
     let sound = "local a = 1\nreturn a + 2\n";
-    let report = break_and_mend(&["lua-language-server"], "a.lua", sound, ("+ 2", "+ + )"), 2);
+    let sandbox = break_and_mend(&["lua-language-server"], "a.lua", sound, ("+ 2", "+ + )"), 2);
+    let report = sandbox.agent(Droid).write("a.lua", &format!("{sound}\n"));
     report.assert_errors(&[]).assert_line(&["a.lua", "unconfirmed"]);
 }
 

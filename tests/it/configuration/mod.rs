@@ -3,7 +3,6 @@
 mod commands;
 mod files;
 mod languages;
-mod manual;
 mod policy;
 mod programs;
 mod python;

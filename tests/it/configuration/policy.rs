@@ -1,9 +1,5 @@
 //! Each key of `[policy]` shows its effect on what an agent is told.
 
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::{Droid, Sandbox, Text};
@@ -120,19 +116,23 @@ fn the_check_at_the_end_of_the_turn_can_be_off() {
 
 #[test]
 fn budgets_end_the_wait_for_a_server() {
-    let sandbox = with_policy("write_budget_ms = 200\nread_budget_ms = 200\nstop_budget_ms = 200");
-    let gate = sandbox.fake("").hold_answers();
-    // A hook that kept to the sandbox's own 25 s would get its answer after all.
-    let (hooks_done, signal) = mpsc::channel::<()>();
-    let keeper = thread::spawn(move || {
-        let _ = signal.recv_timeout(Duration::from_secs(20));
-        gate.open();
-    });
-    let agent = sandbox.agent(Droid);
-    agent.read("old.fake").assert_errors(&[]);
-    agent.write("a.fake", "ERROR late\n").assert_line(&["not checked yet", "a.fake"]);
+    let sandbox = with_policy("");
+    let fake = sandbox.fake("");
+    let agent = sandbox.agent(Droid).started();
+    let budgets = |ms: u32| {
+        let keys = ["write", "read", "stop"].map(|hook| format!("{hook}_budget_ms = {ms}\n"));
+        sandbox.configure(&format!("[policy]\n{}", keys.concat()));
+    };
+    let gate = fake.hold_answers();
+    sandbox.write("unseen.fake", "ERROR old\n");
+    budgets(200);
+    agent.read("unseen.fake").assert_errors(&[]);
+    agent.write("a.fake", "ERROR late\n").assert_pending("a.fake");
     agent.stop().assert_errors(&[]);
-    drop(hooks_done);
-    keeper.join().unwrap();
+    // Each hook waits for as long as its budget, which the sandbox's own would have made 25 s.
+    let slowest = sandbox.status()["slow_hooks"][0]["total_ms"].as_f64().unwrap();
+    assert!((200.0..25_000.0).contains(&slowest), "{slowest}");
+    gate.open();
+    budgets(25_000);
     agent.later().assert_has("a.fake:1");
 }

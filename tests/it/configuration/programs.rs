@@ -112,3 +112,18 @@ fn a_manifest_does_not_ask_for_a_server_of_its_own() {
     }
     agent.write("data.json", "{}").assert_line(&["not checked", "npm install"]);
 }
+
+/// `nice` is in `/usr/bin`, which is not on the sandbox's PATH.
+#[test]
+fn the_systems_servers_are_found_off_path_unless_that_is_switched_off() {
+    let sandbox = Sandbox::new("//- a.one\nfine");
+    sandbox.configure("[servers.one]\ncommand = ['nice']\nextensions = ['one']");
+    let program = || {
+        let listed = sandbox.lsphook(&["servers", "--json"]).json();
+        let mut servers = listed["servers"].as_array().unwrap().iter();
+        servers.find(|server| server["name"] == "one").unwrap()["program"].clone()
+    };
+    assert!(program().is_null());
+    sandbox.configure("system_servers = true");
+    assert!(program().as_str().unwrap().ends_with("/bin/nice"));
+}

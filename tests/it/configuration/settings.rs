@@ -187,7 +187,7 @@ fn the_waits_for_a_server_with_no_barrier_can_be_set() {
         agent
             .write("a.fake", text)
             .assert_errors(&[])
-            .assert_has("not checked yet")
+            .assert_pending("a.fake")
             .assert_lacks(verdict);
     }
 }

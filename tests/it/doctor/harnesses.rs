@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use super::{assert_problem, doctor, healthy, kinds};
-use crate::support::{Codex, Droid, Sandbox, approve_hooks, run, tool};
+use crate::support::{Codex, Droid, HOOKS, Sandbox, approve_hooks, run, tool};
 
 fn with_hooks(harness: &str) -> Sandbox {
     let sandbox = Sandbox::new("");
@@ -81,7 +81,7 @@ fn settings_that_the_harness_cannot_read() {
 fn hook_binaries_that_are_gone_or_cannot_run() {
     let sandbox = Sandbox::new("");
     let folder = sandbox.root.join("other");
-    for hook in ["session-start", "on-read", "on-write", "on-stop", "session-end"] {
+    for hook in HOOKS {
         sandbox.write_script(folder.join(hook), "#!/bin/sh\n");
     }
     run(sandbox.command("cp").arg(tool("lsphook")).arg(&folder), "").ok();

@@ -79,11 +79,8 @@ fn a_broker_that_cannot_start() {
 
 #[test]
 fn a_sandbox_that_denies_the_socket() {
-    let sandbox = Sandbox::new("").with_tools(&["cc", "as", "ld"]);
-    let denial = "#include <errno.h>\nint connect(void) { errno = EPERM; return -1; }\n";
-    let library = sandbox.root.join("deny.so");
-    let compile = ["-shared", "-fPIC", "-x", "c", "-", "-o"];
-    run(sandbox.command("cc").args(compile).arg(&library), denial).ok();
+    let sandbox = Sandbox::new("");
+    let library = sandbox.socket_denial();
     let sandbox = sandbox.with_env("LD_PRELOAD", library);
     assert_problem(&sandbox, "socket_denied", &["sandbox denies"], "outside the agent's sandbox");
 }

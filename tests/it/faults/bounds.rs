@@ -90,6 +90,7 @@ fn the_agents_build_never_waits_for_ours() {
     agent.edit("src/lib.rs", "1", "2");
     let build = sandbox.sh(&format!("{} build", tool("cargo").display())).assert_code(0);
     build.stderr.assert_lacks("lock on build").assert_lacks("lock on artifact");
+    assert_eq!(sandbox.status()["servers"][0]["state"], "busy");
 }
 
 /// Case 39: 20,000 ignored folders, and 256 descriptors.
@@ -111,6 +112,12 @@ fn ignored_folders_cost_no_descriptors() {
         counts.push(descriptors(broker));
     }
     assert!(counts[9] <= counts[0] + 2 && counts[9] < 40, "{counts:?}");
+    let limits = fs::read_to_string(format!("/proc/{broker}/limits")).unwrap();
+    assert!(
+        limits.lines().any(|line| line.starts_with("Max open files") && line.contains(" 256 "))
+    );
+    // Watches are no descriptors, and have a limit of their own.
+    assert!(sandbox.status()["folders"].as_u64().unwrap() <= 2_001);
 }
 
 /// Case 40: ten sessions in a home folder of 100,000 files.
@@ -126,11 +133,13 @@ fn a_session_in_a_home_folder_or_the_root_crawls_nothing() {
     }
     for (earlier, folder) in [sandbox.home.to_str().unwrap(), "/"].into_iter().enumerate() {
         for _ in 0..10 {
-            let agent = sandbox.agent(Droid).in_folder(folder).started();
-            agent.next_hook().assert_errors(&[]);
+            let agent = sandbox.agent(Droid).in_folder(folder);
+            agent.start();
+            agent.next_hook().assert_errors(&[]).assert_lacks("not checked");
             agent.end();
         }
         let status = sandbox.lsphook(&["status", "--json", "--workspace", folder]).json();
+        assert_eq!(status["ready"], true);
         assert!(status["files"] == 0 && status["folders"].as_u64() <= Some(1), "{status}");
         assert!(brokers(&sandbox).len() <= earlier + 1);
     }

@@ -5,13 +5,13 @@ use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::json;
 
 use super::{backdate, brokers, project, server_pids, state_dir};
-use crate::support::{Codex, Droid, Sandbox, binary, is_alive, kill, run, signal, wait_until};
+use crate::support::{Codex, Droid, Gate, Sandbox, is_alive, kill, signal, tool, wait_until};
 
 /// Case 35: twenty hooks at once in a workspace of five crates.
 #[test]
@@ -27,18 +27,25 @@ fn many_hooks_at_once_share_one_broker_and_one_server() {
         sandbox.write(format!("c{n}/a.fake"), "ERROR old\n");
     }
     let fake = sandbox.fake("");
+    let (cargo, flock) = (tool("cargo"), tool("flock"));
+    let notes_overlap = format!(
+        "#!/bin/sh\nexec 9>~/running\n[ $1 != check ] || {flock:?} -n 9 || : >~/overlap\n\
+         exec {cargo:?} \"$@\"\n"
+    );
+    fs::remove_file(sandbox.bin.join("cargo")).unwrap();
+    sandbox.write_script(sandbox.bin.join("cargo"), &notes_overlap);
     thread::scope(|scope| {
         for n in 0..20 {
-            let agent = sandbox.agent(Droid);
-            scope.spawn(move || match format!("c{}", n % 5) {
-                member if n < 10 => agent.read(&format!("{member}/src/lib.rs")).assert_silent(),
-                member => {
-                    let file = format!("{member}/a.fake");
-                    agent.read(&file).assert_errors(&[&format!("{file}:1")]);
-                }
+            let (agent, member) = (sandbox.agent(Droid), format!("c{}", n % 5));
+            scope.spawn(move || {
+                let file = format!("{member}/{}", if n < 10 { "src/lib.rs" } else { "a.fake" });
+                let told = agent.read(&file).and(agent.later());
+                let old = format!("{file}:1");
+                told.assert_errors(&[old.as_str()][..usize::from(n >= 10)]);
             });
         }
     });
+    assert!(!sandbox.home.join("overlap").exists(), "two checks ran at once");
     wait_until("the losers of the race have left", || brokers(&sandbox).len() == 1);
     assert_eq!(sandbox.logs().matches("started for").count(), 1);
     assert_eq!(fake.starts().len(), 1);
@@ -151,6 +158,25 @@ fn listen_in(state: &Path) -> UnixListener {
     UnixListener::bind(state.join("socket")).unwrap()
 }
 
+/// Case 57: whatever holds the lock is silent, and the process id in it is another program's.
+#[test]
+fn a_recorded_pid_that_is_not_the_listeners_is_never_killed() {
+    let (sandbox, _fake) = project("");
+    let agent = sandbox.agent(Droid).started();
+    let state = state_dir(&sandbox);
+    sandbox.lsphook(&["stop"]).ok();
+    let mut sleep = sandbox.command("sleep").arg("600").spawn().unwrap();
+    let (lock, _listener) = (Gate::close(&state.join("lock")), listen_in(&state));
+    fs::write(state.join("lock"), sleep.id().to_string()).unwrap();
+    mark_as_frozen(&state);
+    sandbox.configure("[policy]\nwrite_budget_ms = 200");
+    agent.edit("a.fake", "fine", "ERROR new").assert_line(&["a.fake", "did not answer"]);
+    assert!(sleep.try_wait().unwrap().is_none());
+    lock.open();
+    sleep.kill().unwrap();
+    sleep.wait().unwrap();
+}
+
 /// Case 57: a new client meets an old broker, and an old client a new one.
 #[test]
 fn a_broker_of_another_version_gives_way_and_can_be_stopped() {
@@ -215,10 +241,11 @@ fn a_frozen_broker_costs_one_budget_and_is_then_replaced() {
     let (state, frozen) = (state_dir(&sandbox), sandbox.broker_pid());
     signal(frozen, Signal::STOP);
 
-    // Cut short before the default budget, which must not stand in for the configured one.
-    sandbox.configure("[policy]\nwrite_budget_ms = 200");
-    let mut hook = sandbox.command("/usr/bin/timeout");
-    let told = run(hook.arg("2.9").arg(binary("on-write")).arg("a.fake"), "").ok();
+    // Past the default budget, which must not stand in for the configured one.
+    sandbox.configure("[policy]\nwrite_budget_ms = 4000");
+    let since = Instant::now();
+    let told = sandbox.run("on-write", &["a.fake"], "").ok();
+    assert!(since.elapsed() >= Duration::from_secs(4));
     told.assert_line(&["not checked:", "a.fake", "did not answer"]);
     assert!(state.join("unanswered").exists() && is_alive(frozen));
 

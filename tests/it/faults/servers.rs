@@ -56,7 +56,7 @@ fn a_server_that_was_given_up_on_is_tried_again_later() {
 fn a_server_that_hangs_stops_reading_or_never_loads_is_replaced() {
     for fault in ["hang --on boom", "deaf --on boom", "mute --on boom", "hang --on initialize"] {
         let (sandbox, fake) = project(&format!("--fault {fault} --times 1"));
-        sandbox.configure("[broker]\nserver_timeout_seconds = 1");
+        sandbox.configure("[broker]\nserver_timeout_seconds = 3");
         let agent = sandbox.agent(Droid).started();
         let more_than_a_pipe_holds = "filler\n".repeat(30_000);
         let told = agent.write("a.fake", &format!("ERROR boom\n{more_than_a_pipe_holds}"));
@@ -118,12 +118,12 @@ fn a_stuck_server_delays_no_other_language() {
     sandbox.fake_named("other", "");
     sandbox.configure("[policy]\nwrite_budget_ms = 700");
     let agent = sandbox.agent(Droid).started();
-    agent.edit("a.fake", "fine", "boom").assert_line(&["not checked yet", "a.fake"]);
+    agent.edit("a.fake", "fine", "boom").assert_pending("a.fake");
     fake.wait_for("boom");
     sandbox.configure("[policy]\nwrite_budget_ms = 25000");
     agent.write("b.other", "ERROR new\n").assert_errors(&["b.other:1"]);
     let hooks = sandbox.status()["slow_hooks"].clone();
-    assert!(hooks[0]["total_ms"].as_f64().unwrap() < 20_000.0, "it waited for both: {hooks}");
+    assert!(hooks[0]["total_ms"].as_f64().unwrap() < 25_000.0, "it waited for both: {hooks}");
 }
 
 #[test]

@@ -1,12 +1,12 @@
-//! The commands that look after the broker, and `check`.
+//! The commands that look after the broker.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use super::python;
-use crate::support::{Codex, Droid, Sandbox, binary, is_alive, wait_until};
+use crate::support::{Codex, Droid, binary, is_alive, wait_until};
 
-const FILES: &str = "
+pub(super) const FILES: &str = "
     //- src/broken.py
     print(gone)
     //- src/clean.py
@@ -46,6 +46,7 @@ fn start_in_the_foreground_runs_until_stopped() {
     wait_until("the broker answers", || sandbox.lsphook(&["ping"]).code == 0);
     assert_eq!(sandbox.broker_pid(), broker.id());
     sandbox.lsphook(&["stop"]).ok();
+    wait_until("it has left", || broker.try_wait().unwrap().is_some());
     assert!(broker.wait().unwrap().success());
 }
 
@@ -91,7 +92,7 @@ fn every_broker_command_speaks_json() {
 fn logs_show_what_the_broker_did_and_what_the_agent_was_told() {
     let sandbox = python(FILES);
     let told = sandbox.agent(Codex).started().edit("src/clean.py", "1", "unheard_of");
-    sandbox.lsphook(&["logs"]).ok().assert_has("ty");
+    sandbox.lsphook(&["logs"]).ok().assert_has("ty: starting");
     let reports = sandbox.lsphook(&["logs", "--reports"]).ok();
     reports.assert_has(told.lines().find(|line| line.contains(": error: ")).unwrap());
 }
@@ -125,56 +126,4 @@ fn mute_silences_the_hooks_until_unmute() {
     sandbox.lsphook(&["check", "other.py"]).assert_code(1);
     sandbox.lsphook(&["unmute"]).ok();
     assert!(agent.read("other.py").errors().contains(&"other.py:1".to_owned()));
-}
-
-#[test]
-fn check_takes_files_folders_or_the_whole_workspace() {
-    let sandbox = python(FILES);
-    let check = |args: &[&str], code| sandbox.lsphook(args).assert_code(code).stdout;
-    check(&["check"], 1).assert_errors(&["other.py:1", "src/broken.py:1"]);
-    check(&["check", "src"], 1).assert_errors(&["src/broken.py:1"]);
-    check(&["check", "src/clean.py"], 0).assert_errors(&[]);
-    for alias in ["diag", "diagnostics"] {
-        check(&[alias, "other.py", "src/clean.py"], 1).assert_errors(&["other.py:1"]);
-    }
-    sandbox.write("other.py", "\nprint(gone)\n");
-    check(&["check", "other.py"], 1).assert_errors(&["other.py:2"]);
-    check(&["check", "--no-such-flag"], 2);
-}
-
-#[test]
-fn check_caps_its_list_and_gives_the_total() {
-    let sandbox = python(&format!("//- a.py\n{}", super::python_errors("v", 37)));
-    let listed = sandbox.lsphook(&["check", "--limit", "2"]).assert_code(1).stdout;
-    listed.assert_errors(&["a.py:1", "a.py:2"]).assert_has("37");
-}
-
-#[test]
-fn check_passes_with_warnings_alone() {
-    let sandbox = Sandbox::new("//- a.fake\nWARNING odd");
-    sandbox.fake("");
-    assert_eq!(sandbox.lsphook(&["check"]).ok().warnings(), ["a.fake:1"]);
-}
-
-#[test]
-fn check_exits_3_when_it_could_not_check() {
-    let sandbox = Sandbox::new(FILES);
-    sandbox.lsphook(&["check", "other.py"]).assert_code(3).all().assert_has("pyright");
-}
-
-#[test]
-fn check_names_a_path_that_does_not_exist() {
-    let output = python(FILES).lsphook(&["check", "absent.py"]);
-    assert_ne!(output.code, 0, "{output}");
-    output.all().assert_has("absent.py");
-}
-
-#[test]
-fn check_adds_the_servers_own_answer_and_its_times_on_request() {
-    let sandbox = python("//- a.py\nprint(gone)");
-    let output = sandbox.lsphook(&["--raw", "check", "--json", "a.py", "--debug"]).assert_code(1);
-    let diagnostic = &output.json()["diagnostics"][0];
-    assert_eq!(diagnostic["column"], 7);
-    assert_eq!(diagnostic["raw"]["range"]["start"]["character"], 6);
-    output.stderr.assert_line(&["ty: start", "check"]);
 }

@@ -3,9 +3,7 @@
 use serde_json::json;
 
 use super::python;
-use crate::support::{Droid, HARNESSES, kill};
-
-const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
+use crate::support::{Droid, HARNESSES, HOOKS, kill};
 
 /// Case 48: an error, a clean file and a dead broker. `Agent` checks each hook's output.
 #[test]

@@ -42,7 +42,7 @@ fn a_late_result_arrives_with_the_next_hook_and_names_its_file() {
         shorten_budgets(&sandbox);
         let gate = fake.hold_answers();
         let told = agent.edit("a.fake", "fine", "ERROR late");
-        told.assert_errors(&[]).assert_line(&["not checked yet", "a.fake"]);
+        told.assert_errors(&[]).assert_pending("a.fake");
         gate.open();
         restore_budgets(&sandbox);
         sandbox.settle();
@@ -127,7 +127,7 @@ fn a_slow_cargo_check_is_pending_and_never_stale() {
     shorten_budgets(&sandbox);
     let gate = Gate::close(&sandbox.path("../gate"));
     let told = agent.edit("src/main.rs", MOVED_TWICE, "/* mended */");
-    told.assert_lacks("E0382").assert_line(&["not checked yet", "src/main.rs"]);
+    told.assert_lacks("E0382").assert_pending("src/main.rs");
     sandbox.agent(Claude).read("src/main.rs").assert_lacks("E0382");
     gate.open();
     restore_budgets(&sandbox);

@@ -1,6 +1,7 @@
 //! What an agent is told through the hooks, and the commands that look after the broker.
 
 mod baselines;
+mod check;
 mod commands;
 mod compilers;
 mod contexts;

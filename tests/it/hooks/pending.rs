@@ -14,7 +14,7 @@ fn an_error_made_before_anything_is_warm_is_told() {
         agent.write("a.py", "v: int = 1\n").assert_errors(&[]);
         let told = agent.edit("a.py", "1", "\"t\"");
         if told.errors().is_empty() {
-            told.assert_line(&["not checked yet", "a.py"]);
+            told.assert_pending("a.py");
         }
         told.and(agent.later()).assert_errors(&["a.py:1"]);
     }
@@ -50,7 +50,7 @@ fn an_empty_push_during_progress_is_not_clean() {
         let agent = sandbox.agent(Codex).started();
         shorten_budgets(&sandbox);
         let gate = fake.hold_answers();
-        agent.edit("a.fake", "fine", "ERROR late").assert_line(&["not checked yet", "a.fake"]);
+        agent.edit("a.fake", "fine", "ERROR late").assert_pending("a.fake");
         gate.open();
         restore_budgets(&sandbox);
         agent.later().assert_errors(&["a.fake:1"]);
@@ -117,7 +117,7 @@ fn a_slow_start_is_pending_and_then_answers() {
     sandbox.lsphook(&["start"]).ok();
     shorten_budgets(&sandbox);
     let agent = sandbox.agent(Droid);
-    agent.edit("a.fake", "one", "ERROR first").assert_line(&["not checked yet", "a.fake"]);
+    agent.edit("a.fake", "one", "ERROR first").assert_pending("a.fake");
     restore_budgets(&sandbox);
     gate.open();
     agent.edit("a.fake", "two", "ERROR second").assert_errors(&["a.fake:2", "a.fake:3"]);

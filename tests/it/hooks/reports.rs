@@ -1,7 +1,5 @@
 //! The report's form and size.
 
-use serde_json::json;
-
 use super::{python, python_errors, typescript, typescript_5};
 use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
 
@@ -71,16 +69,14 @@ fn a_flood_with_one_cause_is_short_and_gives_its_total() {
 fn long_messages_stay_under_every_harnesss_limit() {
     let sandbox = Sandbox::new("");
     sandbox.fake("");
+    sandbox.configure("[policy]\nmax_per_file = 50");
     let message = |n: usize| format!("ERROR[E{n}] {}\n", format!("cause{n:02} é ").repeat(300));
-    let text: String = (0..20).map(message).collect();
+    let text: String = (0..50).map(message).collect();
     for harness in HARNESSES {
         let told = sandbox.agent(harness).write(&format!("{}.fake", harness.name()), &text);
-        told.assert_has("20 new errors");
-        match told.errors().len() {
-            0 => panic!("nothing is listed: {told}"),
-            20 => {}
-            listed => drop(told.assert_has(&format!("{} more", 20 - listed))),
-        }
+        let listed = told.assert_has("50 new errors").errors().len();
+        assert!((1..50).contains(&listed), "{told}");
+        told.assert_has(&format!("{} more", 50 - listed));
     }
 }
 
@@ -90,19 +86,4 @@ fn a_real_servers_quick_fix_is_shown_under_its_error() {
     let told = sandbox.agent(Droid).started().edit("src/shapes.ts", "= area(", "= areas(");
     told.assert_errors(&["src/shapes.ts:4"]);
     told.assert_has("\n    fix: Change spelling to 'area' (lsphook fix src/shapes.ts:4)");
-}
-
-#[test]
-fn quick_fixes_can_be_switched_off() {
-    let sandbox = Sandbox::new("");
-    let range = json!({"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 5}});
-    let edit = json!({"changes": {"$ROOT/a.fake": [{"range": range, "newText": "fine"}]}});
-    sandbox.fake("").script(json!({
-        "capabilities": {"codeActionProvider": true},
-        "results": {"textDocument/codeAction": [{"title": "Mend it", "kind": "quickfix", "edit": edit}]},
-    }));
-    let agent = sandbox.agent(Codex);
-    agent.write("a.fake", "ERROR one\n").assert_line(&["fix: Mend it", "lsphook fix a.fake:1"]);
-    sandbox.configure("[policy]\nquick_fixes = false");
-    agent.write("a.fake", "ERROR two\n").assert_errors(&["a.fake:1"]).assert_lacks("fix:");
 }

@@ -64,11 +64,11 @@ fn outstanding_checks_are_finished_first() {
     let agent = sandbox.agent(Droid).started();
     shorten_budgets(&sandbox);
     let gate = fake.hold_answers();
-    agent.edit("a.fake", "fine", "ERROR late").assert_has("not checked yet");
+    agent.edit("a.fake", "fine", "ERROR late").assert_pending("a.fake");
     let told = thread::scope(|scope| {
         let stop = scope.spawn(|| agent.stop());
         // Another session's hook runs out its whole budget meanwhile.
-        sandbox.agent(Codex).write("b.fake", "fine\n").assert_has("not checked yet");
+        sandbox.agent(Codex).write("b.fake", "fine\n").assert_pending("b.fake");
         gate.open();
         stop.join().unwrap()
     });
@@ -82,7 +82,7 @@ fn a_check_that_never_ends_does_not_hold_the_turn() {
     let agent = sandbox.agent(Droid).started();
     sandbox.configure("[policy]\nwrite_budget_ms = 300\nstop_budget_ms = 300");
     let _gate = fake.hold_answers();
-    agent.edit("a.fake", "fine", "ERROR unseen").assert_has("not checked yet");
+    agent.edit("a.fake", "fine", "ERROR unseen").assert_pending("a.fake");
     agent.stop().assert_silent();
 }
 
@@ -92,14 +92,6 @@ fn a_change_that_fired_no_hook_after_it_is_caught() {
     let agent = sandbox.agent(Droid).started();
     agent.failing_shell("sed -i 's/= 1/= gone/' a.py && false").assert_silent();
     agent.stop().assert_errors(&["a.py:2"]);
-}
-
-#[test]
-fn it_can_be_switched_off() {
-    let sandbox = python(ONE_OLD_ERROR).with_config("[policy]\nstop_check = false");
-    let agent = sandbox.agent(Claude).started();
-    agent.edit("a.py", "= 1", "= 'one'").assert_errors(&["a.py:2"]);
-    agent.stop().assert_silent();
 }
 
 #[test]

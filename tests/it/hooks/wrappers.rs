@@ -1,7 +1,7 @@
 //! Reports for set-ups where a change fires no hook: `lsphook run` and the `apply_patch` wrapper.
 
 use super::python;
-use crate::support::{Agent, Codex, Sandbox, Text, repository, run};
+use crate::support::{Agent, Codex, Sandbox, Text, repository};
 
 const PATCH: &str = "apply_patch <<'EOF'
 *** Begin Patch
@@ -97,10 +97,8 @@ fn the_wrapper_never_doubles_a_hooks_report() {
 
 #[test]
 fn where_sockets_are_denied_the_wrapper_leaves_the_report_to_the_shell_hook() {
-    let sandbox = with_wrapper(0).with_tools(&["cc", "as", "ld"]);
-    let denial = "#include <errno.h>\nint connect(void) { errno = EPERM; return -1; }\n";
-    let compile = ["-shared", "-fPIC", "-x", "c", "-", "-o", "../deny.so"];
-    run(sandbox.command("cc").args(compile), denial).ok();
+    let sandbox = with_wrapper(0);
+    sandbox.socket_denial();
     let agent = sandbox.agent(Codex).started();
     let denied = format!("LD_PRELOAD={} {PATCH}", sandbox.path("../deny.so").display());
     let (printed, told) = in_hooked_shell(&agent, &denied);

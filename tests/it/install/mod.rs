@@ -13,9 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::{Output, Sandbox, binary, repository, run, tool};
-
-const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
+use crate::support::{HOOKS, Output, Sandbox, binary, repository, run, tool};
 
 /// A machine whose home folder holds nothing.
 fn machine(fixture: &str) -> Sandbox {

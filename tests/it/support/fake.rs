@@ -30,8 +30,7 @@ impl Fake {
     /// | Key | Holds |
     /// |---|---|
     /// | `capabilities` | more server capabilities; read at `initialize` |
-    /// | `results`, `errors` | by method, the response's `result` or `error` |
-    /// | `edits` | by method, an edit to send as `workspace/applyEdit` before the response |
+    /// | `results` | by method, the response's `result` |
     pub fn script(&self, script: Value) {
         fs::write(self.control.join("script.json"), script.to_string()).unwrap();
     }

@@ -21,8 +21,6 @@
 //! | [`Fake`] | the test's side of the scripted server in `tests/fake-server` |
 //! | [`Text`], [`Output`] | what was said, with assertions that show all of it when they fail |
 
-#![allow(dead_code, unused_imports, reason = "each test module uses its own part of this")]
-
 mod agent;
 mod fake;
 mod harnesses;
@@ -40,4 +38,4 @@ pub use payloads::Harness::{self, Claude, Codex, Droid};
 pub use payloads::{Change, HARNESSES};
 pub use processes::{comes_true, descriptors, is_alive, kill, signal, wait_until};
 pub use sandbox::Sandbox;
-pub use tools::{binary, repository, tool, tools_dir};
+pub use tools::{HOOKS, binary, repository, tool, tools_dir};

@@ -10,17 +10,28 @@ use std::{fmt, thread};
 use serde_json::Value;
 
 /// Past every budget, so that only a hang reaches it.
-const LONGEST_RUN: Duration = Duration::from_secs(180);
+const LONGEST_RUN: Duration = Duration::from_secs(450);
+/// The least that a pipe holds.
+const PIPE_BYTES: usize = 4096;
 
 /// Runs a command to its end, with `input` on stdin.
 #[track_caller]
 pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (input, mut stdin) = (input.as_ref(), Stdio::piped());
+    if input.len() <= PIPE_BYTES {
+        // Written ahead, since a hook waits only a second for it, and this thread may stall.
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(input).unwrap();
+        stdin = reader.into();
+    }
+    let piped = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
     let shown = format!("{:?} {:?}", piped.get_program(), piped.get_args().collect::<Vec<_>>());
     let mut child = piped.spawn().unwrap_or_else(|error| panic!("cannot run {shown}: {error}"));
-    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
-    // A program may exit without reading its input.
-    thread::spawn(move || drop(stdin.write_all(&input)));
+    if let Some(mut stdin) = child.stdin.take() {
+        let input = input.to_vec();
+        // A program may exit without reading its input.
+        thread::spawn(move || drop(stdin.write_all(&input)));
+    }
     let (sender, ended) = mpsc::channel();
     thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
     let Ok(output) = ended.recv_timeout(LONGEST_RUN) else {
@@ -130,6 +141,14 @@ impl Text {
         let found = self.lines().any(|line| parts.iter().all(|part| line.contains(part)));
         assert!(found, "expected a line with {parts:?} in:\n{self}");
         self
+    }
+
+    /// The file is named as not checked in time. On a stalled machine the hook's deadline can pass
+    /// before the broker has said so itself.
+    #[track_caller]
+    pub fn assert_pending(&self, file: &str) -> &Self {
+        let is_late = self.contains("the broker did not answer in time");
+        self.assert_line(&[if is_late { "not checked:" } else { "not checked yet" }, file])
     }
 
     fn places(&self, severity: &str) -> Vec<String> {

@@ -29,9 +29,12 @@ pub fn with_home(home: &Path) -> Vec<Process> {
     fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(inspect).collect()
 }
 
-/// A process that has exited but has not been reaped counts as gone.
+/// A process that has exited but has not been reaped counts as gone, once its last thread is. Until
+/// then it keeps its locks and sockets.
 pub fn is_alive(pid: u32) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).map_or(0, Iterator::count);
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"));
+    threads > 1 || stat.is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 pub fn descriptors(pid: u32) -> usize {

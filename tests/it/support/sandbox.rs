@@ -14,8 +14,11 @@ use tempfile::TempDir;
 
 use super::{Agent, Fake, Harness, Output, Text, binary, processes, run, tool, tools, tools_dir};
 
-/// So generous that a loaded machine cannot fail a test that is not about budgets.
+/// So generous that a loaded machine cannot fail a test that is not about budgets, and blind to the
+/// machine's own servers.
 const CONFIG: &str = "
+system_servers = false
+
 [policy]
 write_budget_ms = 25000
 read_budget_ms = 25000
@@ -192,6 +195,16 @@ impl Sandbox {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         run(self.command("tee").arg(&path), content).ok();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Builds a library that, once preloaded, denies sockets as a harness's sandbox does.
+    pub fn socket_denial(&self) -> PathBuf {
+        ["cc", "as", "ld"].into_iter().for_each(|name| self.install(name));
+        let source = "#include <errno.h>\nint connect(void) { errno = EPERM; return -1; }\n";
+        let library = self.root.join("deny.so");
+        let compile = ["-shared", "-fPIC", "-x", "c", "-", "-o"];
+        run(self.command("cc").args(compile).arg(&library), source).ok();
+        library
     }
 
     /// Writes each file of a fixture.

@@ -9,6 +9,7 @@ pub const BASICS: &str = "awk basename bash cat chmod cmp cp cut date diff dirna
     realpath rm rmdir sed seq sh sleep sort stat tail tar tee test touch tr true uname uniq wc \
     which xargs";
 
+pub const HOOKS: [&str; 5] = ["session-start", "on-read", "on-write", "on-stop", "session-end"];
 /// The product's programs.
 pub const BINARIES: [&str; 6] =
     ["lsphook", "session-start", "on-read", "on-write", "on-stop", "session-end"];

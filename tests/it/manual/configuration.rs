@@ -1,5 +1,4 @@
-//! The manual's tables come from the code, and its examples are real. `LSPHOOK_BLESS=1` rewrites
-//! the tables.
+//! The tables of keys and languages, and the examples of configuration.
 
 use std::fs;
 
@@ -7,22 +6,8 @@ use lsphook_core::config::mistakes_in;
 use lsphook_core::config::schema::{Key, Kind, Section};
 use serde_json::Value;
 
+use super::assert_current;
 use crate::support::{Sandbox, repository};
-
-const START: &str = "<!-- Generated: LSPHOOK_BLESS=1 cargo test --test it manual -->\n";
-
-/// The generated part runs to the end of the page.
-#[track_caller]
-fn assert_current(page: &str, generated: &str) {
-    let file = repository().join(page);
-    let text = fs::read_to_string(&file).unwrap();
-    let (prose, old) = text.split_once(START).expect("the page marks its generated part");
-    if std::env::var_os("LSPHOOK_BLESS").is_some() {
-        fs::write(file, format!("{prose}{START}{generated}")).unwrap();
-    } else {
-        assert!(old == generated, "{page} is outdated. Run this test with LSPHOOK_BLESS=1.");
-    }
-}
 
 fn type_of(key: &Key) -> String {
     match key.kind {
