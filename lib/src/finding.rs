@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::path::AbsPath;
+use crate::report::excerpt;
+use crate::text::Text;
 
 /// The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,6 +65,11 @@ pub struct Finding {
 impl Finding {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// With its source line taken from `text`.
+    pub fn quoting(self, text: &Text) -> Self {
+        Self { text: excerpt(text.line(self.start.line), self.start.column), ..self }
     }
 }
 

@@ -10,7 +10,8 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::cargo_messages::{Build, Tally, manifest_error};
+use super::cargo_messages::{Build, Step, Tally, manifest_error};
+use crate::finding::Finding;
 use crate::lsp::{Answer, Assurance, DiskEvents, Seen};
 use crate::path::AbsPath;
 use crate::platform::ProcessGroup;
@@ -24,11 +25,17 @@ pub struct Cargo {
     packages: BTreeSet<String>,
     /// The findings of the last run that ended.
     tally: Tally,
-    pub on_unharmed: Option<OnUnharmed>,
+    pub on_sign: Option<OnSign>,
 }
 
-/// Called while the build goes on, once a crate of each changed file has nothing new.
-pub type OnUnharmed = Box<dyn FnOnce() + Send + Sync>;
+/// What shows while the build goes on.
+pub enum Sign {
+    /// A crate of each changed file is done, with nothing new. Given once.
+    Unharmed,
+    Error(AbsPath, Box<Finding>),
+}
+
+pub type OnSign = Box<dyn Fn(Sign) + Send + Sync>;
 
 impl Cargo {
     pub async fn check(
@@ -68,11 +75,9 @@ impl Cargo {
         }
         for (file, findings) in build.findings {
             let text = Arc::new(text::read(&file).unwrap_or_default());
-            let seen = findings.into_iter().map(|mut finding| {
-                finding.text =
-                    crate::report::excerpt(text.line(finding.start.line), finding.start.column);
-                Seen { finding, raw: Default::default() }
-            });
+            let seen = findings
+                .into_iter()
+                .map(|finding| Seen { finding: finding.quoting(&text), raw: Default::default() });
             answers
                 .insert(file, Answer { seen: seen.collect(), text, assurance: Assurance::Final });
         }
@@ -85,14 +90,21 @@ impl Cargo {
             .with_context(|| format!("{} does not start", launch.program))?;
         let mut lines =
             BufReader::new(child.stdout.take().expect("the output is piped")).split(b'\n');
-        let (mut build, mut on_unharmed) = (Build::default(), self.on_unharmed.take());
+        let (mut build, mut is_released) = (Build::default(), false);
+        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
         let read = async {
             while let Ok(Some(line)) = lines.next_segment().await {
-                if build.read_line(&line, launch)
-                    && on_unharmed.is_some()
-                    && self.is_unharmed(&build, files)
-                {
-                    on_unharmed.take().into_iter().for_each(|call| call());
+                match build.read_line(&line, launch) {
+                    Some(Step::Found(file, finding)) if finding.is_error() => {
+                        on_sign(Sign::Error(file, finding));
+                    }
+                    Some(Step::CrateFinished)
+                        if !is_released && self.is_unharmed(&build, files) =>
+                    {
+                        is_released = true;
+                        on_sign(Sign::Unharmed);
+                    }
+                    _ => {}
                 }
             }
         };

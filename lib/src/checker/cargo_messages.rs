@@ -90,26 +90,29 @@ pub struct Build {
     unique: HashSet<(AbsPath, Point, String)>,
 }
 
+/// What one line adds to a build.
+pub enum Step {
+    CrateFinished,
+    Found(AbsPath, Box<Finding>),
+}
+
 pub type Tally = BTreeMap<(AbsPath, (bool, String)), usize>;
 
 impl Build {
-    /// Says whether the line was about a finished crate.
-    pub fn read_line(&mut self, line: &[u8], launch: &Launch) -> bool {
-        let is_own = memchr::memmem::find(line, b"\"path+file:").is_some();
-        let Some(line) = is_own.then(|| serde_json::from_slice::<Line>(line).ok()).flatten() else {
-            return false;
-        };
+    pub fn read_line(&mut self, line: &[u8], launch: &Launch) -> Option<Step> {
+        memchr::memmem::find(line, b"\"path+file:")?;
+        let line: Line = serde_json::from_slice(line).ok()?;
         self.packages.extend(package_name(&line.package_id));
-        self.listings.extend(line.filenames.first().and_then(|file| listing(file.as_ref())));
-        // A library's errors come twice, the second time from its tests.
-        if let Some((file, finding)) =
-            line.message.and_then(|message| finding(&message, &line.target, launch))
-            && self.unique.insert((file.clone(), finding.start, finding.message.clone()))
-        {
-            self.findings.entry(file).or_default().push(finding);
+        self.crate_roots.insert(line.target.src_path.clone());
+        if let Some(artifact) = line.filenames.first() {
+            self.listings.extend(listing(artifact.as_ref()));
+            return Some(Step::CrateFinished);
         }
-        self.crate_roots.insert(line.target.src_path);
-        !line.filenames.is_empty()
+        let (file, finding) = finding(&line.message?, &line.target, launch)?;
+        // A library's errors come twice, the second time from its tests.
+        self.unique.insert((file.clone(), finding.start, finding.message.clone())).then_some(())?;
+        self.findings.entry(file.clone()).or_default().push(finding.clone());
+        Some(Step::Found(file, Box::new(finding)))
     }
 
     /// How many findings say each thing in each file.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, OnUnharmed};
+use super::{Backend, Checker, OnSign};
 use crate::config::Strategy;
 use crate::finding::Fix;
 use crate::lsp::{Answer, DiskEvents, Seen, Server};
@@ -46,8 +46,8 @@ impl Lease {
     }
 
     /// For the next check.
-    pub fn on_unharmed(&mut self, call: Option<OnUnharmed>) {
-        self.backend.cargo.on_unharmed = call;
+    pub fn on_sign(&mut self, call: Option<OnSign>) {
+        self.backend.cargo.on_sign = call;
     }
 
     /// The findings as the disk is now. `open` are the files that the agent is working in.

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use anyhow::Result;
-pub use cargo::OnUnharmed;
+pub use cargo::{OnSign, Sign};
 pub use lease::{GaveUp, Lease};
 pub use tickets::Tickets;
 

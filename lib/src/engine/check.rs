@@ -245,7 +245,7 @@ impl Run {
             store: self.past.store.clone(),
             floor: self.config.policy.min_severity,
             fixes: None,
-            on_unharmed: None,
+            on_sign: None,
             shadow: Some((self.workspace.clone(), self.scratch.clone())),
         }
     }

@@ -31,8 +31,12 @@ pub struct Receipt {
 impl Engine {
     pub(super) fn deliver(&mut self, hook: &Hook) -> Delivery {
         let mut receipt = Receipt { agent: hook.agent, ..Receipt::default() };
+        let is_silent = self.is_silent(hook);
+        if !is_silent {
+            self.foretell();
+        }
         let report = match hook.kind() {
-            _ if self.is_silent(hook) => None,
+            _ if is_silent => None,
             EventKind::Start(start) => self.introduce(hook, start),
             EventKind::Stop(stop) => self.tell_standing(hook, stop, &mut receipt),
             _ => self.tell_news(hook, &mut receipt),

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::Replay;
-use crate::checker::{Checker, Lease, OnUnharmed};
+use crate::checker::{Checker, Lease, OnSign};
 use crate::finding::Severity;
 use crate::ledger::{Epoch, History, Mask, Origin, Record, Sighting, Subject, Trial};
 use crate::lsp::{Answer, Assurance, Seen};
@@ -35,7 +35,7 @@ pub struct Job {
     pub store: Reader,
     pub floor: Severity,
     pub fixes: Option<FixBudget>,
-    pub on_unharmed: Option<OnUnharmed>,
+    pub on_sign: Option<OnSign>,
     /// The workspace and a private folder, if a copy may be made to replay what text cannot.
     pub shadow: Option<(AbsPath, AbsPath)>,
 }
@@ -74,7 +74,7 @@ impl Job {
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed();
         let mut lease = self.checker.lease().await?;
         verdicts.phases.start = lap();
-        lease.on_unharmed(self.on_unharmed.take());
+        lease.on_sign(self.on_sign.take());
         let mut answers = lease.check(&self.files, &self.open).await?;
         drop_unreal_errors(&mut lease, &mut answers, &self.hosts).await?;
         verdicts.phases.check = lap();

@@ -10,6 +10,7 @@ mod changes;
 mod check;
 mod delivery;
 mod dependencies;
+mod early;
 mod fallout;
 mod headers;
 mod hooks;
@@ -41,7 +42,7 @@ pub use check::{CheckRequest, Checked, Unchecked};
 pub use status::{HookTiming, ServerStatus, Status};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::checker::Tickets;
+use crate::checker::{Sign, Tickets};
 use crate::config::{Config, Loader};
 use crate::ledger::{FindingId, History};
 use crate::path::AbsPath;
@@ -67,7 +68,7 @@ enum Message {
     Request(Box<Request>, Replies),
     Receipt { receipt: u64, delivered: bool },
     Finished { project: projects::ProjectId, job: u64, result: Result<job::Verdicts> },
-    Unharmed { project: projects::ProjectId, job: u64 },
+    Sign { project: projects::ProjectId, job: u64, sign: Sign },
     Pushed { project: projects::ProjectId, file: AbsPath },
     Access(access::Ask),
     ShutDown,
@@ -222,7 +223,7 @@ impl Engine {
             Message::Request(request, replies) => self.serve(*request, replies),
             Message::Receipt { receipt, delivered } => self.close_receipt(receipt, delivered),
             Message::Finished { project, job, result } => self.finish(project, job, result),
-            Message::Unharmed { project, job } => self.release(project, job),
+            Message::Sign { project, job, sign } => self.heed_sign(project, job, sign),
             Message::Pushed { project, file } => self.heed_push(project, &file),
             Message::Access(ask) => self.asks.push(ask),
             Message::ShutDown => {}

@@ -7,7 +7,7 @@ use super::agents::{Agent, Told};
 use super::hooks::Hook;
 use super::projects::Project;
 use crate::event::EventKind;
-use crate::ledger::{AgentId, Origin, Rank, Tracked};
+use crate::ledger::{AgentId, Origin, Rank, Record, Tracked};
 use crate::path::AbsPath;
 use crate::report::{Entry, News, Notice, Topic};
 
@@ -72,7 +72,9 @@ impl Engine {
         mut topic: impl FnMut(&AbsPath, &Tracked) -> Option<Topic>,
     ) -> Vec<Entry> {
         let (policy, mut entries) = (&self.config.policy, Vec::new());
-        for (file, record, tracked) in project.ledger.standing() {
+        let plain = Record::default();
+        let foretold = project.foretold().map(|(file, tracked)| (file, &plain, tracked));
+        for (file, record, tracked) in project.ledger.standing().chain(foretold) {
             if let Some(topic) = topic(file, tracked)
                 && record.conflicts.is_empty()
                 && policy.admits(&tracked.finding)

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::job::{Phases, Verdicts};
+use super::job::Verdicts;
 use super::projects::ProjectId;
 use super::schedule::Running;
 use super::{Engine, Mode};
 use crate::checker::GaveUp;
+use crate::finding::Stage;
 use crate::ledger::{Author, Due, Rank};
 use crate::lsp::Assurance;
 use crate::path::AbsPath;
@@ -34,25 +35,6 @@ impl Engine {
             }
             Err(_) if running.spoiled && project.reads_disk() => {}
             Err(error) => self.excuse(id, &error),
-        }
-    }
-
-    /// The changed files' own crates have nothing new, and the change should show in no other. The
-    /// hook need not wait for the tests and the crates that depend on them.
-    pub(super) fn release(&mut self, id: ProjectId, number: u64) {
-        self.refresh(false);
-        let Some(project) = self.projects.get_mut(&id).filter(|project| !project.needs_all_crates)
-        else {
-            return;
-        };
-        if let Some(running) =
-            project.running.as_mut().filter(|running| running.number == number && !running.spoiled)
-        {
-            let phases = Phases { check: running.started.elapsed(), ..Phases::default() };
-            project.pace.learn(running, phases.check);
-            self.hooks.iter_mut().for_each(|hook| hook.timing.add(&project.spec.name, phases));
-            running.rank = Rank::Quiet;
-            project.ledger.dues.values_mut().for_each(|due| due.relax(Rank::Quiet));
         }
     }
 
@@ -114,6 +96,8 @@ impl Engine {
         }
         if ledger.whole.is_some() {
             ledger.dues.clear();
+            let is_masked = ledger.masks().any(|mask| mask.stage == Stage::Parse);
+            self.agents.forget(&ledger.foretold.take_all(), !is_masked);
             (ledger.complete, project.needs_all_crates) = (true, false);
         }
         for (notice, file, due) in notices {

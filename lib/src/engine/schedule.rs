@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use tokio::task::AbortHandle;
 
+use super::early::Early;
 use super::hooks::Hook;
 use super::job::{FixBudget, Job, Others};
 use super::projects::{Project, ProjectId};
@@ -45,6 +46,7 @@ pub struct Running {
     pub spoiled: bool,
     pub was_warm: bool,
     pub started: Instant,
+    pub early: Early,
 }
 
 impl Project {
@@ -130,6 +132,7 @@ impl Engine {
             spoiled: false,
             was_warm: project.pace.has_answered && is_live,
             started,
+            early: Early::new(project),
         });
         project.pace.busy_since.get_or_insert(started);
         self.runtime.spawn(async move {
@@ -172,10 +175,8 @@ impl Engine {
         let masks: Vec<_> = ledger.masks().filter(|mask| !on_trial.contains(&mask.file)).collect();
         let wants_fixes = policy.quick_fixes && (rank == Rank::Named || masks.len() < DETAILED);
         let deadline = self.hooks.iter().map(|hook| hook.deadline - FIX_MARGIN).min();
-        // An agent whose errors may have been mended is worth keeping for the whole answer.
-        let may_release = !project.needs_all_crates && !ledger.is_owed(&project.root);
         let handle = self.handle.clone();
-        let release = Box::new(move || handle.send(Message::Unharmed { project: id, job: number }));
+        let on_sign = move |sign| handle.send(Message::Sign { project: id, job: number, sign });
         Job {
             checker: project.checker.clone(),
             open: files.iter().filter(is_named).take(MOST_OPENED).cloned().collect(),
@@ -192,7 +193,7 @@ impl Engine {
             floor: policy.min_severity,
             fixes: wants_fixes
                 .then_some(FixBudget { most: policy.write_budget / FIX_SHARE, deadline }),
-            on_unharmed: may_release.then_some(release),
+            on_sign: Some(Box::new(on_sign)),
             shadow: None,
         }
     }

@@ -6,6 +6,7 @@
 mod case;
 mod due;
 mod evidence;
+mod foretold;
 mod history;
 mod matching;
 mod moves;
@@ -22,6 +23,7 @@ pub use moves::find_moves;
 use serde::{Deserialize, Serialize};
 pub use trial::{Subject, Trial};
 
+use self::foretold::Foretold;
 use self::shelf::Shelf;
 use crate::finding::{Finding, Stage};
 use crate::path::AbsPath;
@@ -39,6 +41,7 @@ pub struct Ledger {
     pub complete: bool,
     pub records: BTreeMap<AbsPath, Record>,
     pub dues: BTreeMap<AbsPath, Due>,
+    pub foretold: Foretold,
     shelf: Shelf,
 }
 
@@ -172,9 +175,14 @@ impl Ledger {
         }
     }
 
+    /// Whether findings went away with the file, or with a move of git's, and may come back.
+    pub fn may_return(&self, file: &AbsPath) -> bool {
+        self.shelf.has(file)
+    }
+
     /// Where the shelf knows what a returning file had, no replay of its old text must decide.
     pub fn welcome_back(&mut self, file: &AbsPath) {
-        if self.whole.is_none() && self.shelf.has(file) {
+        if self.whole.is_none() && self.may_return(file) {
             self.records.entry(file.clone()).or_default();
         }
     }
@@ -249,8 +257,7 @@ impl Ledger {
             return gone;
         };
         for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
-            *last_id += 1;
-            tracked.id = *last_id;
+            tracked.id = self.foretold.claim(file, &tracked.finding, last_id);
             tracked.origin =
                 self.shelf.take(file, &tracked.finding, by_git).unwrap_or(tracked.origin);
         }
@@ -284,6 +291,7 @@ impl Ledger {
             complete: self.complete,
             records: records.map(|(file, record)| (file.clone(), record.clone())).collect(),
             dues: dues.map(|(file, due)| (file.clone(), due.clone())).collect(),
+            foretold: self.foretold.clone(),
             shelf: self.shelf.clone(),
         }
     }

@@ -174,9 +174,10 @@ fn be(number: usize) -> &'static str {
 /// What the report does not cover.
 fn closing_lines(news: &News, elsewhere: &[&Entry], speaks: bool, folder: &Path) -> Vec<String> {
     let mut lines = Vec::new();
+    let other = if news.entries.iter().any(|it| it.topic == Topic::New) { " other" } else { "" };
     for (server, files) in &news.pending {
         lines.push(format!(
-            "not checked yet: {} ({} is still working). Any errors will follow.",
+            "not checked yet: {} ({} is still working). Any{other} errors will follow.",
             name_some(files, folder),
             plain(server)
         ));

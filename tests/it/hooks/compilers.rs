@@ -1,7 +1,7 @@
 //! What is particular to `cargo check` and to clangd.
 
-use super::{clang, rust};
-use crate::support::{Codex, Droid};
+use super::{clang, restore_budgets, rust, shorten_budgets};
+use crate::support::{Codex, Droid, Gate, Sandbox, wait_until};
 
 const CRATE: &str = "
     //- src/lib.rs
@@ -99,4 +99,55 @@ fn a_source_file_that_another_includes_is_a_header_to_it() {
     let agent = sandbox.agent(Droid).started();
     agent.read("whole.c").assert_silent();
     agent.edit("part.c", "int h)", "int h, int d)").assert_errors(&["whole.c:2"]);
+}
+
+/// Crate `slow` holds up each build in its script, while `quick` has long been checked.
+const QUICK_AND_SLOW: &str = r#"
+    //- Cargo.toml
+    [workspace]
+    members = ["quick", "slow"]
+    resolver = "2"
+    //- quick/Cargo.toml
+    [package]
+    name = "quick"
+    //- quick/src/lib.rs
+    pub fn old() -> u8 { "old" }
+    pub fn one() -> u8 { 1 }
+    pub fn two() -> u8 { 2 }
+    //- slow/Cargo.toml
+    [package]
+    name = "slow"
+    //- slow/src/lib.rs
+    //- slow/build.rs
+    fn main() {
+        println!("cargo:rerun-if-changed=../quick/src");
+        if let Ok(gate) = std::fs::File::open("../../gate") {
+            gate.lock_shared().unwrap();
+        }
+    }
+"#;
+
+#[test]
+fn errors_of_a_build_that_outlasts_the_budget_are_told_at_once_and_only_once() {
+    let sandbox = Sandbox::new(QUICK_AND_SLOW).with_tools(&["cargo"]);
+    let sandbox = sandbox.with_env("CARGO_BUILD_JOBS", "3");
+    let agent = sandbox.agent(Droid).started();
+    shorten_budgets(&sandbox);
+    let gate = Gate::close(&sandbox.root.join("gate"));
+    for (old, new, place) in
+        [("{ 1 }", "{ '1' }", "quick/src/lib.rs:2"), ("{ 2 }", "{ true }", "quick/src/lib.rs:3")]
+    {
+        let mut told = agent.edit("quick/src/lib.rs", old, new);
+        told.assert_pending("quick/src/lib.rs");
+        wait_until("the error is told", || {
+            told = told.clone().and(agent.next_hook());
+            !told.errors().is_empty()
+        });
+        told.assert_errors(&[place]);
+    }
+    agent.edit("quick/src/lib.rs", "{ '1' }", "{ 1 }").assert_errors(&[]);
+    gate.open();
+    restore_budgets(&sandbox);
+    agent.later().assert_errors(&[]).assert_has("1 earlier error is fixed");
+    agent.stop().assert_errors(&["quick/src/lib.rs:3"]);
 }
