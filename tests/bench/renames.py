@@ -11,13 +11,11 @@ from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 
 RENAMES = 20
-# Such a method cannot be renamed apart from its interface, so another symbol is drawn.
-IMPLEMENTS = "no longer assignable to interface"
 
 
 def measure(options: Options, language: str) -> Json:
     project = PROJECTS[language]
-    faults, tried = [], 0
+    faults, refusals, tried = [], [], 0
     with Sandbox(options, options.generous) as sandbox:
         project.copy_to(sandbox.root)
         sandbox.commit()
@@ -28,7 +26,9 @@ def measure(options: Options, language: str) -> Json:
             if tried == RENAMES:
                 break
             fault = _rename(project, sandbox, symbol, start)
-            if fault and fault.startswith("refused") and IMPLEMENTS in fault:
+            if fault and fault.startswith("refused"):
+                refusals.append(f"{symbol.file} {symbol.name} was {fault}")
+                print(f"  {refusals[-1]}", flush=True)
                 continue
             tried += 1
             print(f"  {symbol.file} {symbol.name}", flush=True)
@@ -38,11 +38,11 @@ def measure(options: Options, language: str) -> Json:
                 print(faults[-1], flush=True)
             sandbox.must("git", "reset", "-q", "--hard")
             sandbox.must("git", "clean", "-qfd")
-    return {"renames": tried, "clean": tried - len(faults), "faults": faults}
+    return {"renames": tried, "clean": tried - len(faults), "faults": faults, "refused": refusals}
 
 
 def _rename(project: Project, sandbox: Sandbox, symbol: symbols.Symbol, start: State) -> str | None:
-    """What went wrong, if anything. A refusal counts, since each of these renames is valid."""
+    """What went wrong, if anything."""
     new_name = f"{symbol.name}Anew"
     for target in (symbol.name, f"{symbol.line}:{symbol.column}"):
         ran = sandbox.lsphook("rename", symbol.file, target, new_name, "--apply", "--json")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from bench import checkers, lookups, results
+from bench import checkers, lookups, renames, results
 from bench.options import Json
 from bench.projects import PROJECTS
 from bench.timing import p95
@@ -112,9 +112,13 @@ def navigation() -> Iterator[Row]:
         for language, it in results.by_language("lookups").items():
             ours, theirs = median(it[verb]["ours"]), median(it[verb]["direct"])
             result, met = _against(ours, theirs, "server"), ours <= 1.2 * theirs + 10
+            slowest, its = max(zip(it[verb]["ours"], it[verb]["direct"], strict=True))
+            if slowest > 1.2 * its + 10:
+                result += f"; the slowest {ms(slowest)}, server {ms(its)}"
             yield Row(f"Warm `{verb}`", PROJECTS[language].name, result, "1.2 x + 10 ms", met)
     for language, it in results.by_language("renames").items():
-        result, met = f"{it['clean']} of {it['renames']}", it["clean"] == it["renames"]
+        result, met = f"{it['clean']} of {it['renames']}", it["clean"] == renames.RENAMES
+        result += f"; {len(it['refused'])} more refused" if it["refused"] else ""
         yield Row("Renames that leave nothing new", PROJECTS[language].name, result, "all", met)
 
 

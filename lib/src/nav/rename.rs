@@ -105,8 +105,13 @@ fn refuse_empty(draft: &Draft<'_>, symbol: &Symbol) -> Result<()> {
     if !draft.clone().finish()?.steps.is_empty() {
         return Ok(());
     }
-    let is_module = symbol.named_declaration().is_none() && !symbol.declarations.is_empty();
-    let hint = if is_module { "; a module is renamed with `lsphook move`" } else { "" };
+    let hint = match symbol.named_declaration() {
+        Some(_) => "",
+        None if symbol.declarations.is_empty() => {
+            "; it does not know the symbol, as in code that is switched off for this platform"
+        }
+        None => "; a module is renamed with `lsphook move`",
+    };
     let (server, old) = (symbol.checker.launch().spec.name.clone(), &symbol.name);
     bail!(Refused::at(
         symbol.at.place(),

@@ -180,8 +180,16 @@ impl Search<'_> {
                 let is_member =
                     Standing::of(home, &guide.outline(&home.source).await?).path.len() > 1;
                 let known: HashSet<_> = references.iter().collect();
-                rest.retain(|it| !known.contains(it) || (is_member && !it.is_accessed()));
+                let is_same =
+                    |it: &mut Spot| known.contains(it) && (!is_member || it.is_accessed());
+                let same: Vec<_> = rest.extract_if(.., is_same).collect();
                 referenced.push((home.clone(), references));
+                let declarations = sightings[0].declarations.clone();
+                sightings.extend(same.into_iter().map(|mention| Sighting {
+                    mention,
+                    declarations: declarations.clone(),
+                    checker: checker.clone(),
+                }));
             }
         }
         if rest.len() > MOST_ASKED {

@@ -320,3 +320,15 @@ fn usage_errors_and_missing_servers_are_json_too() {
     let failed = sandbox.ask("references value --json").assert_code(1).json();
     assert!(failed["error"]["message"].as_str().unwrap().contains("install"), "{failed}");
 }
+
+/// With many mentions, the server's references stand in for a question about each.
+#[test]
+fn an_embedded_type_is_one_symbol_however_often_it_is_named() {
+    let sandbox = Sandbox::new("//- go.mod\nmodule m\n\ngo 1.21").with_tools(&["gopls"]);
+    let types = "package m\n\ntype Inner struct{}\ntype Outer struct{ Inner }\n";
+    for count in [0, 20] {
+        let uses: String = (0..count).map(|n| format!("var V{n} Inner\n")).collect();
+        sandbox.write("a.go", format!("{types}var Field = Outer{{}}.Inner\n{uses}"));
+        assert_eq!(sandbox.places("definition Inner", "definitions"), ["a.go:3"]);
+    }
+}
