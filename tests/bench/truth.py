@@ -9,7 +9,7 @@ import textwrap
 import time
 from collections import Counter
 
-from bench import checkers, oracle
+from bench import checkers, oracle, reports
 from bench.agent import Agent, Call
 from bench.checkers import Error
 from bench.edits import BREAKING, HARMLESS, Edit, Editor
@@ -52,6 +52,7 @@ class Trial:
         self.project, self.sandbox = project, sandbox
         self.counts = Counter[str]()
         self.faults: list[str] = []
+        self.may_have_warned = False
         self.start = self._state()
         self.editor = Editor(project.language, self.start.texts, seed)
         self.agent = Agent(sandbox)
@@ -65,6 +66,7 @@ class Trial:
             edit = self.editor.breaking(BREAKING[number % len(BREAKING)])
         story = [f"round {number}"]
         said = self._make(edit, story)
+        self.may_have_warned = True
         broken = self._state()
         new = oracle.added(self.start, broken)
         exact = not checkers.stopped_early(self.project.language, broken.errors)
@@ -117,7 +119,11 @@ class Trial:
 
     def _turn(self, *calls: Call) -> tuple[str, str]:
         """What came with the calls, and what came in the rest of the turn."""
-        at_once = self.agent.prompt() + self.agent.use(*calls)
+        prompt, at_once = self.agent.prompt(), self.agent.use(*calls)
+        # A stop lists only errors, so the last edit's late warnings rightly come with the prompt.
+        if not self.may_have_warned or any(it.errors for it in reports.sections(prompt.text)):
+            at_once = prompt + at_once
+        self.may_have_warned = False
         time.sleep(PAUSE)
         later = self.agent.stop()
         if later.texts:

@@ -2,6 +2,7 @@
 //! harm so far. A workspace's tests can take far longer than the crate that was edited.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use super::Engine;
 use super::job::Phases;
@@ -18,6 +19,8 @@ pub struct Early {
     /// A sign of no harm may end a hook's wait.
     may_release: bool,
     errors: BTreeMap<AbsPath, Vec<Finding>>,
+    /// How long the build took to show the first of them.
+    pub first_error: Option<Duration>,
     has_unjudged: bool,
     /// The ledger's foretold errors are this build's.
     is_foretold: bool,
@@ -46,6 +49,7 @@ impl Engine {
         match sign {
             Sign::Error(file, finding) => {
                 running.early.errors.entry(file).or_default().push(*finding);
+                running.early.first_error.get_or_insert(running.started.elapsed());
                 running.early.has_unjudged = true;
             }
             Sign::Unharmed if running.early.may_release => self.release(id),

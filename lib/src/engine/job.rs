@@ -11,7 +11,7 @@ use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::Replay;
 use crate::checker::{Checker, Lease, OnSign};
 use crate::finding::Severity;
-use crate::ledger::{Epoch, History, Mask, Origin, Record, Sighting, Subject, Trial};
+use crate::ledger::{Epoch, History, Mask, Record, Sighting, Subject, Tracked, Trial};
 use crate::lsp::{Answer, Assurance, Seen};
 use crate::path::AbsPath;
 use crate::report::DETAILED;
@@ -48,6 +48,8 @@ pub struct Others {
 pub struct FixBudget {
     pub most: Duration,
     pub deadline: Option<Instant>,
+    /// The hook still waits for other files, whose errors matter more.
+    pub holds_up_others: bool,
 }
 
 #[derive(Default)]
@@ -58,6 +60,12 @@ pub struct Verdicts {
     /// The server's own answers.
     pub answers: BTreeMap<AbsPath, Answer>,
     pub phases: Phases,
+}
+
+impl Verdicts {
+    pub fn has_new_error(&self) -> bool {
+        self.records.values().flat_map(|record| &record.findings).any(Tracked::is_fresh_error)
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -122,11 +130,11 @@ impl Job {
                 answers.get(file).is_some_and(|answer| answer.assurance == Assurance::Unconfirmed);
         }
         if let Some(budget) = &self.fixes {
-            let until = Instant::now() + budget.most;
+            let until = Instant::now() + budget.most / if budget.holds_up_others { 2 } else { 1 };
             let until = budget.deadline.map_or(until, |deadline| deadline.min(until));
             let _ = tokio::time::timeout_at(
                 until.into(),
-                add_fixes(&mut lease, &mut verdicts.records, &answers),
+                add_fixes(&mut lease, &mut verdicts.records, &answers, budget),
             )
             .await;
         }
@@ -162,17 +170,15 @@ async fn add_fixes(
     lease: &mut Lease,
     records: &mut BTreeMap<AbsPath, Record>,
     answers: &BTreeMap<AbsPath, Answer>,
+    budget: &FixBudget,
 ) {
     let all = records
         .iter_mut()
         .flat_map(|(file, record)| record.findings.iter_mut().map(move |tracked| (file, tracked)));
-    let fresh: Vec<_> = all
-        .filter(|(_, tracked)| {
-            tracked.id == 0 && tracked.origin != Origin::Old && tracked.finding.is_error()
-        })
-        .collect();
+    let fresh: Vec<_> = all.filter(|(_, tracked)| tracked.is_fresh_error()).collect();
     // A longer list has one cause, or is shown without fixes.
-    let most = if fresh.len() > DETAILED { 1 } else { ERRORS_WITH_FIXES };
+    let of_a_long_list = usize::from(!budget.holds_up_others);
+    let most = if fresh.len() > DETAILED { of_a_long_list } else { ERRORS_WITH_FIXES };
     for (file, tracked) in fresh.into_iter().take(most) {
         let is_it = |seen: &&Seen| seen.finding == tracked.finding;
         if let Some(seen) = answers.get(file).and_then(|answer| answer.seen.iter().find(is_it)) {

@@ -174,7 +174,7 @@ impl Engine {
         let on_trial: HashSet<_> = subjects.iter().map(|subject| &subject.file).collect();
         let masks: Vec<_> = ledger.masks().filter(|mask| !on_trial.contains(&mask.file)).collect();
         let wants_fixes = policy.quick_fixes && (rank == Rank::Named || masks.len() < DETAILED);
-        let deadline = self.hooks.iter().map(|hook| hook.deadline - FIX_MARGIN).min();
+        let fixes = wants_fixes.then(|| self.fix_budget(project, &files));
         let handle = self.handle.clone();
         let on_sign = move |sign| handle.send(Message::Sign { project: id, job: number, sign });
         Job {
@@ -191,10 +191,18 @@ impl Engine {
             history: self.history.clone(),
             store: self.tree.store.reader.clone(),
             floor: policy.min_severity,
-            fixes: wants_fixes
-                .then_some(FixBudget { most: policy.write_budget / FIX_SHARE, deadline }),
+            fixes,
             on_sign: Some(Box::new(on_sign)),
             shadow: None,
+        }
+    }
+
+    fn fix_budget(&self, project: &Project, files: &[AbsPath]) -> FixBudget {
+        let awaited = project.ledger.dues.values().filter(|due| due.rank <= Rank::Likely).count();
+        FixBudget {
+            most: self.config.policy.write_budget / FIX_SHARE,
+            deadline: self.hooks.iter().map(|hook| hook.deadline - FIX_MARGIN).min(),
+            holds_up_others: project.ledger.whole.is_none() && awaited > files.len(),
         }
     }
 

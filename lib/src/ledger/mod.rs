@@ -80,6 +80,11 @@ pub enum Origin {
 }
 
 impl Tracked {
+    /// The ledger does not have it yet, and it is not old.
+    pub fn is_fresh_error(&self) -> bool {
+        self.id == 0 && self.origin != Origin::Old && self.finding.is_error()
+    }
+
     fn unjudged(finding: Finding, last_seen: ChangeId) -> Self {
         Self { id: 0, finding, origin: Origin::Old, hidden: false, born: 0, last_seen }
     }
