@@ -18,9 +18,10 @@ use crate::tree::Reader;
 pub struct Early {
     /// A sign of no harm may end a hook's wait.
     may_release: bool,
+    /// How long the build took to give a sign of either kind.
+    pub first_sign: Option<Duration>,
+    is_unharmed: bool,
     errors: BTreeMap<AbsPath, Vec<Finding>>,
-    /// How long the build took to show the first of them.
-    pub first_error: Option<Duration>,
     has_unjudged: bool,
     /// The ledger's foretold errors are this build's.
     is_foretold: bool,
@@ -35,6 +36,15 @@ impl Early {
 }
 
 impl Project {
+    /// A build that cannot end in time may still show the edited crate's errors in time. They get
+    /// twice as long as the last build took to say anything.
+    pub fn may_yet_foretell(&self, budget: Duration) -> bool {
+        let usual = self.pace.first_sign.filter(|usual| *usual < budget);
+        usual.zip(self.running.as_ref()).is_some_and(|(usual, running)| {
+            !running.early.is_unharmed && running.started.elapsed() < 2 * usual
+        })
+    }
+
     /// The new errors that the running build has shown, while the disk is as it found it.
     pub fn foretold(&self) -> impl Iterator<Item = (&AbsPath, &Tracked)> {
         let holds = self.running.as_ref().is_some_and(|it| it.early.is_foretold && !it.spoiled);
@@ -46,14 +56,14 @@ impl Engine {
     pub(super) fn heed_sign(&mut self, id: ProjectId, number: u64, sign: Sign) {
         let running = self.projects.get_mut(&id).and_then(|project| project.running.as_mut());
         let Some(running) = running.filter(|running| running.number == number) else { return };
+        running.early.first_sign.get_or_insert(running.started.elapsed());
         match sign {
             Sign::Error(file, finding) => {
                 running.early.errors.entry(file).or_default().push(*finding);
-                running.early.first_error.get_or_insert(running.started.elapsed());
                 running.early.has_unjudged = true;
             }
             Sign::Unharmed if running.early.may_release => self.release(id),
-            Sign::Unharmed => {}
+            Sign::Unharmed => running.early.is_unharmed = true,
         }
     }
 

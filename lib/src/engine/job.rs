@@ -11,7 +11,7 @@ use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::Replay;
 use crate::checker::{Checker, Lease, OnSign};
 use crate::finding::Severity;
-use crate::ledger::{Epoch, History, Mask, Record, Sighting, Subject, Tracked, Trial};
+use crate::ledger::{Epoch, History, Mask, Record, Sighting, Subject, Trial};
 use crate::lsp::{Answer, Assurance, Seen};
 use crate::path::AbsPath;
 use crate::report::DETAILED;
@@ -60,12 +60,6 @@ pub struct Verdicts {
     /// The server's own answers.
     pub answers: BTreeMap<AbsPath, Answer>,
     pub phases: Phases,
-}
-
-impl Verdicts {
-    pub fn has_new_error(&self) -> bool {
-        self.records.values().flat_map(|record| &record.findings).any(Tracked::is_fresh_error)
-    }
 }
 
 #[derive(Clone, Copy, Default)]

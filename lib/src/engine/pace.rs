@@ -13,6 +13,8 @@ pub struct Pace {
     /// Since when it has had work and finished none.
     pub busy_since: Option<Instant>,
     pub has_answered: bool,
+    /// How long its last build took to give an early sign.
+    pub first_sign: Option<Duration>,
 }
 
 impl Default for Pace {
@@ -22,6 +24,7 @@ impl Default for Pace {
             recent: VecDeque::new(),
             busy_since: None,
             has_answered: false,
+            first_sign: None,
         }
     }
 }
@@ -41,6 +44,7 @@ impl Pace {
                 self.recent.truncate(2);
             }
         }
+        self.first_sign = running.early.first_sign;
         (self.busy_since, self.has_answered) = (None, true);
     }
 }

@@ -26,9 +26,7 @@ impl Engine {
         };
         match result {
             Ok(verdicts) => {
-                // A hook need not see the end of a build to have its new errors.
-                let useful = running.early.first_error.filter(|_| verdicts.has_new_error());
-                project.pace.learn(&running, useful.unwrap_or(verdicts.phases.check));
+                project.pace.learn(&running, verdicts.phases.check);
                 let name = project.spec.name.clone();
                 self.hooks.iter_mut().for_each(|hook| hook.timing.add(&name, verdicts.phases));
                 if !running.spoiled {

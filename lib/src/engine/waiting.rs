@@ -37,9 +37,11 @@ impl Engine {
         let is_patient = hook.waits_for_all();
         let family = if is_stop { self.agents.family(hook.agent) } else { vec![hook.agent] };
         let budget = self.config.policy.write_budget;
-        let mut projects = self.projects_of(&family).filter(|project| {
-            !project.stalled && (is_patient || !project.pace.is_hopeless(budget))
-        });
+        let is_worth_it = |project: &Project| {
+            is_patient || !project.pace.is_hopeless(budget) || project.may_yet_foretell(budget)
+        };
+        let mut projects =
+            self.projects_of(&family).filter(|project| !project.stalled && is_worth_it(project));
         match hook.kind() {
             EventKind::Start(_) | EventKind::End => false,
             EventKind::Before(call) => {
