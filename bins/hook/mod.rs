@@ -6,16 +6,15 @@ mod dispatch;
 mod options;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Read, Write as _};
+use std::io::{IsTerminal, Write as _};
 use std::process::ExitCode;
-use std::sync::mpsc;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 pub use lsphook_adapters::Hook;
 use lsphook_adapters::{Exchange, Harness, Invocation};
 use lsphook_core::event::{
-    Call, ContextId, Event, EventKind, OldText, Read as FileRead, Report, Shell, Start, Write,
+    Call, ContextId, Event, EventKind, OldText, Read, Report, Shell, Start, Write,
 };
 use lsphook_core::finding::Severity;
 use lsphook_core::path::AbsPath;
@@ -96,7 +95,7 @@ fn filter(
     let kind = match hook {
         Hook::SessionStart => EventKind::Start(Start::Fresh),
         Hook::Read => EventKind::After(Call {
-            reads: files.map(|path| FileRead { path, doubt: None }).collect(),
+            reads: files.map(|path| Read { path, doubt: None }).collect(),
             ..Call::default()
         }),
         // With no word before the write, whatever has changed since the last call is the caller's.
@@ -130,15 +129,9 @@ fn filter(
 }
 
 fn read_payload() -> Result<Vec<u8>> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut payload = Vec::new();
-        let read =
-            std::io::stdin().take(limits::PAYLOAD_BYTES as u64 + 1).read_to_end(&mut payload);
-        let _ = sender.send(read.map(|_| payload));
-    });
-    let payload =
-        receiver.recv_timeout(PAYLOAD_WAIT).context("the payload did not end in time")??;
+    let deadline = Instant::now() + PAYLOAD_WAIT;
+    let payload = platform::read_until(std::io::stdin(), deadline, limits::PAYLOAD_BYTES)?;
+    let payload = payload.context("the payload did not end in time")?;
     ensure!(
         payload.len() <= limits::PAYLOAD_BYTES,
         "the payload is over the limit of {} MiB",

@@ -17,7 +17,7 @@ from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 from bench.timing import timed
 
-FILES, BLOCKS, BLOCK = 5, 3, 10
+FILES, BLOCKS, BLOCK = 5, 6, 10
 # A baseline leaves no work behind, so it needs no more than this between edits.
 BASELINE_PAUSE = 0.2
 

@@ -10,7 +10,8 @@ pub use files::{
     private_file, read_at, symlink, user_id, write_at, write_atomically,
 };
 pub use process::{
-    ProcessGroup, announce_start, detach, exit_code, kill, resident_bytes, spawn_daemon, terminated,
+    ProcessGroup, announce_start, detach, exit_code, kill, read_until, resident_bytes,
+    spawn_daemon, terminated,
 };
 pub use socket::{Listener, ServerStream, Stream, connect, listen, peer_pid};
 pub use watch::{WatchId, Watcher};

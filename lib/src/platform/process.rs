@@ -2,14 +2,19 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Instant;
 
+use rustix::buffer::spare_capacity;
 use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal};
 use tokio::signal::unix::{SignalKind, signal};
+
+const PIPE_BYTES: usize = 64 << 10;
 
 /// Processes that end together: when this is dropped, and also when we are killed outright.
 ///
@@ -65,20 +70,33 @@ pub fn spawn_daemon<'a>(
         .stderr(Stdio::null())
         .process_group(0)
         .spawn()?;
-    let mut output = shell.stdout.take().expect("the output is piped");
+    let output = shell.stdout.take().expect("the output is piped");
     shell.wait()?;
-    let (mut said, mut chunk) = (Vec::new(), [0; 1024]);
-    loop {
+    let said = read_until(output, deadline, usize::MAX)?;
+    let said =
+        said.ok_or_else(|| io::Error::new(io::ErrorKind::TimedOut, "it did not start in time"))?;
+    Ok(String::from_utf8_lossy(&said).trim().to_owned())
+}
+
+/// Reads to the end, or until there is more than `most`. `None` if the deadline comes first.
+pub fn read_until(
+    source: impl AsFd,
+    deadline: Instant,
+    most: usize,
+) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    while bytes.len() <= most {
         let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()));
-        let mut wanted = [PollFd::new(&output, PollFlags::IN)];
-        if rustix::event::poll(&mut wanted, left.ok().as_ref())? == 0 {
-            return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not start in time"));
+        let mut wanted = [PollFd::new(&source, PollFlags::IN)];
+        if retry_on_intr(|| rustix::event::poll(&mut wanted, left.ok().as_ref()))? == 0 {
+            return Ok(None);
         }
-        match output.read(&mut chunk)? {
-            0 => return Ok(String::from_utf8_lossy(&said).trim().to_owned()),
-            length => said.extend(&chunk[..length]),
+        bytes.reserve(PIPE_BYTES);
+        if retry_on_intr(|| rustix::io::read(&source, spare_capacity(&mut bytes)))? == 0 {
+            break;
         }
     }
+    Ok(Some(bytes))
 }
 
 /// Leaves the caller's session and closes what it leaked to us. Call before opening anything.
