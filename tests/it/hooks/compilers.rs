@@ -101,6 +101,17 @@ fn a_source_file_that_another_includes_is_a_header_to_it() {
     agent.edit("part.c", "int h)", "int h, int d)").assert_errors(&["whole.c:2"]);
 }
 
+#[test]
+fn clang_tidy_runs_only_where_the_project_asks_for_it() {
+    let sandbox = clang("//- a.c\nint one(void) { return 1; }\nint two(void) { return 2; }");
+    let agent = sandbox.agent(Droid).started();
+    agent.edit("a.c", "return 1", "return sizeof(1)").assert_silent();
+    sandbox.write(".clang-tidy", "Checks: bugprone-sizeof-expression\n");
+    agent.later().assert_silent();
+    let told = agent.edit("a.c", "return 2", "return sizeof(2)");
+    told.assert_line(&["a.c:2:", "warning", "bugprone-sizeof-expression"]).assert_lacks("a.c:1:");
+}
+
 /// Crate `slow` holds up each build in its script, while `quick` has long been checked.
 const QUICK_AND_SLOW: &str = r#"
     //- Cargo.toml

@@ -44,6 +44,11 @@ pub(super) fn project(
     let folder = flags.as_ref().and_then(AbsPath::parent).filter(|it| *it != project.root);
     project.variables.insert("compile_commands_dir", json!(folder));
     let private = private_configuration(survey);
+    // Unasked, clangd runs a few of clang-tidy's checks, which add a sixth to each answer's time.
+    let configures = |folder| [".clang-tidy", ".clangd"].iter().any(|it| survey.has(&folder, it));
+    let wants_tidy = survey.upwards(&project.root).any(configures)
+        || private.as_ref().is_some_and(|(_, text)| text.contains("ClangTidy"));
+    project.variables.insert("clang_tidy", json!(wants_tidy.to_string()));
     project
         .env
         .extend(private.as_ref().map(|(folder, _)| ("XDG_CONFIG_HOME", Some(folder.to_string()))));
