@@ -11,11 +11,16 @@ use super::outline::{Header, Syntax, headers, is_global_script, is_listing};
 use crate::text::{LineHashes, LineMap, Text, is_word_character, words};
 
 /// Words that never name what a line declares.
-const KEYWORDS: &str = "abstract as async auto bool char class const constexpr crate declare def \
-    default define double else enum export extends extern final float fn for from func function \
-    get if impl implements import inline int interface let local long mod mut namespace override \
-    pass private protected pub public readonly return self set short signed static struct this \
-    trait type typedef union unsafe unsigned use var virtual void";
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "abstract", "as", "async", "auto", "bool", "char", "class", "const", "constexpr", "crate",
+    "declare", "def", "default", "define", "double", "else", "enum", "export", "extends", "extern",
+    "final", "float", "fn", "for", "from", "func", "function", "get", "if", "impl", "implements",
+    "import", "inline", "int", "interface", "let", "local", "long", "mod", "mut", "namespace",
+    "override", "pass", "private", "protected", "pub", "public", "readonly", "return", "self",
+    "set", "short", "signed", "static", "struct", "this", "trait", "type", "typedef", "union",
+    "unsafe", "unsigned", "use", "var", "virtual", "void",
+];
 /// An edit of more lines than this is taken to change everything.
 const MOST_LINES: usize = 2_000;
 const DECORATOR_LINES: usize = 20;
@@ -129,7 +134,7 @@ impl Reach {
         let (code, is_removed) = (line.code(), line.kept.is_some());
         let exports = opening.starts_with("export") || opening.starts_with("__all__");
         let matters = |word: &&str| {
-            line.kept.map_or(exports, |kept| !kept.contains(word)) && !is_keyword(word)
+            line.kept.map_or(exports, |kept| !kept.contains(word)) && !KEYWORDS.contains(word)
         };
         self.names.extend(words(code).filter(matters).map(str::to_owned));
         self.alters |= is_removed;
@@ -169,7 +174,7 @@ impl Reach {
             .and_then(|rest| rest.split_once(')'))
             .map_or(code, |(_, rest)| rest);
         let is_name = |word: &&str| {
-            !is_keyword(word) && !word.starts_with(|first: char| first.is_ascii_digit())
+            !KEYWORDS.contains(word) && !word.starts_with(|first: char| first.is_ascii_digit())
         };
         let parts = code.split(['(', '=', ':', ';', '{', '[', '<', ',']).take(3);
         let mut heads = parts.map(|part| words(part).filter(is_name).collect::<Vec<_>>());
@@ -178,10 +183,6 @@ impl Reach {
             self.names.extend([head[0], head[head.len() - 1]].map(str::to_owned));
         }
     }
-}
-
-fn is_keyword(word: &str) -> bool {
-    KEYWORDS.split(' ').any(|keyword| keyword == word)
 }
 
 /// Whether this line, or an attribute above it, speaks of tests.
