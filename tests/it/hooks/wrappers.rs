@@ -98,9 +98,9 @@ fn the_wrapper_never_doubles_a_hooks_report() {
 #[test]
 fn where_sockets_are_denied_the_wrapper_leaves_the_report_to_the_shell_hook() {
     let sandbox = with_wrapper(0);
-    sandbox.socket_denial();
+    let denial = sandbox.socket_denial();
     let agent = sandbox.agent(Codex).started();
-    let denied = format!("LD_PRELOAD={} {PATCH}", sandbox.path("../deny.so").display());
+    let denied = format!("LD_PRELOAD={} {PATCH}", denial.display());
     let (printed, told) = in_hooked_shell(&agent, &denied);
     assert_eq!(printed.split_whitespace().collect::<Vec<_>>(), ["Patched.", "Noted."]);
     told.assert_errors(&["a.py:2"]);
