@@ -135,10 +135,11 @@ impl<'s> Session<'s> {
             }
         };
         let file = self.own(file);
-        let told = match self.below(4) {
-            0 => self
-                .agent
-                .shell(&format!("printf %s {} > {file}", shlex::try_quote(&text).unwrap())),
+        let print = format!("printf %s {}", shlex::try_quote(&text).unwrap());
+        let told = match self.below(12) {
+            // The others' hooks find the file empty meanwhile.
+            0 => self.agent.shell(&format!("(sleep 0.03; {print}) > {file}")),
+            1..=2 => self.agent.shell(&format!("{print} > {file}")),
             _ => self.agent.write(&file, &text),
         };
         self.hear(&told, Cue::Other);

@@ -48,6 +48,8 @@ pub struct Agent {
     /// Its last change, and the last that a report has answered for.
     pub last_change: ChangeId,
     pub answered: ChangeId,
+    /// Its last change as of its last hook. Later ones belong to a call that is still running.
+    pub finished: ChangeId,
     /// Files that it has read, whose findings it has not been given yet.
     pub reads: BTreeSet<AbsPath>,
     /// Those of them that it knows to be pending.
@@ -122,6 +124,7 @@ impl Agent {
             unserved: BTreeMap::new(),
             last_change: 0,
             answered: 0,
+            finished: 0,
             reads: BTreeSet::new(),
             reads_excused: BTreeSet::new(),
             shown: Vec::new(),

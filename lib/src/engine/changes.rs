@@ -68,6 +68,8 @@ impl Engine {
         if !installed.is_empty() {
             self.record(installer, Vec::new(), &installed);
         }
+        let waiting = self.hooks.iter().filter(|hook| hook.is_admitted()).map(|hook| hook.agent);
+        waiting.collect::<Vec<_>>().into_iter().for_each(|agent| self.finish_writes(agent));
     }
 
     /// Routes anew after a change to a manifest or to the installed packages.

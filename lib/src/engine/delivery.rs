@@ -31,6 +31,7 @@ pub struct Receipt {
 impl Engine {
     pub(super) fn deliver(&mut self, hook: &Hook) -> Delivery {
         let mut receipt = Receipt { agent: hook.agent, ..Receipt::default() };
+        self.confirm_fixes();
         let is_silent = self.is_silent(hook);
         if !is_silent {
             self.foretell();

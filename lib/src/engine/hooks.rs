@@ -34,6 +34,10 @@ impl Hook {
         self.request.patience.is_some() || matches!(self.kind(), EventKind::Stop(_))
     }
 
+    pub fn is_admitted(&self) -> bool {
+        self.admitted.is_some()
+    }
+
     pub fn call(&self) -> Option<&Call> {
         self.kind().call()
     }
@@ -142,7 +146,7 @@ impl Engine {
                 call.shell.is_some() || call.files().any(|file| self.tree.follows(file))
             }
         };
-        hook.admitted.is_none()
+        !hook.is_admitted()
             && (self.tree.is_ready() || !needs_tree() || Instant::now() >= hook.deadline)
     }
 
@@ -157,6 +161,7 @@ impl Engine {
             self.agents.get_mut(hook.agent).into_iter().for_each(|agent| agent.open(call));
         }
         self.settle(Some(hook.agent));
+        self.answerable_for(hook).into_iter().for_each(|agent| self.finish_writes(agent));
     }
 
     fn take_note(&mut self, hook: &Hook) {
@@ -224,7 +229,7 @@ impl Engine {
 
     fn is_due(&self, hook: &Hook) -> bool {
         let is_over = || hook.replies.is_closed() || Instant::now() >= hook.deadline;
-        hook.admitted.is_some() && (is_over() || !self.must_wait(hook))
+        hook.is_admitted() && (is_over() || !self.must_wait(hook))
     }
 
     fn answer(&mut self, hook: Hook) {

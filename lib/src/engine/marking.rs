@@ -6,8 +6,9 @@ use std::time::Instant;
 use super::Engine;
 use super::fallout::{Fallout, SPOT_CHECKS};
 use super::projects::{Project, ProjectId};
+use super::unfinished::is_unfinished;
 use crate::impact::Family;
-use crate::ledger::{AgentId, Author, ChangeId, FileChange, Rank};
+use crate::ledger::{AgentId, Author, Cause, ChangeId, Epoch, FileChange, Rank};
 use crate::path::AbsPath;
 use crate::report::Notice;
 use crate::tree::{Tree, Version};
@@ -45,7 +46,7 @@ impl Engine {
         let mut fallout = Fallout::of(&files, closely, &self.tree, &self.config);
         let change =
             self.history.record(author, files.clone(), fallout.names.clone(), !upset.is_empty());
-        self.carry_records(author, &files);
+        self.carry_records(Epoch::new(author, change, Rank::Named), &files);
         for file in &files {
             if self.is_worth_checking(author, &file.path) {
                 fallout.ranks.insert(file.path.clone(), Rank::Named);
@@ -71,11 +72,17 @@ impl Engine {
     }
 
     /// Moves the records of files that moved, and drops those of files that are gone.
-    fn carry_records(&mut self, author: Author, files: &[FileChange]) {
+    fn carry_records(&mut self, change: Epoch, files: &[FileChange]) {
         let moved: HashSet<_> = files.iter().filter_map(|file| file.moved_from.as_ref()).collect();
         for file in files.iter().filter(|file| !moved.contains(&file.path)) {
             let entry = self.tree.get(&file.path);
             let is_gone = entry.is_none_or(|entry| entry.unreadable.is_some());
+            let may_return =
+                entry.is_none() && is_unfinished(&self.agents, &self.tree, &file.path, &change);
+            let cause = Cause {
+                by_git: change.author == Author::Git,
+                unfinished: may_return.then_some(change),
+            };
             for ledger in self.projects.values_mut().map(|project| &mut project.ledger) {
                 if let Some(from) = &file.moved_from {
                     ledger.rename(from, &file.path);
@@ -84,12 +91,7 @@ impl Engine {
                 }
                 if is_gone {
                     ledger.dues.remove(&file.path);
-                    let gone = ledger.commit(
-                        &file.path,
-                        None,
-                        author == Author::Git,
-                        &mut self.last_finding,
-                    );
+                    let gone = ledger.commit(&file.path, None, cause, &mut self.last_finding);
                     self.agents.forget(&gone, entry.is_none());
                 }
             }

@@ -16,6 +16,7 @@ mod headers;
 mod hooks;
 mod job;
 mod marking;
+mod masking;
 mod news;
 mod pace;
 mod projects;
@@ -28,6 +29,7 @@ mod schedule;
 mod shadow;
 mod since;
 mod status;
+mod unfinished;
 mod waiting;
 mod warming;
 

@@ -3,18 +3,23 @@
 use anyhow::Result;
 
 use super::job::Verdicts;
-use super::projects::ProjectId;
+use super::masking::Masking;
+use super::projects::{Project, ProjectId};
 use super::schedule::Running;
+use super::unfinished::is_unfinished;
 use super::{Engine, Mode};
 use crate::checker::GaveUp;
 use crate::finding::Stage;
-use crate::ledger::{Author, Due, Rank};
+use crate::ledger::{Cause, Due, Rank, Record};
 use crate::lsp::Assurance;
 use crate::path::AbsPath;
 use crate::report::Notice;
 
 impl Engine {
     pub(super) fn finish(&mut self, id: ProjectId, number: u64, result: Result<Verdicts>) {
+        if let Ok(verdicts) = &result {
+            self.tree.verify(verdicts.records.keys());
+        }
         self.refresh(false);
         self.heed_setup_changes();
         if !self.hooks.is_empty() {
@@ -39,59 +44,29 @@ impl Engine {
     }
 
     fn commit(&mut self, id: ProjectId, running: &Running, verdicts: Verdicts) {
-        let Some(project) = self.projects.get_mut(&id) else { return };
-        let (ledger, server) = (&mut project.ledger, &project.spec.name);
-        let is_overtaken =
-            |due: Option<&Due>| due.is_some_and(|due| due.last_change() > running.as_of);
-        if ledger.whole.as_ref().is_some_and(|root| is_overtaken(ledger.dues.get(root))) {
+        let Some(Project { ledger, .. }) = self.projects.get(&id) else { return };
+        let is_overtaken = |file: &AbsPath| {
+            ledger.dues.get(file).is_some_and(|due| due.last_change() > running.as_of)
+        };
+        if ledger.whole.as_ref().is_some_and(is_overtaken) {
             return;
         }
-        let by_git = |due: Option<&Due>| {
-            due.is_some_and(|due| due.epochs.iter().any(|epoch| epoch.author == Author::Git))
-        };
-        let whole_by_git = ledger.whole.as_ref().is_some_and(|root| by_git(ledger.dues.get(root)));
-        let mut notices = Vec::new();
-        for (file, assurance) in verdicts.unanswered {
-            let Some(due) = ledger.dues.get_mut(&file).filter(|due| !is_overtaken(Some(due)))
-            else {
-                continue;
-            };
-            due.rank = Rank::Idle;
-            let notice = match assurance {
-                Assurance::Skipped(reason) => Notice::Unchecked(format!("{server}: {reason}")),
-                Assurance::Unbuilt => {
-                    Notice::Unchecked(format!("{server}: {}", Assurance::UNBUILT))
-                }
-                _ => Notice::Silent(server.clone()),
-            };
-            notices.push((notice, file, due.clone()));
+        let Verdicts { mut unanswered, mut records, .. } = verdicts;
+        unanswered.retain(|(file, _)| !is_overtaken(file));
+        records.retain(|file, _| {
+            !is_overtaken(file) && (ledger.whole.is_some() || ledger.dues.contains_key(file))
+        });
+        let files: Vec<_> = records.keys().cloned().collect();
+        for (file, assurance) in unanswered {
+            self.leave_unanswered(id, &file, assurance);
         }
-        for (file, record) in verdicts.records {
-            if is_overtaken(ledger.dues.get(&file))
-                || (ledger.whole.is_none() && !ledger.dues.contains_key(&file))
-            {
-                continue;
-            }
-            let due = ledger.dues.remove(&file);
-            for (_, agent) in
-                self.agents.iter_mut().filter(|(_, agent)| agent.projects.contains(&id))
-            {
-                agent.notices.retain(|notice, files| {
-                    !(notice.is_outdated_by(server) && files.remove(&file) && files.is_empty())
-                });
-            }
-            let notice = match (record.conflicts.as_slice(), record.unconfirmed) {
-                ([first, ..], _) => {
-                    Some(Notice::Conflicts { line: *first, blocks: record.conflicts.len() })
-                }
-                ([], true) if record.findings.is_empty() => {
-                    Some(Notice::Unconfirmed(server.clone()))
-                }
-                _ => None,
-            };
-            let by_git = whole_by_git || by_git(due.as_ref());
-            notices.extend(notice.zip(due).map(|(notice, due)| (notice, file.clone(), due)));
-            let gone = ledger.commit(&file, Some(record), by_git, &mut self.last_finding);
+        for (file, record) in records {
+            self.commit_record(id, &file, record);
+        }
+        let Some(project) = self.projects.get_mut(&id) else { return };
+        let (mut masking, ledger) = (Masking::new(project, &self.tree), &mut project.ledger);
+        for file in &files {
+            let gone = ledger.drop_unmasked(file, |broken| masking.reaches(broken, file));
             self.agents.forget(&gone, true);
         }
         if ledger.whole.is_some() {
@@ -100,8 +75,49 @@ impl Engine {
             self.agents.forget(&ledger.foretold.take_all(), !is_masked);
             (ledger.complete, project.needs_all_crates) = (true, false);
         }
-        for (notice, file, due) in notices {
-            self.tell_of(&file, &due, notice);
+    }
+
+    fn leave_unanswered(&mut self, id: ProjectId, file: &AbsPath, assurance: Assurance) {
+        let Some(Project { ledger, spec, .. }) = self.projects.get_mut(&id) else { return };
+        let Some(due) = ledger.dues.get_mut(file) else { return };
+        due.rank = Rank::Idle;
+        let (due, server) = (due.clone(), &spec.name);
+        let notice = match assurance {
+            Assurance::Skipped(reason) => Notice::Unchecked(format!("{server}: {reason}")),
+            Assurance::Unbuilt => Notice::Unchecked(format!("{server}: {}", Assurance::UNBUILT)),
+            _ => Notice::Silent(server.clone()),
+        };
+        self.tell_of(file, &due, notice);
+    }
+
+    fn commit_record(&mut self, id: ProjectId, file: &AbsPath, record: Record) {
+        let Some(Project { ledger, spec, .. }) = self.projects.get_mut(&id) else { return };
+        let unfinished = ledger.dues.get(file).and_then(Due::sole_epoch);
+        let unfinished =
+            unfinished.filter(|write| is_unfinished(&self.agents, &self.tree, file, write));
+        let is_read = self.agents.iter().any(|(_, agent)| agent.reads.contains(file));
+        if unfinished.is_some() && !is_read && ledger.postpone_first_record(file) {
+            return;
+        }
+        let is_by_git = |key: &AbsPath| ledger.dues.get(key).is_some_and(Due::is_by_git);
+        let cause = Cause { by_git: ledger.whole.iter().chain([file]).any(is_by_git), unfinished };
+        let (due, server) = (ledger.dues.remove(file), &spec.name);
+        for (_, agent) in self.agents.iter_mut().filter(|(_, agent)| agent.projects.contains(&id)) {
+            agent.notices.retain(|notice, files| {
+                !(notice.is_outdated_by(server) && files.remove(file) && files.is_empty())
+            });
+        }
+        let notice = match (record.conflicts.as_slice(), record.unconfirmed) {
+            ([first, ..], _) => {
+                Some(Notice::Conflicts { line: *first, blocks: record.conflicts.len() })
+            }
+            ([], true) if record.findings.is_empty() => Some(Notice::Unconfirmed(server.clone())),
+            _ => None,
+        };
+        let gone = ledger.commit(file, Some(record), cause, &mut self.last_finding);
+        self.agents.forget(&gone, true);
+        if let Some((notice, due)) = notice.zip(due) {
+            self.tell_of(file, &due, notice);
         }
     }
 

@@ -29,13 +29,19 @@ impl Engine {
         by_policy || self.workspace.mute_file().exists()
     }
 
+    /// The agents whose changes the hook answers for.
+    pub(super) fn answerable_for(&self, hook: &Hook) -> Vec<AgentId> {
+        match hook.kind() {
+            EventKind::Stop(_) => self.agents.family(hook.agent),
+            _ => vec![hook.agent],
+        }
+    }
+
     pub(super) fn must_wait(&self, hook: &Hook) -> bool {
         let Some(agent) = self.agents.get(hook.agent).filter(|_| self.tree.is_ready()) else {
             return false;
         };
-        let is_stop = matches!(hook.kind(), EventKind::Stop(_));
-        let is_patient = hook.waits_for_all();
-        let family = if is_stop { self.agents.family(hook.agent) } else { vec![hook.agent] };
+        let (is_patient, family) = (hook.waits_for_all(), self.answerable_for(hook));
         let budget = self.config.policy.write_budget;
         let is_worth_it = |project: &Project| {
             is_patient || !project.pace.is_hopeless(budget) || project.may_yet_foretell(budget)

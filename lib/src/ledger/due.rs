@@ -45,11 +45,29 @@ pub struct Due {
     pub rank: Rank,
     /// Its authors know that it could not be checked.
     pub excused: bool,
+    /// Its check waits until its author has finished writing.
+    pub postponed: bool,
 }
 
 impl Due {
+    pub fn new(rank: Rank) -> Self {
+        Self { epochs: Vec::new(), rank, excused: false, postponed: false }
+    }
+
     pub fn last_change(&self) -> ChangeId {
         self.epochs.last().map_or(0, |epoch| epoch.last)
+    }
+
+    /// Its last run of changes, unless another agent has a hand in it too.
+    pub fn sole_epoch(&self) -> Option<Epoch> {
+        let last = *self.epochs.last()?;
+        let is_other =
+            |epoch: &Epoch| epoch.author.agent().is_some() && epoch.author != last.author;
+        (!self.epochs.iter().any(is_other)).then_some(last)
+    }
+
+    pub fn is_by_git(&self) -> bool {
+        self.epochs.iter().any(|epoch| epoch.author == Author::Git)
     }
 
     pub fn relax(&mut self, rank: Rank) {

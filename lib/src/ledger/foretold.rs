@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::matching::gist;
+use super::matching::likeness;
 use super::{FindingId, Tracked};
 use crate::finding::Finding;
 use crate::path::AbsPath;
@@ -28,8 +28,9 @@ impl Foretold {
         finding: &Finding,
         last_id: &mut FindingId,
     ) -> FindingId {
+        let wanted = likeness(finding);
         let is_it = |(own, Tracked { finding: earlier, .. }): &(AbsPath, Tracked)| {
-            own == file && earlier.text == finding.text && gist(earlier) == gist(finding)
+            own == file && likeness(earlier) == wanted
         };
         match self.0.iter().position(is_it) {
             Some(at) => self.0.remove(at).1.id,

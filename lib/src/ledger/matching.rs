@@ -47,6 +47,14 @@ pub fn pair(old: &[&Finding], new: &[&Finding], map: &LineMap) -> Vec<Option<usi
     pairs
 }
 
+/// The source line, and what the finding said of it.
+pub type Likeness = (String, (bool, String));
+
+/// For knowing a finding again where no diff leads to it.
+pub fn likeness(finding: &Finding) -> Likeness {
+    (finding.text.clone(), gist(finding))
+}
+
 /// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
 /// the explanation below the first line, and the line numbers of other places.
 pub fn gist(finding: &Finding) -> (bool, String) {

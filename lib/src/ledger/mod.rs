@@ -8,7 +8,9 @@ mod due;
 mod evidence;
 mod foretold;
 mod history;
+mod mask;
 mod matching;
+mod missing;
 mod moves;
 mod shelf;
 mod trial;
@@ -18,14 +20,16 @@ use std::collections::{BTreeMap, HashSet};
 pub use case::Sighting;
 pub use due::{Due, Epoch, Rank};
 pub use history::{AgentId, Author, Change, ChangeId, FileChange, History};
+pub use mask::Mask;
 pub use matching::gist;
 pub use moves::find_moves;
 use serde::{Deserialize, Serialize};
 pub use trial::{Subject, Trial};
 
 use self::foretold::Foretold;
+use self::missing::Missing;
 use self::shelf::Shelf;
-use crate::finding::{Finding, Stage};
+use crate::finding::Finding;
 use crate::path::AbsPath;
 use crate::text::LineHashes;
 
@@ -43,6 +47,15 @@ pub struct Ledger {
     pub dues: BTreeMap<AbsPath, Due>,
     pub foretold: Foretold,
     shelf: Shelf,
+    missing: Missing,
+}
+
+/// What led to a file's new record.
+#[derive(Clone, Copy)]
+pub struct Cause {
+    pub by_git: bool,
+    /// The write may be only half done.
+    pub unfinished: Option<Epoch>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -105,35 +118,6 @@ impl Origin {
     }
 }
 
-/// An error that may keep a checker from seeing other findings.
-#[derive(Clone, Debug)]
-pub struct Mask {
-    pub file: AbsPath,
-    pub line: u32,
-    pub stage: Stage,
-    pub unit: String,
-    pub born: ChangeId,
-}
-
-impl Mask {
-    pub fn of(file: &AbsPath, finding: &Finding, born: ChangeId) -> Option<Self> {
-        let (line, stage) = (finding.start.line, finding.stage);
-        finding.is_error().then(|| Self {
-            file: file.clone(),
-            line,
-            stage,
-            unit: finding.unit.clone(),
-            born,
-        })
-    }
-
-    pub fn hides(&self, file: &AbsPath, finding: &Finding) -> bool {
-        self.stage == Stage::Parse
-            || self.unit != finding.unit
-            || (self.stage < finding.stage && (finding.stage == Stage::Lint || self.file == *file))
-    }
-}
-
 impl Ledger {
     pub fn new(whole: Option<AbsPath>) -> Self {
         Self { whole, ..Self::default() }
@@ -160,7 +144,7 @@ impl Ledger {
 
     /// Has the file checked at least this soon.
     pub fn want(&mut self, file: AbsPath, rank: Rank) -> &mut Due {
-        let due = self.dues.entry(file).or_insert(Due { epochs: Vec::new(), rank, excused: false });
+        let due = self.dues.entry(file).or_insert(Due::new(rank));
         due.rank = due.rank.min(rank);
         due
     }
@@ -180,9 +164,9 @@ impl Ledger {
         }
     }
 
-    /// Whether findings went away with the file, or with a move of git's, and may come back.
+    /// Whether findings went away without being fixed, and may come back.
     pub fn may_return(&self, file: &AbsPath) -> bool {
-        self.shelf.has(file)
+        self.shelf.has(file) || self.missing.has(file)
     }
 
     /// Where the shelf knows what a returning file had, no replay of its old text must decide.
@@ -199,6 +183,7 @@ impl Ledger {
         if let Some(due) = self.dues.remove(from) {
             self.dues.insert(to.clone(), due);
         }
+        self.missing.rename(from, to);
     }
 
     /// The dues that will be checked unasked.
@@ -228,16 +213,6 @@ impl Ledger {
         })
     }
 
-    pub fn masks(&self) -> impl Iterator<Item = Mask> {
-        let seen = self
-            .records
-            .iter()
-            .flat_map(|(file, record)| record.findings.iter().map(move |tracked| (file, tracked)));
-        // What has always been there hid nothing that was ever seen.
-        seen.filter(|(_, tracked)| !tracked.hidden && tracked.born > 0)
-            .filter_map(|(file, tracked)| Mask::of(file, &tracked.finding, tracked.born))
-    }
-
     /// Whether some agent answers for a finding in the file, or did before git took it away.
     pub fn is_owed(&self, file: &AbsPath) -> bool {
         let owed =
@@ -248,33 +223,64 @@ impl Ledger {
         self.records.get(file).is_some_and(owed) || self.shelf.owed().any(|shelved| shelved == file)
     }
 
+    /// Half a write makes no baseline. Says whether the file had none, and now waits for its writer.
+    pub fn postpone_first_record(&mut self, file: &AbsPath) -> bool {
+        let is_first = self.whole.is_none() && !self.records.contains_key(file);
+        let due = self.dues.get_mut(file).filter(|_| is_first);
+        due.map(|due| (due.rank, due.postponed) = (Rank::Idle, true)).is_some()
+    }
+
     /// Puts a check's result in place, or with `None` forgets the file. Gives the findings gone.
     pub fn commit(
         &mut self,
         file: &AbsPath,
         record: Option<Record>,
-        by_git: bool,
+        Cause { by_git, unfinished }: Cause,
         last_id: &mut FindingId,
     ) -> Vec<Tracked> {
         let mut gone = self.records.remove(file).map(|old| old.findings).unwrap_or_default();
-        let Some(mut record) = record else {
-            self.shelf.put(file, gone.iter(), by_git);
-            return gone;
-        };
-        for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
-            tracked.id = self.foretold.claim(file, &tracked.finding, last_id);
-            tracked.origin =
-                self.shelf.take(file, &tracked.finding, by_git).unwrap_or(tracked.origin);
+        let is_deleted = record.is_none();
+        if let Some(mut record) = record {
+            for tracked in record.findings.iter_mut().filter(|tracked| tracked.id == 0) {
+                self.identify(file, tracked, by_git, last_id);
+            }
+            let kept: HashSet<_> = record.findings.iter().map(|tracked| tracked.id).collect();
+            gone.retain(|old| !kept.contains(&old.id));
+            if self.whole.is_none() || !record.findings.is_empty() {
+                self.records.insert(file.clone(), record);
+            }
         }
-        let kept: HashSet<_> = record.findings.iter().map(|tracked| tracked.id).collect();
-        gone.retain(|old| !kept.contains(&old.id));
-        if by_git {
-            self.shelf.put(file, gone.iter().filter(|old| old.origin != Origin::Old), true);
+        if by_git || is_deleted {
+            gone.append(&mut self.missing.take(file));
+            let may_return = |old: &&Tracked| is_deleted || old.origin != Origin::Old;
+            self.shelf.put(file, gone.iter().filter(may_return), by_git);
         }
-        if self.whole.is_none() || !record.findings.is_empty() {
-            self.records.insert(file.clone(), record);
+        if let Some(write) = unfinished {
+            self.missing.put(file, write, std::mem::take(&mut gone));
         }
         gone
+    }
+
+    /// A finding that the file's record lacks may be known all the same.
+    fn identify(
+        &mut self,
+        file: &AbsPath,
+        tracked: &mut Tracked,
+        by_git: bool,
+        last_id: &mut FindingId,
+    ) {
+        let shelved = self.shelf.take(file, &tracked.finding, by_git);
+        if let Some(Tracked { id, origin, born, .. }) = self.missing.claim(file, &tracked.finding) {
+            (tracked.id, tracked.origin, tracked.born) = (id, origin, born);
+        } else {
+            tracked.id = self.foretold.claim(file, &tracked.finding, last_id);
+            tracked.origin = shelved.unwrap_or(tracked.origin);
+        }
+    }
+
+    /// The missing findings that are gone for good: the write is over, and its result checked.
+    pub fn release_missing(&mut self, is_over: impl Fn(&AbsPath, &Epoch) -> bool) -> Vec<Tracked> {
+        self.missing.release(|file, write| is_over(file, write) && !self.dues.contains_key(file))
     }
 
     /// Without the records that a check can bring back unchanged.
@@ -298,6 +304,7 @@ impl Ledger {
             dues: dues.map(|(file, due)| (file.clone(), due.clone())).collect(),
             foretold: self.foretold.clone(),
             shelf: self.shelf.clone(),
+            missing: self.missing.clone(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::matching::gist;
+use super::matching::{Likeness, likeness};
 use super::{Origin, Tracked};
 use crate::finding::Finding;
 use crate::path::AbsPath;
@@ -18,8 +18,7 @@ pub struct Shelf(VecDeque<Shelved>);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Shelved {
     file: AbsPath,
-    /// The source line, and what the finding said of it.
-    likeness: (String, (bool, String)),
+    likeness: Likeness,
     origin: Origin,
     /// Git took it away.
     by_git: bool,
@@ -66,8 +65,4 @@ impl Shelf {
             .filter(|shelved| shelved.by_git && shelved.origin != Origin::Old)
             .map(|shelved| &shelved.file)
     }
-}
-
-fn likeness(finding: &Finding) -> (String, (bool, String)) {
-    (finding.text.clone(), gist(finding))
 }

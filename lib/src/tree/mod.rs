@@ -60,6 +60,12 @@ pub struct Entry {
     pub pristine: bool,
 }
 
+impl Entry {
+    pub fn is_empty(&self) -> bool {
+        self.stamp.size == 0
+    }
+}
+
 pub struct Difference {
     pub path: AbsPath,
     pub old: Content,

@@ -103,6 +103,16 @@ impl Tree {
         }
     }
 
+    /// Asks the disk itself about these files. The watcher hears of a write only as it returns, and
+    /// a reader can see the file emptied well before that.
+    pub fn verify<'a>(&mut self, files: impl Iterator<Item = &'a AbsPath>) {
+        for file in files {
+            if self.files.get(file).is_some_and(|entry| Stamp::at(file) != Some(entry.stamp)) {
+                self.examine(file, Sighting::Created, false);
+            }
+        }
+    }
+
     /// More or fewer kinds of file may be followed from now on.
     pub fn reconfigure(&mut self, config: Arc<Config>) {
         let before = std::mem::replace(&mut self.config, config);

@@ -146,3 +146,36 @@ fn an_error_made_while_others_were_hidden_is_told_once_it_shows() {
     agent.edit("src/lib.rs", "{ 2 }", "{ true }").assert_errors(&[]);
     agent.edit("src/lib.rs", "= [1;", "= [1];").assert_errors(&["src/lib.rs:3"]);
 }
+
+#[test]
+fn a_syntax_error_in_an_unrelated_file_hides_no_fix() {
+    let in_python = python(
+        "
+        //- a/shapes.py
+        def area(width: object) -> None: ...
+        //- a/report.py
+        from .shapes import area
+        area('wide')
+        ",
+    );
+    let in_go = go(r#"
+        //- a/shapes.go
+        package a
+        func area(width any) any { return width }
+        //- a/report.go
+        package a
+        var Size = area("wide")
+    "#);
+    for (sandbox, ending, lenient) in
+        [(in_python, "py", "width: object"), (in_go, "go", "width any")]
+    {
+        let (agent, shapes) = (sandbox.agent(Droid).started(), format!("a/shapes.{ending}"));
+        let strict = format!("{} int", lenient.split(' ').next().unwrap());
+        let caller = format!("a/report.{ending}:2");
+        agent.edit(&shapes, lenient, &strict).assert_errors(&[&caller]);
+        let mend = format!("sed -i 's/{strict}/{lenient}/' {shapes}");
+        let told = agent.shell(&format!("mkdir other; echo '(' > other/x.{ending}; {mend}"));
+        told.assert_has("1 earlier error is fixed");
+        agent.edit(&shapes, lenient, &strict).assert_errors(&[&caller]);
+    }
+}

@@ -8,6 +8,7 @@ mod contexts;
 mod contract;
 mod dependents;
 mod freshness;
+mod halfway;
 mod hidden;
 mod history;
 mod inference;
