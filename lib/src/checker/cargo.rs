@@ -68,7 +68,7 @@ impl Cargo {
         {
             let assurance = match (build.covers(file, succeeded), succeeded) {
                 (true, _) => Assurance::Final,
-                (false, true) => Assurance::Unbuilt,
+                (false, true) => Assurance::Unbuilt("no crate includes it"),
                 (false, false) => Assurance::Skipped("the build stops before it".into()),
             };
             answers.insert(file.clone(), Answer { assurance, ..Answer::default() });

@@ -260,7 +260,7 @@ impl Run {
         for (file, assurance) in verdicts.unanswered {
             let (reason, is_unbuilt) = match assurance {
                 Assurance::Skipped(reason) => (reason, false),
-                Assurance::Unbuilt => (Assurance::UNBUILT.into(), true),
+                Assurance::Unbuilt(reason) => (reason.into(), true),
                 _ => ("it said nothing, so the file is unconfirmed".into(), false),
             };
             found.skip(

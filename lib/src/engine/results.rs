@@ -84,7 +84,7 @@ impl Engine {
         let (due, server) = (due.clone(), &spec.name);
         let notice = match assurance {
             Assurance::Skipped(reason) => Notice::Unchecked(format!("{server}: {reason}")),
-            Assurance::Unbuilt => Notice::Unchecked(format!("{server}: {}", Assurance::UNBUILT)),
+            Assurance::Unbuilt(reason) => Notice::Unchecked(format!("{server}: {reason}")),
             _ => Notice::Silent(server.clone()),
         };
         self.tell_of(file, &due, notice);

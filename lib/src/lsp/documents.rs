@@ -1,6 +1,6 @@
 //! Keeps a server's view equal to the disk, except for old text that is shown on purpose.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -54,6 +54,8 @@ pub(super) struct Documents {
     clock: u64,
     /// Counts changes to files that others may include.
     pub changes: u64,
+    /// Files whose packages gopls may have yet to load.
+    pub unloaded: BTreeSet<AbsPath>,
 }
 
 impl Documents {
@@ -103,6 +105,7 @@ impl Server {
         }
         self.send_text(file, text);
         self.document(file).replayed = true;
+        self.note_unloaded(file);
     }
 
     /// Brings the server up to date with the disk.
@@ -111,6 +114,9 @@ impl Server {
         let mut stale: Vec<_> = replayed.map(|(file, _)| file.clone()).collect();
         let mut changes = Vec::new();
         for (file, event) in events.files {
+            if event != DiskEvent::Deleted {
+                self.note_unloaded(&file);
+            }
             let document = self.documents.open.get_mut(&file);
             let hidden = document.is_some() && event == DiskEvent::Changed;
             match document {
@@ -129,6 +135,7 @@ impl Server {
                 Ok(text) => {
                     self.send_text(&file, Arc::new(text));
                     self.document(&file).replayed = false;
+                    self.note_unloaded(&file);
                 }
                 Err(_) => {
                     self.documents.count_change(&file);

@@ -13,6 +13,7 @@ mod hidden;
 mod history;
 mod inference;
 mod news;
+mod packages;
 mod pending;
 mod property;
 mod reports;

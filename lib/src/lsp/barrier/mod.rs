@@ -37,12 +37,8 @@ pub enum Assurance {
     Silent,
     /// The file cannot be checked, for this reason.
     Skipped(String),
-    /// The file is part of no build.
-    Unbuilt,
-}
-
-impl Assurance {
-    pub const UNBUILT: &str = "no crate includes it";
+    /// The file is part of no build, for this reason.
+    Unbuilt(&'static str),
 }
 
 /// What has been learned about a server while it ran.
