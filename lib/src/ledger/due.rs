@@ -54,6 +54,28 @@ impl Due {
         Self { epochs: Vec::new(), rank, excused: false, postponed: false }
     }
 
+    pub fn add(&mut self, author: Author, change: ChangeId, rank: Rank) {
+        self.excused &= rank != Rank::Named;
+        match self.epochs.last_mut() {
+            Some(epoch) if epoch.author == author => {
+                epoch.last = change;
+                if rank <= epoch.rank.max(Rank::Likely) {
+                    (epoch.rank, epoch.ranked_at) = (epoch.rank.min(rank), change);
+                }
+            }
+            _ => self.epochs.push(Epoch::new(author, change, rank)),
+        }
+    }
+
+    /// What a dropped epoch caused is laid to the one before, so the least likely cause goes.
+    pub fn trim(&mut self, most: usize) {
+        let inner = 1..self.epochs.len().saturating_sub(1);
+        let spare = inner.rev().max_by_key(|at| self.epochs[*at].rank);
+        if let Some(at) = spare.filter(|_| self.epochs.len() > most) {
+            self.epochs.remove(at);
+        }
+    }
+
     pub fn last_change(&self) -> ChangeId {
         self.epochs.last().map_or(0, |epoch| epoch.last)
     }

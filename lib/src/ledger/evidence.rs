@@ -9,7 +9,10 @@ use crate::text::{LineHashes, LineMap};
 use crate::tree::{Reader, Version};
 
 /// The changes, newest first, each with how the file differs from what it was before that one.
-pub struct Evidence<'a>(Vec<(&'a Change, Option<LineMap>)>);
+pub struct Evidence<'a> {
+    changes: Vec<(&'a Change, Option<LineMap>)>,
+    folder: AbsPath,
+}
 
 impl<'a> Evidence<'a> {
     pub fn gather(
@@ -31,23 +34,26 @@ impl<'a> Evidence<'a> {
             };
             Some(LineMap::between(&old, lines))
         };
-        Self(history.since(first).rev().map(|change| (change, map(change))).collect())
+        let changes = history.since(first).rev().map(|change| (change, map(change))).collect();
+        Self { changes, folder: file.join("..") }
     }
 
     pub fn author(&self, finding: &Finding) -> Option<Author> {
-        let wrote = self
-            .0
-            .iter()
-            .find(|(_, map)| map.as_ref().is_some_and(|map| map.wrote(finding.start.line)));
+        let wrote = |map: &LineMap| map.wrote(finding.start.line);
+        let writer = self.changes.iter().find(|(_, map)| map.as_ref().is_some_and(wrote));
         let names_it =
-            |change: &Change| change.names.iter().any(|name| mentions(&finding.text, name));
-        wrote
-            .or_else(|| self.0.iter().find(|(change, _)| names_it(change)))
-            .map(|(change, _)| change.author)
+            |change: &&Change| change.names.iter().any(|name| mentions(&finding.text, name));
+        // A name may be declared in many places.
+        let is_far = |change: &&Change| {
+            change.files.iter().all(|entry| entry.path.join("..") != self.folder)
+        };
+        let namers = self.changes.iter().map(|(change, _)| *change).filter(names_it);
+        let change = writer.map(|(change, _)| *change).or_else(|| namers.min_by_key(is_far));
+        change.map(|change| change.author)
     }
 
     /// The last to change the file at all.
     pub fn editor(&self) -> Option<Author> {
-        self.0.iter().find(|(_, map)| map.is_some()).map(|(change, _)| change.author)
+        self.changes.iter().find(|(_, map)| map.is_some()).map(|(change, _)| change.author)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::path::AbsPath;
 use crate::tree::Version;
 
-const MOST_CHANGES: usize = 128;
+pub const MOST_CHANGES: usize = 128;
 const MOST_FILES: usize = 4_000;
 
 pub type ChangeId = u64;

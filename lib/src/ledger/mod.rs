@@ -33,6 +33,7 @@ use crate::finding::Finding;
 use crate::path::AbsPath;
 use crate::text::LineHashes;
 
+/// For one file. A whole project's due keeps as many as can be replayed.
 const MOST_EPOCHS: usize = 12;
 
 pub type FindingId = u64;
@@ -125,20 +126,10 @@ impl Ledger {
 
     pub fn mark(&mut self, file: &AbsPath, author: Author, change: ChangeId, rank: Rank) {
         for key in [Some(file.clone()), self.whole.clone()].into_iter().flatten() {
+            let is_root = self.whole.as_ref() == Some(&key);
             let due = self.want(key, rank);
-            due.excused &= rank != Rank::Named;
-            match due.epochs.last_mut() {
-                Some(epoch) if epoch.author == author => {
-                    epoch.last = change;
-                    if rank <= epoch.rank.max(Rank::Likely) {
-                        (epoch.rank, epoch.ranked_at) = (epoch.rank.min(rank), change);
-                    }
-                }
-                _ => due.epochs.push(Epoch::new(author, change, rank)),
-            }
-            if due.epochs.len() > MOST_EPOCHS {
-                due.epochs.remove(1);
-            }
+            due.add(author, change, rank);
+            due.trim(if is_root { history::MOST_CHANGES } else { MOST_EPOCHS });
         }
     }
 

@@ -1,7 +1,9 @@
 //! Who is told, and who is answerable: sessions, subagents, other agents and people.
 
-use super::python;
-use crate::support::{Claude, Codex, Droid, HARNESSES};
+use rustix::process::Signal;
+
+use super::{go, python};
+use crate::support::{Claude, Codex, Droid, HARNESSES, signal};
 
 const FILES: &str = "
     //- broken.py
@@ -211,4 +213,21 @@ fn what_droids_ide_has_reported_is_dropped() {
     agent.edit_in_ide("a.fake", "fine", new, &[(1, "seen by both")]).assert_errors(&["a.fake:2"]);
     agent.next_hook().assert_silent();
     agent.stop().assert_errors(&["a.fake:1", "a.fake:2"]);
+}
+
+#[test]
+fn many_turns_that_one_check_covers_each_keep_their_author() {
+    let sandbox = go("//- a.go\npackage a").with_config("[policy]\nend_of_turn_only = true");
+    let agents = [Droid, Codex].map(|harness| sandbox.agent(harness).started());
+    let gopls = sandbox.status()["servers"][0]["pid"].as_u64().unwrap() as u32;
+    signal(gopls, Signal::STOP);
+    let mut places = [Vec::new(), Vec::new()];
+    for turn in 10..26 {
+        agents[turn % 2].write(&format!("f{turn}.go"), "package a\nvar _ = gone\n");
+        places[turn % 2].push(format!("f{turn}.go:2"));
+    }
+    signal(gopls, Signal::CONT);
+    for (agent, places) in agents.iter().zip(places) {
+        assert_eq!(agent.stop().errors(), places);
+    }
 }
