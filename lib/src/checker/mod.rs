@@ -117,6 +117,11 @@ impl Checker {
         }
     }
 
+    /// Has the server look again at what it has found outside the workspace's sources.
+    pub fn unsettle(&self) {
+        self.mailbox().events.reconfigure = true;
+    }
+
     /// The last lines that its server logged.
     pub fn log(&self) -> Vec<String> {
         self.mailbox()

@@ -9,6 +9,7 @@ use crate::impact::is_translation_unit;
 use crate::ledger::{AgentId, Author};
 use crate::logging;
 use crate::lsp::DiskEvent;
+use crate::tree::Event;
 
 /// Past this many changed packages, a new server is quicker than an informed one.
 const MOST_PACKAGES: usize = 20;
@@ -21,7 +22,7 @@ impl Engine {
 
     /// Tells the checkers what changed on disk, and spoils the jobs that may have seen a mixture.
     pub(super) fn pass_on_events(&mut self) {
-        for (file, event) in self.tree.take_events() {
+        for Event { file, event, folder } in self.tree.take_events() {
             if self.projects.values().any(|project| project.is_writing(&file)) {
                 self.tree.overlook(&file);
                 continue;
@@ -32,6 +33,12 @@ impl Engine {
                     && self.tree.imports.importers(&file).next().is_some();
                 let upsets = is_included_unit || project.is_configured_by(&file, &self.tree);
                 project.checker.tell(file.clone(), event, upsets);
+                // ty remembers that a folder was missing, or was there, until told otherwise.
+                if let Some(folder) =
+                    folder.as_ref().filter(|_| project.spec.strategy == Strategy::Pull)
+                {
+                    project.checker.tell(folder.clone(), event, false);
+                }
                 let sees_only_its_files =
                     project.spec.single_file || project.spec.strategy == Strategy::Auto;
                 let heeds = project.running.is_some() && project.heeds(&file, &self.tree);
@@ -118,7 +125,11 @@ impl Engine {
             .values_mut()
             .fold(false, |any, toolchain| toolchain.router.refresh() | any)
         {
-            let relaunched = self.reroute().into_iter().collect();
+            // New packages or compile flags have an author. A new server's findings have none.
+            let mut installed = self.heed_installs();
+            self.installed.append(&mut installed);
+            let mut relaunched = BTreeSet::from_iter(self.reroute());
+            relaunched.retain(|id| !self.installed.contains(id));
             self.record(Author::Nobody, Vec::new(), &relaunched);
         }
     }

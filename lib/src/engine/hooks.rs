@@ -201,7 +201,10 @@ impl Engine {
                 }
             }
             EventKind::BatchEnd => agent.batches = true,
-            EventKind::Stop(stop) => agent.background = stop.background,
+            EventKind::Stop(stop) => {
+                agent.background = stop.background;
+                self.recheck_standing(hook);
+            }
             EventKind::End => (agent.ended, agent.background) = (true, false),
             EventKind::Start(_) | EventKind::Poll => {}
         }

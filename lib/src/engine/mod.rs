@@ -21,6 +21,7 @@ mod news;
 mod pace;
 mod projects;
 mod reads;
+mod recheck;
 mod replay;
 mod rerouting;
 mod results;

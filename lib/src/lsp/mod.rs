@@ -28,6 +28,7 @@ pub use workspace_edit::{Operation, operations};
 
 use crate::config::{Config, Strategy};
 use crate::path::AbsPath;
+use crate::platform::Stamp;
 use crate::routing::Launch;
 use crate::text::{Encoding, Text};
 
@@ -38,6 +39,8 @@ pub struct Server {
     connection: Arc<Connection>,
     documents: documents::Documents,
     habits: barrier::Habits,
+    /// On the scale of a file's [`Stamp`].
+    started_ns: i64,
     notes: Option<Box<dyn Any + Send + Sync>>,
 }
 
@@ -56,6 +59,7 @@ impl Server {
             connection,
             documents: Default::default(),
             habits: Default::default(),
+            started_ns: Stamp::now_ns(),
             notes: None,
         })
     }

@@ -3,6 +3,7 @@
 //! After [`Tree::refresh`], the tree holds every write that finished before the call. Differences
 //! pile up as unsettled until someone who can tell whose they are takes them.
 
+mod events;
 mod rules;
 mod scan;
 mod store;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use events::Event;
 pub use rules::is_foreign_folder;
 pub use store::{Content, Reader, Store, Version};
 use xxhash_rust::xxh3::xxh3_64;
@@ -173,11 +175,6 @@ impl Tree {
 
     pub fn old_version(&self, path: &AbsPath) -> Option<Version> {
         self.unsettled.get(path).map(|content| content.version)
-    }
-
-    /// What servers must be told.
-    pub fn take_events(&mut self) -> Vec<(AbsPath, DiskEvent)> {
-        std::mem::take(&mut self.touched)
     }
 
     /// Takes the file's change to be no change.

@@ -12,6 +12,7 @@ mod halfway;
 mod hidden;
 mod history;
 mod inference;
+mod layout;
 mod news;
 mod packages;
 mod pending;

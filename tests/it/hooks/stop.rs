@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{python, shorten_budgets};
+use super::{clang, go, python, rust, shorten_budgets};
 use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
 
 const ONE_OLD_ERROR: &str = "//- a.py\nold: int = 'text'\nv: int = 1\nw: int = 2";
@@ -106,5 +106,24 @@ fn a_subagent_is_held_for_its_own_errors_only() {
         child.stop_again().assert_silent();
         child.edit("a.py", "'two'", "2");
         parent.stop().assert_errors(&["a.py:2"]);
+    }
+}
+
+#[test]
+fn an_error_that_an_unfollowed_file_has_mended_holds_no_turn() {
+    let embedding = "package a\nimport _ \"embed\"\n//go:embed data/*.txt\nvar Data string\n";
+    let including = "pub const DATA: &str = include_str!(\"../data/a.txt\");\n";
+    for (sandbox, file, text) in [
+        (go("//- a.go\npackage a"), "a.go", embedding),
+        (rust("//- src/lib.rs\n"), "src/lib.rs", including),
+        (clang("//- a.c\n"), "a.c", "#include \"data/a.txt\"\n"),
+    ] {
+        let agent = sandbox.agent(Codex).started();
+        assert_eq!(agent.write(file, text).errors().len(), 1);
+        assert_eq!(agent.stop().errors().len(), 1);
+        agent.write(file, &text.replace("data/", "files/")).assert_has("1 new error");
+        agent.write("files/a.txt", "\n");
+        agent.stop().assert_silent();
+        sandbox.lsphook(&["check", file]).assert_code(0);
     }
 }

@@ -10,6 +10,7 @@ use super::{Assurance, Raw};
 use crate::config::Strategy;
 use crate::lsp::{Server, uri_of};
 use crate::path::AbsPath;
+use crate::platform::Stamp;
 
 /// Asking about a file loads its package alone. For more, the known ones are first loaded together.
 const LOADED_SINGLY: usize = 4;
@@ -40,13 +41,23 @@ impl Server {
                 raw.insert(file.clone(), (Vec::new(), Assurance::Unbuilt(reason)));
             }
         }
-        // Once a cycle is gone, gopls may hide a package's real errors for good.
-        let mut messages =
-            raw.values().flat_map(|(items, _)| items).filter_map(|item| item["message"].as_str());
-        let has_cycle = messages.any(|message| message.contains("import cycle"));
+        self.look_for_stuck_state(&raw);
+        Ok(raw)
+    }
+
+    /// Once an import cycle is gone, gopls may hide a package's real errors for good. And it never
+    /// looks again for a file to embed.
+    fn look_for_stuck_state(&mut self, raw: &Raw) {
+        let mut has_cycle = false;
+        for (file, (items, _)) in raw {
+            for message in items.iter().filter_map(|item| item["message"].as_str()) {
+                has_cycle |= message.contains("import cycle");
+                let stamp = embedded_path(file, message).and_then(|path| Stamp::at(&path));
+                self.habits.spoiled |= stamp.is_some_and(|it| it.changed_ns > self.started_ns);
+            }
+        }
         self.habits.spoiled |= self.habits.had_import_cycle && !has_cycle;
         self.habits.had_import_cycle = has_cycle;
-        Ok(raw)
     }
 
     /// Has gopls load the packages of the files that have changed. Gives those that are in none.
@@ -90,6 +101,14 @@ impl Server {
 
 fn command(name: &str, argument: Value) -> Value {
     json!({"command": name, "arguments": [argument]})
+}
+
+/// For an error about a `go:embed` pattern, the path before its first wildcard.
+fn embedded_path(file: &AbsPath, message: &str) -> Option<AbsPath> {
+    let (pattern, _) = message.strip_prefix("pattern ")?.split_once(": ")?;
+    let names = pattern.trim_start_matches("all:").split('/');
+    let fixed = names.take_while(|name| !name.contains(['*', '?', '[']));
+    Some(fixed.fold(file.parent()?, |folder, name| folder.join(name)))
 }
 
 fn is_about_orphan(item: &Value) -> bool {

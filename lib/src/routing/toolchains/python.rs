@@ -11,6 +11,7 @@ use crate::routing::programs;
 
 const CHECKER_FILES: &[&str] = &["pyrightconfig.json", "ty.toml", "pyrefly.toml"];
 const CHECKER_TABLES: &[&str] = &["pyright", "basedpyright", "ty", "pyrefly"];
+const PACKAGE_FOLDERS: &[&str] = &["src", "python"];
 const PACKAGE_FILES: &[&str] = &["setup.py", "Pipfile"];
 /// These may list requirements of their own, but import from the project around them.
 const SIDE_FOLDERS: &[&str] = &["test", "tests", "doc", "docs", "requirements"];
@@ -48,6 +49,11 @@ pub(super) fn project(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> P
         }
         None => users,
     };
+    // Servers look for the project's packages in these only if they are there at the start.
+    let holds_packages =
+        |name: &&str| survey.has(&root, name) && !survey.has(&root.join(name), "__init__.py");
+    let layout: Vec<_> = PACKAGE_FOLDERS.iter().copied().filter(holds_packages).collect();
+    project.revision = json!([project.revision, layout]);
     project.description = python.as_ref().map(AbsPath::to_string);
     project.dependencies = packages;
 
