@@ -1,8 +1,11 @@
 //! Keeps each project's launch current, and hands on the work of one that is no longer led to.
 
+use std::collections::BTreeSet;
+
 use super::Engine;
 use super::projects::ProjectId;
-use crate::ledger::{Author, Rank};
+use crate::ledger::{AgentId, Author, ChangeId, Rank};
+use crate::path::AbsPath;
 use crate::routing::Purpose;
 
 impl Engine {
@@ -16,6 +19,8 @@ impl Engine {
         let mut relaunched = Vec::new();
         for id in self.projects.keys().copied().collect::<Vec<_>>() {
             let sample = self.projects[&id].sample.clone();
+            let users = self.agents.iter().filter(|(_, agent)| agent.projects.contains(&id));
+            let users: Vec<_> = users.map(|(id, _)| id).collect();
             let mut launch = None;
             for toolchain in self.toolchains.keys().copied().collect::<Vec<_>>() {
                 let found = [Purpose::Diagnostics, Purpose::Navigation]
@@ -37,7 +42,7 @@ impl Engine {
                         relaunched.push(id);
                     }
                 }
-                None => self.retire(id),
+                None => self.retire(id, &users),
             }
         }
         self.serve_unserved();
@@ -45,7 +50,7 @@ impl Engine {
     }
 
     /// Whatever was waiting for this project goes to the one that takes its place.
-    fn retire(&mut self, id: ProjectId) {
+    fn retire(&mut self, id: ProjectId, users: &[AgentId]) {
         let Some(mut project) = self.projects.remove(&id) else { return };
         project.cancel();
         for (file, due) in &project.ledger.dues {
@@ -57,25 +62,53 @@ impl Engine {
                 }
             }
         }
+        for (file, record) in project.ledger.records {
+            if record.findings.is_empty() || self.tree.get(&file).is_none() {
+                continue;
+            }
+            let heirs = users.iter().flat_map(|user| self.projects_for(*user, &file).0);
+            let heirs: BTreeSet<_> = heirs.collect();
+            // Another server would word them differently.
+            let heir = self
+                .projects
+                .iter_mut()
+                .find(|(id, heir)| heirs.contains(id) && heir.spec.name == project.spec.name);
+            if let Some((_, heir)) = heir {
+                heir.ledger.inherit(&file, record.findings);
+            }
+        }
     }
 
+    /// Checks what was changed while it had no server, with the hook that finds one.
     fn serve_unserved(&mut self) {
         let unserved = self.agents.iter().flat_map(|(id, agent)| {
             agent.unserved.iter().map(move |(file, change)| (id, file.clone(), *change))
         });
-        for (agent, file, change) in unserved.collect::<Vec<_>>() {
-            let (projects, _) = self.projects_for(agent, &file);
-            for project in self
-                .projects
-                .iter_mut()
-                .filter(|(id, _)| projects.contains(id))
-                .map(|(_, project)| project)
-            {
-                project.ledger.mark(&file, Author::Agent(agent), change, Rank::Named);
+        let mut unserved: Vec<_> = unserved.collect();
+        unserved.sort_by_key(|(.., change)| *change);
+        for (id, file, change) in unserved {
+            if !self.mark_late(id, &file, change, Rank::Named) {
+                continue;
             }
-            if let Some(agent) = self.agents.get_mut(agent).filter(|_| !projects.is_empty()) {
+            for dependent in self.tree.imports.dependents(std::slice::from_ref(&file), usize::MAX) {
+                if self.tree.get(&dependent).is_some_and(|entry| !entry.ignored) {
+                    self.mark_late(id, &dependent, change, Rank::Rest);
+                }
+            }
+            if let Some(agent) = self.agents.get_mut(id) {
                 agent.unserved.remove(&file);
+                agent.answered = agent.answered.min(change - 1);
             }
         }
+    }
+
+    /// Says whether the file has a checker now.
+    fn mark_late(&mut self, agent: AgentId, file: &AbsPath, change: ChangeId, rank: Rank) -> bool {
+        let (ids, _) = self.projects_for(agent, file);
+        let projects = self.projects.iter_mut().filter(|(id, _)| ids.contains(id));
+        for (_, project) in projects.filter(|(_, it)| rank == Rank::Named || !it.spec.single_file) {
+            project.ledger.mark(file, Author::Agent(agent), change, rank);
+        }
+        !ids.is_empty()
     }
 }

@@ -58,7 +58,7 @@ impl Due {
         self.excused &= rank != Rank::Named;
         match self.epochs.last_mut() {
             Some(epoch) if epoch.author == author => {
-                epoch.last = change;
+                epoch.last = epoch.last.max(change);
                 if rank <= epoch.rank.max(Rank::Likely) {
                     (epoch.rank, epoch.ranked_at) = (epoch.rank.min(rank), change);
                 }

@@ -269,6 +269,13 @@ impl Ledger {
         }
     }
 
+    /// Takes over what another ledger knew of the file, for its next check to confirm.
+    pub fn inherit(&mut self, file: &AbsPath, findings: Vec<Tracked>) {
+        let is_owed = findings.iter().any(|tracked| tracked.origin != Origin::Old);
+        self.want(file.clone(), if is_owed { Rank::Likely } else { Rank::Baseline });
+        self.missing.put(file, Epoch::new(Author::Nobody, 0, Rank::Idle), findings);
+    }
+
     /// The missing findings that are gone for good: the write is over, and its result checked.
     pub fn release_missing(&mut self, is_over: impl Fn(&AbsPath, &Epoch) -> bool) -> Vec<Tracked> {
         self.missing.release(|file, write| is_over(file, write) && !self.dues.contains_key(file))

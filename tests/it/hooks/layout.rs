@@ -1,6 +1,6 @@
-//! Folders that come, go and move while a server runs.
+//! A project whose shape changes while its server runs.
 
-use super::{clang, python};
+use super::{clang, go, python};
 use crate::support::{Codex, Sandbox};
 
 const PACKAGE: &str = "
@@ -42,4 +42,39 @@ fn errors_from_new_compile_flags_are_the_agents() {
     let sandbox = clang("//- a.c\nint old = gone;\n#ifdef EXTRA\nint extra = lost;\n#endif");
     let agent = sandbox.agent(Codex).started();
     agent.shell("sed -i 's/cc /cc -DEXTRA /' compile_commands.json").assert_errors(&["a.c:3"]);
+}
+
+#[test]
+fn errors_keep_their_origin_when_their_files_join_another_project() {
+    let modules = go("
+        //- a.go
+        package a
+        //- sub/go.mod
+        module sub
+        //- sub/b.go
+        package b
+        var Old = gone
+        var Own = 1
+    ");
+    let packages = python("//- sub/pyproject.toml\n//- sub/b.py\n\nold = gone\nown = 1");
+    for (sandbox, file, join) in [
+        (modules, "sub/b.go", "go work init . sub"),
+        (packages, "sub/b.py", "rm sub/pyproject.toml"),
+    ] {
+        let (agent, own) = (sandbox.agent(Codex).started(), format!("{file}:3"));
+        agent.edit(file, "= 1", "= lost").assert_errors(&[&own]);
+        agent.shell(join).and(agent.later()).assert_silent();
+        agent.stop().assert_errors(&[&own]);
+    }
+}
+
+#[test]
+fn a_change_made_with_no_compile_flags_is_checked_once_there_are_some() {
+    let sandbox = clang(
+        "//- a.h\nint area(int);\n//- a.c\n#include \"a.h\"\nint a(void) { return area(1); }",
+    );
+    sandbox.sh("mv compile_commands.json flags.txt").ok();
+    let agent = sandbox.agent(Codex).started();
+    agent.edit("a.h", "(int)", "(void)").assert_has("no compile flags");
+    agent.shell("mv flags.txt compile_commands.json").assert_errors(&["a.c:2"]);
 }
