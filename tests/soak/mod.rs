@@ -193,6 +193,7 @@ impl Figures {
         row("Errors made", &format!("{made}, of which {prompt} were told in the same tool result"));
         row("Stale errors", &self.sum(|it| it.stale));
         row("Lost errors", &self.sum(|it| it.lost));
+        row("Errors back before their fix was checked", &self.sum(|it| it.excused));
         row("Errors told twice", &self.sum(|it| it.repeated));
         row("Processes left over", &self.left_over);
         row(

@@ -71,6 +71,8 @@ pub struct Tally {
     /// Told in the result of the edit that made them.
     pub prompt: usize,
     pub repeated: usize,
+    /// Told before, and back before the edit that mended them was checked.
+    pub excused: usize,
     /// Told, though gone, old or another session's.
     pub stale: usize,
     /// Passed over in silence, or never told.
@@ -86,13 +88,17 @@ pub struct Session<'s> {
     pairs: [Pair; 3],
     lines_made: usize,
     told: BTreeSet<String>,
+    /// Told, and then mended by an edit that was not checked. If it is back before a check, it has
+    /// been there all along for all that the agent has heard.
+    unconfirmed: BTreeSet<String>,
 }
 
 impl<'s> Session<'s> {
     /// Writes the session's files, each pair with one old error.
     pub fn new(sandbox: &'s Sandbox, agent: Agent<'s>, name: String, random: TestRng) -> Self {
-        let (tally, pairs, told) = Default::default();
-        let session = Self { agent, tally, random, sandbox, name, pairs, lines_made: 0, told };
+        let (tally, pairs, lines_made, told, unconfirmed) = Default::default();
+        let session =
+            Self { agent, tally, random, sandbox, name, pairs, lines_made, told, unconfirmed };
         for (index, language) in LANGUAGES.iter().enumerate() {
             sandbox.write(session.own(language.library), language.lenient);
             sandbox.write(session.own(language.user), session.user_text(index));
@@ -142,11 +148,18 @@ impl<'s> Session<'s> {
             1..=2 => self.agent.shell(&format!("{print} > {file}")),
             _ => self.agent.write(&file, &text),
         };
+        if told.contains("not checked") {
+            self.unconfirmed.extend(&self.told - &self.standing());
+        }
         self.hear(&told, Cue::Other);
         for error in &self.standing() - &before {
             self.tally.made += 1;
+            let may_be_known = self.unconfirmed.remove(&error);
             if self.told.contains(&error) {
                 self.tally.prompt += 1;
+            } else if may_be_known {
+                self.tally.excused += 1;
+                self.told.insert(error);
             } else if !told.contains("not checked") {
                 eprintln!("{} was not told of `{error}`, but:\n{told}", self.label());
                 self.tally.lost += 1;
@@ -157,6 +170,7 @@ impl<'s> Session<'s> {
     /// With the broker at rest, the next hook must bring all that is still untold.
     pub fn collect(&mut self) {
         self.hear(&self.agent.next_hook(), Cue::Other);
+        self.unconfirmed.clear();
         for error in &self.standing() - &self.told {
             eprintln!("{} was never told of `{error}`", self.label());
             self.tally.lost += 1;

@@ -250,11 +250,11 @@ impl Engine {
                 _ => agent.calls.clear(),
             }
         }
-        if matches!(hook.kind(), EventKind::Before(_)) {
-            // The tool runs once this is sent, and a successor must know whose it is.
+        let receipt = delivery.receipt;
+        if matches!(hook.kind(), EventKind::Before(_)) || receipt != 0 {
+            // A successor must know whose tool runs next, and which errors were called fixed.
             self.save();
         }
-        let receipt = delivery.receipt;
         if hook.replies.send(Response::Report(delivery)).is_err() {
             self.close_receipt(receipt, false);
         }
