@@ -54,7 +54,7 @@ pub(super) struct Documents {
     clock: u64,
     /// Counts changes to files that others may include.
     pub changes: u64,
-    /// Files whose packages gopls may have yet to load.
+    /// Changed files that gopls or rust-analyzer may have yet to take in.
     pub unloaded: BTreeSet<AbsPath>,
 }
 
@@ -155,6 +155,13 @@ impl Server {
                 .notify("workspace/didChangeConfiguration", json!({"settings": settings}));
         }
         self.close_least_used();
+    }
+
+    fn note_unloaded(&mut self, file: &AbsPath) {
+        let spec = &self.launch.spec;
+        if matches!(spec.strategy, Strategy::Gopls | Strategy::RustAnalyzer) && spec.handles(file) {
+            self.documents.unloaded.insert(file.clone());
+        }
     }
 
     pub(super) fn reopen(&mut self, file: &AbsPath) {

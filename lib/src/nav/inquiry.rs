@@ -233,7 +233,7 @@ impl<'a> Inquiry<'a> {
     pub async fn guide(&self, checker: &Arc<Checker>) -> Result<Guide<'_>> {
         let (since, name) = (Instant::now(), checker.launch().spec.name.clone());
         let mut lease = checker.lease().await.with_context(|| name.clone())?;
-        lease.server()?.load_packages().await.with_context(|| name.clone())?;
+        lease.server()?.load_changes().await.with_context(|| name.clone())?;
         let connection = lease.server()?.connection().clone();
         self.spent(&format!("wait for {name}"), since);
         let consulted = &mut self.state().consulted;

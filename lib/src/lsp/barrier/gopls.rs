@@ -7,7 +7,6 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Assurance, Raw};
-use crate::config::Strategy;
 use crate::lsp::{Server, uri_of};
 use crate::path::AbsPath;
 use crate::platform::Stamp;
@@ -61,7 +60,7 @@ impl Server {
     }
 
     /// Has gopls load the packages of the files that have changed. Gives those that are in none.
-    pub async fn load_packages(&mut self) -> Result<BTreeSet<AbsPath>> {
+    pub(super) async fn load_packages(&mut self) -> Result<BTreeSet<AbsPath>> {
         let is_go = |file: &&AbsPath| file.extension().is_some_and(|ending| ending == "go");
         let files = self.documents.unloaded.iter().filter(is_go);
         let files: Vec<_> = files.filter(|file| !self.is_ignored(file)).cloned().collect();
@@ -76,13 +75,6 @@ impl Server {
             answer.as_ref().is_err_and(|refusal| refusal.message.contains("no package metadata"))
         });
         Ok(excluded.map(|(file, _)| file).collect())
-    }
-
-    /// Notes a file that may now belong to a package that the server does not know.
-    pub(in crate::lsp) fn note_unloaded(&mut self, file: &AbsPath) {
-        if self.launch.spec.strategy == Strategy::Gopls {
-            self.documents.unloaded.insert(file.clone());
-        }
     }
 
     async fn diagnose(&mut self, files: &[AbsPath]) -> Result<()> {

@@ -85,6 +85,18 @@ impl Server {
         Ok(answers)
     }
 
+    /// Makes sure that the next answer covers the files that the server has only been told about.
+    pub async fn load_changes(&mut self) -> Result<()> {
+        if self.launch.spec.strategy == Strategy::Gopls {
+            return self.load_packages().await.map(drop);
+        }
+        // rust-analyzer reads them in the background, but takes an opened text at once.
+        for file in std::mem::take(&mut self.documents.unloaded) {
+            let _ = self.open(&file);
+        }
+        Ok(())
+    }
+
     /// Its answers can no longer be trusted, and a new server's can.
     pub fn is_spoiled(&self) -> bool {
         self.habits.spoiled
