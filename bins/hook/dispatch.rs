@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use lsphook_core::client::{Budget, Client, Reply, Unreachable};
 use lsphook_core::config::Loader;
 use lsphook_core::environment::Environment;
-use lsphook_core::event::{Call, Event, EventKind, OldText, Report};
+use lsphook_core::event::{Call, Event, EventKind, OldText, Report, Shell};
 use lsphook_core::limits;
 use lsphook_core::path::AbsPath;
 use lsphook_core::report::Notice;
@@ -29,6 +29,9 @@ const LIBRARY_FOLDERS: &[&str] = &[
     "usr",
     "Library",
 ];
+
+/// A longer command is mostly text to be written.
+const MOST_WORDS: usize = 200;
 
 pub struct Dispatch<'a> {
     pub runtime: &'a Runtime,
@@ -117,6 +120,13 @@ impl<'a> Dispatch<'a> {
                     .filter(|root| *root != home.root && root.join(".git").exists()),
             );
         }
+        let mentioned = call.shell.iter().flat_map(|shell| mentioned_files(shell, &event.cwd));
+        for file in mentioned.filter(|file| file.starts_with(&home.root) && !is_library(&file)) {
+            let root = root_of(&file);
+            if root != home.root && !roots.contains(&root) && self.is_source(&root, &file) {
+                roots.insert(root);
+            }
+        }
         let others = roots
             .into_iter()
             .map(|root| (root.clone(), with_files(&event, |file| root_of(file) == root)))
@@ -176,6 +186,20 @@ impl Budget for Configured<'_> {
             }
         })
     }
+}
+
+/// The files that a command may mean, as far as its words and its `cd`s tell.
+fn mentioned_files(shell: &Shell, cwd: &AbsPath) -> impl Iterator<Item = AbsPath> {
+    let words = shell.command.split(|it: char| it.is_whitespace() || "'\"<>|&;()".contains(it));
+    let (mut folder, mut previous) = (cwd.clone(), "");
+    words.filter(|word| !word.is_empty()).take(MOST_WORDS).filter_map(move |word| {
+        if std::mem::replace(&mut previous, word) == "cd" {
+            folder = folder.join(word);
+            return None;
+        }
+        let file = word.contains('.').then(|| folder.join(word))?;
+        file.parent().is_some_and(|it| it != *cwd && it.is_dir()).then(|| file.canonical())
+    })
 }
 
 /// Drops the hints that are too large to be of use, so that the rest fits the socket.

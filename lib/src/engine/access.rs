@@ -49,6 +49,7 @@ pub struct Survey {
     pub manifests: Vec<AbsPath>,
     /// Why `sources` may lack some.
     pub gap: Option<String>,
+    pub nested_work_trees: Vec<AbsPath>,
 }
 
 pub(super) enum Ask {
@@ -110,6 +111,7 @@ impl Engine {
                     sources,
                     manifests,
                     gap: self.tree.gap().cloned(),
+                    nested_work_trees: self.tree.nested().cloned().collect(),
                 });
             }
             Ask::Route { files, purpose, toolchain, command, reply } => {

@@ -143,6 +143,9 @@ pub(super) async fn run(
     for (folder, gap) in folders.iter().zip(survey.gap.iter().cycle()) {
         found.skip(folder, gap.clone(), false);
     }
+    for nested in survey.nested_work_trees.iter().filter(is_wanted) {
+        found.skip(nested, "a git work tree of its own is checked only by name".into(), true);
+    }
     for file in named.iter().filter(|file| !routed.has(file)) {
         found.skip(file, "no server is known for this kind of file".into(), false);
     }

@@ -24,7 +24,7 @@ use crate::lsp::DiskEvent;
 use crate::path::AbsPath;
 use crate::platform::Stamp;
 use crate::text::{self, Unreadable};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, is_work_tree};
 
 pub struct Tree {
     root: AbsPath,
@@ -124,6 +124,11 @@ impl Tree {
 
     pub fn gap(&self) -> Option<&String> {
         self.folders.gap.as_ref()
+    }
+
+    /// The work trees inside this one, each of which is a workspace of its own.
+    pub fn nested(&self) -> impl Iterator<Item = &AbsPath> {
+        self.folders.nested.iter().filter(|folder| is_work_tree(folder))
     }
 
     pub fn size(&self) -> (usize, usize) {

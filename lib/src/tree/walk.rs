@@ -8,6 +8,7 @@ use super::rules::{self, RULE_FILES, Rules};
 use crate::limits;
 use crate::path::AbsPath;
 use crate::platform::{WatchId, Watcher};
+use crate::workspace::is_work_tree;
 
 pub struct Folders {
     root: AbsPath,
@@ -21,6 +22,8 @@ pub struct Folders {
     queue: VecDeque<AbsPath>,
     /// Why some of the workspace is not followed.
     pub gap: Option<String>,
+    /// The work trees inside this one that are not ignored. Some may be gone by now.
+    pub nested: BTreeSet<AbsPath>,
 }
 
 struct Folder {
@@ -49,6 +52,7 @@ impl Folders {
             watched: HashMap::new(),
             queue: VecDeque::new(),
             gap: None,
+            nested: BTreeSet::new(),
         }
     }
 
@@ -137,6 +141,7 @@ impl Folders {
             if let Some((id, watcher)) = watch.zip(self.watcher.as_ref()) {
                 watcher.remove(id);
             }
+            self.nested.extend((!ignored && is_work_tree(&path)).then_some(path));
             return None;
         }
         let outer = match path.parent().filter(|_| !is_root) {

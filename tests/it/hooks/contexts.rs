@@ -173,6 +173,17 @@ fn work_trees_are_separate_workspaces() {
     sandbox.lsphook(&["check"]).stdout.assert_errors(&["broken.py:1"]);
 }
 
+#[test]
+fn a_command_that_names_a_file_of_a_nested_repository_is_checked_there() {
+    let sandbox = python("//- one/a.py\na = 1\n//- two/src/b.py\nb = 1");
+    sandbox.sh("git init -q one && git init -q two").ok();
+    let agent = sandbox.agent(Codex).started();
+    agent.shell("sed -i s/1/gone/ one/a.py").assert_errors(&["one/a.py:1"]);
+    agent.shell("cd two && echo gone>>src/b.py").assert_errors(&["two/src/b.py:2"]);
+    sandbox.lsphook(&["check"]).assert_code(3).all().assert_line(&["one, two", "work tree"]);
+    sandbox.lsphook(&["check", "one"]).stdout.assert_errors(&["one/a.py:1"]);
+}
+
 const CALLER: &str = "
     //- shapes.py
     def area(w: int) -> int:
