@@ -86,7 +86,8 @@ impl<'a> Simple<'a> {
     fn shown(&self) -> Option<Vec<&'a str>> {
         let (program, arguments) = self.program().filter(|_| !self.redirected)?;
         let files = viewers::files(program, arguments)?;
-        Some(if files.is_empty() { self.input_file.into_iter().collect() } else { files })
+        let input = self.input_file.filter(|file| !file.is_empty());
+        Some(if files.is_empty() { input.into_iter().collect() } else { files })
     }
 
     /// Loops, branches, groups and functions, whose parts may not run or may be redirected.

@@ -59,6 +59,7 @@ fn commands_that_do_not_or_may_not() {
         "true || (ls; cat a.py)",
         "cd -; cat a.py",
         "cat 'a.py",
+        "cat < ''",
     ] {
         assert_eq!(reads(command), [""; 0], "{command}");
     }
