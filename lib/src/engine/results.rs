@@ -57,11 +57,14 @@ impl Engine {
             !is_overtaken(file) && (ledger.whole.is_some() || ledger.dues.contains_key(file))
         });
         let files: Vec<_> = records.keys().cloned().collect();
-        for (file, assurance) in unanswered {
-            self.leave_unanswered(id, &file, assurance);
-        }
+        // A whole project's check has a record for these too, which takes the due and any notice.
+        let with_due = |(file, why)| Some((ledger.dues.get(&file)?.clone(), file, why));
+        let unanswered: Vec<_> = unanswered.into_iter().filter_map(with_due).collect();
         for (file, record) in records {
             self.commit_record(id, &file, record);
+        }
+        for (due, file, assurance) in unanswered {
+            self.leave_unanswered(id, &file, &due, assurance);
         }
         let Some(project) = self.projects.get_mut(&id) else { return };
         let (mut masking, ledger) = (Masking::new(project, &self.tree), &mut project.ledger);
@@ -77,17 +80,16 @@ impl Engine {
         }
     }
 
-    fn leave_unanswered(&mut self, id: ProjectId, file: &AbsPath, assurance: Assurance) {
+    fn leave_unanswered(&mut self, id: ProjectId, file: &AbsPath, due: &Due, why: Assurance) {
         let Some(Project { ledger, spec, .. }) = self.projects.get_mut(&id) else { return };
-        let Some(due) = ledger.dues.get_mut(file) else { return };
-        due.rank = Rank::Idle;
-        let (due, server) = (due.clone(), &spec.name);
-        let notice = match assurance {
+        ledger.dues.entry(file.clone()).and_modify(|due| due.rank = Rank::Idle);
+        let server = &spec.name;
+        let notice = match why {
             Assurance::Skipped(reason) => Notice::Unchecked(format!("{server}: {reason}")),
             Assurance::Unbuilt(reason) => Notice::Unchecked(format!("{server}: {reason}")),
             _ => Notice::Silent(server.clone()),
         };
-        self.tell_of(file, &due, notice);
+        self.tell_of(file, due, notice);
     }
 
     fn commit_record(&mut self, id: ProjectId, file: &AbsPath, record: Record) {

@@ -48,6 +48,7 @@ fn a_file_in_no_build_is_not_called_clean() {
     }
     sandbox.lsphook(&["check"]).assert_code(0).stdout.assert_lacks("warning:");
     agent.write("shapes/tagged.go", broken).assert_errors(&["shapes/tagged.go:2"]);
+    agent.shell("sed -i '1i //go:build integration' shapes/tagged.go").assert_has("not checked");
 }
 
 #[test]
