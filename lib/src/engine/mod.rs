@@ -252,7 +252,10 @@ impl Engine {
                     Response::Navigated(nav::answer(query, &access).await)
                 });
             }
-            Command::Status { wait: true } => return self.watchers.push(replies),
+            Command::Status { wait: true } => {
+                self.projects.values_mut().for_each(|project| project.stalled = false);
+                return self.watchers.push(replies);
+            }
             Command::Status { wait: false } => Response::Status(Box::new(self.status())),
             Command::Reload => {
                 self.reload();

@@ -40,7 +40,7 @@ pub struct Project {
     pub dependencies: Dependencies,
     pub running: Option<Running>,
     pub pace: Pace,
-    /// Its last job failed. It is tried again at the next hook.
+    /// Its last job failed. It is tried again at the next hook, or when someone waits for it.
     pub stalled: bool,
     pub swept: bool,
     /// Its next answer cannot be told from the changed files' own crates.

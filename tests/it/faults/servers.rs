@@ -15,6 +15,14 @@ fn a_crashed_server_is_restarted_within_the_same_hook() {
 }
 
 #[test]
+fn waiting_for_the_broker_tries_a_failed_check_again() {
+    let (sandbox, _fake) = project("--fault crash --on boom --times 2");
+    let agent = sandbox.agent(Droid).started();
+    agent.edit("a.fake", "fine", "ERROR boom").assert_line(&["not checked:", "a.fake"]);
+    agent.later().assert_errors(&["a.fake:1"]);
+}
+
+#[test]
 fn a_killed_servers_successor_keeps_old_errors_old_and_told_ones_told() {
     let (sandbox, fake) = project("");
     sandbox.write("a.fake", "ERROR old\nfine\n");
