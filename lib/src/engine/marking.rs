@@ -11,6 +11,7 @@ use crate::impact::Family;
 use crate::ledger::{AgentId, Author, Cause, ChangeId, Epoch, FileChange, Rank};
 use crate::path::AbsPath;
 use crate::report::Notice;
+use crate::routing::Unavailable;
 use crate::tree::{Tree, Version};
 
 /// A change of more files is not read closely: every dependent is due.
@@ -125,15 +126,7 @@ impl Engine {
         ranks: &BTreeMap<AbsPath, Rank>,
     ) -> BTreeSet<ProjectId> {
         for (file, &rank) in ranks {
-            let (projects, unavailable) = self.projects_for(id, file);
-            for project in &projects {
-                let project = self.projects.get_mut(project);
-                if let Some(project) =
-                    project.filter(|project| rank == Rank::Named || !project.spec.single_file)
-                {
-                    project.ledger.mark(file, Author::Agent(id), change, rank);
-                }
-            }
+            let (projects, unavailable) = self.mark_file(id, file, change, rank);
             let Some(agent) = self.agents.get_mut(id).filter(|_| rank == Rank::Named) else {
                 continue;
             };
@@ -147,6 +140,27 @@ impl Engine {
         let Some(agent) = self.agents.get_mut(id) else { return BTreeSet::new() };
         agent.last_change = change;
         agent.projects.clone()
+    }
+
+    /// Marks the file in the projects that check it for this agent. Gives those, and why any other
+    /// cannot.
+    pub(super) fn mark_file(
+        &mut self,
+        id: AgentId,
+        file: &AbsPath,
+        change: ChangeId,
+        rank: Rank,
+    ) -> (Vec<ProjectId>, Vec<Unavailable>) {
+        let (projects, unavailable) = self.projects_for(id, file);
+        for project in &projects {
+            let project = self.projects.get_mut(project);
+            if let Some(project) =
+                project.filter(|project| rank == Rank::Named || !project.spec.single_file)
+            {
+                project.ledger.mark(file, Author::Agent(id), change, rank);
+            }
+        }
+        (projects, unavailable)
     }
 }
 

@@ -110,7 +110,7 @@ fn topic(id: AgentId, agent: &Agent, file: &AbsPath, tracked: &Tracked) -> Optio
     })
 }
 
-fn is_own_error(id: AgentId, tracked: &Tracked) -> bool {
+pub(super) fn is_own_error(id: AgentId, tracked: &Tracked) -> bool {
     tracked.origin == Origin::Agent(id) && tracked.finding.is_error()
 }
 

@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use super::hooks::Hook;
+use super::news::is_own_error;
 use super::projects::Project;
 use crate::config::Strategy;
 use crate::finding::Stage;
-use crate::ledger::{Origin, Rank, Tracked};
+use crate::ledger::{Rank, Tracked};
 
 impl Engine {
     pub(super) fn recheck_standing(&mut self, stop: &Hook) {
         let family = if self.is_silent(stop) { Vec::new() } else { self.answerable_for(stop) };
         let may_be_mended = |tracked: &Tracked| {
             tracked.finding.stage == Stage::Parse
-                && family.iter().any(|member| tracked.origin == Origin::Agent(*member))
+                && family.iter().any(|member| is_own_error(*member, tracked))
         };
         // An error that is in doubt is not listed, so a look that may not end is worse than none.
         let will_answer = |project: &&mut Project| {

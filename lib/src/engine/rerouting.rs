@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use super::projects::ProjectId;
-use crate::ledger::{AgentId, Author, ChangeId, Rank};
-use crate::path::AbsPath;
+use crate::ledger::{AgentId, Rank};
 use crate::routing::Purpose;
 
 impl Engine {
@@ -87,12 +86,13 @@ impl Engine {
         let mut unserved: Vec<_> = unserved.collect();
         unserved.sort_by_key(|(.., change)| *change);
         for (id, file, change) in unserved {
-            if !self.mark_late(id, &file, change, Rank::Named) {
+            let (projects, _) = self.mark_file(id, &file, change, Rank::Named);
+            if projects.is_empty() {
                 continue;
             }
             for dependent in self.tree.imports.dependents(std::slice::from_ref(&file), usize::MAX) {
                 if self.tree.get(&dependent).is_some_and(|entry| !entry.ignored) {
-                    self.mark_late(id, &dependent, change, Rank::Rest);
+                    self.mark_file(id, &dependent, change, Rank::Rest);
                 }
             }
             if let Some(agent) = self.agents.get_mut(id) {
@@ -100,15 +100,5 @@ impl Engine {
                 agent.answered = agent.answered.min(change - 1);
             }
         }
-    }
-
-    /// Says whether the file has a checker now.
-    fn mark_late(&mut self, agent: AgentId, file: &AbsPath, change: ChangeId, rank: Rank) -> bool {
-        let (ids, _) = self.projects_for(agent, file);
-        let projects = self.projects.iter_mut().filter(|(id, _)| ids.contains(id));
-        for (_, project) in projects.filter(|(_, it)| rank == Rank::Named || !it.spec.single_file) {
-            project.ledger.mark(file, Author::Agent(agent), change, rank);
-        }
-        !ids.is_empty()
     }
 }

@@ -69,9 +69,10 @@ impl Due {
 
     /// What a dropped epoch caused is laid to the one before, so the least likely cause goes.
     pub fn trim(&mut self, most: usize) {
-        let inner = 1..self.epochs.len().saturating_sub(1);
-        let spare = inner.rev().max_by_key(|at| self.epochs[*at].rank);
-        if let Some(at) = spare.filter(|_| self.epochs.len() > most) {
+        let count = self.epochs.len();
+        if count > most
+            && let Some(at) = (1..count - 1).rev().max_by_key(|at| self.epochs[*at].rank)
+        {
             self.epochs.remove(at);
         }
     }
