@@ -20,7 +20,7 @@ use crate::routing::Launch;
 pub struct Shadow {
     workspace: AbsPath,
     copy: AbsPath,
-    build_dir: AbsPath,
+    builds: AbsPath,
     _dir: tempfile::TempDir,
 }
 
@@ -80,7 +80,7 @@ impl Shadow {
         Ok(Self {
             workspace: workspace.clone(),
             copy: inside(workspace),
-            build_dir: scratch.join("build/shadow"),
+            builds: scratch.join("build"),
             _dir: dir,
         })
     }
@@ -94,8 +94,10 @@ impl Shadow {
         let mut launch = Launch::clone(&checker.launch());
         launch.root = self.copy.join(launch.root.relative_to(&self.workspace));
         self.redirect(&mut launch.settings);
-        if let Some(target) = launch.env.get_mut("CARGO_TARGET_DIR") {
-            *target = self.build_dir.to_string();
+        // Cargo knows a package by its path in the workspace, so in a shared folder the copy's
+        // build would pass for the real one.
+        for folder in launch.env.values_mut().filter(|it| Path::new(it).starts_with(&self.builds)) {
+            *folder = self.builds.join("shadow").to_string();
         }
         let files: Vec<_> =
             files.map(|file| self.copy.join(file.relative_to(&self.workspace))).collect();

@@ -124,6 +124,18 @@ fn check_since_works_for_a_checker_that_reads_the_disk() {
 }
 
 #[test]
+fn check_since_leaves_the_live_build_alone() {
+    let sandbox = super::rust("//- src/lib.rs\npub fn one() -> i32 { 1 }").with_git();
+    let agent = sandbox.agent(Droid).started();
+    agent.edit("src/lib.rs", "{ 1 }", "{ true }").assert_errors(&["src/lib.rs:1"]);
+    for args in [&["check", "--since", "HEAD"][..], &["check", "--since", "HEAD"], &["check"]] {
+        sandbox.lsphook(args).assert_code(1).stdout.assert_errors(&["src/lib.rs:1"]);
+    }
+    agent.write("src/other.rs", "\n").and(agent.later()).assert_lacks("fixed");
+    agent.stop().assert_errors(&["src/lib.rs:1"]);
+}
+
+#[test]
 fn check_since_names_a_revision_that_does_not_exist() {
     let sandbox = python(COMMITTED).with_git();
     let output = sandbox.lsphook(&["check", "--since", "no-such-revision"]);
