@@ -20,15 +20,14 @@ mod target;
 use std::fs;
 
 use anyhow::{Context, Result, bail};
-use lsphook_adapters::Harness;
-use lsphook_core::environment::Environment;
-use lsphook_core::path::AbsPath;
-use lsphook_core::platform;
-
 pub use codex::{SKIPS_UNTRUSTED, TRUST_STEP};
 pub use command::HooksDir;
 pub use footprint::Footprint;
 use ledger::{Ledger, Record};
+use lsphook_adapters::Harness;
+use lsphook_core::environment::Environment;
+use lsphook_core::path::AbsPath;
+use lsphook_core::platform;
 pub use places::{Places, Site};
 pub use problem::{Kind, Problem};
 use target::{Form, Target};

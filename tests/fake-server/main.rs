@@ -13,7 +13,6 @@ use std::sync::mpsc;
 use std::thread;
 
 use clap::{Parser, ValueEnum};
-
 use control::Control;
 use faults::Fault;
 

@@ -12,12 +12,12 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::Result;
+use chart::Chart;
 use lsphook_core::config::Loader;
 use lsphook_core::workspace::Workspace;
 
 use super::Globals;
 use super::output::{self, progress};
-use chart::Chart;
 
 /// What every part of the examination looks at.
 struct Patient<'a> {

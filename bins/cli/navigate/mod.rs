@@ -15,12 +15,12 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use lsphook_core::limits;
 use lsphook_core::nav::{Outcome, Query, Question, Relation, Reply};
+use places::Places;
+use printer::Printer;
 
 use super::Globals;
 use super::link::Link;
 use super::output::Failure;
-use places::Places;
-use printer::Printer;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -7,14 +7,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
+use lsphook_model::path::AbsPath;
 
 use super::layer::{Entry, Layer, read_text};
 use super::schema::Section;
 use super::values::Values;
 use super::{Config, Origin, Setting, Trust, trust};
-use crate::path::AbsPath;
 use crate::platform::Stamp;
-use crate::workspace::Workspace;
 
 pub const PROJECT_FILE: &str = ".lsphook.toml";
 
@@ -51,10 +50,6 @@ impl Loader {
         };
         loader.refresh();
         loader
-    }
-
-    pub fn of(workspace: &Workspace) -> Self {
-        Self::new(&workspace.root, workspace.runtime.config_file.clone())
     }
 
     /// Loads again if a file or the trust has changed, and says whether the result differs.

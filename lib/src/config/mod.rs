@@ -1,6 +1,7 @@
 //! The checked configuration. The rest of the code sees only this, never the files.
 
 mod coerce;
+mod environment;
 mod import;
 mod layer;
 mod loader;
@@ -16,19 +17,18 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::path::AbsPath;
-
 pub use coerce::closest;
+pub use environment::Environment;
 pub use import::{Imported, import};
 pub use layer::{mistakes_in, read_text};
 pub use loader::{Loader, PROJECT_FILE, runtime_dir};
+use lsphook_model::path::AbsPath;
 pub(crate) use names::Names;
 pub use policy::Policy;
+use schema::Section;
 pub use server::{ServerSpec, Strategy, Toolchain};
 pub use trust::Trust;
 pub use values::{Origin, Setting};
-
-use schema::Section;
 use values::{Table, Values};
 
 #[derive(Clone, Debug)]

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use lsphook_decisions::report::Caps;
+use lsphook_model::event::{Call, EventKind};
+use lsphook_model::finding::{Finding, Severity};
 
 use super::names::wildcard;
 use super::values::Table;
-use crate::event::{Call, EventKind};
-use crate::finding::{Finding, Severity};
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -50,6 +51,11 @@ impl Policy {
             include: paths("include"),
             exclude: paths("exclude"),
         }
+    }
+
+    pub(crate) fn caps(&self) -> Caps {
+        let Self { max_per_file, max_per_report, max_bytes, quick_fixes, .. } = *self;
+        Caps { max_per_file, max_per_report, max_bytes, quick_fixes }
     }
 
     /// How long a hook may wait.

@@ -1,8 +1,7 @@
 //! Every key, with its type, default and meaning. Checking and the manual both come from here.
 
+use lsphook_model::limits;
 use serde_json::Value;
-
-use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
@@ -173,6 +172,7 @@ const SERVER: &[Key] = &[
     key("checks_unopened", Flag, "", ""),
     key("single_file", Flag, "", ""),
     key("synonyms", Map, "", ""),
+    key("echo_prefix", Text, "", ""),
     key("hiding_sources", List, "", ""),
     key("hiding_codes", List, "", ""),
     key("hiding_messages", List, r#"["*syntax error*", "*parse error*", "*parsing error*"]"#, ""),

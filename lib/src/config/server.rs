@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use lsphook_model::finding::{ECHO, Finding, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -99,6 +100,8 @@ pub struct ServerSpec {
     pub(crate) markers: Names,
     pub(crate) manifests: Names,
     pub(super) language_id: Option<String>,
+    /// How it starts a message that repeats an error of an included file.
+    echo_prefix: Option<String>,
     hiding_sources: Vec<String>,
     hiding_codes: Vec<String>,
     hiding_messages: Vec<String>,
@@ -158,6 +161,7 @@ impl ServerSpec {
             markers: Names::new(&root_markers, &[]),
             manifests: Names::new(&manifests, &[]),
             language_id: text("language_id"),
+            echo_prefix: text("echo_prefix"),
             hiding_sources: table.list("hiding_sources"),
             hiding_codes: table.list("hiding_codes"),
             hiding_messages: table.list("hiding_messages"),
@@ -213,5 +217,16 @@ impl ServerSpec {
     pub fn how_to_install(&self) -> Option<String> {
         let command = shlex::try_join(self.install.iter().map(String::as_str)).ok();
         command.filter(|command| !command.is_empty()).or_else(|| self.install_hint.clone())
+    }
+}
+
+impl Source for ServerSpec {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn meaning(&self, finding: &Finding) -> Option<String> {
+        let is_echo = self.echo_prefix.as_ref().is_some_and(|it| finding.message.starts_with(it));
+        if is_echo { Some(ECHO.to_owned()) } else { self.synonyms.get(&finding.code).cloned() }
     }
 }

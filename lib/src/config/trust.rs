@@ -6,11 +6,11 @@ use std::io;
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::loader::is_recent;
-use crate::path::AbsPath;
 use crate::platform::{self, Stamp};
 
 const VERSION: u32 = 1;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use lsphook_model::path::AbsPath;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::layer::Entry;
 use super::schema::Section;
-use crate::path::AbsPath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {

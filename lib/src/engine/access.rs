@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use lsphook_model::path::AbsPath;
 use tokio::sync::oneshot;
 
 use super::projects::ToolchainId;
 use super::{Engine, Handle, Message, headers};
-use crate::checker::Checker;
-use crate::config::Config;
-use crate::environment::Environment;
-use crate::path::AbsPath;
-use crate::routing::{Purpose, Route, Unavailable};
-use crate::wire::Caller;
+use crate::broker::wire::Caller;
+use crate::checkers::checker::Checker;
+use crate::checkers::routing::{Purpose, Route, Unavailable};
+use crate::config::{Config, Environment};
 
 pub struct Access {
     pub workspace: AbsPath,

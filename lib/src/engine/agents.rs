@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
+use lsphook_decisions::report::Notice;
+use lsphook_model::event::{Call, ContextId, Shown, Start};
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::projects::{ProjectId, ToolchainId};
-use crate::event::{Call, ContextId, Shown, Start};
 use crate::ledger::{AgentId, ChangeId, FindingId, Tracked};
-use crate::path::AbsPath;
-use crate::report::Notice;
 
 /// A session that has been silent this long is not coming back.
 pub const LIFETIME: Duration = Duration::from_secs(24 * 3600);

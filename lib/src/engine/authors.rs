@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use lsphook_decisions::report::Notice;
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
 use super::agents::OpenCall;
+use crate::files::tree::{Content, Difference, Version};
 use crate::ledger::{AgentId, Author, FileChange, find_moves};
-use crate::path::AbsPath;
-use crate::report::Notice;
-use crate::tree::{Content, Difference, Version};
 
 /// From this many files on, a move of git's is worth a line.
 const NOTEWORTHY_FILES: usize = 10;

@@ -1,10 +1,11 @@
 //! For a write that no snapshot preceded, as when its own hook started the broker: the payload may
 //! say what the file held.
 
+use lsphook_model::event::{Call, OldText, Replacement, Write};
+
 use super::Engine;
-use crate::event::{Call, OldText, Replacement, Write};
+use crate::files::tree::Version;
 use crate::ledger::AgentId;
-use crate::tree::Version;
 
 impl Engine {
     pub(super) fn backdate(&mut self, id: AgentId, call: &Call) {

@@ -1,11 +1,12 @@
 //! Text that came from git rather than from whoever ran it.
 
+use lsphook_model::text::Text;
+
 use super::Engine;
-use crate::environment::Environment;
-use crate::git::{Git, INDEX};
+use crate::config::Environment;
+use crate::files::git::{Git, INDEX};
+use crate::files::tree::Version;
 use crate::ledger::{AgentId, FileChange};
-use crate::text::Text;
-use crate::tree::Version;
 
 /// A tool that commits each edit before it runs its linter does so within this many seconds.
 const JUST_COMMITTED: u64 = 30;

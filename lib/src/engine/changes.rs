@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::projects::ProjectId;
 use super::{Engine, Mode, dependencies};
+use crate::broker::logging;
+use crate::checkers::lsp::DiskEvent;
 use crate::config::{Loader, Strategy};
-use crate::impact::is_translation_unit;
+use crate::files::tree::Event;
+use crate::languages::impact::is_translation_unit;
 use crate::ledger::{AgentId, Author};
-use crate::logging;
-use crate::lsp::DiskEvent;
-use crate::tree::Event;
 
 /// Past this many changed packages, a new server is quicker than an informed one.
 const MOST_PACKAGES: usize = 20;

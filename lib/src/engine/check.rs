@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use lsphook_decisions::report::{Entry, Listing};
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::plain;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
@@ -14,15 +17,13 @@ use super::job::{Job, Others, Phases, Verdicts};
 use super::projects::covers_project;
 use super::since::Past;
 use super::{Access, Replies, Routed};
-use crate::checker::Checker;
+use crate::broker::wire::Response;
+use crate::checkers::checker::Checker;
+use crate::checkers::lsp::Assurance;
+use crate::checkers::routing::Purpose;
 use crate::config::{Config, ServerSpec};
+use crate::files::text;
 use crate::ledger::{Origin, Subject};
-use crate::lsp::Assurance;
-use crate::path::AbsPath;
-use crate::report::{Entry, Listing, plain};
-use crate::routing::Purpose;
-use crate::text;
-use crate::wire::Response;
 
 /// Hooks get their turn between batches.
 const BATCH: usize = 16;

@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lsphook_decisions::report;
+use lsphook_decisions::report::{News, Notice};
+use lsphook_model::event::{EventKind, Report, Start, Stop};
+use lsphook_model::path::AbsPath;
+
 use super::agents::{Agent, Agents, Told};
 use super::hooks::Hook;
 use super::{Engine, Mode};
-use crate::event::{EventKind, Report, Start, Stop};
+use crate::broker::logging;
+use crate::broker::wire::Delivery;
 use crate::ledger::{AgentId, ChangeId, FindingId};
-use crate::logging;
-use crate::path::AbsPath;
-use crate::report::{self, News, Notice};
-use crate::wire::Delivery;
 
 /// However the errors differ from one stop to the next, the turn ends after this many.
 const MOST_STOPS: u32 = 3;
@@ -48,7 +50,7 @@ impl Engine {
         }
         let context = &hook.request.event.context;
         let subagent = context.agent.as_ref().map(|agent| format!("/{agent}")).unwrap_or_default();
-        let who = report::plain(&format!("{}{subagent}", context.session));
+        let who = lsphook_model::plain::plain(&format!("{}{subagent}", context.session));
         receipt.log_entry = format!("{}, to {who}:\n{}", hook.timing.event, report.text);
         let number = self.next_number();
         self.receipts.insert(number, receipt);
@@ -120,8 +122,11 @@ impl Engine {
     }
 
     fn tell(&mut self, hook: &Hook, news: &News, receipt: &mut Receipt) -> Option<Report> {
-        let rendered =
-            report::render(news, &self.config.policy, &hook.request.event.folder.canonical());
+        let rendered = report::render(
+            news,
+            &self.config.policy.caps(),
+            &hook.request.event.folder.canonical(),
+        );
         let agent = self.agents.get_mut(hook.agent)?;
         receipt.mark(agent, &rendered.listed, Told::Listed);
         receipt.mark(agent, &rendered.merged, Told::Merged);

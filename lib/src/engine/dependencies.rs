@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::lsp::DiskEvent;
-use crate::path::AbsPath;
+use lsphook_model::path::AbsPath;
+
+use crate::checkers::lsp::DiskEvent;
 use crate::platform::Stamp;
 
 /// How many of a new package's files a server is told about.

@@ -4,15 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
 use super::job::Phases;
 use super::projects::{Project, ProjectId};
-use crate::checker::Sign;
-use crate::finding::Finding;
+use crate::checkers::checker::Sign;
+use crate::files::text;
+use crate::files::tree::Reader;
 use crate::ledger::{History, Ledger, Origin, Rank, Sighting, Subject, Tracked, Trial};
-use crate::path::AbsPath;
-use crate::text;
-use crate::tree::Reader;
 
 #[derive(Default)]
 pub struct Early {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::words;
+
 use super::projects::covers_project;
 use crate::config::Config;
-use crate::impact::{Family, Reach, mentions};
+use crate::files::tree::Tree;
+use crate::languages::impact::{Family, Reach, mentions};
 use crate::ledger::{FileChange, Rank};
-use crate::path::AbsPath;
-use crate::text::words;
-use crate::tree::Tree;
 
 /// How many dependents are checked after an edit that should touch none.
 pub const SPOT_CHECKS: usize = 8;

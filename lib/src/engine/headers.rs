@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 
-use crate::checker::Lease;
-use crate::impact::{is_header, is_in_body, is_translation_unit};
-use crate::lsp::{Answer, Seen};
-use crate::path::AbsPath;
-use crate::tree::Tree;
+use crate::checkers::checker::Lease;
+use crate::checkers::lsp::{Answer, Seen};
+use crate::files::tree::Tree;
+use crate::languages::impact::{is_header, is_in_body, is_translation_unit};
 
 /// How far from a header a file that is compiled with it is looked for.
 const NEAREST_DEPENDENTS: usize = 20;

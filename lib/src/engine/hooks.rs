@@ -3,13 +3,14 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use lsphook_decisions::report::Notice;
+use lsphook_model::event::{Call, ContextId, EventKind, Start};
+
 use super::status::HookTiming;
 use super::{Engine, Replies};
-use crate::event::{Call, ContextId, EventKind, Start};
+use crate::broker::wire::{Caller, Delivery, HookRequest, Response};
+use crate::files::text::Unreadable;
 use crate::ledger::AgentId;
-use crate::report::Notice;
-use crate::text::Unreadable;
-use crate::wire::{Caller, Delivery, HookRequest, Response};
 
 /// An answer given sooner than this after admission needs no second look at the disk.
 const AT_ONCE: Duration = Duration::from_millis(1);

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use lsphook_decisions::report::DETAILED;
+use lsphook_model::finding::Severity;
+use lsphook_model::path::AbsPath;
 
 use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::Replay;
-use crate::checker::{Checker, Lease, OnSign};
-use crate::finding::Severity;
+use crate::checkers::checker::{Checker, Lease, OnSign};
+use crate::checkers::lsp::{Answer, Assurance, Seen};
+use crate::files::text;
+use crate::files::tree::Reader;
 use crate::ledger::{Epoch, History, Mask, Record, Sighting, Subject, Trial};
-use crate::lsp::{Answer, Assurance, Seen};
-use crate::path::AbsPath;
-use crate::report::DETAILED;
-use crate::text;
-use crate::tree::Reader;
 
 /// Fixes are asked for only this many errors of one job.
 const ERRORS_WITH_FIXES: usize = 5;

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
+use lsphook_decisions::report::Notice;
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
 use super::fallout::{Fallout, SPOT_CHECKS};
 use super::projects::{Project, ProjectId};
 use super::unfinished::is_unfinished;
-use crate::impact::Family;
+use crate::checkers::routing::Unavailable;
+use crate::files::tree::{Tree, Version};
+use crate::languages::impact::Family;
 use crate::ledger::{AgentId, Author, Cause, ChangeId, Epoch, FileChange, Rank};
-use crate::path::AbsPath;
-use crate::report::Notice;
-use crate::routing::Unavailable;
-use crate::tree::{Tree, Version};
 
 /// A change of more files is not read closely: every dependent is due.
 const ANALYSED_FILES: usize = 200;

@@ -3,11 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use lsphook_model::path::AbsPath;
+
 use super::projects::Project;
 use crate::config::Strategy;
-use crate::impact::{Family, mentions};
-use crate::path::AbsPath;
-use crate::tree::Tree;
+use crate::files::tree::Tree;
+use crate::languages::impact::{Family, mentions};
 
 pub struct Masking<'a> {
     tree: &'a Tree,

@@ -42,17 +42,19 @@ use std::time::{Duration, Instant};
 pub use access::{Access, Routed, Survey};
 use anyhow::Result;
 pub use check::{CheckRequest, Checked, Unchecked};
+use lsphook_model::path::AbsPath;
 pub use status::{HookTiming, ServerStatus, Status};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::checker::{Sign, Tickets};
+use crate::broker::logging;
+use crate::broker::wire::{Command, Request, Response};
+use crate::checkers::checker::{Sign, Tickets};
 use crate::config::{Config, Loader};
+use crate::files::git;
+use crate::files::tree::Tree;
+use crate::files::workspace::Workspace;
 use crate::ledger::{FindingId, History};
-use crate::path::AbsPath;
-use crate::tree::Tree;
-use crate::wire::{Command, Request, Response};
-use crate::workspace::Workspace;
-use crate::{git, logging, nav};
+use crate::nav;
 
 const TICK: Duration = Duration::from_millis(500);
 /// The longest that the first reading of the workspace keeps a message waiting.

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use lsphook_decisions::report::{Entry, News, Notice, Topic};
+use lsphook_model::event::EventKind;
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
 use super::agents::{Agent, Told};
 use super::hooks::Hook;
 use super::projects::Project;
-use crate::event::EventKind;
 use crate::ledger::{AgentId, Origin, Rank, Record, Tracked};
-use crate::path::AbsPath;
-use crate::report::{Entry, News, Notice, Topic};
 
 impl Engine {
     pub(super) fn news_for(&self, hook: &Hook, agent: &Agent) -> News {

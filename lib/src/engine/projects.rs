@@ -5,18 +5,18 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use lsphook_model::path::AbsPath;
+
 use super::dependencies::Dependencies;
 use super::pace::Pace;
 use super::schedule::Running;
 use super::{Engine, Message};
-use crate::checker::Checker;
-use crate::config::{ServerSpec, Strategy};
-use crate::environment::Environment;
-use crate::impact::Family;
+use crate::checkers::checker::Checker;
+use crate::checkers::routing::{Launch, Purpose, Route, Router, Unavailable};
+use crate::config::{Environment, ServerSpec, Strategy};
+use crate::files::tree::Tree;
+use crate::languages::impact::Family;
 use crate::ledger::{AgentId, Ledger, Rank};
-use crate::path::AbsPath;
-use crate::routing::{Launch, Purpose, Route, Router, Unavailable};
-use crate::tree::Tree;
 
 const UNUSED_TOOLCHAIN: Duration = Duration::from_secs(600);
 

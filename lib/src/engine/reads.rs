@@ -1,11 +1,12 @@
 //! Which file an agent has read, and getting its findings ready.
 
+use lsphook_decisions::report::Notice;
+use lsphook_model::event::{Doubt, Read};
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
-use crate::event::{Doubt, Read};
+use crate::files::text::Unreadable;
 use crate::ledger::{AgentId, Rank};
-use crate::path::AbsPath;
-use crate::report::Notice;
-use crate::text::Unreadable;
 
 /// Shorter lines are in too many files to tell them apart.
 const TELLING_LINE: usize = 4;

@@ -3,12 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use lsphook_model::finding::Stage;
+
 use super::Engine;
 use super::hooks::Hook;
 use super::news::is_own_error;
 use super::projects::Project;
 use crate::config::Strategy;
-use crate::finding::Stage;
 use crate::ledger::{Rank, Tracked};
 
 impl Engine {

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::finding::{Finding, Stage};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
 
 use super::job::Job;
 use super::shadow::Shadow;
-use crate::checker::Lease;
+use crate::checkers::checker::Lease;
+use crate::checkers::lsp::{Answer, Assurance};
 use crate::config::{ServerSpec, Strategy};
-use crate::finding::{Finding, Stage};
-use crate::impact::{Family, is_translation_unit, mentions, module_name};
+use crate::files::tree::Version;
+use crate::languages::impact::{Family, is_translation_unit, mentions, module_name};
 use crate::ledger::{ChangeId, FileChange, Sighting};
-use crate::lsp::{Answer, Assurance};
-use crate::path::AbsPath;
-use crate::text::Text;
-use crate::tree::Version;
 
 /// A server is not asked to open more.
 const MOST_FILES: usize = 1_000;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use super::projects::ProjectId;
+use crate::checkers::routing::Purpose;
 use crate::ledger::{AgentId, Rank};
-use crate::routing::Purpose;
 
 impl Engine {
     /// Routes everything anew, after a change to the configuration, a manifest or the programs

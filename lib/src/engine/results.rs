@@ -1,6 +1,9 @@
 //! Takes in what checkers say. A result that the disk has overtaken is dropped, never told.
 
 use anyhow::Result;
+use lsphook_decisions::report::Notice;
+use lsphook_model::finding::Stage;
+use lsphook_model::path::AbsPath;
 
 use super::job::Verdicts;
 use super::masking::Masking;
@@ -8,12 +11,9 @@ use super::projects::{Project, ProjectId};
 use super::schedule::Running;
 use super::unfinished::is_unfinished;
 use super::{Engine, Mode};
-use crate::checker::GaveUp;
-use crate::finding::Stage;
+use crate::checkers::checker::GaveUp;
+use crate::checkers::lsp::Assurance;
 use crate::ledger::{Cause, Due, Rank, Record};
-use crate::lsp::Assurance;
-use crate::path::AbsPath;
-use crate::report::Notice;
 
 impl Engine {
     pub(super) fn finish(&mut self, id: ProjectId, number: u64, result: Result<Verdicts>) {

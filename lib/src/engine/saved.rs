@@ -8,19 +8,21 @@ use std::fs::{self, File};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::agents::{self, Agents};
 use super::projects::{ProjectId, ToolchainId};
 use super::{Engine, Mode};
-use crate::environment::Environment;
+use crate::broker::wire;
+use crate::checkers::routing::Purpose;
+use crate::config::Environment;
+use crate::files::git;
+use crate::files::tree::{Content, Store};
+use crate::files::workspace::Workspace;
 use crate::ledger::{FindingId, History, Ledger};
-use crate::path::AbsPath;
-use crate::routing::Purpose;
-use crate::tree::{Content, Store};
-use crate::workspace::Workspace;
-use crate::{git, platform, wire};
+use crate::platform;
 
 const SLOTS: [&str; 2] = ["state.0", "state.1"];
 const STORE: &str = "texts";

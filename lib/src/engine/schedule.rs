@@ -6,6 +6,8 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
+use lsphook_decisions::report::DETAILED;
+use lsphook_model::path::AbsPath;
 use tokio::task::AbortHandle;
 
 use super::early::Early;
@@ -15,8 +17,6 @@ use super::projects::{Project, ProjectId};
 use super::{Engine, Message, headers};
 use crate::config::Strategy;
 use crate::ledger::{ChangeId, Rank, Subject};
-use crate::path::AbsPath;
-use crate::report::DETAILED;
 
 /// The aim for a batch that a hook waits for, and for one that a hook may have to wait behind.
 const URGENT_BATCH: Duration = Duration::from_millis(250);

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
-use crate::checker::Checker;
-use crate::lsp::Answer;
-use crate::path::AbsPath;
+use crate::checkers::checker::Checker;
+use crate::checkers::lsp::Answer;
+use crate::checkers::routing::Launch;
 use crate::platform;
-use crate::routing::Launch;
 
 pub struct Shadow {
     workspace: AbsPath,

@@ -4,13 +4,15 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
 
 use super::{Access, Survey};
-use crate::git::Git;
+use crate::files::git::Git;
+use crate::files::text;
+use crate::files::text::Unreadable;
+use crate::files::tree::{Reader, Store, Version};
 use crate::ledger::{Author, Epoch, FileChange, History, Rank, find_moves};
-use crate::path::AbsPath;
-use crate::text::{self, Text, Unreadable};
-use crate::tree::{Reader, Store, Version};
 
 const AUTHOR: Author = Author::Agent(0);
 /// How many old texts are in memory at once.

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use lsphook_model::event::EventKind;
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use super::job::Phases;
-use crate::event::EventKind;
+use crate::broker::logging;
 use crate::ledger::Rank;
-use crate::path::AbsPath;
-use crate::{logging, platform};
+use crate::platform;
 
 const REMEMBERED_HOOKS: usize = 50;
 const SHOWN_HOOKS: usize = 3;

@@ -1,11 +1,12 @@
 //! A check may catch a write half done: a redirect empties its file first, and a script may take
 //! many steps. What such a check misses must not count as fixed, or its return would be news.
 
+use lsphook_model::path::AbsPath;
+
 use super::Engine;
 use super::agents::Agents;
+use crate::files::tree::Tree;
 use crate::ledger::{AgentId, Author, Epoch, Rank};
-use crate::path::AbsPath;
-use crate::tree::Tree;
 
 /// Whether more of these changes may be yet to reach the file.
 pub fn is_unfinished(agents: &Agents, tree: &Tree, file: &AbsPath, changes: &Epoch) -> bool {

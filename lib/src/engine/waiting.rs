@@ -3,12 +3,13 @@
 
 use std::time::Duration;
 
+use lsphook_model::event::{Call, EventKind};
+
 use super::Engine;
 use super::agents::Agent;
 use super::hooks::Hook;
 use super::news::held_back;
 use super::projects::Project;
-use crate::event::{Call, EventKind};
 use crate::ledger::{AgentId, Due, Rank};
 
 /// The remaining dependents are waited for too if they should take no longer than this.

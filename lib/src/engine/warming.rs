@@ -2,9 +2,9 @@
 
 use super::projects::{ProjectId, ToolchainId};
 use super::{Engine, Mode};
+use crate::checkers::routing::{Purpose, Route};
 use crate::config::Strategy;
 use crate::ledger::Rank;
-use crate::routing::{Purpose, Route};
 
 /// A project of up to this many files is checked whole in the background. That gives a baseline
 /// for changes that cannot be replayed, such as to its configuration.

@@ -1,9 +1,10 @@
 //! One file on trial: its findings now, those still without an origin, and those that are gone.
 
+use lsphook_model::finding::{Finding, Stage};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{LineHashes, LineMap, Moved, Text};
+
 use super::{ChangeId, Epoch, Mask, Origin, Record, Tracked, matching};
-use crate::finding::{Finding, Stage};
-use crate::path::AbsPath;
-use crate::text::{LineHashes, LineMap, Moved, Text};
 
 /// A file's findings at some time.
 pub struct Sighting {

@@ -1,12 +1,13 @@
 //! Who probably caused a finding, for when no checker can say: whoever wrote its line, or changed
 //! a name that it mentions.
 
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{LineHashes, LineMap};
+
 use super::{Author, Change, ChangeId, History};
-use crate::finding::Finding;
-use crate::impact::mentions;
-use crate::path::AbsPath;
-use crate::text::{LineHashes, LineMap};
-use crate::tree::{Reader, Version};
+use crate::files::tree::{Reader, Version};
+use crate::languages::impact::mentions;
 
 /// The changes, newest first, each with how the file differs from what it was before that one.
 pub struct Evidence<'a> {

@@ -1,12 +1,12 @@
 //! Errors that were told while their build still ran. They keep their ids when it ends, or when a
 //! later one does, so none is told twice.
 
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::matching::likeness;
 use super::{FindingId, Tracked};
-use crate::finding::Finding;
-use crate::path::AbsPath;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Foretold(Vec<(AbsPath, Tracked)>);

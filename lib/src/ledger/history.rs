@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
-use crate::path::AbsPath;
-use crate::tree::Version;
+use crate::files::tree::Version;
 
 pub const MOST_CHANGES: usize = 128;
 const MOST_FILES: usize = 4_000;

@@ -1,8 +1,9 @@
 //! An error that may keep a checker from seeing other findings.
 
+use lsphook_model::finding::{Finding, Stage};
+use lsphook_model::path::AbsPath;
+
 use super::{ChangeId, Ledger, Record, Tracked};
-use crate::finding::{Finding, Stage};
-use crate::path::AbsPath;
 
 #[derive(Clone, Debug)]
 pub struct Mask {

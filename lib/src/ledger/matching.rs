@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::finding::Finding;
-use crate::text::{LineMap, Moved};
+use lsphook_model::finding::Finding;
+use lsphook_model::text::{LineMap, Moved};
 
 /// Whether an old finding and a new one that say the same are one.
 type Test<'a> = &'a dyn Fn(&Finding, &Finding) -> bool;

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::matching::likeness;
 use super::{Epoch, Tracked};
-use crate::finding::Finding;
-use crate::path::AbsPath;
 
 /// By file, with the last write that took any away.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

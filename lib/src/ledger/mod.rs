@@ -20,6 +20,9 @@ use std::collections::{BTreeMap, HashSet};
 pub use case::Sighting;
 pub use due::{Due, Epoch, Rank};
 pub use history::{AgentId, Author, Change, ChangeId, FileChange, History};
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::LineHashes;
 pub use mask::Mask;
 pub use matching::gist;
 pub use moves::find_moves;
@@ -29,9 +32,6 @@ pub use trial::{Subject, Trial};
 use self::foretold::Foretold;
 use self::missing::Missing;
 use self::shelf::Shelf;
-use crate::finding::Finding;
-use crate::path::AbsPath;
-use crate::text::LineHashes;
 
 /// For one file. A whole project's due keeps as many as can be replayed.
 const MOST_EPOCHS: usize = 12;

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{LineHashes, LineMap};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::FileChange;
-use crate::path::AbsPath;
-use crate::text::{LineHashes, LineMap};
-use crate::tree::{Reader, Version};
+use crate::files::tree::{Reader, Version};
 
 /// With no more pairs than this, files of different names are compared too.
 const FEW_PAIRS: usize = 25;

@@ -3,12 +3,12 @@
 
 use std::collections::VecDeque;
 
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::matching::{Likeness, likeness};
 use super::{Origin, Tracked};
-use crate::finding::Finding;
-use crate::path::AbsPath;
 
 const MOST_FINDINGS: usize = 500;
 

@@ -6,12 +6,13 @@
 
 use std::collections::BTreeMap;
 
+use lsphook_model::finding::{Finding, Stage};
+use lsphook_model::path::AbsPath;
+
 use super::case::{Case, Sighting};
 use super::evidence::Evidence;
 use super::{Author, Change, ChangeId, Epoch, History, Mask, Origin, Record};
-use crate::finding::{Finding, Stage};
-use crate::path::AbsPath;
-use crate::tree::{Reader, Version};
+use crate::files::tree::{Reader, Version};
 
 /// A file to judge, and what was known of it.
 #[derive(Clone, Debug)]

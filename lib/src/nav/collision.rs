@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use lsphook_model::text::Text;
 
 use super::Refused;
 use super::edit::{Draft, Edit, apply};
@@ -13,7 +14,6 @@ use super::language::Family;
 use super::outline::{Entry, Standing};
 use super::source::{Source, Spot};
 use super::symbol::Symbol;
-use crate::text::Text;
 
 fn collides(with: &Spot, new: &str) -> Refused {
     Refused::at(

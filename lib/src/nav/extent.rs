@@ -3,10 +3,11 @@
 
 use std::ops::Range;
 
+use lsphook_model::text::margin;
+
 use super::language::Family;
 use super::lexer::Region;
 use super::source::{Source, Spot};
-use crate::text::margin;
 
 /// From its first decorator or keyword to its last character, without the comments above it.
 pub fn definition_range(name: &Spot, known: Option<Range<usize>>) -> Range<usize> {

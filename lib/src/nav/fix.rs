@@ -1,15 +1,15 @@
 //! The quick fixes for the findings on one line, each as a plan, in the order that reports use.
 
 use anyhow::{Context, Result, bail, ensure};
+use lsphook_model::finding::Fix;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::counted;
 
 use super::edit::{Draft, Edit};
 use super::inquiry::{Inquiry, NO_SERVER};
 use super::{Offer, Plan, Reply};
-use crate::finding::Fix;
-use crate::lsp::Assurance;
-use crate::path::AbsPath;
-use crate::report::counted;
-use crate::routing::Purpose;
+use crate::checkers::lsp::Assurance;
+use crate::checkers::routing::Purpose;
 
 pub async fn offers(inquiry: &Inquiry<'_>, file: &AbsPath, line: u32) -> Result<Reply> {
     let (source, shown) = (inquiry.source(file)?, inquiry.shown(file));

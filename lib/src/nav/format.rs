@@ -1,6 +1,7 @@
 //! Formats a file with the first of its servers that can.
 
 use anyhow::{Result, bail};
+use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::edit::Draft;
@@ -10,9 +11,8 @@ use super::language::Family;
 use super::outline::document;
 use super::source::Source;
 use super::{Change, Reply};
-use crate::lsp::Operation;
-use crate::path::AbsPath;
-use crate::routing::Purpose;
+use crate::checkers::lsp::Operation;
+use crate::checkers::routing::Purpose;
 
 const FORMAT: Feature =
     feature("textDocument/formatting", "/documentFormattingProvider", "formatting");

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Encoding;
 use serde_json::{Value, json};
 
 use super::inquiry::Inquiry;
 use super::reach::Reach;
 use super::source::{Source, Spot, sources_of};
-use crate::checker::Lease;
+use crate::checkers::checker::Lease;
+use crate::checkers::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, uri_of};
+use crate::checkers::routing::Launch;
 use crate::config::Strategy;
-use crate::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, uri_of};
-use crate::path::AbsPath;
-use crate::routing::Launch;
-use crate::text::Encoding;
 
 /// How long a server that we do not know may report progress before it is asked anyway.
 const PROGRESS_PATIENCE: Duration = Duration::from_secs(15);

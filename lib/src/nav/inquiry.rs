@@ -5,20 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow};
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::counted;
 use serde_json::Value;
 
 use super::guide::Guide;
 use super::language::{Family, Language};
 use super::source::{Source, Spot};
 use super::{Outcome, Refused, Reply, Trace};
-use crate::checker::Checker;
+use crate::checkers::checker::Checker;
+use crate::checkers::lsp::{Connection, path_of};
+use crate::checkers::routing::Purpose;
 use crate::config::ServerSpec;
 use crate::engine::{Access, Survey};
-use crate::lsp::{Connection, path_of};
-use crate::path::AbsPath;
-use crate::report::counted;
-use crate::routing::Purpose;
-use crate::text::{self, Unreadable};
+use crate::files::text;
+use crate::files::text::Unreadable;
 
 pub const NO_SERVER: &str = "no language server is known for this kind of file";
 /// Folders of installed packages, which are not the project's to change.

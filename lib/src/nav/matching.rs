@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::plain::counted;
 use serde_json::json;
 
 use super::guide::{Feature, Guide, feature};
@@ -13,7 +14,6 @@ use super::outline::{OUTLINE, kind_of};
 use super::source::Source;
 use super::target::path_of_name;
 use super::{Item, Reply};
-use crate::report::counted;
 
 const SEARCH: Feature = feature("workspace/symbol", "/workspaceSymbolProvider", "symbol search");
 

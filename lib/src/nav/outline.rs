@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -12,8 +13,7 @@ use super::inquiry::Inquiry;
 use super::source::{Source, Spot};
 use super::target::path_of_name;
 use super::{Item, Reply};
-use crate::lsp::uri_of;
-use crate::path::AbsPath;
+use crate::checkers::lsp::uri_of;
 
 pub const OUTLINE: Feature =
     feature("textDocument/documentSymbol", "/documentSymbolProvider", "outlines");

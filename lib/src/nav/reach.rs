@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::counted;
 
 use super::guide::Guide;
 use super::outline::Entry;
 use super::source::Source;
+use crate::checkers::lsp::DiskEvents;
 use crate::config::Strategy;
-use crate::impact::is_header;
-use crate::lsp::DiskEvents;
-use crate::path::AbsPath;
+use crate::languages::impact::is_header;
 use crate::platform::Stamp;
-use crate::report::counted;
 
 /// The most files that one step opens.
 const MOST_OPENED: usize = 400;

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 
 use super::guide::REFERENCES;
 use super::inquiry::Inquiry;
@@ -13,8 +14,7 @@ use super::resolve::{Intent, introduce_all, resolve, sight};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
 use super::{Leftover, Reply, Subject};
-use crate::checker::Checker;
-use crate::path::AbsPath;
+use crate::checkers::checker::Checker;
 
 /// The most mentions that a look-up asks about one by one.
 pub const MOST_AUDITED: usize = 500;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
+use lsphook_model::plain::counted;
 use serde_json::{Value, json};
 
 use super::guide::{Feature, Guide, feature};
@@ -14,7 +15,6 @@ use super::source::{Spot, sources_of};
 use super::symbol::{Sighting, Symbol};
 use super::target::path_of_name;
 use super::{Item, Refused, Relation, Reply, Subject};
-use crate::report::counted;
 
 const IMPLEMENTATIONS: Feature =
     feature("textDocument/implementation", "/implementationProvider", "implementations");

@@ -2,9 +2,9 @@
 //! it leaves out and that proves to be the symbol is then renamed from there.
 
 use anyhow::{Result, bail, ensure};
+use lsphook_model::text::Encoding;
 use serde_json::json;
 
-use super::collision;
 use super::edit::{Draft, Edit};
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
@@ -13,11 +13,10 @@ use super::references::{Audit, UNVERIFIED, audit, for_review, possible_uses};
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
-use super::{Change, Refused, Reply, Subject};
-use crate::checker::Checker;
-use crate::impact::is_translation_unit;
-use crate::lsp::{Operation, Refusal, operations};
-use crate::text::Encoding;
+use super::{Change, Refused, Reply, Subject, collision};
+use crate::checkers::checker::Checker;
+use crate::checkers::lsp::{Operation, Refusal, operations};
+use crate::languages::impact::is_translation_unit;
 
 const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");
 /// The most mentions that are asked about one by one.

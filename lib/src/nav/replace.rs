@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
+use lsphook_model::text::{Text, margin};
 
 use super::edit::{Draft, Edit};
 use super::extent::{definition_range, is_decorated, starts_line, with_comments};
@@ -14,7 +15,6 @@ use super::resolve::{Intent, resolve};
 use super::source::{Source, Spot};
 use super::symbol::Symbol;
 use super::{Change, Item, Refused, Reply, Subject};
-use crate::text::{Text, margin};
 
 pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, text: &str) -> Result<Reply> {
     let symbol = resolve(inquiry, subject, Intent::Change).await?;

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use lsphook_model::finding::Point;
+use lsphook_model::plain::counted;
 
 use super::inquiry::Inquiry;
 use super::language::Family;
@@ -12,9 +14,7 @@ use super::search::{ASKED_ONE_BY_ONE, Search};
 use super::source::{Source, Spot, sources_of};
 use super::symbol::{Sighting, Symbol, distinguish};
 use super::{Refused, Subject, Target};
-use crate::checker::Checker;
-use crate::finding::Point;
-use crate::report::counted;
+use crate::checkers::checker::Checker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
+use lsphook_model::plain::counted;
 
 use super::candidates::{Candidate, describe, fit, fitting, refusal};
 use super::inquiry::Inquiry;
@@ -13,8 +14,7 @@ use super::resolve::{Intent, introduce_all, sight};
 use super::source::{Source, Spot, sources_of};
 use super::symbol::{Sighting, Symbol, distinguish};
 use super::{Refused, Subject};
-use crate::checker::Checker;
-use crate::report::counted;
+use crate::checkers::checker::Checker;
 
 /// Past this many mentions, one request for references is cheaper than a request for each.
 pub const ASKED_ONE_BY_ONE: usize = 16;

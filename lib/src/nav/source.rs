@@ -6,13 +6,14 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use lsphook_model::finding::Point;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::excerpt;
+use lsphook_model::text::Text;
+
 use super::language::{Family, Language};
 use super::lexer::{self, Region};
 use super::{Item, Place};
-use crate::finding::Point;
-use crate::path::AbsPath;
-use crate::report::excerpt;
-use crate::text::Text;
 
 pub struct Source {
     pub file: AbsPath,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Refused;
 use super::language::Family;
 use super::source::Spot;
-use crate::checker::Checker;
+use crate::checkers::checker::Checker;
 
 #[derive(Clone)]
 pub struct Symbol {

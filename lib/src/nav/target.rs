@@ -2,10 +2,9 @@
 
 use std::fmt;
 
+use lsphook_model::finding::Point;
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
-
-use crate::finding::Point;
-use crate::path::AbsPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Subject {

@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::guide::{DEFINITION, Guide};
 use super::source::{Source, Spot};
-use crate::lsp::tsserver::{EXECUTE, command, range};
-use crate::lsp::{Operation, uri_of};
-use crate::path::AbsPath;
+use crate::checkers::lsp::tsserver::{EXECUTE, command, range};
+use crate::checkers::lsp::{Operation, uri_of};
 
 impl Guide<'_> {
     /// Opens a file of each project that is not loaded. A folder's files are taken to share one.

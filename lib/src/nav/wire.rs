@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, Subject};
-use crate::path::AbsPath;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Query {

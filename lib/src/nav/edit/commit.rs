@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use lsphook_model::path::AbsPath;
 
 use super::plan::{Plan, Step, fingerprint};
-use crate::path::AbsPath;
 use crate::platform::write_atomically;
 
 /// How to take back one action.

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{Encoding, Text};
 use serde_json::Value;
 
 use super::plan::{Plan, Step, fingerprint, hunks};
 use super::splice::{Edit, apply, narrow, read_edits};
-use crate::lsp::Operation;
+use crate::checkers::lsp::Operation;
+use crate::files::text;
+use crate::files::text::FileEncoding;
 use crate::nav::inquiry::Inquiry;
-use crate::path::AbsPath;
-use crate::text::{self, Encoding, FileEncoding, Text};
 
 #[derive(Clone)]
 pub struct Draft<'a> {

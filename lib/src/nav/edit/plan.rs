@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use anyhow::{Context, Result};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{LineHashes, LineMap, Text};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::path::AbsPath;
 use crate::platform;
-use crate::text::{LineHashes, LineMap, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {

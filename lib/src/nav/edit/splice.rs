@@ -4,10 +4,10 @@ use std::fmt;
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
+use lsphook_model::text::{Encoding, Text, is_word_character};
 use serde_json::Value;
 
-use crate::lsp::offset_of;
-use crate::text::{Encoding, Text, is_word_character};
+use crate::checkers::lsp::offset_of;
 
 /// Puts `text` in place of a range of bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]

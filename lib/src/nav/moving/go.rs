@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 
 use super::Move;
 use crate::nav::edit::Edit;
 use crate::nav::source::Source;
-use crate::path::AbsPath;
 
 pub async fn update(work: &mut Move<'_>) -> Result<()> {
     let (Some(from), Some(to)) = (work.old.parent(), work.new.parent()) else { return Ok(()) };
@@ -79,7 +79,7 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
 
 fn import_path(folder: &AbsPath) -> Option<String> {
     folder.ancestors().find_map(|root| {
-        let manifest = crate::text::read(&root.join("go.mod")).ok()?;
+        let manifest = crate::files::text::read(&root.join("go.mod")).ok()?;
         let module = manifest.lines().find_map(|line| line.trim().strip_prefix("module"))?;
         let module = module.split_whitespace().next()?.trim_matches('"');
         let within = folder.strip_prefix(&root).ok()?.display();

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Move, relative};
-use crate::impact::is_header;
+use crate::languages::impact::is_header;
 use crate::nav::edit::Edit;
 use crate::nav::language::Family;
 use crate::nav::source::Source;

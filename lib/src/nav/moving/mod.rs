@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::edit::Draft;
@@ -21,8 +22,7 @@ use super::reach::Reach;
 use super::references::{UNVERIFIED, for_review};
 use super::source::{Spot, sources_of};
 use super::{Change, Reply};
-use crate::lsp::{Operation, operations, uri_of};
-use crate::path::AbsPath;
+use crate::checkers::lsp::{Operation, operations, uri_of};
 
 const WILL_RENAME: Feature = feature(
     "workspace/willRenameFiles",

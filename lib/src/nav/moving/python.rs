@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use lsphook_model::path::AbsPath;
 
 use super::{Move, import_name};
 use crate::nav::edit::Edit;
 use crate::nav::language::Family;
 use crate::nav::source::{Source, Spot};
-use crate::path::AbsPath;
 
 /// One statement. Modules are given as paths without an extension.
 struct Import {

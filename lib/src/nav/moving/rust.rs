@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 
 use super::{Move, import_name};
 use crate::nav::edit::Edit;
 use crate::nav::extent::{definition_range, with_comments};
 use crate::nav::source::{Source, Spot};
-use crate::path::AbsPath;
 
 /// The module that holds a file's `mod` line.
 struct Parent {

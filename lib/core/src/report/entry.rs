@@ -1,0 +1,172 @@
+//! One finding as it is shown.
+
+use std::path::Path;
+
+use lsphook_model::finding::{Diagnostic, Finding, FindingId, Fix, Note, Source};
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::{plain, shorten};
+
+const MESSAGE_CHARACTERS: usize = 300;
+const SHOWN_NOTES: usize = 2;
+const SHOWN_FIXES: usize = 2;
+/// A fix's text is shown up to this length.
+const INSERTED_CHARACTERS: usize = 80;
+
+/// Why a finding is in a report. Of two that say the same, the later topic's is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Read,
+    /// Of unknown origin, in a file that the agent did not edit.
+    UnknownElsewhere,
+    Unknown,
+    /// The agent's, and left out of an earlier report.
+    Counted,
+    New,
+    /// The agent's, at the end of its turn.
+    Standing,
+    /// The harness has shown it.
+    Shown,
+    /// Told before. It is here only so that its twin from another server is not.
+    Known,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: FindingId,
+    pub file: AbsPath,
+    pub finding: Finding,
+    pub topic: Topic,
+    pub unconfirmed: bool,
+    pub server: String,
+    /// What its code means, where another server has a code for the same.
+    pub meaning: Option<String>,
+    /// Its source and code, and those of the findings merged into it.
+    pub tags: Vec<String>,
+    /// The protocol's object, as JSON, where it was asked for.
+    pub raw: Option<String>,
+}
+
+impl Entry {
+    pub fn new(file: AbsPath, finding: Finding, source: &impl Source) -> Self {
+        Self {
+            id: 0,
+            file,
+            topic: Topic::Read,
+            unconfirmed: false,
+            server: source.name().to_owned(),
+            meaning: source.meaning(&finding),
+            tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
+            raw: None,
+            finding,
+        }
+    }
+
+    pub fn name(&self, folder: &Path) -> String {
+        plain(&self.file.relative_to(folder).to_string_lossy())
+    }
+
+    /// A nested explanation keeps its first line and its innermost cause.
+    pub fn message(&self) -> String {
+        let mut lines = self.finding.message.lines().filter(|line| !line.trim().is_empty());
+        let first = lines.next().unwrap_or_default().trim();
+        let depth = |line: &&str| line.chars().take_while(|space| space.is_whitespace()).count();
+        match lines
+            .filter(|line| depth(line) > 0)
+            .max_by_key(depth)
+            .map(str::trim)
+            .filter(|inner| *inner != first)
+        {
+            Some(inner) => plain(&format!(
+                "{} ({})",
+                shorten(first, MESSAGE_CHARACTERS),
+                shorten(inner, MESSAGE_CHARACTERS / 2)
+            )),
+            None => plain(&shorten(first, MESSAGE_CHARACTERS)),
+        }
+    }
+
+    pub fn headline(&self, folder: &Path) -> String {
+        let (at, label) =
+            (self.finding.start, if self.finding.is_error() { "error" } else { "warning" });
+        format!(
+            "{}:{}:{}: {label}: {} [{}]",
+            self.name(folder),
+            at.line,
+            at.column,
+            self.message(),
+            plain(&shorten(&self.tags.join(", "), 120))
+        )
+    }
+
+    pub fn source_line(&self) -> Option<String> {
+        (!self.finding.text.is_empty()).then(|| format!("    {}", plain(&self.finding.text)))
+    }
+
+    pub fn note_lines(&self, folder: &Path) -> impl Iterator<Item = String> {
+        // A place on the same line is in plain sight already.
+        let apart = self
+            .finding
+            .related
+            .iter()
+            .filter(|note| note.file != self.file || note.at.line != self.finding.start.line);
+        apart.take(SHOWN_NOTES).map(move |note| {
+            let (file, message) = (
+                note.file.relative_to(folder).to_string_lossy(),
+                note.message.lines().next().unwrap_or_default(),
+            );
+            format!(
+                "{}:{}:{}: note: {}",
+                plain(&file),
+                note.at.line,
+                note.at.column,
+                plain(&shorten(message, MESSAGE_CHARACTERS / 2))
+            )
+        })
+    }
+
+    pub fn fix_lines(&self, folder: &Path) -> Vec<String> {
+        let place = format!("{}:{}", self.name(folder), self.finding.start.line);
+        let place = shlex::try_quote(&place).unwrap_or_default();
+        let line = |(number, fix): (usize, &Fix)| match number {
+            0 => format!("    fix: {} (lsphook fix {place})", describe(fix)),
+            _ => format!("    fix: {}", describe(fix)),
+        };
+        self.finding.fixes.iter().take(SHOWN_FIXES).enumerate().map(line).collect()
+    }
+
+    pub fn diagnostic(&self, folder: &Path) -> Diagnostic {
+        let Finding { start, severity, message, text, source, code, related, .. } =
+            self.finding.clone();
+        let name = |file: &AbsPath| file.relative_to(folder).to_string_lossy().into_owned();
+        let related = related.into_iter().map(|note| Note {
+            file: name(&note.file),
+            line: note.at.line,
+            column: note.at.column,
+            message: note.message,
+        });
+        let code = Some(code).filter(|code| !code.is_empty());
+        Diagnostic {
+            file: name(&self.file),
+            line: start.line,
+            column: start.column,
+            severity,
+            message,
+            text,
+            code,
+            source,
+            related: related.collect(),
+        }
+    }
+}
+
+fn describe(fix: &Fix) -> String {
+    let title = shorten(fix.title.lines().next().unwrap_or_default(), MESSAGE_CHARACTERS / 2);
+    let inserted = match fix.edits.as_slice() {
+        [only] => only.text.trim(),
+        _ => "",
+    };
+    let adds_to_title = !title.contains(inserted)
+        && !inserted.contains('\n')
+        && inserted.chars().count() <= INSERTED_CHARACTERS;
+    plain(&if adds_to_title { format!("{title}: `{inserted}`") } else { title })
+}

@@ -1,0 +1,154 @@
+//! Errors and warnings, free of any protocol. Lines and columns count characters from 1.
+
+use serde::{Deserialize, Serialize};
+
+use crate::path::AbsPath;
+use crate::plain::excerpt;
+use crate::text::Text;
+
+/// The gravest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+    Hint,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+            Self::Hint => "hint",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Point {
+    pub line: u32,
+    pub column: u32,
+}
+
+/// How far a checker must get to see a finding. An error hides the findings of later stages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Stage {
+    /// Syntax and imports.
+    Parse,
+    Type,
+    /// Checks that run only on well-typed code, such as Rust's borrow checker.
+    Flow,
+    Lint,
+}
+
+/// One finding in a file that the holder knows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub start: Point,
+    pub end: Point,
+    pub severity: Severity,
+    pub message: String,
+    /// The source line.
+    pub text: String,
+    pub source: String,
+    pub code: String,
+    pub stage: Stage,
+    /// The compilation unit, for checkers that skip the units after one that fails.
+    pub unit: String,
+    pub related: Vec<Related>,
+    pub fixes: Vec<Fix>,
+}
+
+impl Finding {
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// With its source line taken from `text`.
+    pub fn quoting(self, text: &Text) -> Self {
+        Self { text: excerpt(text.line(self.start.line), self.start.column), ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Related {
+    pub file: AbsPath,
+    pub at: Point,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    pub title: String,
+    pub edits: Vec<Splice>,
+}
+
+/// Puts `text` in place of what lies from `start` up to `end`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Splice {
+    pub file: AbsPath,
+    pub start: Point,
+    pub end: Point,
+    pub text: String,
+}
+
+/// A finding as `--json` gives it. The field names are public.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub severity: Severity,
+    pub message: String,
+    /// The source line.
+    pub text: String,
+    pub code: Option<String>,
+    pub source: String,
+    pub related: Vec<Note>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Note {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub message: String,
+}
+
+/// Stays the same for as long as a finding stands, wherever its line moves.
+pub type FindingId = u64;
+
+/// Whatever gives findings, as a report knows it.
+pub trait Source {
+    fn name(&self) -> &str;
+
+    /// What the finding means, where another source has its own code for the same.
+    fn meaning(&self, finding: &Finding) -> Option<String>;
+}
+
+impl<T: Source> Source for std::sync::Arc<T> {
+    fn name(&self) -> &str {
+        T::name(self)
+    }
+
+    fn meaning(&self, finding: &Finding) -> Option<String> {
+        T::meaning(self, finding)
+    }
+}
+
+impl<T: Source> Source for &T {
+    fn name(&self) -> &str {
+        T::name(self)
+    }
+
+    fn meaning(&self, finding: &Finding) -> Option<String> {
+        T::meaning(self, finding)
+    }
+}
+
+/// The meaning of a finding that only repeats, in a file that includes another, an error of that
+/// other file. Its first related place is the error itself.
+pub const ECHO: &str = "echo";

@@ -1,0 +1,4 @@
+pub mod checker;
+pub mod lsp;
+pub mod probe;
+pub mod routing;

@@ -1,0 +1,233 @@
+//! The workspace's source files as last seen, and how the disk differs.
+//!
+//! After [`Tree::refresh`], the tree holds every write that finished before the call. Differences
+//! pile up as unsettled until someone who can tell whose they are takes them.
+
+mod events;
+mod rules;
+mod scan;
+mod store;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use events::Event;
+use lsphook_model::path::AbsPath;
+pub use rules::is_foreign_folder;
+pub use store::{Content, Reader, Store, Version};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::checkers::lsp::DiskEvent;
+use crate::config::Config;
+use crate::files::text;
+use crate::files::text::Unreadable;
+use crate::files::workspace::{Workspace, is_work_tree};
+use crate::languages::impact::{Family, Graph};
+use crate::platform::Stamp;
+
+pub struct Tree {
+    root: AbsPath,
+    config: Arc<Config>,
+    crawls: bool,
+    files: BTreeMap<AbsPath, Entry>,
+    folders: walk::Folders,
+    /// Files that a tool named, in folders that are not followed.
+    strays: BTreeSet<AbsPath>,
+    pub store: Store,
+    pub imports: Graph,
+    crawl: Option<Crawl>,
+    unsettled: BTreeMap<AbsPath, Content>,
+    touched: Vec<(AbsPath, DiskEvent)>,
+    /// The store's length when nothing was unsettled.
+    settled_length: u64,
+    last_walk: Duration,
+}
+
+/// The first reading of the workspace, done in steps.
+struct Crawl {
+    files: Vec<AbsPath>,
+    started_ns: i64,
+    /// The files as an earlier broker left them.
+    previous: Option<HashMap<AbsPath, Content>>,
+}
+
+pub struct Entry {
+    stamp: Stamp,
+    recent: bool,
+    pub content: Content,
+    pub unreadable: Option<Unreadable>,
+    pub ignored: bool,
+    /// No change to it has been seen.
+    pub pristine: bool,
+}
+
+impl Entry {
+    pub fn is_empty(&self) -> bool {
+        self.stamp.size == 0
+    }
+}
+
+pub struct Difference {
+    pub path: AbsPath,
+    pub old: Content,
+    pub new: Content,
+}
+
+impl Tree {
+    pub fn new(
+        workspace: &Workspace,
+        config: Arc<Config>,
+        mut store: Store,
+        previous: Option<HashMap<AbsPath, Content>>,
+    ) -> Self {
+        let root = workspace.root.clone();
+        let mut folders = walk::Folders::new(
+            root.clone(),
+            workspace.runtime.dir.canonical(),
+            config.broker.watch,
+        );
+        if workspace.may_crawl() {
+            folders.revisit(&root);
+        } else {
+            folders.gap = Some(format!("{root} is too wide a folder to be searched"));
+        }
+        store.drop_rest();
+        Self {
+            root,
+            config,
+            crawls: workspace.may_crawl(),
+            files: BTreeMap::new(),
+            folders,
+            strays: BTreeSet::new(),
+            settled_length: store.length,
+            store,
+            imports: Graph::default(),
+            crawl: Some(Crawl { files: Vec::new(), started_ns: Stamp::now_ns(), previous }),
+            unsettled: BTreeMap::new(),
+            touched: Vec::new(),
+            last_walk: Duration::ZERO,
+        }
+    }
+
+    pub fn root(&self) -> &AbsPath {
+        &self.root
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.crawl.is_none()
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.folders.is_watching()
+    }
+
+    pub fn gap(&self) -> Option<&String> {
+        self.folders.gap.as_ref()
+    }
+
+    /// The work trees inside this one, each of which is a workspace of its own.
+    pub fn nested(&self) -> impl Iterator<Item = &AbsPath> {
+        self.folders.nested.iter().filter(|folder| is_work_tree(folder))
+    }
+
+    pub fn size(&self) -> (usize, usize) {
+        (self.files.len(), self.folders.len())
+    }
+
+    pub fn get(&self, path: &AbsPath) -> Option<&Entry> {
+        self.files.get(path)
+    }
+
+    pub fn within<'a>(
+        &'a self,
+        folder: &'a AbsPath,
+    ) -> impl Iterator<Item = (&'a AbsPath, &'a Entry)> {
+        self.files.range(folder.clone()..).take_while(move |(path, _)| path.starts_with(folder))
+    }
+
+    /// The files of known languages in `folder` that are not ignored.
+    pub fn sources<'a>(&'a self, folder: &'a AbsPath) -> impl Iterator<Item = &'a AbsPath> {
+        self.within(folder)
+            .filter(|(path, entry)| !entry.ignored && self.config.is_source(path))
+            .map(|(path, _)| path)
+    }
+
+    pub fn string(&self, path: &AbsPath) -> Option<String> {
+        let stored = self.store.reader.string(self.files.get(path)?.content.version);
+        stored.or_else(|| Some(text::read(path).ok()?.as_str().to_owned()))
+    }
+
+    pub fn follows(&self, path: &AbsPath) -> bool {
+        self.config.is_source(path) || self.config.is_manifest(path) || Family::of(path).is_some()
+    }
+
+    /// Takes the file to have just changed from `old`, which the tree came too late to see.
+    pub fn backdate(&mut self, path: &AbsPath, old: Option<&str>, existed: bool) {
+        let content = match old {
+            Some(old) => Content { hash: xxh3_64(old.as_bytes()), version: self.keep(old) },
+            None if existed => Content::UNKNOWN,
+            None => Content::ABSENT,
+        };
+        self.unsettled.insert(path.clone(), content);
+    }
+
+    /// Stores a text that no file has now.
+    pub fn keep(&mut self, text: &str) -> Version {
+        // Under the name of a folder, so that it is no file's last record.
+        self.store.put(&self.root, 0, Some(text)).version
+    }
+
+    pub fn old_version(&self, path: &AbsPath) -> Option<Version> {
+        self.unsettled.get(path).map(|content| content.version)
+    }
+
+    /// Takes the file's change to be no change.
+    pub fn overlook(&mut self, path: &AbsPath) {
+        self.unsettled.remove(path);
+    }
+
+    pub fn unsettled(&self) -> impl Iterator<Item = &AbsPath> {
+        self.unsettled.keys()
+    }
+
+    pub fn settle(&mut self) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        for (path, old) in std::mem::take(&mut self.unsettled) {
+            let entry = self.files.get_mut(&path);
+            let new = entry.as_ref().map_or(Content::ABSENT, |entry| entry.content);
+            entry.into_iter().for_each(|entry| entry.pristine = false);
+            if old.hash != new.hash {
+                differences.push(Difference { path, old, new });
+            }
+        }
+        self.settled_length = self.store.length;
+        differences
+    }
+
+    /// How much of the store a later broker may load, and still find every unsettled change.
+    pub fn settled_length(&self) -> u64 {
+        if self.unsettled.is_empty() { self.store.length } else { self.settled_length }
+    }
+
+    /// Whether old versions take up most of a large store.
+    pub fn is_wasteful(&self) -> bool {
+        let size = |entry: &Entry| match entry.content.version {
+            Version::Stored(blob) => blob.bytes() + 256,
+            _ => 256,
+        };
+        self.store.length > 64 << 20
+            && self.unsettled.is_empty()
+            && self.store.length > 2 * self.files.values().map(size).sum::<u64>()
+    }
+
+    /// Moves the current versions to `fresh`. Older ones are lost.
+    pub fn compact(&mut self, mut fresh: Store) {
+        for (path, entry) in &mut self.files {
+            let text = self.store.reader.string(entry.content.version);
+            entry.content = fresh.put(path, entry.content.hash, text.as_deref());
+        }
+        self.store = fresh;
+    }
+}

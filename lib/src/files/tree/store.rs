@@ -1,0 +1,133 @@
+//! Every version of every followed file, appended to one file on disk, so that old text costs no
+//! memory and outlives the broker. The last record for a path is its current state.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+use serde::{Deserialize, Serialize};
+
+use crate::platform;
+
+/// The path's length, the text's length and the hash.
+const HEADER_BYTES: usize = 16;
+/// In place of a text's length.
+const DELETED: u32 = u32::MAX;
+const NOT_KEPT: u32 = u32::MAX - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    offset: u64,
+    length: u32,
+}
+
+impl Blob {
+    pub fn bytes(self) -> u64 {
+        self.length.into()
+    }
+}
+
+/// What a file held at some time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Version {
+    Absent,
+    Stored(Blob),
+    /// It was there, but its text is not known.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub hash: u64,
+    pub version: Version,
+}
+
+impl Content {
+    pub const ABSENT: Self = Self { hash: 0, version: Version::Absent };
+    pub const UNKNOWN: Self = Self { hash: 1, version: Version::Unknown };
+}
+
+#[derive(Clone)]
+pub struct Reader(Arc<File>);
+
+impl Reader {
+    pub fn string(&self, version: Version) -> Option<String> {
+        let Version::Stored(blob) = version else { return None };
+        String::from_utf8(platform::read_at(&self.0, blob.offset, blob.length as usize).ok()?).ok()
+    }
+
+    pub fn text(&self, version: Version) -> Option<Text> {
+        self.string(version).map(Text::new)
+    }
+}
+
+pub struct Store {
+    pub reader: Reader,
+    pub length: u64,
+}
+
+impl Store {
+    pub fn new(file: File) -> Self {
+        Self { reader: Reader(Arc::new(file)), length: 0 }
+    }
+
+    /// The files as the first `length` bytes describe them. Later records are dropped.
+    pub fn load(&mut self, length: u64) -> io::Result<HashMap<AbsPath, Content>> {
+        let mut files = HashMap::new();
+        if self.reader.0.metadata()?.len() < length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let (mut input, mut offset) = (BufReader::new(&*self.reader.0), 0);
+        while offset < length {
+            let mut header = [0; HEADER_BYTES];
+            input.read_exact(&mut header)?;
+            let header = u128::from_le_bytes(header);
+            let (path_length, length, hash) =
+                (header as u16, (header >> 32) as u32, (header >> 64) as u64);
+            let mut path = vec![0; path_length.into()];
+            input.read_exact(&mut path)?;
+            offset += (HEADER_BYTES + path.len()) as u64;
+            let path = AbsPath::new(platform::os_string(path)).ok_or(io::ErrorKind::InvalidData)?;
+            match length {
+                DELETED => files.remove(&path),
+                NOT_KEPT => files.insert(path, Content { hash, version: Version::Unknown }),
+                _ => {
+                    let version = Version::Stored(Blob { offset, length });
+                    input.seek_relative(length.into())?;
+                    offset += u64::from(length);
+                    files.insert(path, Content { hash, version })
+                }
+            };
+        }
+        self.length = length;
+        Ok(files)
+    }
+
+    pub fn drop_rest(&mut self) {
+        let _ = self.reader.0.set_len(self.length);
+    }
+
+    /// On a full disk the text is not kept, and errors that need it are of unknown origin.
+    pub fn put(&mut self, path: &AbsPath, hash: u64, text: Option<&str>) -> Content {
+        let length = text.map_or(NOT_KEPT, |text| text.len() as u32);
+        let offset = self.append(path, hash, length, text.unwrap_or_default());
+        let blob = text.and(offset).map(|offset| Blob { offset, length });
+        Content { hash, version: blob.map_or(Version::Unknown, Version::Stored) }
+    }
+
+    pub fn put_deleted(&mut self, path: &AbsPath) {
+        self.append(path, 0, DELETED, "");
+    }
+
+    fn append(&mut self, path: &AbsPath, hash: u64, length: u32, text: &str) -> Option<u64> {
+        let path = path.as_os_str().as_encoded_bytes();
+        let header = path.len() as u128 | u128::from(length) << 32 | u128::from(hash) << 64;
+        let record = [&header.to_le_bytes(), path, text.as_bytes()].concat();
+        platform::write_at(&self.reader.0, self.length, &record).ok()?;
+        self.length += record.len() as u64;
+        Some(self.length - text.len() as u64)
+    }
+}
