@@ -35,7 +35,7 @@ pub mod report {
     use crate::config::Policy;
 
     pub fn render(news: &News, policy: &Policy, folder: &Path) -> Rendered {
-        lsphook_decisions::report::render(news, &policy.caps(), folder)
+        lsphook_decisions::report::render(news, &Asides::default(), &policy.caps(), folder)
     }
 }
 

@@ -152,3 +152,21 @@ impl<T: Source> Source for &T {
 /// The meaning of a finding that only repeats, in a file that includes another, an error of that
 /// other file. Its first related place is the error itself.
 pub const ECHO: &str = "echo";
+
+/// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
+/// the explanation below the first line, and the line numbers of other places.
+pub fn gist(finding: &Finding) -> String {
+    let first = finding.message.lines().next().unwrap_or_default();
+    let end = first
+        .find("id you mean")
+        .map_or(first.len(), |at| first.floor_char_boundary(at.saturating_sub(1)));
+    let words = first[..end].trim_end_matches("(fix available)");
+    let mut gist = String::with_capacity(end);
+    for character in words.trim_end_matches("(fixes available)").chars() {
+        if !character.is_ascii_digit() || !(gist.ends_with("line ") || gist.ends_with(':')) {
+            gist.push(character);
+        }
+    }
+    gist.truncate(gist.trim_end_matches([' ', '.', ';', ',']).len());
+    gist
+}

@@ -6,3 +6,4 @@ pub mod limits;
 pub mod path;
 pub mod plain;
 pub mod text;
+pub mod version;

@@ -25,7 +25,7 @@ pub fn plain(text: &str) -> String {
 
 /// These break lines, reorder text or hide it.
 fn is_invisible(character: char) -> bool {
-    matches!(character, '\u{200b}' | '\u{feff}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+    matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
         || ('\u{e0000}'..='\u{e007f}').contains(&character)
 }
 

@@ -124,6 +124,7 @@ impl Engine {
     fn tell(&mut self, hook: &Hook, news: &News, receipt: &mut Receipt) -> Option<Report> {
         let rendered = report::render(
             news,
+            &Default::default(),
             &self.config.policy.caps(),
             &hook.request.event.folder.canonical(),
         );

@@ -48,13 +48,23 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(file: AbsPath, finding: Finding, source: &impl Source) -> Self {
+        let meaning = source.meaning(&finding);
+        Self::named(file, finding, source.name(), meaning)
+    }
+
+    pub(crate) fn named(
+        file: AbsPath,
+        finding: Finding,
+        server: &str,
+        meaning: Option<String>,
+    ) -> Self {
         Self {
             id: 0,
             file,
             topic: Topic::Read,
             unconfirmed: false,
-            server: source.name().to_owned(),
-            meaning: source.meaning(&finding),
+            server: server.to_owned(),
+            meaning,
             tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
             raw: None,
             finding,

@@ -49,6 +49,17 @@ pub struct News {
     pub notices: BTreeMap<Notice, BTreeSet<AbsPath>>,
 }
 
+/// What a report says of the checkers themselves.
+#[derive(Default)]
+pub struct Asides {
+    /// Checkers that the agent was told are behind, and no longer are.
+    pub caught_up: BTreeSet<String>,
+    /// Errors that were told, and that the project's check does not confirm.
+    pub withdrawn: Vec<Entry>,
+    /// Checks that had not finished when the turn's time was up.
+    pub unfinished: BTreeSet<String>,
+}
+
 #[derive(Default)]
 pub struct Rendered {
     pub report: Report,
@@ -59,7 +70,7 @@ pub struct Rendered {
     pub merged: Vec<FindingId>,
 }
 
-pub fn render(news: &News, policy: &Caps, folder: &Path) -> Rendered {
+pub fn render(news: &News, asides: &Asides, caps: &Caps, folder: &Path) -> Rendered {
     let mut rendered = Rendered::default();
     let entries = merging::merge(news.entries.clone(), &mut rendered.merged);
     let about =
@@ -70,16 +81,17 @@ pub fn render(news: &News, policy: &Caps, folder: &Path) -> Rendered {
     rendered.counted.extend(elsewhere.iter().map(|entry| entry.id));
     let speaks =
         news.applied || news.fixed > 0 || entries.iter().any(|entry| entry.topic < Topic::Shown);
-    let mut closing = closing_lines(news, &elsewhere, speaks, folder);
-    let mut spare = policy.max_bytes / 2;
+    let mut closing = aside_lines(asides, folder);
+    closing.extend(closing_lines(news, &elsewhere, speaks, folder));
+    let mut spare = caps.max_bytes / 2;
     closing
         .retain(|line| spare.checked_sub(line.len() + 1).inspect(|left| spare = *left).is_some());
-    let taken = policy.max_bytes / 2 - spare;
+    let taken = caps.max_bytes / 2 - spare;
 
     let mut room = Room {
-        bytes: policy.max_bytes - taken,
-        findings: policy.max_per_report,
-        per_file: policy.max_per_file,
+        bytes: caps.max_bytes - taken,
+        findings: caps.max_per_report,
+        per_file: caps.max_per_file,
     };
     let (mut lines, mut fixed) = (Vec::new(), news.fixed);
     for topic in [Topic::Standing, Topic::New, Topic::Unknown, Topic::Counted, Topic::Read] {
@@ -91,7 +103,7 @@ pub fn render(news: &News, policy: &Caps, folder: &Path) -> Rendered {
             heading(topic, &section, news.applied && lines.is_empty(), &mut fixed, folder);
         room.bytes =
             room.bytes.saturating_sub(heading.len().max(HEADING_BYTES.min(room.bytes / 4)));
-        let fitted = room.fit(&section, policy.quick_fixes, folder);
+        let fitted = room.fit(&section, caps.quick_fixes, folder);
         lines.push(heading);
         lines.extend(fitted.lines);
         for (index, entry) in section.iter().enumerate() {
@@ -140,9 +152,11 @@ fn heading(
         Topic::Standing => {
             let (verb, pronoun) =
                 if entries.len() == 1 { ("stands", "it") } else { ("stand", "them") };
+            let has_lint = entries.iter().any(|entry| !entry.finding.is_error());
+            let why = if has_lint { ", which the project's checks reject" } else { "" };
             format!(
-                "{} that your changes caused still {verb}{doubt}. Fix {pronoun} before you finish, \
-                 or say why not",
+                "{} that your changes caused still {verb}{doubt}{why}. Fix {pronoun} before you \
+                 finish, or say why not",
                 totals(entries, "")
             )
         }
@@ -177,6 +191,29 @@ fn fixed_phrase(fixed: usize) -> String {
 
 fn be(number: usize) -> &'static str {
     if number == 1 { "is" } else { "are" }
+}
+
+fn aside_lines(asides: &Asides, folder: &Path) -> Vec<String> {
+    let names = |names: &BTreeSet<String>| first_few(names.iter().map(|name| plain(name)));
+    let place = |entry: &Entry| format!("{}:{}", entry.name(folder), entry.finding.start.line);
+    let mut lines = Vec::new();
+    if !asides.unfinished.is_empty() {
+        lines.push(format!(
+            "lsphook: not checked yet: {} did not finish in time, so there may be new errors. Run \
+             `lsphook check` before you finish.",
+            names(&asides.unfinished)
+        ));
+    }
+    if !asides.withdrawn.is_empty() {
+        lines.push(format!(
+            "lsphook: the project's own check accepts {}, so what was told there needs no fix.",
+            first_few(asides.withdrawn.iter().map(place))
+        ));
+    }
+    if !asides.caught_up.is_empty() {
+        lines.push(format!("lsphook: {} caught up.", names(&asides.caught_up)));
+    }
+    lines
 }
 
 /// What the report does not cover.

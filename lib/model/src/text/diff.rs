@@ -16,6 +16,11 @@ impl LineHashes {
         Self(lines.into_iter().map(|line| xxh3_64(line.as_bytes()) as u32).collect())
     }
 
+    /// Counted from 1.
+    pub fn line(&self, number: u32) -> Option<u32> {
+        self.0.get(number.checked_sub(1)? as usize).copied()
+    }
+
     /// A line that was only indented anew is the same line.
     pub fn of(text: &Text) -> Self {
         Self::exact(text.lines().map(str::trim))
@@ -67,6 +72,12 @@ impl LineMap {
     }
 
     pub fn wrote(&self, new_line: u32) -> bool {
-        self.hunks.iter().any(|hunk| hunk.new.contains(&new_line))
+        self.hunk_of(new_line).is_some()
+    }
+
+    /// The hunk that wrote this line.
+    pub fn hunk_of(&self, new_line: u32) -> Option<&Hunk> {
+        let passed = self.hunks.partition_point(|hunk| hunk.new.end <= new_line);
+        self.hunks.get(passed).filter(|hunk| hunk.new.contains(&new_line))
     }
 }

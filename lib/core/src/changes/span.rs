@@ -1,0 +1,172 @@
+//! The steps between two states, as far as they bear on one subject.
+
+use std::collections::BTreeSet;
+
+use lsphook_model::path::AbsPath;
+use lsphook_model::version::Version;
+
+use super::{Author, Signature, Step};
+use crate::ids::{AgentId, CheckerId, StateId, StretchId};
+use crate::input::{FileChange, Reach, Rename};
+
+pub struct Span<'a> {
+    from: StateId,
+    /// It begins with steps that are forgotten. Those count as an outsider's.
+    has_forgotten: bool,
+    steps: Vec<&'a Step>,
+    checker: CheckerId,
+}
+
+impl<'a> Span<'a> {
+    pub(super) fn new(
+        from: StateId,
+        has_forgotten: bool,
+        steps: Vec<&'a Step>,
+        checker: CheckerId,
+    ) -> Self {
+        Self { from, has_forgotten, steps, checker }
+    }
+
+    pub fn start(&self) -> StateId {
+        self.from
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && !self.has_forgotten
+    }
+
+    /// The states at which the author changes, the latest first.
+    pub fn boundaries(&self) -> impl Iterator<Item = StateId> {
+        let authors = self.steps.iter().map(|step| Some(step.signature.author));
+        let before: Vec<_> =
+            [self.has_forgotten.then_some(Author::Outsider)].into_iter().chain(authors).collect();
+        let steps = self.steps.iter().zip(before).rev();
+        let handovers =
+            steps.filter(|(step, before)| before.is_some_and(|it| it != step.signature.author));
+        handovers.map(|(step, _)| step.state.previous())
+    }
+
+    /// The states that git went on to take away, and that may hold findings of `authors`' making.
+    pub fn departures(&self, is_wanted: impl Fn(Author) -> bool) -> impl Iterator<Item = StateId> {
+        let first = self.steps.iter().find(|step| is_wanted(step.signature.author));
+        let since = match self.has_forgotten && is_wanted(Author::Outsider) {
+            true => Some(self.from),
+            false => first.map(|step| step.state),
+        };
+        let is_git = |step: &Step| step.signature.author == Author::Git;
+        let takes_its_own = is_wanted(Author::Git);
+        let follows_git = move |at: usize| at > 0 && is_git(self.steps[at - 1]);
+        let steps = self.steps.iter().enumerate().rev();
+        let by_git =
+            steps.filter(move |(at, step)| is_git(step) && (takes_its_own || !follows_git(*at)));
+        by_git
+            .map(|(_, it)| it.state.previous())
+            .filter(move |it| since.is_some_and(|since| *it >= since))
+    }
+
+    /// Whether one author may have undone what another did.
+    pub fn is_contested(&self) -> bool {
+        self.steps.iter().any(|step| step.overwrites > Some(self.from))
+    }
+
+    /// The state before an agent first had a hand in it.
+    pub fn before_agents(&self) -> Option<StateId> {
+        let first = self.steps.iter().find(|step| step.signature.author.agent().is_some())?;
+        Some(first.state.previous())
+    }
+
+    /// `None` if it has several.
+    pub fn sole_author(&self) -> Option<Author> {
+        let last = self.last().map_or(Author::Outsider, |last| last.author);
+        self.boundaries().next().is_none().then_some(last)
+    }
+
+    pub fn authors(&self) -> impl DoubleEndedIterator<Item = Author> {
+        let forgotten = self.has_forgotten.then_some(Author::Outsider);
+        forgotten.into_iter().chain(self.steps.iter().map(|step| step.signature.author))
+    }
+
+    pub fn last_agent(&self) -> Option<AgentId> {
+        self.authors().rev().find_map(Author::agent)
+    }
+
+    pub fn last(&self) -> Option<Signature> {
+        self.steps.last().map(|step| step.signature)
+    }
+
+    pub fn stretches(&self) -> BTreeSet<StretchId> {
+        self.steps.iter().map(|step| step.signature.stretch).collect()
+    }
+
+    /// The changes to the file itself, the latest first.
+    pub fn edits(&self, file: &AbsPath) -> impl Iterator<Item = (Signature, &FileChange)> {
+        self.steps.iter().rev().filter_map(|step| Some((step.signature, step.file(file)?)))
+    }
+
+    /// Whether the file has lost lines that have gone to another, or may yet. `None` is any file.
+    pub fn has_given(&self, file: Option<&AbsPath>) -> bool {
+        match file {
+            Some(file) => self.edits(file).any(|(_, edit)| edit.gave_lines),
+            None => self.steps.iter().flat_map(|step| &step.files).any(|edit| edit.gave_lines),
+        }
+    }
+
+    /// The state that the last change to the file led to.
+    pub fn last_edited(&self, file: &AbsPath) -> Option<StateId> {
+        self.steps.iter().rev().find(|step| step.file(file).is_some()).map(|step| step.state)
+    }
+
+    pub fn created(&self, file: &AbsPath) -> bool {
+        self.edits(file).any(|(_, edit)| edit.old == Version::Absent)
+    }
+
+    /// Whether it was written when it was missing or empty.
+    pub fn refilled(&self, file: &AbsPath) -> bool {
+        self.edits(file).any(|(_, edit)| edit.old.is_blank())
+    }
+
+    /// Whether the file ends up deleted or empty.
+    pub fn cleared(&self, file: &AbsPath) -> bool {
+        self.outcome(file).is_some_and(Version::is_blank)
+    }
+
+    pub fn emptied(&self, file: &AbsPath) -> bool {
+        matches!(self.outcome(file), Some(Version::Stored(blob)) if blob.length == 0)
+    }
+
+    fn outcome(&self, file: &AbsPath) -> Option<Version> {
+        self.edits(file).next().map(|(_, edit)| edit.new)
+    }
+
+    /// Only its last step.
+    pub fn into_last(mut self) -> Self {
+        self.steps.drain(..self.steps.len().saturating_sub(1));
+        self
+    }
+
+    /// Whether a tool said outright that it made the file anew.
+    pub fn added(&self, file: &AbsPath) -> bool {
+        self.steps.iter().any(|step| step.added.contains(file))
+    }
+
+    pub fn has_guess(&self) -> bool {
+        self.steps.iter().any(|step| step.files.iter().any(|file| file.is_guessed))
+    }
+
+    /// The author of the last step that cannot be undone for the checker.
+    pub fn irreversible(&self) -> Option<Author> {
+        let is_it = |step: &&&Step| step.reach.get(&self.checker) == Some(&Reach::Irreversible);
+        self.steps.iter().rev().find(is_it).map(|step| step.signature.author)
+    }
+
+    /// The oldest first.
+    pub fn renames(&self) -> impl Iterator<Item = &Rename> {
+        self.steps.iter().flat_map(|step| &step.renames)
+    }
+
+    /// Whether the study of a change to `changed` found that `file` cannot depend on it.
+    pub fn are_unrelated(&self, changed: &AbsPath, file: &AbsPath) -> bool {
+        let mut studies = self.steps.iter().rev().filter_map(|step| step.unrelated.get(changed));
+        studies.next().is_some_and(|unrelated| unrelated.contains(file))
+    }
+}

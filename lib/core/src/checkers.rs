@@ -1,0 +1,157 @@
+//! The checkers that the core knows of, each with its ledger, and which of them has the last word.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lsphook_model::path::AbsPath;
+use serde::{Deserialize, Serialize};
+
+use crate::changes::Changes;
+use crate::ids::{AgentId, CheckerId, EnvironmentId, StateId};
+use crate::input::{Enlisted, Profile, Roster, Scope};
+use crate::ledger::{Gone, Handover, Ledger};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Checkers(BTreeMap<CheckerId, Checker>);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Checker {
+    profile: Profile,
+    ledger: Ledger,
+    /// Why its last job failed, after its name.
+    failure: Option<String>,
+}
+
+impl Checker {
+    pub fn id(&self) -> CheckerId {
+        self.profile.id
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    pub fn failure(&self) -> Option<&String> {
+        self.failure.as_ref()
+    }
+
+    pub fn set_failure(&mut self, failure: Option<String>) {
+        self.failure = failure;
+    }
+
+    /// Its silence about a file means something.
+    fn is_sound(&self) -> bool {
+        self.failure.is_none() && !self.ledger.is_blocked()
+    }
+}
+
+/// What became of the findings whose files changed their checker.
+#[derive(Default)]
+pub struct Succession {
+    /// Each heir, a file that it must check, and whose finding that would confirm.
+    pub inherited: Vec<(CheckerId, AbsPath, Option<AgentId>)>,
+    pub gone: Vec<Gone>,
+}
+
+impl Checkers {
+    pub fn update(&mut self, roster: Roster, changes: &Changes) -> Succession {
+        let mut orphans: Vec<(String, Handover)> = Vec::new();
+        let mut orphan = |name: &str, all: Vec<Handover>| {
+            orphans.extend(all.into_iter().map(|it| (name.to_owned(), it)));
+        };
+        for Enlisted { profile, files } in roster.enlisted {
+            let checker = self.0.entry(profile.id).or_insert_with(|| Checker {
+                ledger: Ledger::new(&profile, changes.now()),
+                profile: profile.clone(),
+                failure: None,
+            });
+            if let Some(files) = files {
+                orphan(&profile.name, checker.ledger.set_subjects(&files, changes));
+            }
+            checker.profile = profile;
+        }
+        for retired in roster.retired.iter().filter_map(|id| self.0.remove(id)) {
+            orphan(&retired.profile.name, retired.ledger.retire());
+        }
+        let mut succession = Succession::default();
+        for (name, handover) in orphans {
+            let known = succession.inherited.len();
+            // A checker of another name would word it differently.
+            for heir in self.0.values_mut().filter(|it| it.profile.name == name) {
+                if heir.ledger.inherit(&handover, changes.now()) {
+                    let owner = handover.tracked.origin.suspect();
+                    succession.inherited.push((heir.id(), handover.file.clone(), owner));
+                }
+            }
+            if succession.inherited.len() == known {
+                succession.gone.push(Gone { id: handover.tracked.id, is_fixed: false });
+            }
+        }
+        succession
+    }
+
+    pub fn get(&self, id: CheckerId) -> Option<&Checker> {
+        self.0.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: CheckerId) -> Option<&mut Checker> {
+        self.0.get_mut(&id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Checker> + Clone {
+        self.0.values()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Checker> {
+        self.0.values_mut()
+    }
+
+    pub fn heard_in<'a>(
+        &'a self,
+        environments: &'a BTreeSet<EnvironmentId>,
+    ) -> impl Iterator<Item = &'a Checker> + Clone {
+        self.iter().filter(|it| !it.profile.environments.is_disjoint(environments))
+    }
+
+    pub fn checks_of<'a>(
+        &'a self,
+        checker: &'a Checker,
+    ) -> impl Iterator<Item = &'a Checker> + Clone {
+        checker.profile.checks.iter().filter_map(|id| self.0.get(id))
+    }
+
+    /// The one name for a checker and the checks that look at the same code.
+    pub fn family_of(&self, id: CheckerId) -> CheckerId {
+        self.iter().find(|it| it.profile.checks.contains(&id)).map_or(id, Checker::id)
+    }
+
+    /// Whether the project's checks decide in its place, about this file or about all.
+    pub fn is_overruled(&self, checker: &Checker, file: Option<&AbsPath>) -> bool {
+        let matters = |check: &&Checker| file.is_none_or(|it| it.starts_with(&check.profile.root));
+        let checks = self.checks_of(checker);
+        checker.profile.yields
+            && checks.clone().next().is_some()
+            && checks.filter(matters).all(Checker::is_sound)
+    }
+
+    /// The state in which the checker must have seen every one of its files, if it has not.
+    pub fn sweep_target(
+        &self,
+        checker: &Checker,
+        changes: &Changes,
+        is_wanted: impl Fn(AgentId) -> bool,
+    ) -> Option<StateId> {
+        if checker.profile.scope == Scope::LoneFile || self.is_overruled(checker, None) {
+            return None;
+        }
+        let target = changes.last_sweeping_step(checker.ledger.view(), is_wanted);
+        target.filter(|target| checker.ledger.checked_through() < *target)
+    }
+}

@@ -1,0 +1,74 @@
+//! What a checker has seen.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::LineHashes;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    /// By subject: a file, or the root for a checker of whole projects.
+    pub sightings: BTreeMap<AbsPath, Sighting>,
+    /// Subjects that the checker knows to depend on none of the job's changed files.
+    pub untouched: Vec<AbsPath>,
+    pub excused: Vec<(AbsPath, Excuse)>,
+    /// An error kept it from looking at the whole project.
+    pub is_blocked: bool,
+    /// For an older state: some change could not be undone.
+    pub is_inexact: bool,
+    /// How long the check took, unless it had to start cold.
+    pub took: Option<Duration>,
+}
+
+/// One subject's findings in one state, by the file that they lie in.
+pub type Sighting = BTreeMap<AbsPath, Page<Observed>>;
+
+/// The findings in one file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Page<T> {
+    /// Of the text that the findings refer to.
+    pub lines: LineHashes,
+    pub findings: Vec<T>,
+    /// Where blocks of conflict markers start.
+    pub conflicts: Vec<u32>,
+    /// The checker spoke and then went quiet, which proves nothing.
+    pub is_unconfirmed: bool,
+}
+
+impl<T> Default for Page<T> {
+    fn default() -> Self {
+        let (findings, conflicts) = (Vec::new(), Vec::new());
+        Self { lines: LineHashes::default(), findings, conflicts, is_unconfirmed: false }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observed {
+    pub finding: Finding,
+    /// The project's check fails on it. That holds for every error, and for some warnings.
+    pub fails_check: bool,
+    /// See [`lsphook_model::finding::Source::meaning`].
+    pub meaning: Option<String>,
+}
+
+/// Why a file has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Excuse {
+    /// The checker said nothing. It may yet.
+    Silent,
+    Skipped(String),
+    /// It is part of nothing that this checker builds. Another may build it.
+    Unbuilt(String),
+}
+
+/// What shows while a job still runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Sign {
+    /// The changed files' own compilation units are done, with nothing new.
+    Unharmed,
+    /// All errors so far.
+    Errors(Sighting),
+}

@@ -1,0 +1,71 @@
+//! All that the core can hear. The broker logs each input, so none may hold a secret.
+
+mod answer;
+mod disk;
+mod hook;
+
+use std::time::Duration;
+
+pub use answer::{Answer, Excuse, Observed, Page, Sighting, Sign};
+pub use disk::{
+    Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Profile, Reach,
+    Rename, Roster, Scope, Studied, Urgency,
+};
+pub use hook::{Command, Hook, HookKind, ToolCall};
+use lsphook_model::finding::Fix;
+use lsphook_model::path::AbsPath;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{CheckerId, FindingId, HookId, JobId};
+use crate::report::Caps;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Input {
+    Settings(Settings),
+    Hook(Box<Hook>),
+    /// Someone wants to know when there is no work left.
+    Watch(HookId),
+    /// The hook's or the watcher's process is gone.
+    Left(HookId),
+    /// Whether a hook has printed its report.
+    Receipt {
+        hook: HookId,
+        delivered: bool,
+    },
+    Looked(Looked),
+    Studied(Studied),
+    /// Checkers that a command's files led to, outside any look.
+    Roster(Roster),
+    /// A job has ended. The error is why its checker failed.
+    Answered(JobId, Result<Answer, Failure>),
+    Sign(JobId, Sign),
+    /// A checker that gives no sign of being done has spoken again.
+    Revised(CheckerId, AbsPath),
+    Fixes(HookId, Vec<(FindingId, Vec<Fix>)>),
+    /// The time that [`crate::Core::next_wake`] asked for has come.
+    Tick,
+    /// The broker was replaced. All hooks, jobs and looks in flight are lost.
+    Restarted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: String,
+    /// It will go on failing, so it is told only once.
+    pub is_lasting: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub caps: Caps,
+    pub end_of_turn_only: bool,
+    pub stop_check: bool,
+    /// A warning that fails the project's check holds the turn.
+    pub stop_for_lint: bool,
+    pub write_budget: Duration,
+    pub read_budget: Duration,
+    /// Baselines are taken before anyone needs them.
+    pub works_ahead: bool,
+    /// How many of the project's checks may run at once.
+    pub parallel_checks: usize,
+}

@@ -1,0 +1,490 @@
+//! What one checker has found, and whose fault each finding is.
+//!
+//! A subject's record moves from state to state. A finding that the record has keeps its origin,
+//! one that appears is its span's author's, and one that vanishes becomes absent. Where a span has
+//! several authors, the states between them are replayed first.
+
+mod absent;
+mod findings;
+mod masks;
+mod matching;
+mod progress;
+mod replays;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use absent::Gone;
+pub use findings::{Origin, Tracked};
+use lsphook_model::finding::{Fix, Stage};
+use lsphook_model::path::AbsPath;
+use serde::{Deserialize, Serialize};
+
+use self::findings::{Findings, Step};
+use self::progress::Progress;
+use self::replays::{Known, Sightings};
+use crate::changes::{Author, Changes, Handwriting, Signature, Viewpoint};
+use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId, TurnId};
+use crate::input::{Answer, Change, Page, Profile, Reach, Scope, Sighting};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ledger {
+    view: Viewpoint,
+    scope: Scope,
+    root: AbsPath,
+    progress: Progress,
+    /// Sightings that cannot be judged until an older state has been seen, which is given too.
+    undecided: BTreeMap<AbsPath, (Sightings, StateId)>,
+    findings: Findings,
+    /// The new errors that a running job has shown, and the state that it checks.
+    early: (StateId, Vec<(AbsPath, Tracked)>),
+    /// Subjects that stay until the step that deleted them is forgotten.
+    deleted: BTreeMap<AbsPath, StateId>,
+    /// The files that its last answer left out.
+    unbuilt: BTreeSet<AbsPath>,
+    is_blocked: bool,
+}
+
+/// A finding in a ledger.
+#[derive(Clone, Copy)]
+pub struct Standing<'a> {
+    pub file: &'a AbsPath,
+    pub tracked: &'a Tracked,
+    pub is_unconfirmed: bool,
+    /// Otherwise it lies in a file that other subjects may share, and have it in too.
+    pub is_in_subject: bool,
+    /// No change since it was seen can have mended it.
+    pub is_current: bool,
+}
+
+impl Ledger {
+    pub fn new(profile: &Profile, now: StateId) -> Self {
+        Self::with(profile.id, profile.scope, profile.root.clone(), now)
+    }
+
+    fn with(checker: CheckerId, scope: Scope, root: AbsPath, enlisted_at: StateId) -> Self {
+        let earlier_reach =
+            if scope == Scope::LoneFile { Reach::ChangedFiles } else { Reach::Everything };
+        let mut progress = Progress::default();
+        if scope != Scope::LoneFile {
+            progress.outdate_all(enlisted_at);
+        }
+        if scope == Scope::Project {
+            progress.add(&root);
+        }
+        Self {
+            view: Viewpoint { checker, enlisted_at, earlier_reach },
+            findings: Findings::new(scope),
+            scope,
+            root,
+            progress,
+            undecided: BTreeMap::new(),
+            early: Default::default(),
+            deleted: BTreeMap::new(),
+            unbuilt: BTreeSet::new(),
+            is_blocked: false,
+        }
+    }
+
+    pub fn view(&self) -> Viewpoint {
+        self.view
+    }
+
+    /// What must be checked to know about this file.
+    pub fn subject_of<'a>(&'a self, file: &'a AbsPath) -> &'a AbsPath {
+        if self.scope == Scope::Project { &self.root } else { file }
+    }
+
+    /// Takes the checker's whole list of files. Gives up the records of those that have left it.
+    pub fn set_subjects(&mut self, files: &[AbsPath], changes: &Changes) -> Vec<Handover> {
+        let listed: BTreeSet<_> = files.iter().collect();
+        files.iter().for_each(|file| self.progress.add(file));
+        // One that has just been deleted has yet to be judged.
+        let has_left = |subject: &&AbsPath| {
+            !listed.contains(subject) && changes.version_in(changes.floor(), subject).is_none()
+        };
+        let left: Vec<_> = self.progress.subjects().filter(has_left).cloned().collect();
+        left.iter().flat_map(|subject| self.give_up(subject)).collect()
+    }
+
+    pub fn add(&mut self, file: &AbsPath) {
+        self.progress.add(&self.subject_of(file).clone());
+    }
+
+    /// The step that leads to `state` has outdated the answer for this file.
+    pub fn outdate(&mut self, file: &AbsPath, state: StateId, is_deleted: bool) {
+        match is_deleted && self.scope != Scope::Project {
+            true => self.deleted.insert(file.clone(), state),
+            false => self.deleted.remove(file),
+        };
+        self.progress.outdate(&self.subject_of(file).clone(), state);
+    }
+
+    pub fn outdate_all(&mut self, state: StateId) {
+        self.progress.outdate_all(state);
+    }
+
+    /// Has the file checked again although nothing is known to have changed.
+    pub fn doubt(&mut self, file: &AbsPath) {
+        self.progress.doubt(&self.subject_of(file).clone());
+    }
+
+    /// Forgets the records that may have been taken after a change, and so hold its errors as old.
+    pub fn distrust(&mut self) {
+        let subjects: Vec<_> = self.progress.subjects().cloned().collect();
+        for subject in subjects {
+            if self.findings.of(&subject).all(|(.., tracked)| tracked.origin == Origin::Old) {
+                self.give_up(&subject);
+                self.progress.add(&subject);
+            }
+        }
+    }
+
+    /// Takes a job's answer about `state`. `asked` is set if that is an older state.
+    pub fn observe(
+        &mut self,
+        state: StateId,
+        asked: Option<&[AbsPath]>,
+        answer: &Answer,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> Vec<Gone> {
+        let mut touched = Vec::new();
+        if let Some(asked) = asked {
+            for subject in asked {
+                if let Some((sightings, _)) = self.undecided.get_mut(subject) {
+                    sightings.add(state, answer.sightings.get(subject), answer.is_inexact);
+                    touched.push(subject.clone());
+                }
+            }
+        } else {
+            self.is_blocked = answer.is_blocked;
+            self.unbuilt = answer.excused.iter().map(|(file, _)| file.clone()).collect();
+            answer.untouched.iter().for_each(|subject| self.progress.pass(subject, state));
+            for (subject, _) in answer.excused.iter().filter(|_| self.scope != Scope::Project) {
+                self.progress.excuse(subject, state);
+            }
+            for (subject, sighting) in &answer.sightings {
+                self.progress.add(subject);
+                let (sightings, _) = self.undecided.entry(subject.clone()).or_default();
+                sightings.add(state, Some(sighting), false);
+                touched.push(subject.clone());
+            }
+        }
+        let seen = answer.sightings.values().flat_map(Sighting::values).flat_map(|it| &it.findings);
+        let may_be_masked = self.findings.masked().any(|(_, since)| since > StateId::default())
+            || seen.map(|it| &it.finding).any(|it| it.is_error() && it.stage == Stage::Parse);
+        let ready = self.plan(touched, may_be_masked, changes);
+        self.judge(ready, changes, ids)
+    }
+
+    /// Finds the next state that each subject needs. Gives the sightings of those that need none.
+    fn plan(
+        &mut self,
+        subjects: Vec<AbsPath>,
+        may_be_masked: bool,
+        changes: &Changes,
+    ) -> Vec<(AbsPath, Sightings)> {
+        let mut ready = Vec::new();
+        for subject in subjects {
+            let Some((mut sightings, _)) = self.undecided.remove(&subject) else { continue };
+            let known = Known {
+                subject: &subject,
+                scope: self.scope,
+                view: self.view,
+                seen: self.progress.seen(&subject),
+                record: self.progress.has_record(&subject).then(|| self.findings.record(&subject)),
+                may_be_masked,
+            };
+            match sightings.next_needed(&known, changes) {
+                Some(state) => drop(self.undecided.insert(subject, (sightings, state))),
+                None => ready.push((subject, sightings)),
+            }
+        }
+        ready
+    }
+
+    /// Moves the records on, state by state, so that each sees the others as they were then.
+    fn judge(
+        &mut self,
+        ready: Vec<(AbsPath, Sightings)>,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> Vec<Gone> {
+        let mut by_state = BTreeMap::<_, Vec<_>>::new();
+        for (subject, sightings) in ready {
+            for (state, sighting, suspect) in sightings.into_seen(&subject, self.view, changes) {
+                by_state.entry(state).or_default().push((subject.clone(), sighting, suspect));
+            }
+        }
+        let mut gone = Vec::new();
+        for (state, sighted) in by_state {
+            let steps = sighted.into_iter().map(|(subject, sighting, suspect)| {
+                let step = self.step(&subject, state, sighting, changes);
+                self.progress.record(&subject, state);
+                Step { suspect, ..step }
+            });
+            let steps = steps.collect();
+            gone.extend(self.findings.advance(state, steps, changes.handwriting(), ids));
+        }
+        gone
+    }
+
+    fn step<'a>(
+        &self,
+        subject: &AbsPath,
+        state: StateId,
+        sighting: Sighting,
+        changes: &'a Changes,
+    ) -> Step<'a> {
+        let (from, is_first) = (self.progress.seen(subject), !self.progress.has_record(subject));
+        let mut span = changes.span(from, state, self.view, subject);
+        if span.is_empty() && !is_first {
+            // A second answer about one state is a late effect of the step before it.
+            span = changes.span(changes.floor(), state, self.view, subject).into_last();
+        }
+        Step { subject: subject.clone(), from, is_first, span, sighting, suspect: None }
+    }
+
+    /// Takes the errors that a job about the present has shown so far. An old error that it has
+    /// not got to yet looks fixed, which only makes it slower to blame.
+    pub fn glimpse(&mut self, sighting: Sighting, changes: &Changes, ids: &mut Counter) {
+        let (root, state) = (self.root.clone(), changes.now());
+        let step = self.step(&root, state, sighting, changes);
+        let is_plain = !step.is_first && step.span.sole_author().and_then(Author::agent).is_some();
+        // A syntax error that it has not got to yet would seem to have uncovered the others.
+        if is_plain && self.undecided.is_empty() && self.findings.masked().next().is_none() {
+            self.early = (state, self.findings.foresee(state, step, changes.handwriting(), ids));
+        }
+    }
+
+    /// The absent findings that finished work has not brought back.
+    pub fn confirm_gone(
+        &mut self,
+        changes: &Changes,
+        is_unfinished: impl Fn(StretchId) -> bool,
+    ) -> Vec<Gone> {
+        let lags = |(file, state)| self.progress.has(file) && self.progress.asked(file) < state;
+        let mut may_have_moved = BTreeMap::new();
+        self.findings.absent_mut().confirm(|subject, stretch| {
+            let is_checked = || {
+                !self.progress.is_outdated(subject)
+                    || changes.last_step_of(stretch) <= Some(self.progress.seen(subject))
+            };
+            !is_unfinished(stretch)
+                && is_checked()
+                && !*may_have_moved
+                    .entry(stretch)
+                    .or_insert_with(|| changes.receivers(stretch).any(lags))
+        })
+    }
+
+    pub fn tidy(&mut self, floor: StateId, is_here: impl Fn(AgentId) -> bool) {
+        for (subject, _) in Vec::from_iter(self.deleted.extract_if(.., |_, state| *state <= floor))
+        {
+            self.give_up(&subject);
+        }
+        self.findings.absent_mut().forget_agents(is_here);
+    }
+
+    pub fn set_fixes(&mut self, fixes: &BTreeMap<FindingId, Vec<Fix>>) {
+        self.findings.set_fixes(fixes);
+    }
+
+    fn give_up(&mut self, subject: &AbsPath) -> Vec<Handover> {
+        self.progress.remove(subject);
+        self.undecided.remove(subject);
+        self.findings.take(subject).map(|(file, tracked)| Handover { file, tracked }).collect()
+    }
+
+    /// Its findings, for the ledgers that take its place.
+    pub fn retire(mut self) -> Vec<Handover> {
+        let subjects: Vec<_> = self.findings.subjects().cloned().collect();
+        subjects.iter().flat_map(|subject| self.give_up(subject)).collect()
+    }
+
+    /// Takes over another ledger's finding, for a check to confirm. Says whether it is this one's.
+    pub fn inherit(&mut self, Handover { file, tracked }: &Handover, now: StateId) -> bool {
+        let subject = self.subject_of(file).clone();
+        let is_ours = file.starts_with(&self.root)
+            && (self.scope == Scope::LoneFile || self.progress.has(&subject));
+        if is_ours {
+            self.findings.absent_mut().expect(&subject, file, tracked, now);
+            self.progress.add(&subject);
+            self.progress.doubt(&subject);
+        }
+        is_ours
+    }
+
+    pub fn has_record(&self, file: &AbsPath) -> bool {
+        self.progress.has_record(self.subject_of(file))
+    }
+
+    pub fn was_asked(&self, file: &AbsPath) -> bool {
+        self.progress.was_asked(self.subject_of(file))
+    }
+
+    /// Whether its last answer is current, and covers the file.
+    pub fn has_built(&self, file: &AbsPath) -> bool {
+        self.is_current(file) && !self.unbuilt.contains(file)
+    }
+
+    /// Whether it has been judged since the last change that may bear on it.
+    pub fn is_current(&self, file: &AbsPath) -> bool {
+        self.progress.is_current(self.subject_of(file))
+    }
+
+    /// Whether another check of it could tell nothing new: it is current, or was excused.
+    pub fn is_settled(&self, file: &AbsPath) -> bool {
+        self.progress.is_settled(self.subject_of(file))
+    }
+
+    /// It has no findings now. Only what it had before is still to be seen.
+    pub fn is_clean_but_undecided(&self, file: &AbsPath) -> bool {
+        let subject = self.subject_of(file);
+        self.findings.of(subject).next().is_none()
+            && self.undecided.get(subject).is_some_and(|(sightings, _)| {
+                sightings.ends_clean().is_some_and(|state| state >= self.progress.due(subject))
+            })
+    }
+
+    /// The older state that the subject's judgement waits for.
+    pub fn awaited_state(&self, subject: &AbsPath) -> Option<StateId> {
+        self.undecided.get(subject).map(|(_, state)| *state)
+    }
+
+    pub fn is_undecided(&self, file: &AbsPath) -> bool {
+        self.undecided.contains_key(self.subject_of(file))
+    }
+
+    pub fn undecided(&self) -> impl Iterator<Item = &AbsPath> {
+        self.undecided.keys()
+    }
+
+    /// The earliest state that any subject was last checked in.
+    pub fn checked_through(&self) -> StateId {
+        self.progress.checked_through()
+    }
+
+    pub fn last_seen(&self, subject: &AbsPath) -> StateId {
+        self.progress.seen(subject)
+    }
+
+    /// The subjects that were last checked before `state`, starting after `cursor`.
+    pub fn behind<'a>(
+        &'a self,
+        state: StateId,
+        cursor: Option<&'a AbsPath>,
+    ) -> impl Iterator<Item = &'a AbsPath> {
+        self.progress.behind(state, cursor)
+    }
+
+    pub fn subjects(&self) -> impl ExactSizeIterator<Item = &AbsPath> {
+        self.progress.subjects()
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.is_blocked
+    }
+
+    /// All recorded findings, current or not, but for those in a file with merge conflicts.
+    pub fn standing(&self) -> impl Iterator<Item = Standing<'_>> {
+        let recorded = self.findings.subjects().flat_map(move |subject| {
+            let is_current = self.progress.is_current(subject);
+            let sound = self.findings.of(subject).filter(|(_, page, _)| page.conflicts.is_empty());
+            sound.map(move |(file, page, tracked)| Standing {
+                file,
+                tracked,
+                is_unconfirmed: page.is_unconfirmed,
+                is_in_subject: self.subject_of(file) == subject,
+                is_current,
+            })
+        });
+        let (state, early) = &self.early;
+        let holds = *state >= self.progress.due(&self.root) && !self.is_current(&self.root);
+        recorded.chain(early.iter().filter(move |_| holds).map(|(file, tracked)| Standing {
+            file,
+            tracked,
+            is_unconfirmed: false,
+            is_in_subject: true,
+            is_current: true,
+        }))
+    }
+
+    pub fn page(&self, file: &AbsPath) -> Option<&Page<Tracked>> {
+        self.findings.record(self.subject_of(file)).get(file)
+    }
+
+    pub fn broken_files(&self, subject: &AbsPath) -> impl Iterator<Item = &AbsPath> {
+        self.findings.record(subject).keys()
+    }
+
+    /// The files with findings that some agent answers for.
+    pub fn owed_files(&self) -> impl Iterator<Item = &AbsPath> {
+        self.standing().filter(|it| it.tracked.origin != Origin::Old).map(|it| it.file)
+    }
+
+    /// Each subject in which one of these agents has a current error of this stage.
+    pub fn owners_of(&self, stage: Stage, agents: &[AgentId]) -> BTreeSet<(AbsPath, AgentId)> {
+        let current = self.findings.subjects().filter(|subject| self.progress.is_current(subject));
+        let owners = current.flat_map(|subject| {
+            self.findings.of(subject).filter_map(move |(.., tracked)| match tracked.origin {
+                Origin::Agent(agent) if tracked.finding().stage == stage => {
+                    Some((subject.clone(), agent))
+                }
+                _ => None,
+            })
+        });
+        owners.filter(|(_, agent)| agents.contains(agent)).collect()
+    }
+
+    /// Each subject in which an agent may have a finding, with that agent. `or_return` adds those
+    /// whose findings may come back.
+    pub fn owed(&self, or_return: bool) -> BTreeSet<(AbsPath, AgentId)> {
+        self.findings.owed(or_return).map(|(subject, agent)| (subject.clone(), agent)).collect()
+    }
+
+    /// Each subject in which an error may be hiding what an agent has written since, with that agent.
+    pub fn unseen(&self, handwriting: &Handwriting) -> Vec<(AbsPath, AgentId)> {
+        let Some(since) = self.findings.masked().map(|(_, since)| since).min() else {
+            return Vec::new();
+        };
+        let writers = handwriting.writers_since(since);
+        let masked = self.findings.masked().map(|(subject, _)| subject);
+        masked.flat_map(|subject| writers.iter().map(|agent| (subject.clone(), *agent))).collect()
+    }
+}
+
+/// A finding whose file has gone to another ledger.
+pub struct Handover {
+    pub file: AbsPath,
+    pub tracked: Tracked,
+}
+
+/// Which findings of `after` a change caused, by the rules that hold for an agent's change. Gives
+/// each one's file and its index there.
+pub fn new_findings(
+    root: &AbsPath,
+    before: Sighting,
+    change: &Change,
+    after: Sighting,
+) -> BTreeSet<(AbsPath, usize)> {
+    let (mut changes, mut ids) = (Changes::default(), Counter::default());
+    let author = Author::Agent(AgentId::default());
+    let signature = Signature { author, stretch: StretchId::default(), turn: TurnId::default() };
+    changes.record(signature, change, &BTreeSet::new());
+    let mut ledger =
+        Ledger::with(CheckerId::default(), Scope::Project, root.clone(), changes.now());
+    for (state, sighting) in [(StateId::default(), before), (changes.now(), after)] {
+        let answer = Answer { sightings: [(root.clone(), sighting)].into(), ..Answer::default() };
+        ledger.observe(state, None, &answer, &changes, &mut ids);
+    }
+    let pages = ledger.findings.record(root).iter();
+    let indexed = pages.flat_map(|(file, page)| {
+        page.findings.iter().enumerate().map(move |(index, tracked)| (file, index, tracked))
+    });
+    let new = indexed.filter(|(.., tracked)| tracked.origin != Origin::Old);
+    new.map(|(file, index, _)| (file.clone(), index)).collect()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,126 @@
+use lsphook_model::text::LineHashes;
+
+use super::*;
+use crate::input::{Detour, Observed, Rename};
+use crate::testing::{ANN, BOB, by, change, edit, error, path, profile};
+
+/// A ledger of whole projects, in which every line that starts with `bad` is an error.
+struct Book {
+    ledger: Ledger,
+    changes: Changes,
+    ids: Counter,
+}
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+impl Book {
+    fn new(files: Files<'_>) -> Self {
+        let ledger = Ledger::new(&profile(Scope::Project), StateId(0));
+        let mut book = Self { ledger, changes: Changes::default(), ids: Counter::default() };
+        book.see(None, files);
+        book
+    }
+
+    fn record(&mut self, author: Author, change: &Change) {
+        self.changes.record(by(author, self.changes.now().0), change, &BTreeSet::new());
+        self.ledger.outdate_all(self.changes.now());
+    }
+
+    fn see(&mut self, older: Option<StateId>, files: Files<'_>) {
+        let page = |text: &str| {
+            let bad = text.lines().zip(1..).filter(|(line, _)| line.starts_with("bad"));
+            let observed = |(text, line)| Observed {
+                finding: error(line, text),
+                fails_check: true,
+                meaning: None,
+            };
+            Page {
+                lines: LineHashes::exact(text.lines()),
+                findings: bad.map(observed).collect(),
+                ..Page::default()
+            }
+        };
+        let (root, sighting) =
+            ([path("")], files.iter().map(|(name, text)| (path(name), page(text))).collect());
+        let answer = Answer { sightings: [(path(""), sighting)].into(), ..Answer::default() };
+        let (state, asked) = (older.unwrap_or(self.changes.now()), older.map(|_| &root[..]));
+        self.ledger.observe(state, asked, &answer, &self.changes, &mut self.ids);
+    }
+
+    fn write(&mut self, author: Author, files: Files<'_>) {
+        self.record(
+            author,
+            &change(&Vec::from_iter(files.iter().map(|(name, _)| edit(name, 1, 2)))),
+        );
+        self.see(None, files);
+        self.ledger.confirm_gone(&self.changes, |_| false);
+    }
+
+    fn origins(&self) -> Vec<Option<AgentId>> {
+        self.ledger.standing().map(|it| it.tracked.origin.suspect()).collect()
+    }
+}
+
+#[test]
+fn a_shifted_error_is_old_and_an_identical_second_is_not() {
+    let mut book = Book::new(&[("a", "one\nbad\ntwo")]);
+    book.write(Author::Agent(ANN), &[("a", "zero\none\nbad\ntwo\nbad")]);
+    assert_eq!(book.origins(), [None, Some(ANN)]);
+}
+
+#[test]
+fn an_error_that_moves_to_another_file_keeps_its_origin() {
+    let mut book = Book::new(&[("a", "bad\none"), ("b", "two")]);
+    book.write(Author::Agent(ANN), &[("a", "one"), ("b", "two\nbad")]);
+    assert_eq!(book.origins(), [None]);
+}
+
+#[test]
+fn an_error_that_a_rename_rewords_is_old() {
+    let mut book = Book::new(&[("a", "bad area")]);
+    let renames = vec![Rename { old: "area".into(), new: "size".into(), is_lone: false }];
+    book.record(Author::Agent(ANN), &Change { renames, ..change(&[edit("a", 1, 2)]) });
+    book.see(None, &[("a", "bad size")]);
+    assert_eq!(book.origins(), [None]);
+}
+
+#[test]
+fn an_error_that_a_person_fixed_is_new_when_an_agent_brings_it_back() {
+    let mut book = Book::new(&[("a", "bad")]);
+    book.write(Author::Outsider, &[("a", "good")]);
+    book.write(Author::Agent(ANN), &[("a", "bad")]);
+    assert_eq!(book.origins(), [Some(ANN)]);
+}
+
+#[test]
+fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
+    let mut book = Book::new(&[("a", "good")]);
+    book.write(Author::Agent(ANN), &[("a", "bad")]);
+    for text in ["good", "bad"] {
+        let detours = vec![Detour { is_own: false, files: Vec::new() }];
+        book.record(Author::Agent(BOB), &Change { detours, ..change(&[edit("a", 1, 2)]) });
+        book.see(None, &[("a", text)]);
+    }
+    assert_eq!(book.origins(), [Some(ANN)]);
+}
+
+#[test]
+fn the_state_between_two_authors_is_seen_before_either_is_blamed() {
+    let mut book = Book::new(&[("a", "good")]);
+    book.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
+    book.write(Author::Agent(BOB), &[("a", "bad one\nbad two")]);
+    assert_eq!(book.ledger.awaited_state(&path("")), Some(StateId(1)));
+    assert_eq!(book.origins(), []);
+    book.see(Some(StateId(1)), &[("a", "bad one")]);
+    assert_eq!(book.origins(), [Some(ANN), Some(BOB)]);
+}
+
+#[test]
+fn five_thousand_errors_that_were_hidden_for_a_while_are_old() {
+    let text: String = (0..5_000).map(|number| format!("bad {number}\n")).collect();
+    let mut book = Book::new(&[("a", &text)]);
+    let hidden = [("a", "bad syntax")];
+    book.write(Author::Agent(ANN), &hidden);
+    book.write(Author::Agent(ANN), &[("a", &text)]);
+    assert_eq!(book.origins(), [None; 5_000]);
+}

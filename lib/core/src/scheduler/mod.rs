@@ -1,0 +1,230 @@
+//! Says when each checker gets its next job. What a hook waits for starts at once. The rest runs
+//! while the model thinks, and gives way to the next edit.
+
+mod pace;
+mod queue;
+mod wants;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use lsphook_model::path::AbsPath;
+use queue::Work;
+pub use queue::{Queue, Running, Setback};
+use serde::{Deserialize, Serialize};
+pub use wants::{Interest, Want};
+
+use crate::changes::Changes;
+use crate::checkers::{Checker, Checkers};
+use crate::effect::Effect;
+use crate::ids::{AgentId, CheckerId, Counter, JobId, StateId, Time};
+use crate::input::{Impact, Scope, Urgency};
+
+/// Background work rests this long once a tool is about to write.
+const WRITE_PAUSE: Duration = Duration::from_millis(400);
+/// A server's sweep waits for a lull of this length: it cannot always be interrupted, and the
+/// next edit would queue behind it.
+const SWEEP_LULL: Duration = Duration::from_secs(2);
+/// A check is a process of its own, so it only lets a burst of edits pass.
+const CHECK_LULL: Duration = Duration::from_millis(500);
+/// A project of up to this many files gets a baseline for each before anyone needs it.
+const SURVEYED_FILES: usize = 500;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Scheduler {
+    queues: BTreeMap<CheckerId, Queue>,
+    jobs: Counter,
+    /// When work that is only waiting for time may start.
+    wake: Option<Time>,
+}
+
+/// What else bears on starting a job.
+pub struct Conditions<'a> {
+    pub now: Time,
+    /// Someone is waiting for all work to end.
+    pub is_awaited: bool,
+    /// When a tool that is about to write was let go, unless a hook is waiting.
+    pub write_announced: Option<Time>,
+    /// These may have read what is in no step yet.
+    pub disturbed: &'a BTreeSet<CheckerId>,
+    pub parallel_checks: usize,
+}
+
+impl Scheduler {
+    pub fn get(&self, id: CheckerId) -> Option<&Queue> {
+        self.queues.get(&id)
+    }
+
+    pub fn queue(&mut self, id: CheckerId) -> &mut Queue {
+        self.queues.entry(id).or_default()
+    }
+
+    pub fn queues(&mut self) -> impl Iterator<Item = &mut Queue> {
+        self.queues.values_mut()
+    }
+
+    pub fn remove(&mut self, id: CheckerId) -> Option<JobId> {
+        self.queues.remove(&id)?.cancel()
+    }
+
+    pub fn checker_running(&self, job: JobId) -> Option<CheckerId> {
+        let runs_it = |queue: &Queue| queue.running().is_some_and(|running| running.id == job);
+        self.queues.iter().find(|(_, queue)| runs_it(queue)).map(|(id, _)| *id)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.queues.values().any(|queue| queue.running().is_some())
+    }
+
+    pub fn wake(&self) -> Option<Time> {
+        self.wake
+    }
+
+    /// Orders the work that a change makes for one checker. `author` is set if an agent that hears
+    /// from the checker has written something of its own. `owed` are the files whose findings some
+    /// agent answers for: one that was told must never outlive its cause.
+    pub fn note_change(
+        &mut self,
+        now: Time,
+        checker: &Checker,
+        impact: &Impact,
+        author: Option<AgentId>,
+        owed: impl Iterator<Item = (AbsPath, AgentId, Urgency)>,
+        state: StateId,
+    ) {
+        let (queue, profile) = (self.queue(checker.id()), checker.profile());
+        queue.note_change(now, impact.spreads);
+        let at_most = |urgency: Urgency| match profile.is_prompt {
+            true => urgency,
+            false => urgency.max(Urgency::Background),
+        };
+        let wants = queue.wants_mut();
+        for (agent, (file, urgency)) in author.into_iter().cycle().zip(&impact.files) {
+            let urgency = at_most(*urgency);
+            wants.add_for(file, urgency, agent, Interest { urgency, state });
+        }
+        for (file, agent, urgency) in owed {
+            let interest = Interest { urgency: at_most(urgency), state };
+            wants.add_for(&file, at_most(Urgency::Likely), agent, interest);
+        }
+        if profile.scope == Scope::Project && profile.reads_disk {
+            // Otherwise the next agent's change would need a private copy for its baseline.
+            wants.add(&profile.root, Urgency::Baseline, state);
+        }
+    }
+
+    /// Asks for baselines, where they can be had cheaply, and for one file's in any case.
+    pub fn prepare(&mut self, checker: &Checker, sample: &AbsPath, state: StateId) {
+        let (ledger, wants) = (checker.ledger(), self.queue(checker.id()).wants_mut());
+        let is_cheap =
+            checker.profile().surveys_cheaply && ledger.subjects().len() <= SURVEYED_FILES;
+        let all = is_cheap.then(|| ledger.subjects()).into_iter().flatten();
+        for subject in [ledger.subject_of(sample)].into_iter().chain(all) {
+            if !ledger.has_record(subject) && !ledger.is_settled(subject) {
+                wants.add(subject, Urgency::Baseline, state);
+            }
+        }
+    }
+
+    /// The state before the earliest step that is still to be judged.
+    pub fn needed_state(&self, checkers: &Checkers, changes: &Changes) -> StateId {
+        let needs = checkers.iter().flat_map(|checker| {
+            let ledger = checker.ledger();
+            let swept = checkers.sweep_target(checker, changes, |_| true);
+            let wanted = self.get(checker.id()).and_then(|queue| queue.wants().needed_state());
+            let undecided = ledger.undecided().map(|subject| ledger.last_seen(subject)).min();
+            [swept.map(|_| ledger.checked_through()), wanted, undecided]
+        });
+        needs.flatten().min().unwrap_or(changes.now())
+    }
+
+    pub fn has_work(&self, checkers: &Checkers, changes: &Changes) -> bool {
+        self.is_running() || checkers.iter().any(|it| self.work(it, checkers, changes).is_some())
+    }
+
+    fn work(
+        &self,
+        checker: &Checker,
+        checkers: &Checkers,
+        changes: &Changes,
+    ) -> Option<(Urgency, Option<StateId>)> {
+        let sweep = checkers.sweep_target(checker, changes, |_| true);
+        let idle = Queue::default();
+        Some((self.get(checker.id()).unwrap_or(&idle).urgency(checker.ledger(), sweep)?, sweep))
+    }
+
+    /// Cancels the jobs that are in vain or in the way, and starts those whose time has come.
+    pub fn dispatch(
+        &mut self,
+        checkers: &Checkers,
+        changes: &Changes,
+        conditions: &Conditions<'_>,
+        effects: &mut Vec<Effect>,
+    ) {
+        let Conditions { now, is_awaited, .. } = *conditions;
+        let resumes = conditions.write_announced.map(|at| at + WRITE_PAUSE).filter(|it| *it > now);
+        let mut ready = Vec::new();
+        for checker in checkers.iter() {
+            let work = self.work(checker, checkers, changes);
+            let queue = self.queue(checker.id());
+            let is_pressed = resumes.is_some() || work.is_some_and(|(it, _)| it <= Urgency::Likely);
+            if must_cancel(queue, checker, is_pressed) {
+                effects.extend(queue.cancel().map(Effect::Cancel));
+            }
+            if let Some((urgency, sweep)) = work
+                && queue.running().is_none()
+                && !conditions.disturbed.contains(&checker.id())
+            {
+                ready.push(Work { checker, urgency, sweep, is_awaited });
+            }
+        }
+        ready.sort_by_key(|work| work.urgency);
+        let is_busy_check = |checker: &&Checker| {
+            !checker.profile().is_prompt
+                && self.get(checker.id()).and_then(Queue::running).is_some()
+        };
+        let mut checks = checkers.iter().filter(is_busy_check).count();
+        self.wake = None;
+        for work in ready {
+            let queue = self.queues.entry(work.checker.id()).or_default();
+            let start = earliest_start(&work, queue.last_change(), resumes).filter(|it| *it > now);
+            let is_check = !work.checker.profile().is_prompt;
+            // One place is kept for what is waited for.
+            let is_spare = work.urgency == Urgency::Baseline || !is_awaited;
+            let places = conditions.parallel_checks.saturating_sub(is_spare.into()).max(1);
+            if let Some(start) = start {
+                self.wake = Some(self.wake.map_or(start, |wake| wake.min(start)));
+            } else if !is_check || checks < places {
+                checks += usize::from(is_check);
+                effects.push(Effect::Run(queue.start(now, JobId(self.jobs.next()), work, changes)));
+            }
+        }
+    }
+}
+
+fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
+    let (Some(running), profile) = (queue.running(), checker.profile()) else { return false };
+    let is_in_the_way = is_pressed
+        && running.urgency > Urgency::Likely
+        && profile.is_prompt
+        && profile.scope != Scope::Project;
+    // A first build may take minutes, and is not lost by finishing.
+    let keeps_progress = profile.reads_disk && !queue.pace().has_answered();
+    profile.is_interruptible && !keeps_progress && (running.is_spoiled || is_in_the_way)
+}
+
+/// `None` for at once.
+fn earliest_start(work: &Work<'_>, last_change: Time, resumes: Option<Time>) -> Option<Time> {
+    let profile = work.checker.profile();
+    let lull = match work.urgency {
+        Urgency::Named | Urgency::Likely => return None,
+        _ if work.is_awaited => return None,
+        _ if !profile.is_prompt => Some(CHECK_LULL),
+        Urgency::Background if profile.scope != Scope::Project => Some(SWEEP_LULL),
+        _ => None,
+    };
+    lull.map(|lull| last_change + lull).max(resumes)
+}
+
+#[cfg(test)]
+mod tests;

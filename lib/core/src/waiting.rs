@@ -1,0 +1,170 @@
+//! What a hook waits for. After an edit that is the files that it names and the dependents that it
+//! probably touches. At a stop it is everything that the agent's changes may bear on.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use lsphook_model::path::AbsPath;
+
+use crate::changes::Changes;
+use crate::checkers::{Checker, Checkers};
+use crate::hooks::Parked;
+use crate::ids::{AgentId, EnvironmentId, StateId, Time};
+use crate::input::{HookKind, Settings, Urgency};
+use crate::ledger::{Origin, Standing};
+use crate::outbox::Mailbox;
+use crate::scheduler::{Queue, Scheduler};
+use crate::sessions::Sessions;
+
+/// The remaining dependents are waited for too if they should take no longer than this.
+const CHEAP: Duration = Duration::from_millis(600);
+
+/// The core's state as it bears on one hook. It can only be read.
+pub struct View<'a> {
+    pub parked: &'a Parked,
+    pub mailbox: &'a Mailbox,
+    pub checkers: &'a Checkers,
+    pub scheduler: &'a Scheduler,
+    pub changes: &'a Changes,
+    pub sessions: &'a Sessions,
+    pub settings: &'a Settings,
+    /// The agents whose changes the hook answers for.
+    pub agents: Vec<AgentId>,
+    pub environments: BTreeSet<EnvironmentId>,
+}
+
+pub enum Wait {
+    No,
+    /// Until the hook's deadline, or this earlier time.
+    Yes(Option<Time>),
+}
+
+impl<'a> View<'a> {
+    /// The checkers that the hook hears from, each with its queue.
+    pub fn heard(&self) -> impl Iterator<Item = (&Checker, &Queue)> {
+        let heard = self.checkers.heard_in(&self.environments);
+        heard.filter_map(|checker| Some((checker, self.scheduler.get(checker.id())?)))
+    }
+
+    pub fn last_change(&self) -> StateId {
+        self.agents.iter().map(|agent| self.sessions.last_change(*agent)).max().unwrap_or_default()
+    }
+
+    pub fn has_unanswered_change(&self) -> bool {
+        self.sessions.last_change(self.parked.agent()) > self.mailbox.answered()
+    }
+
+    /// Whether the hook is to say nothing, and so has nothing to wait for.
+    pub fn is_silent(&self) -> bool {
+        let hook = self.parked.hook();
+        let by_policy = match &hook.kind {
+            HookKind::Before(_) | HookKind::End => true,
+            HookKind::Start(_) => false,
+            HookKind::Stop(_) => !self.settings.stop_check,
+            _ if hook.from_command => return false,
+            HookKind::After(call) if call.batch_follows => true,
+            HookKind::After(_) if self.sessions.ends_batches(self.parked.agent()) => true,
+            _ => self.settings.end_of_turn_only,
+        };
+        by_policy || hook.is_muted
+    }
+
+    pub fn is_theirs(&self, standing: &Standing<'_>) -> bool {
+        matches!(standing.tracked.origin, Origin::Agent(agent) if self.agents.contains(&agent))
+    }
+
+    /// Whether the checker has yet to judge something that these agents did.
+    pub fn is_unfinished(&self, checker: &Checker, queue: &Queue) -> bool {
+        let is_theirs = |agent| self.agents.contains(&agent);
+        queue.wants().iter().any(|(_, want)| want.interests().any(|(agent, _)| is_theirs(agent)))
+            || self.checkers.sweep_target(checker, self.changes, is_theirs).is_some()
+    }
+
+    /// The files with untold findings from the agent's last change, which someone else's change
+    /// has put in doubt again.
+    pub fn held_back(&self, checker: &'a Checker) -> impl Iterator<Item = &AbsPath> {
+        let (agent, ledger) = (self.parked.agent(), checker.ledger());
+        let is_held_back = move |it: &Standing<'_>| {
+            !it.is_current
+                && it.tracked.origin.suspect() == Some(agent)
+                && it.tracked.appeared > self.mailbox.answered()
+                && self.mailbox.told(it.tracked.id).is_none()
+                && !ledger.is_settled(it.file)
+        };
+        let standing = self.has_unanswered_change().then(|| ledger.standing());
+        standing.into_iter().flatten().filter(is_held_back).map(|it| it.file)
+    }
+}
+
+pub fn must_wait(view: &View<'_>, now: Time) -> Wait {
+    let mut working = view.heard().filter(|(_, queue)| !queue.is_stalled());
+    let is_before = matches!(view.parked.kind(), HookKind::Before(_));
+    if view.is_silent() && !is_before {
+        return Wait::No;
+    }
+    if view.parked.waits_for_all() {
+        let is_stop = matches!(view.parked.kind(), HookKind::Stop(_));
+        let waits = working.any(|(checker, queue)| {
+            !(is_stop && view.checkers.is_overruled(checker, None))
+                && view.is_unfinished(checker, queue)
+        });
+        return if waits { Wait::Yes(None) } else { Wait::No };
+    }
+    let awaited = working.filter(|(checker, queue)| match is_before {
+        true => lacks_baseline(view, checker, queue),
+        false => awaits_answer(view, checker, queue),
+    });
+    let patiences = awaited.map(|(_, queue)| queue.patience(now, view.settings.write_budget));
+    let waits: Vec<_> = patiences.filter(|until| until.is_none_or(|until| until > now)).collect();
+    if waits.is_empty() { Wait::No } else { Wait::Yes(waits.into_iter().flatten().min()) }
+}
+
+fn awaits_answer(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {
+    let (kind, mailbox, agent) = (view.parked.kind(), view.mailbox, view.parked.agent());
+    // A hook with a change of its own, or for a file of no known language, does not linger for
+    // earlier ones: one stuck server must not slow every other edit.
+    let is_general = matches!(kind, HookKind::BatchEnd) || kind.is_command();
+    let follows_up = is_general && !view.has_unanswered_change();
+    let reports_reads = is_general || kind.call().is_some_and(|call| call.has_reads);
+    let (mut dependents, mut lacks_history) = (0, false);
+    for (file, want) in queue.wants().iter() {
+        let is_read = mailbox.has_just_read(file) || (follows_up && mailbox.reads().contains(file));
+        let is_awaited =
+            match want.interest(agent).map(|it| (it.urgency, it.state > mailbox.answered())) {
+                _ if reports_reads && is_read && checker.profile().is_prompt => true,
+                Some((Urgency::Named | Urgency::Likely, true)) => true,
+                Some((Urgency::Named, false)) => follows_up && !want.is_excused(),
+                Some((Urgency::Dependent, true)) => {
+                    dependents += 1;
+                    false
+                }
+                _ => false,
+            };
+        match is_awaited && checker.ledger().is_clean_but_undecided(file) {
+            true => lacks_history = true,
+            false if is_awaited => return true,
+            false => {}
+        }
+    }
+    // What a clean file had before matters only if it may have moved to another.
+    let has_news = || {
+        let mut standing = checker.ledger().standing();
+        standing.any(|it| view.is_theirs(&it) && mailbox.told(it.tracked.id).is_none())
+    };
+    (dependents > 0 && queue.pace().per_file() * dependents <= CHEAP)
+        || (lacks_history && has_news())
+        || (checker.profile().is_prompt && view.held_back(checker).next().is_some())
+}
+
+/// Whether the call may change what only a private copy could undo, before the checker has seen it
+/// as it is. That would not lose the answer, but would delay it.
+fn lacks_baseline(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {
+    let (Some(call), profile) = (view.parked.kind().call(), checker.profile()) else {
+        return false;
+    };
+    let may_write_its_files = call.command.is_some() || view.parked.needs(checker.id());
+    let is_at_risk = call.reconfigures || (profile.reads_disk && may_write_its_files);
+    let is_too_late = view.is_unfinished(checker, queue);
+    let has_work = queue.wants().iter().any(|(_, want)| !want.is_excused());
+    profile.is_prompt && is_at_risk && !is_too_late && has_work
+}

@@ -1,0 +1,58 @@
+//! Drives the core through seeded histories in a model world, and checks its promises against an
+//! oracle that shares no code with it. A failure is shrunk, and printed as a history.
+//!
+//! `LSPHOOK_HISTORIES=100000` runs more, and `LSPHOOK_HISTORIES=17..18` just one.
+
+mod broker;
+mod desk;
+mod history;
+mod oracle;
+mod project;
+mod world;
+
+use std::ops::Range;
+use std::thread;
+
+use history::History;
+use world::World;
+
+const HISTORIES: u64 = 10_000;
+
+fn seeds() -> Range<u64> {
+    let given = std::env::var("LSPHOOK_HISTORIES").unwrap_or(HISTORIES.to_string());
+    let (first, end) = given.split_once("..").unwrap_or(("0", &given));
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// The shortest history that still fails when any one part is left out.
+fn shrink(mut history: History) -> History {
+    while let Some(simpler) = history.simpler().find(|it| World::run(it).is_err()) {
+        history = simpler;
+    }
+    history
+}
+
+#[test]
+fn every_history_keeps_the_promises() {
+    let workers = thread::available_parallelism().map_or(1, usize::from);
+    let run_share = |worker| {
+        let mut totals = oracle::Totals::default();
+        for seed in seeds().skip(worker).step_by(workers) {
+            totals += World::run(&History::random(seed)).map_err(|_| seed)?;
+        }
+        Ok(totals)
+    };
+    let mut totals = oracle::Totals::default();
+    thread::scope(|scope| {
+        for share in Vec::from_iter((0..workers).map(|it| scope.spawn(move || run_share(it)))) {
+            totals += share.join().unwrap().unwrap_or_else(|seed: u64| {
+                let history = shrink(History::random(seed));
+                let failure = World::run(&history).unwrap_err();
+                panic!("history {seed}, shrunk:\n{history}\n{failure}")
+            });
+        }
+    });
+    println!("{totals:?}");
+    // An oracle that doubted everything would pass any core.
+    assert!(seeds().count() < 100 || totals.certain > 3 * totals.uncertain, "{totals:?}");
+}

@@ -1,0 +1,156 @@
+//! A toy language, and a toy git. No two lines are alike, so a line names its error.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+pub type FileNumber = u8;
+pub type Name = u8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Line {
+    pub number: u32,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Plain,
+    Wrong,
+    Defines(Name),
+    /// An error unless some file defines the name.
+    Uses(Name),
+    /// A syntax error, which hides all other errors in its file.
+    Garbled,
+    /// Sound, but the server claims otherwise.
+    Suspect,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            Kind::Plain => write!(f, "plain"),
+            Kind::Wrong => write!(f, "wrong"),
+            Kind::Defines(name) => write!(f, "def n{name}"),
+            Kind::Uses(name) => write!(f, "use n{name}"),
+            Kind::Garbled => write!(f, "garbled"),
+            Kind::Suspect => write!(f, "suspect"),
+        }?;
+        write!(f, " #{}", self.number)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tree(pub BTreeMap<FileNumber, Vec<Line>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Error {
+    pub line: Line,
+    pub file: FileNumber,
+    /// Counted from 1.
+    pub row: u32,
+    pub is_hidden: bool,
+}
+
+impl Tree {
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.0.values().flatten()
+    }
+
+    pub fn placed(&self) -> impl Iterator<Item = (FileNumber, &Line)> {
+        self.0.iter().flat_map(|(file, lines)| lines.iter().map(|line| (*file, line)))
+    }
+
+    /// `with_suspects` gives the server's view.
+    pub fn errors(&self, with_suspects: bool) -> Vec<Error> {
+        let mut errors = Vec::new();
+        for (&file, lines) in &self.0 {
+            let is_garbled = lines.iter().any(|line| line.kind == Kind::Garbled);
+            for (&line, row) in lines.iter().zip(1..) {
+                let is_error = match line.kind {
+                    Kind::Wrong | Kind::Garbled => true,
+                    Kind::Uses(name) => !self.lines().any(|it| it.kind == Kind::Defines(name)),
+                    Kind::Suspect => with_suspects,
+                    Kind::Plain | Kind::Defines(_) => false,
+                };
+                let is_hidden = is_garbled && line.kind != Kind::Garbled;
+                errors.extend(is_error.then_some(Error { line, file, row, is_hidden }));
+            }
+        }
+        errors
+    }
+
+    pub fn differing(&self, other: &Self) -> BTreeSet<FileNumber> {
+        let files = self.0.keys().chain(other.0.keys());
+        files.filter(|file| self.0.get(file) != other.0.get(file)).copied().collect()
+    }
+
+    /// This tree with the lines that `theirs` has added to `base` or taken from it.
+    fn merged(&self, base: &Self, theirs: &Self) -> Self {
+        let has = |tree: &Self, line: &Line| tree.lines().any(|it| it == line);
+        let mut merged = self.clone();
+        for lines in merged.0.values_mut() {
+            lines.retain(|line| has(theirs, line) || !has(base, line));
+        }
+        for (file, lines) in &theirs.0 {
+            for line in lines.iter().filter(|line| !has(base, line) && !has(self, line)) {
+                merged.0.entry(*file).or_default().push(*line);
+            }
+        }
+        merged
+    }
+}
+
+/// Two branches and a stash. Each operation gives the commit that it drew on, or `None` where git
+/// would refuse.
+#[derive(Clone, Default)]
+pub struct Repository {
+    branches: [Tree; 2],
+    current: usize,
+    base: Tree,
+    /// Each with the commit that it was made on.
+    stashes: Vec<(Tree, Tree)>,
+}
+
+impl Repository {
+    pub fn new(ours: Tree, theirs: Tree) -> Self {
+        Self { base: ours.clone(), branches: [ours, theirs], ..Self::default() }
+    }
+
+    pub fn head(&self) -> &Tree {
+        &self.branches[self.current]
+    }
+
+    pub fn commit(&mut self, disk: &Tree) {
+        self.branches[self.current] = disk.clone();
+    }
+
+    pub fn discard(&self, disk: &mut Tree) -> Option<Tree> {
+        disk.clone_from(self.head());
+        Some(disk.clone())
+    }
+
+    pub fn check_out(&mut self, disk: &mut Tree) -> Option<Tree> {
+        (disk == self.head()).then(|| self.current = 1 - self.current)?;
+        self.discard(disk)
+    }
+
+    pub fn stash(&mut self, disk: &mut Tree) -> Option<Tree> {
+        (disk != self.head()).then(|| self.stashes.push((disk.clone(), self.head().clone())))?;
+        self.discard(disk)
+    }
+
+    pub fn pop(&mut self, disk: &mut Tree) -> Option<Tree> {
+        let is_clean = disk == self.head();
+        let (stash, base) = self.stashes.pop_if(|_| is_clean)?;
+        *disk = if base == *disk { stash.clone() } else { disk.merged(&base, &stash) };
+        Some(stash)
+    }
+
+    pub fn merge(&mut self, disk: &mut Tree) -> Option<Tree> {
+        let theirs = self.branches[1 - self.current].clone();
+        *disk = (disk == self.head()).then(|| disk.merged(&self.base, &theirs))?;
+        self.commit(disk);
+        self.base = theirs.clone();
+        Some(theirs)
+    }
+}
