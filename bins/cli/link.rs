@@ -8,8 +8,10 @@ use lsphook_adapters::SESSION_VARIABLES;
 use lsphook_core::broker::Embedded;
 use lsphook_core::client::{Client, Unreachable};
 use lsphook_core::event::{Call, ContextId, Event, EventKind, Report, Write};
+use lsphook_core::nav::Order;
 use lsphook_core::nav::{Outcome, Query};
 use lsphook_core::path::AbsPath;
+use lsphook_core::wire::Ask;
 use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
 use lsphook_core::workspace::Workspace;
 
@@ -56,12 +58,23 @@ impl Link {
         })
     }
 
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     pub fn without_fallback(self) -> Self {
         Self { may_embed: false, ..self }
     }
 
     pub fn navigate(&self, query: Query) -> Result<Outcome> {
         match self.ask(Command::Navigate(query))? {
+            Response::Navigated(outcome) => Ok(outcome),
+            other => Err(unexpected(&other)),
+        }
+    }
+
+    pub fn refactor(&self, order: Order) -> Result<Outcome> {
+        match self.send(Ask::Order(self.caller.clone(), order), self.timeout)? {
             Response::Navigated(outcome) => Ok(outcome),
             other => Err(unexpected(&other)),
         }
@@ -113,7 +126,10 @@ impl Link {
     pub fn ask(&self, command: Command) -> Result<Response> {
         let budget = self.timeout
             + if matches!(command, Command::Navigate(_)) { Duration::ZERO } else { GRACE };
-        let request = Request { caller: self.caller.clone(), command };
+        self.send(Ask::Request(Request { caller: self.caller.clone(), command }), budget)
+    }
+
+    fn send(&self, request: Ask, budget: Duration) -> Result<Response> {
         let is_here = self.no_broker || self.embedded.get().is_some();
         let answer = match (!is_here).then(|| self.ask_there(&request, budget)) {
             Some(Err(error)) if self.may_embed && !is_timeout(&error) => {
@@ -132,7 +148,7 @@ impl Link {
         }
     }
 
-    fn ask_there(&self, request: &Request, budget: Duration) -> Result<Response> {
+    fn ask_there(&self, request: &Ask, budget: Duration) -> Result<Response> {
         let program = program::lsphook()?;
         let mut client = Client {
             workspace: &self.workspace,
@@ -140,13 +156,13 @@ impl Link {
             started: Instant::now(),
             budget,
         };
-        let reply = client.ask(|| request.clone(), output::progress)?;
+        let reply = client.send(|| request.clone(), output::progress)?;
         let response = reply.response.clone();
         reply.acknowledge();
         Ok(response)
     }
 
-    fn ask_here(&self, request: Request, budget: Duration) -> Result<Response> {
+    fn ask_here(&self, request: Ask, budget: Duration) -> Result<Response> {
         let embedded = match self.embedded.get() {
             Some(embedded) => embedded,
             None => {
@@ -154,7 +170,7 @@ impl Link {
                 self.embedded.get_or_init(|| started)
             }
         };
-        embedded.ask(request, budget, output::progress)
+        embedded.send(request, budget, output::progress)
     }
 }
 

@@ -19,6 +19,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
 use lsphook_core::environment::Environment;
+use lsphook_core::nav::edit::Journal;
 use lsphook_core::path::AbsPath;
 use lsphook_core::workspace::{Runtime, Workspace};
 
@@ -48,7 +49,7 @@ enum Command {
     #[command(flatten)]
     Setup(setup::Command),
     /// Find out why an agent is told nothing, and how to mend that
-    Doctor,
+    Doctor(doctor::Arguments),
     #[command(flatten)]
     Configure(configure::Command),
     #[command(flatten)]
@@ -135,6 +136,7 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
+    take_back_half_a_change(&globals);
     let outcome = match command {
         Command::Check(arguments) => check::run(arguments, &globals),
         Command::Run(arguments) => run::run(arguments, &globals),
@@ -142,10 +144,22 @@ pub fn run() -> ExitCode {
         Command::Logs(arguments) => logs::run(&arguments, &globals),
         Command::Navigate(command) => navigate::run(command, &globals),
         Command::Setup(command) => setup::run(command, &globals),
-        Command::Doctor => doctor::run(&globals),
+        Command::Doctor(arguments) => doctor::run(&arguments, &globals),
         Command::Configure(command) => configure::run(command, &globals),
     };
     outcome.unwrap_or_else(|error| output::failure(&error, globals.json))
+}
+
+fn take_back_half_a_change(globals: &Globals) {
+    match globals.workspace().map(|workspace| Journal::of(&workspace).recover()) {
+        Ok(Ok(true)) => {
+            output::remark("lsphook: the last change was cut off, and has been taken back.")
+        }
+        Ok(Err(error)) => output::remark(format_args!(
+            "lsphook: the last change was cut off, and is half written: {error:#}"
+        )),
+        _ => {}
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

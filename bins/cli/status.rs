@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use lsphook_core::engine::Status;
+use lsphook_core::platform::family_bytes;
 use lsphook_core::report::{counted, plain};
 use lsphook_core::wire::{Command, Response};
 use lsphook_core::workspace::Workspace;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Globals;
 use super::link::{ask_if_running, unexpected};
@@ -14,7 +15,7 @@ use super::output::{self, BAD, DOUBTFUL, GOOD, STRONG};
 pub fn run(workspace: &Workspace, wait: bool, globals: &Globals) -> Result<()> {
     let root = &workspace.root;
     match ask_if_running(workspace, &Command::Status { wait }, globals.timeout)? {
-        Some(Response::Status(status)) if globals.json => output::json(&status),
+        Some(Response::Status(status)) if globals.json => output::json(&as_json(&status)),
         Some(Response::Status(status)) => print(&status),
         Some(other) => return Err(unexpected(&other)),
         None if globals.json => output::json(&json!({
@@ -26,6 +27,18 @@ pub fn run(workspace: &Workspace, wait: bool, globals: &Globals) -> Result<()> {
         None => output::line(format!("The broker for {root} is not running. Any hook starts it.")),
     }
     Ok(())
+}
+
+fn as_json(status: &Status) -> Value {
+    let (mut json, mut servers, mut checks) = (json!(status), Vec::new(), Vec::new());
+    for server in &status.servers {
+        let mut entry = json!(server);
+        entry["name"] = server.check_name().unwrap_or(&server.name).into();
+        entry["memory_bytes"] = json!(server.pid.and_then(family_bytes));
+        if server.check_name().is_some() { &mut checks } else { &mut servers }.push(entry);
+    }
+    (json["servers"], json["checks"]) = (servers.into(), checks.into());
+    json
 }
 
 fn print(status: &Status) {
@@ -57,14 +70,16 @@ fn print(status: &Status) {
         let root = plain(&server.root.relative_to(&status.workspace).to_string_lossy());
         let details = [
             server.pid.map(|pid| format!("pid {pid}")),
+            server.pid.and_then(family_bytes).map(|bytes| format!("{} MB", bytes / 1_000_000)),
             server.toolchain.clone(),
             server.fault.clone(),
         ];
         let details: String =
             details.into_iter().flatten().map(|detail| format!(", {}", plain(&detail))).collect();
         output::line(format_args!(
-            "  server   {} in {root}: {style}{}{style:#}{details}",
-            plain(&server.name),
+            "  {:8} {} in {root}: {style}{}{style:#}{details}",
+            server.check_name().map_or("server", |_| "check"),
+            plain(server.check_name().unwrap_or(&server.name)),
             server.state
         ));
     }

@@ -98,6 +98,12 @@ pub(crate) fn tool(json: &Value, cwd: &AbsPath, phase: Phase) -> Option<Call> {
             output: response.text("stdout"),
             background: input.flag("run_in_background") || response.has("backgroundTaskId"),
         }),
+        "Monitor" => call::shell(&Command {
+            text: input.text("command"),
+            place: Place::Perhaps(cwd),
+            output: None,
+            background: true,
+        }),
         name if QUIET_TOOLS.contains(&name) => return None,
         _ => call::opaque(),
     })

@@ -24,6 +24,9 @@ const QUIET_TOOLS: &[&str] = &[
     "webfetch",
 ];
 
+/// In the result of a command that has outlasted its `initial_wait`.
+const STILL_RUNNING: &str = "is still running after";
+
 pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
     let (json, cwd) = (payload.json, payload.cwd());
     let name = protocol::event_name(payload);
@@ -62,7 +65,9 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
             // A shell that is used again stays where its last command left it.
             place: Place::Perhaps(cwd),
             output,
-            background: input["mode"] == "async" || input.flag("detach"),
+            background: input["mode"] == "async"
+                || input.flag("detach")
+                || output.is_some_and(|it| it.contains(STILL_RUNNING)),
         }),
         name if QUIET_TOOLS.contains(&name) => return None,
         _ => call::opaque(),

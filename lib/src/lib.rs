@@ -3,12 +3,13 @@
 pub mod broker;
 mod checkers;
 pub mod config;
-pub mod engine;
 mod files;
 mod languages;
-mod ledger;
 pub mod nav;
 pub mod platform;
 mod released;
+mod repository;
+mod scout;
+mod tools;
 
 pub use released::*;

@@ -10,6 +10,13 @@ pub mod client {
     pub use crate::broker::client::*;
 }
 
+pub mod engine {
+    pub use crate::broker::check::{CheckRequest, Checked, Unchecked};
+    pub use crate::broker::decider::{Decider as Engine, Handle, Mode};
+    pub use crate::broker::status::{HookTiming, ServerStatus, Status};
+    pub use crate::scout::{Access, Routed, Survey};
+}
+
 pub mod environment {
     pub use crate::config::Environment;
 }

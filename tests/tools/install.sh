@@ -14,7 +14,7 @@ export PATH=$LSPHOOK_TOOLS/bin:$PATH
 "$here/harnesses.sh" >&2 &
 harnesses=$!
 status=0
-"$here/languages.sh" >&2 || status=$?
+{ "$here/languages.sh" && "$here/checks.sh"; } >&2 || status=$?
 wait "$harnesses" || status=$?
 ((status == 0)) || exit "$status"
 

@@ -1,72 +1,41 @@
 #!/usr/bin/env bash
-# Installs the pinned servers of the further languages that the tests run for real.
-# servers.sh must have run: these need its Node.js, and the Bash server needs its ShellCheck.
+# Installs the servers of the further languages that CI verifies.
 set -euo pipefail
+# shellcheck source=tests/tools/common.sh
+source "$(dirname "$0")/common.sh"
 
-dir=${LSPHOOK_TOOLS:-$HOME/.cache/lsphook-tools}
-own=$dir/languages
-mkdir -p "$dir/bin" "$dir/done"
-export PATH=$dir/bin:$PATH
+once from_npm languages/npm bash-language-server@5.8.1 yaml-language-server@2.0.0 intelephense@1.18.5 \
+  dockerfile-language-server-nodejs@0.15.0 vscode-json-languageserver@1.3.4 \
+  svelte-language-server@0.18.4 typescript@5.9.3
+link_all languages/npm/node_modules/.bin bash-language-server yaml-language-server intelephense \
+  docker-langserver vscode-json-languageserver svelteserver
 
-# Runs a command line once, so changing a version here installs it anew.
-once() {
-  local stamp
-  stamp=$dir/done/$(cksum <<<"languages $*" | cut -d' ' -f1)
-  [[ -e $stamp ]] && return
-  echo "installing: $*" >&2
-  "$@" >&2
-  touch "$stamp"
+once from_npm languages/prisma @prisma/language-server@31.12.10
+link_all languages/prisma/node_modules/.bin prisma-language-server
+
+once from_pypi languages/py tombi==1.9.6 fortls==3.2.2
+link_all languages/py/bin tombi fortls
+
+once from_conda languages/conda lua-language-server=3.17.1
+link_all languages/conda/bin lua-language-server
+
+once from_conda java jdtls=1.57.0 openjdk=21
+# The package's own launcher works only in an activated environment.
+wrap_jdtls() {
+  printf '#!/bin/sh\nJAVA_HOME=%q exec %q "$@"\n' "$dir/java/lib/jvm" "$dir/java/libexec/jdtls/bin/jdtls" >"$dir/java/bin/jdtls-anywhere"
+  chmod +x "$dir/java/bin/jdtls-anywhere"
 }
+once wrap_jdtls
+link "$dir/java/bin/jdtls-anywhere" jdtls
 
-link() {
-  local folder=$1 name
-  for name in "${@:2}"; do
-    if [[ ! -e $folder/$name ]]; then
-      echo "tests/tools/languages.sh: $folder/$name is missing. Remove $dir and run this again." >&2
-      exit 1
-    fi
-    [[ $dir/bin/$name -ef $folder/$name ]] || ln -sf "$folder/$name" "$dir/bin/$name"
-  done
+# A Maven repository with what the Java fixtures need, so that they build offline.
+fill_maven_repository() {
+  local project
+  project=$(mktemp -d)
+  mkdir -p "$project/src/main/java" "$project/src/test/java"
+  cp "$(dirname "$0")/pom.xml" "$project"
+  echo 'class A {}' | tee "$project/src/main/java/A.java" | tr A B >"$project/src/test/java/B.java"
+  mvn --quiet --batch-mode --file "$project" "-Dmaven.repo.local=$dir/maven" test-compile
+  rm -r "$project"
 }
-
-from_npm() { npm install --prefix "$own/$1" --save-exact --no-audit --no-fund --ignore-scripts "${@:2}"; }
-
-from_pypi() {
-  python3 -m venv "$own/py"
-  "$own/py/bin/pip" install -q --disable-pip-version-check "$@"
-}
-
-from_conda() { micromamba create -q -y -p "$own/conda" -c conda-forge "$@"; }
-
-node_servers() {
-  once from_npm npm bash-language-server@5.8.1 yaml-language-server@2.0.0 intelephense@1.18.5 \
-    dockerfile-language-server-nodejs@0.15.0 vscode-json-languageserver@1.3.4 \
-    svelte-language-server@0.18.4 typescript@5.9.3
-  link "$own/npm/node_modules/.bin" bash-language-server yaml-language-server intelephense \
-    docker-langserver vscode-json-languageserver svelteserver
-}
-
-prisma_server() {
-  once from_npm prisma @prisma/language-server@31.12.10
-  link "$own/prisma/node_modules/.bin" prisma-language-server
-}
-
-other_servers() {
-  once from_pypi tombi==1.9.6 fortls==3.2.2
-  link "$own/py/bin" tombi fortls
-  if command -v micromamba >/dev/null; then
-    once from_conda lua-language-server=3.17.1
-    link "$own/conda/bin" lua-language-server
-  elif ! command -v lua-language-server >/dev/null; then
-    echo "tests/tools/languages.sh: install lua-language-server, or micromamba, which would fetch it." >&2
-    exit 1
-  fi
-}
-
-node_servers &
-node=$!
-prisma_server &
-prisma=$!
-other_servers
-wait "$node"
-wait "$prisma"
+once fill_maven_repository

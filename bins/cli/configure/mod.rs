@@ -71,7 +71,6 @@ struct Setup<'a> {
 
 impl Setup<'_> {
     fn router(&self, config: Arc<Config>) -> Router {
-        let (root, scratch) = (self.workspace.root.clone(), self.workspace.scratch_dir());
-        Router::new(config, root, scratch, Arc::new(self.globals.environment()))
+        Router::of(&self.workspace, config, Arc::new(self.globals.environment()))
     }
 }

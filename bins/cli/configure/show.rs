@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use lsphook_core::config::schema::Section;
-use lsphook_core::config::{Origin, Setting};
+use lsphook_core::config::schema::Heading;
+use lsphook_core::config::{Given, Origin};
 use serde_json::{Value, json};
 
 use super::Setup;
@@ -11,13 +11,13 @@ use crate::cli::output::{self, DOUBTFUL, STRONG};
 
 pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
     let loader = &setup.loader;
-    let every: Vec<_> = loader.settings().collect();
-    let is_changed = |of: &Setting| {
+    let every: Vec<_> = loader.given().collect();
+    let is_changed = |of: &Given| {
         let mut table = every.iter().filter(|it| it.section == of.section && it.name == of.name);
         table.any(|it| it.origin != Origin::BuiltIn)
     };
     let is_documented =
-        |it: &Setting| it.section.key(it.key).is_some_and(|key| !key.meaning.is_empty());
+        |it: &Given| it.section.key(it.key).is_some_and(|key| !key.meaning.is_empty());
     let shown: Vec<_> = (every.iter())
         .filter(|it| all || !it.section.is_named() || is_changed(it))
         .filter(|it| all || is_documented(it) || it.origin != Origin::BuiltIn)
@@ -48,17 +48,17 @@ pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
     }
 }
 
-pub(super) fn as_json(setting: &Setting) -> Value {
+pub(super) fn as_json(setting: &Given) -> Value {
     let parts = [setting.section.name(), &setting.name, setting.key];
     let key: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     json!({"key": key.join("."), "value": setting.value, "origin": setting.origin.to_string()})
 }
 
-pub(super) fn print(settings: &[&Setting]) {
+pub(super) fn print(settings: &[&Given]) {
     for table in settings.chunk_by(|a, b| a.section == b.section && a.name == b.name) {
-        let Setting { section, name, .. } = table[0];
+        let Given { section, name, .. } = table[0];
         match section {
-            Section::Top => output::line(""),
+            Heading::Top => output::line(""),
             _ if section.is_named() => {
                 output::line(format_args!(
                     "\n{STRONG}[{}.{}]{STRONG:#}",

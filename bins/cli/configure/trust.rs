@@ -33,7 +33,7 @@ pub(super) fn run(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> {
     }
 
     let programs = setup.router(loader.config_if_trusted()).own_programs();
-    let settings = loader.settings_for_trust();
+    let settings = loader.given_for_trust();
     if !arguments.dry_run {
         loader.grant_trust(&programs)?;
     }

@@ -16,6 +16,7 @@ pub struct Chart {
     pub broker: Entry,
     pub harnesses: Vec<Entry>,
     pub languages: Vec<Entry>,
+    pub checks: Vec<Entry>,
 }
 
 /// One thing that was examined.
@@ -98,6 +99,9 @@ impl Chart {
         print_section(&title, [&self.configuration, &self.broker]);
         print_section("Harnesses", &self.harnesses);
         print_section("Languages", &self.languages);
+        if !self.checks.is_empty() {
+            print_section("The project's own checks", &self.checks);
+        }
         let notes = match self.remarks(false).count() {
             0 => String::new(),
             count => format!(", {}", counted(count, "note")),
@@ -129,12 +133,13 @@ impl Chart {
             "broker": self.broker.facts,
             "harnesses": facts(&self.harnesses),
             "languages": facts(&self.languages),
+            "checks": facts(&self.checks),
         })
     }
 
     fn remarks(&self, are_problems: bool) -> impl Iterator<Item = (&Entry, &Remark)> {
         let first = [&self.configuration, &self.broker].into_iter();
-        let entries = first.chain(&self.harnesses).chain(&self.languages);
+        let entries = first.chain(&self.harnesses).chain(&self.languages).chain(&self.checks);
         let all = entries.flat_map(|entry| entry.remarks.iter().map(move |it| (entry, it)));
         all.filter(move |(_, remark)| remark.is_problem == are_problems)
     }

@@ -119,8 +119,7 @@ impl Examiner<'_> {
                 ("unavailable", Some(&it.server), Some(remark))
             }
             (Coverage::Disabled(spec), _) => {
-                let setting =
-                    loader.settings().find(|it| it.name == spec.name && it.key == "enabled");
+                let setting = loader.given().find(|it| it.name == spec.name && it.key == "enabled");
                 let origin = setting.map_or(Origin::BuiltIn, |setting| setting.origin);
                 let cause = format!("{} is disabled at {origin}", spec.name);
                 let remark = Remark::problem("server_disabled", cause, "remove `enabled = false`");
@@ -144,7 +143,7 @@ impl Examiner<'_> {
         if *cause == Cause::Untrusted {
             return Remark::from_message("untrusted", reason, "review it and run `lsphook trust`");
         }
-        let mut settings = self.patient.loader.settings();
+        let mut settings = self.patient.loader.given();
         let is_asked_for = settings.any(|it| it.name == *server && it.origin != Origin::BuiltIn);
         let remedy = "install what it needs, or another server that `lsphook servers` lists";
         Remark::from_message("no_server", reason, remedy)
@@ -168,6 +167,10 @@ impl Examiner<'_> {
         entry.facts["version"] = json!(version);
         entry.facts["program"] = json!(launch.program);
         entry.facts["root"] = json!(launch.root);
+        entry.facts["confined"] = launch.is_confined().into();
+        entry
+            .details
+            .extend((!launch.is_confined()).then(|| ("rights", "your own, not confined".into())));
         entry.facts["toolchain"] = json!(launch.toolchain);
         if let Verdict::Caught(Catch { file, findings, unconfirmed, .. }) = verdict {
             let place = file.as_ref().map_or("a throwaway project".into(), |it| self.name_of(it));

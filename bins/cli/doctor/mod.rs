@@ -3,6 +3,8 @@
 
 mod broker;
 mod chart;
+mod checks;
+mod conformance;
 mod harnesses;
 mod languages;
 mod settings;
@@ -27,10 +29,23 @@ struct Patient<'a> {
     deadline: Instant,
 }
 
-pub fn run(globals: &Globals) -> Result<ExitCode> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// In place of the usual examination, put this server through the conformance test
+    #[arg(long, value_name = "SERVER")]
+    conform: Option<String>,
+    /// The test's project, for a language that has none built in
+    #[arg(long, value_name = "FILE", requires = "conform")]
+    sample: Option<std::path::PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     if globals.server_cmd.is_some() {
         let why = "doctor tries the servers that hooks would run, so --server-cmd does not apply";
         return Err(output::Failure::usage(why).into());
+    }
+    if let Some(server) = &arguments.conform {
+        return conformance::run(server, arguments.sample.as_deref(), globals);
     }
     let deadline = Instant::now() + globals.timeout;
     let workspace = globals.workspace()?;
@@ -50,6 +65,7 @@ pub fn run(globals: &Globals) -> Result<ExitCode> {
         broker,
         harnesses: harnesses::examine(&patient)?,
         languages: languages?,
+        checks: checks::examine(&patient),
     };
     if globals.json {
         output::json(&chart.as_json())

@@ -1,7 +1,9 @@
 //! What in the workspace's own set-up keeps every hook quiet.
 
-use lsphook_core::config::schema::Section;
+use lsphook_core::config::Config;
+use lsphook_core::config::schema::Heading;
 use lsphook_core::config::{Loader, Origin};
+use lsphook_core::platform::{Confining, Watcher, confining};
 use serde_json::json;
 
 use super::Patient;
@@ -20,6 +22,12 @@ pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
         "restricted": config.restricted,
     });
 
+    let (state, meaning) = confinement(config);
+    let changes =
+        if config.broker.watch && Watcher::new().is_some() { "watched" } else { "walked" };
+    (entry.facts["confinement"], entry.facts["changes"]) = (state.into(), changes.into());
+    entry.details =
+        vec![("confinement", meaning.into()), ("changes", format!("the files are {changes}"))];
     for message in loader.problems() {
         entry.remarks.push(if loader.mistakes().any(|mistake| mistake == message) {
             Remark::problem("configuration", message, "correct the file, which is ignored as it is")
@@ -50,10 +58,26 @@ pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
     entry
 }
 
+fn confinement(config: &Config) -> (&'static str, &'static str) {
+    match confining() {
+        Confining::Nothing => (
+            "unavailable",
+            "this system has none, so a program inside the workspace needs `lsphook trust`",
+        ),
+        _ if !config.confines => {
+            ("off", "turned off, so a program inside the workspace needs `lsphook trust`")
+        }
+        Confining::ButForSignals => {
+            ("partial", "files and sockets; this kernel cannot restrict signals")
+        }
+        Confining::Whole => ("whole", "files, sockets and signals"),
+    }
+}
+
 /// Those of these keys that a file sets, each with its value and its place.
 pub fn policy_keys(loader: &Loader, keys: &[&str]) -> String {
-    let given = loader.settings().filter(|it| {
-        it.section == Section::Policy && it.origin != Origin::BuiltIn && keys.contains(&it.key)
+    let given = loader.given().filter(|it| {
+        it.section == Heading::Policy && it.origin != Origin::BuiltIn && keys.contains(&it.key)
     });
     let given = given.map(|it| format!("`{} = {}` at {}", it.key, it.value, it.origin));
     given.collect::<Vec<_>>().join(" and ")

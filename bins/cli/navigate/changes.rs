@@ -1,216 +1,212 @@
 //! Shows a change, and with `--apply` writes it from this process and tells the errors it caused.
 
 use anyhow::{Result, bail};
-use lsphook_core::event::{OldText, Report, Write};
-use lsphook_core::nav::edit::{Hunk, Step};
-use lsphook_core::nav::{Change, Offer, Plan, Question};
-use lsphook_core::report::{counted, plain, shorten};
-use lsphook_core::text::{self, margin};
+use lsphook_core::event::{Call, EventKind, OldText, Report, Write};
+use lsphook_core::finding::Severity;
+use lsphook_core::nav::edit::{Journal, Step};
+use lsphook_core::nav::{Change, Offer, Plan};
+use lsphook_core::report::{counted, plain};
+use lsphook_core::text;
 use serde_json::{Value, json};
 
+use super::diff::{diff, object_of, scope};
 use super::printer::{LISTED, Printer, merged};
 use crate::cli::link::Link;
-use crate::cli::output::{self, BAD, Failure, GOOD};
+use crate::cli::output::{self, Failure};
 
-/// The most lines that one side of one hunk shows.
-const HUNK_LINES: usize = 40;
-const LINE_CHARACTERS: usize = 200;
-
-pub fn change(
-    printer: &Printer,
-    link: &Link,
-    question: &Question,
-    change: &Change,
-    apply: bool,
-) -> Result<()> {
-    let name = &change.name;
-    let (verb, done, object) = match question {
-        Question::Rename(_, new) => ("rename", "renamed", format!("{name} to {new}")),
-        Question::Move { old, new } => {
-            ("move", "moved", format!("{} to {}", printer.path(old), printer.path(new)))
-        }
-        Question::Format(file) => {
-            ("format", "formatted", format!("{} with {name}", printer.path(file)))
-        }
-        _ => ("replace", "replaced", name.clone()),
-    };
-    let report = apply.then(|| write(printer, link, &change.plan)).transpose()?;
-    let title = match report {
-        _ if change.plan.steps.is_empty() => format!("nothing to change: {verb} {object}."),
-        Some(_) => format!("{done} {object}: {}.", scope(&change.plan)),
-        None => format!(
-            "preview, nothing written (add --apply): {verb} {object}: {}.",
-            scope(&change.plan)
-        ),
-    };
-    let mut lines = vec![plain(&title)];
-    lines.extend(diff(printer, &change.plan, apply));
-    lines.extend(change.notes.iter().map(|note| format!("note: {}", plain(note))));
-    let object =
-        merged(object_of(printer, &change.plan, report.as_ref()), json!({"notes": change.notes}));
-    printer.finish(lines, object, Some(&change.leftovers));
-    tell(printer, &change.plan, report);
-    Ok(())
+/// What a change is called, before and after it is made. `{}` in `object` is its own name.
+pub struct Deed {
+    pub verb: &'static str,
+    pub done: &'static str,
+    pub object: String,
 }
 
-pub fn fixes(
-    printer: &Printer,
-    link: &Link,
-    place: &str,
-    findings: &[String],
-    offers: Vec<Offer>,
-    apply: Option<usize>,
-) -> Result<()> {
-    let place = plain(place);
-    if findings.is_empty() {
-        let gaps: String = printer.gaps.iter().map(|gap| format!("; {}", plain(gap))).collect();
-        bail!("there is no error or warning at {place}{gaps}");
-    } else if offers.is_empty() {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writing {
+    Preview,
+    Anyway,
+    /// It must leave the program as sound as it was, or is not kept.
+    IfHarmless,
+}
+
+pub struct Editor<'a> {
+    pub printer: &'a Printer<'a>,
+    pub link: &'a Link,
+}
+
+impl Editor<'_> {
+    pub fn change(&self, deed: &Deed, change: &Change, writing: Writing) -> Result<()> {
+        let (printer, plan) = (self.printer, &change.plan);
+        let (Deed { verb, done, .. }, object) = (deed, deed.object.replacen("{}", &change.name, 1));
+        let doubts = change.leftovers.iter().filter(|it| it.is_code).count();
+        let places = format!("{} may still need the old name", counted(doubts, "place"));
+        let report = match writing {
+            Writing::Preview => None,
+            Writing::Anyway => Some(self.write(plan, || self.journal().commit(plan))?),
+            Writing::IfHarmless if doubts > 0 => {
+                let listed =
+                    change.leftovers.iter().filter(|it| it.is_code).cloned().collect::<Vec<_>>();
+                return Err(printer.stop(
+                    format!("nothing was written: {places}. Mend them first, or add --force"),
+                    &listed,
+                ));
+            }
+            Writing::IfHarmless => Some(self.write_if_harmless(plan)?),
+        };
+        let title = match report {
+            _ if plan.steps.is_empty() => format!("nothing to change: {verb} {object}."),
+            Some(_) => format!("{done} {object}: {}.", scope(plan)),
+            None => {
+                format!("preview, nothing written (add --apply): {verb} {object}: {}.", scope(plan))
+            }
+        };
+        let mut lines = vec![plain(&title)];
+        lines.extend(diff(printer, plan, report.is_some()));
+        lines.extend(change.notes.iter().map(|note| format!("note: {}", plain(note))));
+        let object =
+            merged(object_of(printer, plan, report.as_ref()), json!({"notes": change.notes}));
+        printer.finish(lines, object, Some(&change.leftovers));
+        self.tell(plan, report, (doubts > 0).then_some(places));
+        Ok(())
+    }
+
+    pub fn undo(&self) -> Result<()> {
+        let (printer, plan) = (self.printer, self.journal().reversal()?);
+        let report = self.write(&plan, || self.journal().undo())?;
+        let mut lines = vec![format!("undid the last change: {}.", scope(&plan))];
+        lines.extend(diff(printer, &plan, true));
+        printer.finish(lines, object_of(printer, &plan, Some(&report)), None);
+        self.tell(&plan, Some(report), None);
+        Ok(())
+    }
+
+    pub fn fixes(
+        &self,
+        place: &str,
+        findings: &[String],
+        offers: &[Offer],
+        apply: Option<usize>,
+    ) -> Result<()> {
+        if findings.is_empty() {
+            let gaps: String =
+                self.printer.gaps.iter().map(|gap| format!("; {}", plain(gap))).collect();
+            bail!("there is no error or warning at {place}{gaps}");
+        } else if offers.is_empty() {
+            let message =
+                format!("no quick fix is offered at {place} for: {}", plain(&findings.join("; ")));
+            bail!(Failure { message, data: json!({"findings": findings}), code: output::FAILED });
+        }
+        self.offer(["fix", "fixes"], place, findings, offers, apply)
+    }
+
+    /// Lists the offers, or writes the one with this number.
+    pub fn offer(
+        &self,
+        [noun, nouns]: [&str; 2],
+        place: &str,
+        findings: &[String],
+        offers: &[Offer],
+        apply: Option<usize>,
+    ) -> Result<()> {
+        let printer = self.printer;
+        if let Some(number) = apply {
+            let Some(Offer { title, plan, .. }) =
+                number.checked_sub(1).and_then(|it| offers.get(it))
+            else {
+                bail!(
+                    "there is no {noun} {number} at {place}; they are numbered 1 to {}",
+                    offers.len()
+                );
+            };
+            let report = self.write(plan, || self.journal().commit(plan))?;
+            let mut lines =
+                vec![format!("applied {noun} {number}, {}: {}.", plain(title), scope(plan))];
+            lines.extend(diff(printer, plan, true));
+            printer.finish(
+                lines,
+                merged(object_of(printer, plan, Some(&report)), json!({"title": title})),
+                None,
+            );
+            self.tell(plan, Some(report), None);
+            return Ok(());
+        }
+        let (count, name) = (offers.len(), if offers.len() == 1 { noun } else { nouns });
+        let mut lines =
+            vec![format!("{count} {name} at {place}, nothing written (add --apply N):")];
+        let numbered: Vec<_> = (1..).zip(offers).collect();
+        lines.extend(printer.list(
+            &numbered,
+            LISTED,
+            |(number, Offer { title, finding, plan })| {
+                let title = plain(&format!("{number}. {title}  [{}]", findings[*finding]));
+                [vec![title], diff(printer, plan, false)].concat().join("\n")
+            },
+        ));
+        let one = |(number, offer): &(usize, &Offer)| {
+            let about =
+                json!({"number": number, "title": offer.title, "finding": findings[offer.finding]});
+            merged(about, object_of(printer, &offer.plan, None))
+        };
+        let listed: Value = printer.capped(&numbered, LISTED).iter().map(one).collect();
+        printer.finish(lines, json!({"status": "preview", "count": count, nouns: listed}), None);
+        Ok(())
+    }
+
+    fn journal(&self) -> Journal {
+        Journal::of(self.link.workspace())
+    }
+
+    /// The project's checks judge it on disk, where they can see it.
+    fn write_if_harmless(&self, plan: &Plan) -> Result<Report> {
+        // What earlier edits have caused must not pass for this one's doing.
+        let earlier = self.link.announce(EventKind::After, &Call::default())?.text;
+        let mut report = self.write(plan, || self.journal().commit(plan))?;
+        let is_harmful = report.diagnostics.iter().any(|it| it.severity == Severity::Error)
+            && report.text.contains(" new error");
+        if is_harmful {
+            self.write(&self.journal().reversal()?, || self.journal().undo())?;
+            report.text = report.text.replacen("lsphook: the change was applied. ", "", 1);
+        }
+        report.text = [report.text.as_str(), &earlier].join("\n").trim().to_owned();
         let message =
-            format!("no quick fix is offered at {place} for: {}", plain(&findings.join("; ")));
-        bail!(Failure { message, data: json!({"findings": findings}), code: output::FAILED });
-    }
-    if let Some(number) = apply {
-        let Some(Offer { title, plan, .. }) = number.checked_sub(1).and_then(|it| offers.get(it))
-        else {
-            bail!("there is no fix {number} at {place}; they are numbered 1 to {}", offers.len());
-        };
-        let report = write(printer, link, plan)?;
-        let mut lines = vec![format!("applied fix {number}, {}: {}.", plain(title), scope(plan))];
-        lines.extend(diff(printer, plan, true));
-        printer.finish(
-            lines,
-            merged(object_of(printer, plan, Some(&report)), json!({"title": title})),
-            None,
-        );
-        tell(printer, plan, Some(report));
-        return Ok(());
-    }
-    let noun = if offers.len() == 1 { "fix" } else { "fixes" };
-    let mut lines =
-        vec![format!("{} {noun} at {place}, nothing written (add --apply N):", offers.len())];
-    let numbered: Vec<_> = (1..).zip(&offers).collect();
-    lines.extend(printer.list(&numbered, LISTED, |(number, Offer { title, finding, plan })| {
-        let title = plain(&format!("{number}. {title}  [{}]", findings[*finding]));
-        [vec![title], diff(printer, plan, false)].concat().join("\n")
-    }));
-    let one = |(number, offer): &(usize, &Offer)| {
-        let about =
-            json!({"number": number, "title": offer.title, "finding": findings[offer.finding]});
-        merged(about, object_of(printer, &offer.plan, None))
-    };
-    let listed: Value = printer.capped(&numbered, LISTED).iter().map(one).collect();
-    printer.finish(
-        lines,
-        json!({"status": "preview", "count": offers.len(), "fixes": listed}),
-        None,
-    );
-    Ok(())
-}
-
-fn write(printer: &Printer, link: &Link, plan: &Plan) -> Result<Report> {
-    if plan.steps.is_empty() {
-        return Ok(Report::default());
-    }
-    let write_of = |step: &Step| {
-        let old_text = match step.origin().map(|origin| text::read(origin)) {
-            Some(Ok(text)) => OldText::Whole(text.as_str().to_owned()),
-            Some(Err(_)) => OldText::Unknown,
-            None => OldText::Absent,
-        };
-        let moved_from = step.origin().filter(|_| !step.stays() && step.to.is_some()).cloned();
-        Some(Write { path: step.paths().last()?.clone(), moved_from, old_text })
-    };
-    let writes = plan.steps.iter().filter_map(write_of).collect();
-    Ok(link.reporting(writes, || plan.commit(printer.workspace))?.1)
-}
-
-fn tell(printer: &Printer, plan: &Plan, report: Option<Report>) {
-    if let Some(report) = report.filter(|_| !printer.globals.json && !plan.steps.is_empty()) {
-        output::line(if report.text.is_empty() {
-            "no new errors."
-        } else {
-            report.text.trim_end()
-        });
-    }
-}
-
-fn scope(plan: &Plan) -> String {
-    format!("{} in {}", counted(edits(plan), "edit"), counted(plan.steps.len(), "file"))
-}
-
-fn edits(plan: &Plan) -> usize {
-    plan.steps.iter().map(|step| step.edits).sum()
-}
-
-fn hunks(plan: &Plan) -> Vec<(&Step, &Hunk)> {
-    plan.steps.iter().flat_map(|step| step.hunks.iter().map(move |hunk| (step, hunk))).collect()
-}
-
-/// Where a step's lines can be read now.
-fn path_of(printer: &Printer, step: &Step, applied: bool) -> String {
-    let path = if applied { step.paths().last() } else { step.paths().next() };
-    path.map(|path| printer.path(path)).unwrap_or_default()
-}
-
-fn diff(printer: &Printer, plan: &Plan, applied: bool) -> Vec<String> {
-    let relocated: Vec<_> = plan.steps.iter().filter(|step| !step.stays()).collect();
-    let mut lines = printer.list(&relocated, LISTED, |step| {
-        let [from, to] =
-            [step.origin(), step.to.as_ref()].map(|it| it.map(|path| printer.path(path)));
-        plain(&match (from, to) {
-            (Some(from), Some(to)) => format!("{from} -> {to}"),
-            (Some(from), None) => format!("{from} is deleted"),
-            (None, to) => format!("{} is new", to.unwrap_or_default()),
-        })
-    });
-    lines.extend(printer.list(&hunks(plan), LISTED, |(step, hunk)| {
-        let place = plain(&format!("{}:{}:", path_of(printer, step, applied), hunk.line));
-        [vec![place], hunk_lines(printer, hunk)].concat().join("\n")
-    }));
-    lines
-}
-
-fn hunk_lines(printer: &Printer, Hunk { before, after, .. }: &Hunk) -> Vec<String> {
-    // Indentation is noise, unless it is what changes or gives the lines their shape.
-    let is_single = matches!((&**before, &**after), ([old], [new]) if margin(old) == margin(new));
-    let mut lines = Vec::new();
-    for (side, sign, style) in [(before, '-', BAD), (after, '+', GOOD)] {
-        let shown = printer.capped(side, HUNK_LINES);
-        for line in shown {
-            let line =
-                if is_single { line.trim_start().into() } else { line.replace('\t', "    ") };
-            let line = plain(&shorten(&line, LINE_CHARACTERS));
-            lines.push(format!("  {style}{sign} {line}{style:#}"));
-        }
-        if shown.len() < side.len() {
-            lines.push(format!("  {sign} ... ({} in all)", counted(side.len(), "line")));
+            "nothing was kept: the change causes errors. Add --force to keep it with them";
+        match is_harmful {
+            false => Ok(report),
+            true if self.printer.globals.json => {
+                let data = json!({"report": report.text, "diagnostics": report.diagnostics});
+                bail!(Failure { message: message.into(), data, code: output::FAILED })
+            }
+            true => {
+                output::line(report.text);
+                bail!(message)
+            }
         }
     }
-    lines
-}
 
-fn object_of(printer: &Printer, plan: &Plan, report: Option<&Report>) -> Value {
-    let change = |(step, hunk): &(&Step, &Hunk)| {
-        let file = path_of(printer, step, report.is_some());
-        let (before, after) = (hunk.before.join("\n"), hunk.after.join("\n"));
-        json!({"file": file, "line": hunk.line, "before": before, "after": after})
-    };
-    let relocation = |step: &Step| {
-        let [from, to] =
-            [step.origin(), step.to.as_ref()].map(|it| it.map(|path| printer.path(path)));
-        json!({"from": from, "to": to})
-    };
-    let hunks = hunks(plan);
-    let mut object = json!({
-        "status": if report.is_some() { "applied" } else { "preview" },
-        "scope": {"files": plan.steps.len(), "edits": edits(plan)},
-        "count": hunks.len(),
-        "changes": printer.capped(&hunks, LISTED).iter().map(change).collect::<Value>(),
-        "moves": plan.steps.iter().filter(|step| !step.stays()).map(relocation).collect::<Value>(),
-    });
-    if let Some(Report { text, diagnostics, .. }) = report {
-        object = merged(object, json!({"report": text, "diagnostics": diagnostics}));
+    fn write(&self, plan: &Plan, commit: impl FnOnce() -> Result<()>) -> Result<Report> {
+        if plan.steps.is_empty() {
+            return Ok(Report::default());
+        }
+        let write_of = |step: &Step| {
+            let old_text = match step.origin().map(|origin| text::read(origin)) {
+                Some(Ok(text)) => OldText::Whole(text.as_str().to_owned()),
+                Some(Err(_)) => OldText::Unknown,
+                None => OldText::Absent,
+            };
+            let moved_from = step.origin().filter(|_| !step.stays() && step.to.is_some()).cloned();
+            Some(Write { path: step.paths().last()?.clone(), moved_from, old_text })
+        };
+        Ok(self.link.reporting(plan.steps.iter().filter_map(write_of).collect(), commit)?.1)
     }
-    object
+
+    /// `doubt` is why no errors would be too much to promise.
+    fn tell(&self, plan: &Plan, report: Option<Report>, doubt: Option<String>) {
+        if let Some(report) =
+            report.filter(|_| !self.printer.globals.json && !plan.steps.is_empty())
+        {
+            let verdict =
+                doubt.map_or("no new errors.".into(), |doubt| format!("not confirmed: {doubt}."));
+            output::line(if report.text.is_empty() { &verdict } else { report.text.trim_end() });
+        }
+    }
 }

@@ -1,29 +1,37 @@
-//! Look-ups and changes by name. This module turns arguments into a question; `answers` and
-//! `changes` print what comes back.
+//! Look-ups and changes by name. This module turns a look-up's arguments into a question, and
+//! `answers` prints what comes back. `editing` and `changes` do the same for changes.
 
 mod answers;
 mod changes;
+mod diff;
+mod editing;
 mod places;
 mod printer;
 
-use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use lsphook_core::limits;
-use lsphook_core::nav::{Outcome, Query, Question, Relation, Reply};
-use places::Places;
-use printer::Printer;
+use lsphook_core::nav::{Order, Outcome, Query, Question, Refactoring, Relation, Reply, Subject};
 
+use self::places::Places;
+use self::printer::Printer;
 use super::Globals;
 use super::link::Link;
 use super::output::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    LookUp(LookUp),
+    #[command(flatten)]
+    Edit(editing::Command),
+}
+
+#[derive(Subcommand)]
+pub enum LookUp {
     /// Show where and how a symbol is defined
     Definition(Named),
     /// List a symbol's uses, and the text matches that need a look
@@ -44,44 +52,6 @@ pub enum Command {
     Symbols { query: String },
     /// List a file's symbols with their lines
     Outline { file: PathBuf },
-    /// Rename a symbol everywhere
-    #[command(override_usage = "lsphook rename [OPTIONS] [FILE] <TARGET> <NEW>")]
-    Rename {
-        /// The file to look in, if any; the symbol; its new name
-        #[arg(value_name = "[FILE] TARGET NEW", required = true, num_args = 1..=3)]
-        words: Vec<String>,
-        #[command(flatten)]
-        mode: Mode,
-    },
-    /// Replace a symbol's whole definition with the text on stdin
-    Replace {
-        #[command(flatten)]
-        named: Named,
-        #[command(flatten)]
-        mode: Mode,
-    },
-    /// Move a file, and update what imports it
-    Move {
-        old: PathBuf,
-        /// A new path, or a folder
-        new: PathBuf,
-        #[command(flatten)]
-        mode: Mode,
-    },
-    /// Format a file
-    Format {
-        file: PathBuf,
-        #[command(flatten)]
-        mode: Mode,
-    },
-    /// List the quick fixes for the errors on a line, or apply one
-    Fix {
-        #[arg(value_name = "PATH:LINE")]
-        place: String,
-        /// Write the fix with this number
-        #[arg(long, value_name = "N")]
-        apply: Option<usize>,
-    },
 }
 
 #[derive(Args)]
@@ -93,98 +63,76 @@ pub struct Named {
     target: String,
 }
 
-#[derive(Args)]
-pub struct Mode {
-    /// Write the change; without this, only show it
-    #[arg(long)]
-    apply: bool,
+impl Named {
+    fn subject(&self, places: &Places) -> Result<Subject> {
+        places.subject(self.file.as_deref(), &self.target)
+    }
+}
+
+enum Asked {
+    Question(Question),
+    Refactoring(Refactoring),
+}
+
+impl From<Question> for Asked {
+    fn from(question: Question) -> Self {
+        Self::Question(question)
+    }
+}
+
+impl From<Refactoring> for Asked {
+    fn from(refactoring: Refactoring) -> Self {
+        Self::Refactoring(refactoring)
+    }
 }
 
 pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
-    let since = Instant::now();
-    let places = Places::new(globals)?;
-    let question = question(&command, &places)?;
-    let link = Link::open(globals)?;
-    let query = Query { question: question.clone(), raw: globals.raw, debug: globals.debug };
-    let Outcome { reply, gaps, trace } = link.navigate(query)?;
-    let printer =
-        Printer { globals, base: places.base(), workspace: &places.workspace, gaps, trace };
-    printer.debug(since.elapsed());
-    match (reply.map_err(|refused| printer.refusal(refused))?, command) {
-        (Reply::Fixes { findings, offers }, Command::Fix { place, apply }) => {
-            changes::fixes(&printer, &link, &place, &findings, offers, apply)?;
+    match command {
+        Command::Edit(command) => editing::run(command, globals)?,
+        Command::LookUp(command) => {
+            let places = Places::new(globals)?;
+            let question = question(&command, &places)?;
+            let (reply, printer) =
+                ask(question.clone().into(), &Link::open(globals)?, globals, &places)?;
+            answers::print(&printer, &question, reply);
         }
-        (
-            Reply::Change(change),
-            Command::Rename { mode, .. }
-            | Command::Replace { mode, .. }
-            | Command::Move { mode, .. }
-            | Command::Format { mode, .. },
-        ) => changes::change(&printer, &link, &question, &change, mode.apply)?,
-        (reply, _) => answers::print(&printer, &question, reply),
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn question(command: &Command, places: &Places) -> Result<Question> {
-    let subject = |named: &Named| places.subject(named.file.as_deref(), &named.target);
-    let related = |relation, named| Ok(Question::Related(relation, subject(named)?));
-    match command {
-        Command::Definition(named) => subject(named).map(Question::Definition),
-        Command::References(named) => subject(named).map(Question::References),
-        Command::Hover(named) => subject(named).map(Question::Hover),
-        Command::Implementations(named) => related(Relation::Implementations, named),
-        Command::Callers(named) => related(Relation::Callers, named),
-        Command::Callees(named) => related(Relation::Callees, named),
-        Command::Supertypes(named) => related(Relation::Supertypes, named),
-        Command::Subtypes(named) => related(Relation::Subtypes, named),
-        Command::Symbols { query } if query.trim().is_empty() => {
-            bail!(Failure::usage("the query is empty"))
+fn ask<'a>(
+    asked: Asked,
+    link: &Link,
+    globals: &'a Globals,
+    places: &'a Places,
+) -> Result<(Reply, Printer<'a>)> {
+    let (since, Globals { raw, debug, .. }) = (Instant::now(), globals);
+    let Outcome { reply, gaps, trace } = match asked {
+        Asked::Question(question) => link.navigate(Query { question, raw: *raw, debug: *debug })?,
+        Asked::Refactoring(refactoring) => {
+            link.refactor(Order { refactoring, raw: *raw, debug: *debug })?
         }
-        Command::Symbols { query } => Ok(Question::Symbols(query.trim().to_owned())),
-        Command::Outline { file } => Ok(Question::Outline(places.file(file).canonical())),
-        Command::Format { file, .. } => Ok(Question::Format(places.file(file).canonical())),
-        Command::Rename { words, .. } => match &words[..] {
-            [target, new] => Ok(Question::Rename(places.subject(None, target)?, new.clone())),
-            [file, target, new] => {
-                Ok(Question::Rename(places.subject(Some(file), target)?, new.clone()))
-            }
-            _ => bail!(Failure::usage("expected: lsphook rename [FILE] TARGET NEW")),
-        },
-        Command::Replace { named, .. } => Ok(Question::Replace(subject(named)?, new_definition()?)),
-        Command::Move { old, new, .. } => {
-            let old = places.file(old);
-            if old.is_symlink() {
-                bail!("{old} is a symbolic link");
-            }
-            let into_folder = new.as_os_str().as_encoded_bytes().ends_with(b"/");
-            let mut new = places.base().join(new);
-            if into_folder || new.is_dir() {
-                new = new.join(old.file_name().unwrap_or_default());
-            }
-            Ok(Question::Move { old: old.canonical(), new: new.canonical() })
-        }
-        Command::Fix { place, .. } => match places.numbered(place) {
-            (file, numbers) if numbers.first().is_some_and(|&line| line > 0) => {
-                Ok(Question::Fixes { file, line: numbers[0] })
-            }
-            _ => bail!(Failure::usage(format!(
-                "`{place}` is not PATH:LINE, with lines counted from 1"
-            ))),
-        },
-    }
+    };
+    let printer = Printer { gaps, trace, ..Printer::new(globals, places) };
+    printer.debug(since.elapsed());
+    Ok((reply.map_err(|refused| printer.refusal(refused))?, printer))
 }
 
-fn new_definition() -> Result<String> {
-    let (stdin, mut text) = (std::io::stdin(), String::new());
-    if !stdin.is_terminal() {
-        let mut bounded = stdin.take(limits::FILE_BYTES + 1);
-        bounded.read_to_string(&mut text).context("cannot read the new definition from stdin")?;
+fn question(command: &LookUp, places: &Places) -> Result<Question> {
+    let related = |relation, named: &Named| Ok(Question::Related(relation, named.subject(places)?));
+    match command {
+        LookUp::Definition(named) => named.subject(places).map(Question::Definition),
+        LookUp::References(named) => named.subject(places).map(Question::References),
+        LookUp::Hover(named) => named.subject(places).map(Question::Hover),
+        LookUp::Implementations(named) => related(Relation::Implementations, named),
+        LookUp::Callers(named) => related(Relation::Callers, named),
+        LookUp::Callees(named) => related(Relation::Callees, named),
+        LookUp::Supertypes(named) => related(Relation::Supertypes, named),
+        LookUp::Subtypes(named) => related(Relation::Subtypes, named),
+        LookUp::Symbols { query } if query.trim().is_empty() => {
+            bail!(Failure::usage("the query is empty"))
+        }
+        LookUp::Symbols { query } => Ok(Question::Symbols(query.trim().to_owned())),
+        LookUp::Outline { file } => Ok(Question::Outline(places.file(file).canonical())),
     }
-    if text.len() as u64 > limits::FILE_BYTES {
-        bail!("the new definition is larger than {} MiB", limits::FILE_BYTES >> 20);
-    } else if text.trim().is_empty() {
-        bail!(Failure::usage("give the new definition on stdin"));
-    }
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }

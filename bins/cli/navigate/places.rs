@@ -25,6 +25,10 @@ impl Places {
         if self.cwd.starts_with(&self.workspace) { &self.cwd } else { &self.workspace }
     }
 
+    pub fn shown(&self, file: &AbsPath) -> String {
+        file.relative_to(self.base()).display().to_string()
+    }
+
     pub fn file(&self, path: impl AsRef<Path>) -> AbsPath {
         let mut tries = [&self.cwd, &self.workspace].map(|folder| folder.join(&path)).into_iter();
         tries.find(|file| file.exists()).unwrap_or_else(|| self.base().join(path))

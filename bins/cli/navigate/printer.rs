@@ -7,6 +7,7 @@ use lsphook_core::path::AbsPath;
 use lsphook_core::report::plain;
 use serde_json::{Value, json};
 
+use super::places::Places;
 use crate::cli::Globals;
 use crate::cli::output::{self, DOUBTFUL, FAILED, Failure};
 
@@ -18,12 +19,16 @@ pub struct Printer<'a> {
     pub globals: &'a Globals,
     /// Paths inside it are shown relative to it.
     pub base: &'a AbsPath,
-    pub workspace: &'a AbsPath,
+
     pub gaps: Vec<String>,
     pub trace: Trace,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    pub fn new(globals: &'a Globals, places: &'a Places) -> Self {
+        Self { globals, base: places.base(), gaps: Vec::new(), trace: Trace::default() }
+    }
+
     pub fn path(&self, file: &AbsPath) -> String {
         file.relative_to(self.base).display().to_string()
     }
@@ -46,7 +51,7 @@ impl Printer<'_> {
         )
     }
 
-    pub fn capped<'a, T>(&self, all: &'a [T], usually: usize) -> &'a [T] {
+    pub fn capped<'b, T>(&self, all: &'b [T], usually: usize) -> &'b [T] {
         &all[..self.globals.limit_or(usually).min(all.len())]
     }
 
@@ -94,6 +99,22 @@ impl Printer<'_> {
             lines.push(format!("raw: {}", plain(&self.raw().to_string())));
         }
         output::line(lines.join("\n"));
+    }
+
+    /// Lists the places that keep a change from being written.
+    pub fn stop(&self, message: String, places: &[Leftover]) -> anyhow::Error {
+        if !self.globals.json {
+            let show = |it: &Leftover| format!("{}  [{}]", self.line(&it.place), it.reason);
+            output::line(self.list(places, LEFTOVERS, show).join("\n"));
+        }
+        let one = |it: &Leftover| merged(self.place(&it.place), json!({"reason": it.reason}));
+        let listed: Value = self.capped(places, LEFTOVERS).iter().map(one).collect();
+        Failure {
+            message,
+            data: json!({"leftover_count": places.len(), "leftovers": listed}),
+            code: FAILED,
+        }
+        .into()
     }
 
     /// One answer as the server gave it, or several, each with its method.

@@ -1,17 +1,11 @@
-//! `demo`: plays a harness against the installed hook binaries. What it shows is what they said.
-//! The project and the runtime state are temporary, so it neither leaves a trace nor counts as a
-//! hook that has fired.
+//! `demo`: shows what the installed hooks say of a misspelled name.
 
-use std::fs;
-use std::io::{Seek, Write};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use lsphook_core::client;
-use lsphook_core::path::AbsPath;
-use lsphook_core::workspace::Runtime;
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::stage::Stage;
 use crate::cli::Globals;
 use crate::cli::output::{self, STRONG};
 use crate::install::HooksDir;
@@ -19,9 +13,6 @@ use crate::install::HooksDir;
 /// Each sample has this expression once, and the edit misspells a name in it.
 const RIGHT: &str = "width * height";
 const WRONG: &str = "width * heigth";
-
-/// The user's own policy might hold the report back.
-const POLICY: &str = "[policy]\nwrite_budget_ms = 25000\nend_of_turn_only = false\n";
 
 struct Sample {
     language: &'static str,
@@ -68,7 +59,7 @@ pub fn run(globals: &Globals) -> Result<ExitCode> {
     let hooks = HooksDir::locate()?;
     hooks.ensure_complete()?;
     for sample in &SAMPLES {
-        let Some(report) = Stage::new(&hooks, globals)?.play(sample)? else { continue };
+        let Some(report) = play(&Stage::new(&hooks, globals)?, sample)? else { continue };
         let Sample { language, file, .. } = sample;
         if globals.json {
             output::json(&json!({"language": language, "file": file, "report": report}));
@@ -87,91 +78,20 @@ pub fn run(globals: &Globals) -> Result<ExitCode> {
         .into())
 }
 
-/// A project and its broker, both gone on drop.
-struct Stage<'a> {
-    hooks: &'a HooksDir,
-    root: AbsPath,
-    project: AbsPath,
-    config_file: Option<AbsPath>,
-    _temporary: tempfile::TempDir,
-}
-
-impl<'a> Stage<'a> {
-    fn new(hooks: &'a HooksDir, globals: &Globals) -> Result<Self> {
-        let temporary = tempfile::Builder::new().prefix("lsphook-").tempdir()?;
-        let root = globals.cwd()?.join(temporary.path()).canonical();
-        let config_file =
-            globals.config.as_ref().map(|file| globals.cwd().map(|cwd| cwd.join(file)));
-        let (project, config_file) = (root.join("shapes"), config_file.transpose()?);
-        Ok(Self { hooks, root, project, config_file, _temporary: temporary })
+/// The hooks' report on the edit, or `None` if nothing here can check this language.
+fn play(stage: &Stage<'_>, sample: &Sample) -> Result<Option<String>> {
+    stage.write(sample.file, sample.text)?;
+    stage.write(sample.manifest.0, sample.manifest.1)?;
+    if stage.start(sample.file)?.is_err() {
+        return Ok(None);
     }
-
-    /// The hooks' report on the edit, or `None` if nothing here can check this language.
-    fn play(&self, sample: &Sample) -> Result<Option<String>> {
-        let file = self.project.join(sample.file);
-        fs::create_dir_all(file.join(".."))?;
-        // So that it is a workspace of its own, wherever temporary files go.
-        fs::create_dir(self.project.join(".git"))?;
-        for (name, text) in [(sample.file, sample.text), sample.manifest, (".lsphook.toml", POLICY)]
-        {
-            fs::write(self.project.join(name), text)?;
-        }
-
-        self.hook("session-start", "SessionStart", json!({"source": "startup"}))?;
-        // Returns once the server has loaded, as it would have while the model thought.
-        let check = self.command("lsphook").args(["check", sample.file]).output()?;
-        if check.status.code() == Some(output::UNCHECKED.into()) {
-            return Ok(None);
-        }
-        let input = json!({"file_path": file, "old_string": RIGHT, "new_string": WRONG});
-        let call = json!({"tool_name": "Edit", "tool_use_id": "edit", "tool_input": input});
-        self.hook("on-write", "PreToolUse", call.clone())?;
-        fs::write(&file, sample.text.replace(RIGHT, WRONG))?;
-        let answer = self.hook("on-write", "PostToolUse", call)?;
-
-        let report = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
-        if !report.lines().any(|line| line.starts_with(sample.file)) {
-            let log = fs::read_to_string(self.runtime().hook_log()).unwrap_or_default();
-            bail!("the hooks missed an error in {}. They said: {report:?}\n{log}", sample.language);
-        }
-        Ok(Some(report.to_owned()))
+    let report = stage.edit(sample.file, [RIGHT, WRONG], false)?;
+    if !report.lines().any(|line| line.starts_with(sample.file)) {
+        bail!(
+            "the hooks missed an error in {}. They said: {report:?}\n{}",
+            sample.language,
+            stage.hook_log()
+        );
     }
-
-    /// Sends one event in Claude Code's form, and returns the answer; null for none.
-    fn hook(&self, name: &str, event: &str, mut payload: Value) -> Result<Value> {
-        payload["session_id"] = "demo".into();
-        payload["hook_event_name"] = event.into();
-        payload["cwd"] = json!(self.project);
-        let mut input = tempfile::tempfile_in(&self.root)?;
-        input.write_all(payload.to_string().as_bytes())?;
-        input.rewind()?;
-        let output = self.command(name).args(["--harness", "claude"]).stdin(input).output();
-        let output = output.with_context(|| format!("cannot run {}", self.hooks.0.join(name)))?;
-        Ok(serde_json::from_slice(&output.stdout).unwrap_or_default())
-    }
-
-    fn command(&self, name: &str) -> Command {
-        let mut command = Command::new(self.hooks.0.join(name));
-        command.current_dir(&self.project).stdin(Stdio::null());
-        // An agent may be the one who runs the installer.
-        let inherited = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        for name in inherited.filter(|name| lsphook_adapters::is_harness_variable(name)) {
-            command.env_remove(name);
-        }
-        command.env("LSPHOOK_RUNTIME_DIR", &self.root);
-        command.envs(self.config_file.iter().map(|file| ("LSPHOOK_CONFIG", file)));
-        command
-    }
-
-    fn runtime(&self) -> Runtime {
-        Runtime { dir: self.root.join("lsphook"), config_file: self.config_file.clone() }
-    }
-}
-
-impl Drop for Stage<'_> {
-    fn drop(&mut self) {
-        if let Err(error) = client::stop_all(&self.runtime()) {
-            output::remark(format_args!("lsphook: {error:#}"));
-        }
-    }
+    Ok(Some(report))
 }

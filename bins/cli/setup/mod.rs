@@ -4,6 +4,7 @@ mod demo;
 mod install;
 mod manual;
 mod sites;
+pub mod stage;
 mod uninstall;
 
 use std::path::PathBuf;

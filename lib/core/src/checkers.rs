@@ -46,6 +46,12 @@ impl Checker {
         self.failure = failure;
     }
 
+    fn looks_at(&self, file: &AbsPath) -> bool {
+        let Profile { root, endings, .. } = &self.profile;
+        let ending = file.extension().unwrap_or_default().to_string_lossy();
+        file.starts_with(root) && (endings.is_empty() || endings.contains(&*ending))
+    }
+
     /// Its silence about a file means something.
     fn is_sound(&self) -> bool {
         self.failure.is_none() && !self.ledger.is_blocked()
@@ -73,7 +79,7 @@ impl Checkers {
                 failure: None,
             });
             if let Some(files) = files {
-                orphan(&profile.name, checker.ledger.set_subjects(&files, changes));
+                orphan(&profile.name, checker.ledger.set_subjects(&files, profile.yields, changes));
             }
             checker.profile = profile;
         }
@@ -134,11 +140,12 @@ impl Checkers {
 
     /// Whether the project's checks decide in its place, about this file or about all.
     pub fn is_overruled(&self, checker: &Checker, file: Option<&AbsPath>) -> bool {
-        let matters = |check: &&Checker| file.is_none_or(|it| it.starts_with(&check.profile.root));
-        let checks = self.checks_of(checker);
+        let matters = |check: &&Checker| file.is_none_or(|it| check.looks_at(it));
+        let mut checks = self.checks_of(checker).filter(matters).peekable();
         checker.profile.yields
-            && checks.clone().next().is_some()
-            && checks.filter(matters).all(Checker::is_sound)
+            && (file.is_some() || checker.profile.is_covered)
+            && checks.peek().is_some()
+            && checks.all(Checker::is_sound)
     }
 
     /// The state in which the checker must have seen every one of its files, if it has not.

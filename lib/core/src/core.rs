@@ -49,8 +49,8 @@ pub struct Overview {
     pub sessions: usize,
     /// How many files wait for each checker.
     pub pending: BTreeMap<CheckerId, usize>,
-    /// The checkers that have a job.
-    pub running: BTreeSet<CheckerId>,
+    /// The names of the checkers that have a job.
+    pub running: Vec<String>,
 }
 
 impl Core {
@@ -99,12 +99,17 @@ impl Core {
     }
 
     pub fn overview(&self) -> Overview {
-        let queues =
-            self.checkers.iter().filter_map(|it| Some((it.id(), self.scheduler.get(it.id())?)));
+        let queues = self.checkers.iter().filter_map(|it| Some((it, self.scheduler.get(it.id())?)));
         Overview {
             sessions: self.sessions.live_sessions(),
-            pending: queues.clone().map(|(id, queue)| (id, queue.wants().iter().len())).collect(),
-            running: queues.filter(|(_, it)| it.running().is_some()).map(|(id, _)| id).collect(),
+            pending: queues
+                .clone()
+                .map(|(it, queue)| (it.id(), queue.wants().iter().len()))
+                .collect(),
+            running: queues
+                .filter(|(_, it)| it.running().is_some())
+                .map(|(it, _)| it.profile().name.clone())
+                .collect(),
         }
     }
 
@@ -147,7 +152,7 @@ impl Core {
                 }
             }
             Input::Receipt { hook, delivered } => self.outbox.close(hook, delivered),
-            Input::Roster(roster) => self.intake().roster(roster, effects),
+
             Input::Answered(job, result) => self.disk.hold_answer(job, result),
             Input::Sign(job, sign) => self.disk.hold_sign(job, sign),
             Input::Revised(checker, file) => {
@@ -372,6 +377,7 @@ impl Core {
     fn begin_look(&mut self, effects: &mut Vec<Effect>) {
         let Some(mut look) = self.disk.begin_look() else { return };
         look.environments = self.sessions.environments();
+        look.is_all_claimed = !self.disk.holds_versions();
         look.may_compact = self.is_wasteful
             && !self.disk.holds_versions()
             && !self.scheduler.has_work(&self.checkers, &self.changes);

@@ -36,6 +36,8 @@ pub struct Look {
     pub verify: Vec<AbsPath>,
     /// Those that some agent has. The checkers of any other may go.
     pub environments: BTreeSet<EnvironmentId>,
+    /// Every difference so far has its author.
+    pub is_all_claimed: bool,
     /// No old version is needed any more.
     pub may_compact: bool,
 }

@@ -96,8 +96,11 @@ impl Intake<'_> {
         for (id, impact) in &change.impacts {
             let Some(checker) = self.checkers.get_mut(*id) else { continue };
             let ledger = checker.ledger_mut();
-            for (file, _) in impact.files.iter().filter(|(file, _)| changed.contains(file)) {
-                ledger.outdate(file, state, deleted.contains(file));
+            for (file, _) in &impact.files {
+                match changed.contains(file) {
+                    true => ledger.outdate(file, state, deleted.contains(file)),
+                    false => ledger.add(file),
+                }
             }
             if impact.reach != Reach::ChangedFiles {
                 ledger.outdate_all(state);
@@ -131,8 +134,12 @@ impl Intake<'_> {
         notes.notices.into_iter().for_each(|(notice, file)| mailbox.notify(notice, file.as_ref()));
         for (id, file) in &notes.reads {
             let Some(checker) = self.checkers.get_mut(*id) else { continue };
-            mailbox.note_read(file);
             checker.ledger_mut().add(file);
+            if !checker.profile().is_prompt {
+                self.settings.works_ahead.then(|| self.scheduler.prepare(checker, file, state));
+                continue;
+            }
+            mailbox.note_read(file);
             let ledger = checker.ledger();
             if !ledger.is_current(file) {
                 self.scheduler.queue(*id).need_whole_answer();
@@ -150,6 +157,7 @@ impl Intake<'_> {
         for (id, file, urgency) in notes.served {
             let Some(checker) = self.checkers.get_mut(id) else { continue };
             checker.ledger_mut().add(&file);
+            let urgency = if checker.profile().is_prompt { urgency } else { Urgency::Background };
             let interest = Interest { urgency, state: last };
             self.scheduler.queue(id).wants_mut().add_for(&file, urgency, agent, interest);
             self.sessions.note_served(agent, &file);
@@ -182,13 +190,21 @@ impl Intake<'_> {
     }
 
     pub fn revision(self, id: CheckerId, file: &AbsPath) {
-        let queue = self.scheduler.queue(id);
-        let is_being_checked = queue.running().is_some_and(|it| it.subjects.contains(file));
-        if let Some(checker) = self.checkers.get_mut(id).filter(|it| it.ledger().was_asked(file))
-            && !is_being_checked
-        {
-            checker.ledger_mut().doubt(file);
-            queue.wants_mut().add(file, Urgency::Likely, self.changes.now());
+        let (Some(checker), queue) = (self.checkers.get_mut(id), self.scheduler.queue(id)) else {
+            return;
+        };
+        let (ledger, is_all) = (checker.ledger(), *file == checker.profile().root);
+        let is_being_checked = |file| queue.running().is_some_and(|it| it.subjects.contains(file));
+        let revised = ledger
+            .subjects()
+            .filter(|it| (is_all || *it == ledger.subject_of(file)) && ledger.was_asked(it));
+        for file in Vec::from_iter(revised.filter(|it| !is_being_checked(it)).cloned()) {
+            checker.ledger_mut().doubt(&file);
+            queue.wants_mut().add(
+                &file,
+                if is_all { Urgency::Background } else { Urgency::Likely },
+                self.changes.now(),
+            );
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lsphook_model::finding::Point;
+use lsphook_model::finding::SECONDHAND;
 use lsphook_model::path::AbsPath;
 
 use crate::checkers::Checker;
@@ -63,11 +64,9 @@ fn all_findings<'a>(view: &'a View<'_>) -> Vec<Found<'a>> {
     let mut found = Vec::new();
     for (checker, _) in view.heard() {
         let family = view.checkers.family_of(checker.id());
-        found.extend(checker.ledger().standing().map(|standing| Found {
-            checker,
-            family,
-            standing,
-        }));
+        let is_own = |it: &Standing<'_>| it.tracked.observed.meaning.as_deref() != Some(SECONDHAND);
+        let standing = checker.ledger().standing().filter(is_own);
+        found.extend(standing.map(|standing| Found { checker, family, standing }));
     }
     // Those that answer with the edit have the fixes.
     found.sort_by_key(|it| !it.checker.profile().is_prompt);
@@ -163,7 +162,11 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
     for it in judged(view, &all) {
         let is_own_error = view.is_theirs(&it.standing) && it.standing.tracked.finding().is_error();
         let told = mailbox.told(it.id());
-        if is_own_error && refuted.contains(&it.checker.id()) {
+        let is_refuted = || {
+            refuted.contains(&it.checker.id())
+                && view.checkers.is_overruled(it.checker, Some(it.standing.file))
+        };
+        if is_own_error && is_refuted() {
             letter
                 .asides
                 .withdrawn
@@ -239,9 +242,7 @@ fn refuted_checkers(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<CheckerId> {
             && view.scheduler.get(check.id()).is_some_and(|queue| !view.is_unfinished(check, queue))
     };
     let doubted = with_errors.iter().filter_map(|id| view.checkers.get(*id));
-    let refuted = doubted.filter(|checker| {
-        view.checkers.is_overruled(checker, None) && view.checkers.checks_of(checker).all(accepts)
-    });
+    let refuted = doubted.filter(|checker| view.checkers.checks_of(checker).all(accepts));
     refuted.map(Checker::id).collect()
 }
 

@@ -56,6 +56,9 @@ pub fn profile(scope: Scope) -> Profile {
         surveys_cheaply: false,
         checks: [].into(),
         yields: false,
+        is_covered: false,
+        endings: [].into(),
+        least_batch: 1,
     }
 }
 

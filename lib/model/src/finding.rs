@@ -153,6 +153,10 @@ impl<T: Source> Source for &T {
 /// other file. Its first related place is the error itself.
 pub const ECHO: &str = "echo";
 
+/// The meaning of an error that a linter passes on from the compiler, which another check gives in
+/// full. It is never told, and only shows that the linter's own findings may be hidden.
+pub const SECONDHAND: &str = "secondhand";
+
 /// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
 /// the explanation below the first line, and the line numbers of other places.
 pub fn gist(finding: &Finding) -> String {
@@ -163,7 +167,9 @@ pub fn gist(finding: &Finding) -> String {
     let words = first[..end].trim_end_matches("(fix available)");
     let mut gist = String::with_capacity(end);
     for character in words.trim_end_matches("(fixes available)").chars() {
-        if !character.is_ascii_digit() || !(gist.ends_with("line ") || gist.ends_with(':')) {
+        if !character.is_ascii_digit()
+            || !["line ", "cell ", ":"].iter().any(|it| gist.ends_with(it))
+        {
             gist.push(character);
         }
     }

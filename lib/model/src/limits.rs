@@ -8,6 +8,8 @@ pub const FILE_BYTES: u64 = 4 << 20;
 pub const LINE_BYTES: usize = 100_000;
 /// A message from a language server.
 pub const LSP_FRAME_BYTES: usize = 64 << 20;
+/// What one run of a check prints.
+pub const CHECK_OUTPUT_BYTES: u64 = 256 << 20;
 /// A message on the broker's socket.
 pub const SOCKET_FRAME_BYTES: usize = 32 << 20;
 /// Files and folders followed in one workspace.

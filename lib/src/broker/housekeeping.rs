@@ -32,6 +32,11 @@ pub fn sweep(workspace: &Workspace) {
         builds.extend(folders.map(|folder| Build::measure(folder, &workspace)));
     }
 
+    let is_unused = |folder: &PathBuf| {
+        SystemTime::now() - LONG_UNUSED > Build::measure(folder.clone(), workspace).used
+    };
+    let shared = children(&runtime.repositories_dir()).chain(children(&runtime.caches_dir()));
+    shared.filter(|it| is_older(it, LONG_UNUSED)).filter(is_unused).for_each(|it| trash.put(&it));
     let loader = Loader::of(workspace);
     let mut total: u64 = builds.iter().map(|build| build.bytes).sum();
     builds.sort_by_key(|build| build.used);
@@ -56,7 +61,9 @@ fn is_obsolete(workspace: &Workspace) -> bool {
 fn leftovers(workspace: &Workspace) -> impl Iterator<Item = PathBuf> {
     let scratch = workspace.scratch_dir();
     let is_copy = |path: &PathBuf| {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"shadow-"))
+        path.file_name().is_some_and(|name| {
+            ["copy-", "shadow-"].iter().any(|it| name.to_string_lossy().starts_with(it))
+        })
     };
     let all = children(&scratch).filter(is_copy).chain(children(&scratch.join("tmp")));
     all.filter(|path| is_older(path, ABANDONED))

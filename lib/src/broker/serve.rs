@@ -1,4 +1,4 @@
-//! The engine behind a socket, or inside the calling process.
+//! The broker behind a socket, or inside the calling process.
 //!
 //! Exactly one broker serves a workspace: the holder of its lock. Only that one touches the socket.
 
@@ -14,9 +14,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
 use tokio::sync::{Notify, oneshot};
 
+use super::wire::Ask;
+use crate::broker::decider::{Decider, Handle, Mode};
 use crate::broker::housekeeping;
 use crate::broker::wire::{self, Caller, Command, Greeting, Request, Response};
-use crate::engine::{Engine, Handle, Mode};
 use crate::files::workspace::Workspace;
 use crate::platform::{self, Listener, ServerStream, Stamp};
 
@@ -38,11 +39,12 @@ pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
     let Some((tenure, listener)) = runtime.block_on(async { Tenure::win(workspace) })? else {
         return Ok(false);
     };
-    let (engine, handle) = Engine::new(workspace.clone(), Mode::Broker, runtime.handle().clone())?;
+    let (decider, handle) =
+        Decider::new(workspace.clone(), Mode::Broker, runtime.handle().clone())?;
     ready();
-    let (ended, mut engine_ended) = oneshot::channel();
+    let (ended, mut decider_ended) = oneshot::channel();
     thread::spawn(move || {
-        engine.run();
+        decider.run();
         ended.send(())
     });
     let door = Arc::new(Door { handle, stop: Notify::new() });
@@ -53,10 +55,10 @@ pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
             () = keep_house(workspace) => {}
             () = door.stop.notified() => {}
             () = platform::terminated() => {}
-            ended = &mut engine_ended => return (ended.is_ok(), ended.is_ok()),
+            ended = &mut decider_ended => return (ended.is_ok(), ended.is_ok()),
         }
         door.handle.shut_down();
-        (false, matches!(tokio::time::timeout(HANDOVER, engine_ended).await, Ok(Ok(()))))
+        (false, matches!(tokio::time::timeout(HANDOVER, decider_ended).await, Ok(Ok(()))))
     });
     runtime.shutdown_timeout(SWEEP_GRACE);
     if was_idle {
@@ -140,7 +142,7 @@ fn inode_at(path: &AbsPath) -> Option<u64> {
     Stamp::at(path).map(|stamp| stamp.inode)
 }
 
-/// Ends when the tenure lapses. Until then, shows doubting clients that the engine is alive.
+/// Ends when the tenure lapses. Until then, shows doubting clients that the decider is alive.
 async fn check_self(workspace: &Workspace, tenure: &Tenure, handle: &Handle) {
     while !tenure.has_lapsed() {
         if workspace.unanswered_file().exists() {
@@ -195,7 +197,7 @@ async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
         return Ok(());
     };
     let handle = &door.handle;
-    let mut responses = handle.submit(request);
+    let mut responses = handle.ask(request);
     let mut byte = [0];
     loop {
         let response = tokio::select! {
@@ -225,7 +227,7 @@ async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
     }
 }
 
-async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Request>> {
+async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Ask>> {
     let mut greeting = [0; wire::GREETING_BYTES];
     stream.read_exact(&mut greeting).await?;
     let greeting = Greeting::read(&greeting)?;
@@ -240,14 +242,14 @@ async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<R
     let length = wire::frame_length(stream.read_u32_le().await?.to_le_bytes())?;
     let mut body = Vec::new();
     stream.take(length as u64).read_to_end(&mut body).await?;
-    wire::decode(&body).map(Some)
+    Ask::decode(&body).map(Some)
 }
 
-/// The same engine for one command, where there is to be no socket. Its servers end with it.
+/// The same broker for one command, where there is to be no socket. Its servers end with it.
 pub struct Embedded {
     handle: Handle,
     runtime: tokio::runtime::Runtime,
-    engine: Option<JoinHandle<()>>,
+    decider: Option<JoinHandle<()>>,
     _dir: tempfile::TempDir,
 }
 
@@ -260,8 +262,8 @@ impl Embedded {
         let mut workspace = workspace.clone();
         workspace.dir = workspace.root.join(dir.path());
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let (engine, handle) = Engine::new(workspace, Mode::Embedded, runtime.handle().clone())?;
-        Ok(Self { handle, runtime, engine: Some(thread::spawn(move || engine.run())), _dir: dir })
+        let (decider, handle) = Decider::new(workspace, Mode::Embedded, runtime.handle().clone())?;
+        Ok(Self { handle, runtime, decider: Some(thread::spawn(move || decider.run())), _dir: dir })
     }
 
     pub fn ask(
@@ -270,10 +272,14 @@ impl Embedded {
         timeout: Duration,
         progress: impl Fn(&str),
     ) -> Result<Response> {
-        let mut responses = self.handle.submit(request);
+        self.send(Ask::Request(request), timeout, progress)
+    }
+
+    pub fn send(&self, ask: Ask, timeout: Duration, progress: impl Fn(&str)) -> Result<Response> {
+        let mut responses = self.handle.ask(ask);
         let answer = async {
             loop {
-                match responses.recv().await.context("the engine failed")? {
+                match responses.recv().await.context("the broker failed")? {
                     Response::Budget(_) => {}
                     Response::Progress(line) => progress(&line),
                     response => return Ok(response),
@@ -288,6 +294,9 @@ impl Embedded {
 impl Drop for Embedded {
     fn drop(&mut self) {
         self.handle.shut_down();
-        let _ = self.engine.take().map(JoinHandle::join);
+        // The runtime must turn, for the servers to be asked to end.
+        let decider = self.decider.take();
+        let _ =
+            self.runtime.block_on(self.runtime.spawn_blocking(|| decider.map(JoinHandle::join)));
     }
 }

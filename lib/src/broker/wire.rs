@@ -12,11 +12,12 @@ use lsphook_model::path::AbsPath;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::check::{CheckRequest, Checked};
+use super::status::Status;
 use crate::config::Environment;
-use crate::engine::{CheckRequest, Checked, Status};
 use crate::nav;
 
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 const MAGIC: &[u8; 4] = b"LSPH";
 pub const GREETING_BYTES: usize = 13;
 /// Sent by a hook once it has printed a report.
@@ -57,6 +58,33 @@ pub fn version() -> u64 {
 pub struct Request {
     pub caller: Caller,
     pub command: Command,
+}
+
+/// All that a client can ask.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Ask {
+    Request(Request),
+    Order(Caller, nav::Order),
+}
+
+/// Starts the body of an order. No request starts with it.
+const ORDER: u8 = 0xff;
+
+impl Ask {
+    pub(super) fn frame(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Request(request) => frame(request),
+            Self::Order(caller, order) => frame(&(ORDER, caller, order)),
+        }
+    }
+
+    pub(super) fn decode(body: &[u8]) -> Result<Self> {
+        match body.strip_prefix(&[ORDER]) {
+            Some(rest) => decode(rest).map(|(caller, order)| Self::Order(caller, order)),
+            None => decode(body).map(Self::Request),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]

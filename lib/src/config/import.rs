@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::coerce::coerce;
 use super::layer::OTHER_NAMES;
-use super::schema::Section;
+use super::schema::Heading;
 
 const SERVER_KEYS: &[&str] =
     &["extensions", "root_markers", "settings", "initialization_options", "env", "enabled"];
@@ -59,7 +59,7 @@ impl Importer {
     }
 
     /// The value as our key takes it, or else a note.
-    fn convert(&mut self, path: &str, section: Section, key: &str, value: &Value) -> Option<Value> {
+    fn convert(&mut self, path: &str, section: Heading, key: &str, value: &Value) -> Option<Value> {
         let value = self.without_nulls(path, value)?;
         let key = section.key(key).ok_or_else(|| NO_SUCH_SETTING.to_owned());
         let converted = key.and_then(|key| coerce(key, value, Path::new("")));
@@ -95,7 +95,7 @@ impl Importer {
             let named = level.map_or_else(|| value.clone(), |name| json!(name));
             if let Some(first) = self.policy.get(key) {
                 self.leave_out(&path, &format!("{key} is {first} already"));
-            } else if let Some(ours) = self.convert(&path, Section::Policy, key, &named) {
+            } else if let Some(ours) = self.convert(&path, Heading::Policy, key, &named) {
                 if theirs.ends_with("per_turn") {
                     self.notes
                         .push(format!("{path} became {key}: it caps each report, not the turn"));
@@ -120,7 +120,7 @@ impl Importer {
             one => vec![one.clone()],
         };
         let command = json!([command, args].concat());
-        let Some(command) = self.convert(&path, Section::Server, "command", &command) else {
+        let Some(command) = self.convert(&path, Heading::Server, "command", &command) else {
             return;
         };
         let built_in = built_in_name(&command).filter(|it| !self.servers.contains_key(it));
@@ -128,7 +128,7 @@ impl Importer {
         for (key, value) in language.as_object().into_iter().flatten() {
             let path = format!("{path}.{key}");
             if SERVER_KEYS.contains(&key.as_str()) || key == "language_id" {
-                let value = self.convert(&path, Section::Server, key, value);
+                let value = self.convert(&path, Heading::Server, key, value);
                 server.extend(value.map(|value| (key.clone(), value)));
             } else if key != "command" && key != "args" {
                 self.leave_out(&path, NO_SUCH_SETTING);
@@ -151,7 +151,7 @@ impl Importer {
 fn built_in_name(command: &Value) -> Option<String> {
     let program = Path::new(command[0].as_str()?).file_name()?;
     let table = super::loader::built_in();
-    let mut servers = table.tables(Section::Server);
+    let mut servers = table.tables(Heading::Server);
     let found =
         servers.find(|(_, it)| it.list("command").first().is_some_and(|it| **it == *program));
     found.map(|(name, _)| name.to_owned())

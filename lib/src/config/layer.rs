@@ -8,7 +8,7 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::coerce::{closest, coerce};
-use super::schema::Section;
+use super::schema::Heading;
 use super::values::Values;
 
 const FILE_BYTES: u64 = 1 << 20;
@@ -31,7 +31,7 @@ pub(super) const OTHER_NAMES: &[(&str, &str)] = &[
 
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
-    pub section: Section,
+    pub section: Heading,
     pub name: String,
     pub key: &'static str,
     pub value: Value,
@@ -44,6 +44,7 @@ pub(super) struct Layer {
     pub entries: Vec<Entry>,
     /// Lines, and what is wrong there.
     pub mistakes: Vec<(usize, String)>,
+    pub is_unparsed: bool,
 }
 
 impl Layer {
@@ -52,25 +53,32 @@ impl Layer {
         let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
         let mut reader = Reader { line_ends, folder, layer: Self::default() };
         let (document, errors) = DeTable::parse_recoverable(text);
-        reader.read_table(Section::Top, "", document.get_ref());
+        reader.read_table(Heading::Top, "", document.get_ref());
         if let Some(error) = errors.iter().min_by_key(|error| error.span().map(|span| span.start)) {
             let line = reader.line(error.span().map_or(0, |span| span.start));
             reader.layer.mistakes = vec![(line, format!("not valid TOML: {}", error.message()))];
+            reader.layer.is_unparsed = true;
         }
         reader.layer
     }
 
-    /// Finds the servers that neither this layer nor those `below` it define in full.
+    /// Finds the servers and checks that neither this layer nor those `below` it define in full.
     pub fn check_servers(&mut self, below: &Values) {
-        if !self.mistakes.is_empty() {
-            return;
+        if self.mistakes.is_empty() {
+            [Heading::Server, Heading::Check]
+                .into_iter()
+                .for_each(|it| self.check_tables(it, below));
         }
+    }
+
+    fn check_tables(&mut self, heading: Heading, below: &Values) {
+        let kind = heading.name();
         let named = |section| below.tables(section).map(|(name, _)| name);
         let own = |section| self.entries.iter().filter(move |entry| entry.section == section);
         let languages: Vec<_> =
-            named(Section::Language).chain(own(Section::Language).map(|it| &*it.name)).collect();
-        let mut seen: Vec<_> = named(Section::Server).collect();
-        for Entry { name, key, value, line, .. } in own(Section::Server) {
+            named(Heading::Language).chain(own(Heading::Language).map(|it| &*it.name)).collect();
+        let mut seen: Vec<_> = named(heading).collect();
+        for Entry { name, key, value, line, .. } in own(heading) {
             let ids = value.as_array().filter(|_| *key == "languages").into_iter().flatten();
             for id in ids.filter_map(Value::as_str).filter(|id| !languages.contains(id)) {
                 let advice = closest(id, languages.iter().copied())
@@ -79,14 +87,16 @@ impl Layer {
                     });
                 self.mistakes.push((*line, format!("unknown language `{id}`; {advice}")));
             }
+            let pattern = value.as_str().filter(|_| *key == "pattern");
+            self.mistakes.extend(pattern.and_then(fault_in_pattern).map(|fault| (*line, fault)));
             if seen.contains(&&**name) {
                 continue;
             }
             seen.push(name);
-            let has = |key| own(Section::Server).any(|it| it.name == *name && it.key == key);
+            let has = |key| own(heading).any(|it| it.name == *name && it.key == key);
             let lack = if !has("command") {
-                match closest(name, named(Section::Server)) {
-                    Some(known) => format!("has no `command`; did you mean [servers.{known}]?"),
+                match closest(name, named(heading)) {
+                    Some(known) => format!("has no `command`; did you mean [{kind}.{known}]?"),
                     None => format!("has no `command`; add one, such as command = [{name:?}]"),
                 }
             } else if !["extensions", "filenames", "languages"].into_iter().any(has) {
@@ -94,9 +104,19 @@ impl Layer {
             } else {
                 continue;
             };
-            self.mistakes.push((*line, format!("[servers.{name}] {lack}")));
+            self.mistakes.push((*line, format!("[{kind}.{name}] {lack}")));
         }
     }
+}
+
+fn fault_in_pattern(pattern: &str) -> Option<String> {
+    let regex = match regex::Regex::new(pattern) {
+        Ok(regex) => regex,
+        Err(error) => return Some(format!("`pattern`: {}", error.to_string().lines().last()?)),
+    };
+    let lacks = |name: &&str| regex.capture_names().all(|it| it != Some(name));
+    let name = ["file", "message"].into_iter().find(lacks)?;
+    Some(format!("`pattern` needs a group named `{name}`, as in (?<{name}>.+)"))
 }
 
 /// What is wrong with this text as a user's file, one line each.
@@ -131,12 +151,12 @@ impl Reader<'_> {
         self.line_ends.partition_point(|&end| end < offset) + 1
     }
 
-    fn read_table(&mut self, section: Section, name: &str, table: &DeTable<'_>) {
+    fn read_table(&mut self, section: Heading, name: &str, table: &DeTable<'_>) {
         for (spelled, value) in in_file_order(table) {
             let line = self.line(spelled.span().start);
             let key = spelled.get_ref().to_lowercase().replace('-', "_");
             let inner =
-                Section::ALL[1..].iter().find(|it| section == Section::Top && it.name() == key);
+                Heading::ALL[1..].iter().find(|it| section == Heading::Top && it.name() == key);
             let outcome = match (inner, section.key(&key)) {
                 (Some(&inner), _) => self.read_section(inner, value.get_ref()),
                 (None, Some(key)) => coerce(key, json(value.get_ref()), self.folder).map(|value| {
@@ -152,7 +172,7 @@ impl Reader<'_> {
         }
     }
 
-    fn read_section(&mut self, section: Section, value: &DeValue<'_>) -> Result<(), String> {
+    fn read_section(&mut self, section: Heading, value: &DeValue<'_>) -> Result<(), String> {
         let not_a_table =
             || format!("`{}` must be a table; put keys {}", section.name(), place(section, "NAME"));
         let table = value.as_table().ok_or_else(not_a_table)?;
@@ -181,22 +201,22 @@ fn in_file_order<'a, 'i>(table: &'a DeTable<'i>) -> Vec<Pair<'a, 'i>> {
     pairs
 }
 
-fn place(section: Section, name: &str) -> String {
+fn place(section: Heading, name: &str) -> String {
     match section {
-        Section::Top => "at the top of the file".to_owned(),
+        Heading::Top => "at the top of the file".to_owned(),
         _ if section.is_named() => format!("in [{}.{name}]", section.name()),
         _ => format!("in [{}]", section.name()),
     }
 }
 
-fn advice(section: Section, unknown: &str) -> String {
+fn advice(section: Heading, unknown: &str) -> String {
     let renamed = OTHER_NAMES.iter().find(|(other, _)| *other == unknown).map(|(_, ours)| *ours);
     let public = section.keys().iter().filter(|key| !key.meaning.is_empty());
     let mut known: Vec<_> = public.map(|key| key.name).collect();
-    if section == Section::Top {
-        known.extend(Section::ALL[1..].iter().map(|section| section.name()));
+    if section == Heading::Top {
+        known.extend(Heading::ALL[1..].iter().map(|section| section.name()));
     }
-    if let Some(home) = Section::ALL.into_iter().find(|it| it.key(unknown).is_some()) {
+    if let Some(home) = Heading::ALL.iter().copied().find(|it| it.key(unknown).is_some()) {
         return format!("it belongs {}", place(home, "NAME"));
     }
     match renamed.filter(|it| known.contains(it)).or_else(|| closest(unknown, known.clone())) {

@@ -10,16 +10,29 @@ use etcetera::BaseStrategy;
 use lsphook_model::path::AbsPath;
 
 use super::layer::{Entry, Layer, read_text};
-use super::schema::Section;
+use super::schema::Heading;
 use super::values::Values;
-use super::{Config, Origin, Setting, Trust, trust};
+use super::{Config, Given, Origin, Trust, trust};
 use crate::platform::Stamp;
+use crate::repository::Repository;
 
 pub const PROJECT_FILE: &str = ".lsphook.toml";
 
 /// A file written this recently can be written again without a new stamp.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
 const MISTAKES_PER_FILE: usize = 10;
+/// The built-in languages, servers and checks, in the form of a user's file. Within a group, the
+/// order is the order of preference.
+const TABLES: &[&str] = &[
+    include_str!("../languages/python/table.toml"),
+    include_str!("../languages/typescript/table.toml"),
+    include_str!("../languages/rust/table.toml"),
+    include_str!("../languages/go/table.toml"),
+    include_str!("../languages/c/table.toml"),
+    include_str!("../languages/java/table.toml"),
+    include_str!("../languages/data/table.toml"),
+    include_str!("../languages/others.toml"),
+];
 
 /// A workspace's configuration, kept up to date with its files.
 pub struct Loader {
@@ -28,7 +41,7 @@ pub struct Loader {
     project: Source,
     trust_record: Option<AbsPath>,
     /// `None` while the stamps prove nothing.
-    stamps: Option<[Option<Stamp>; 3]>,
+    stamps: Option<[Option<Stamp>; 4]>,
     values: Values,
     config: Arc<Config>,
     problems: Vec<String>,
@@ -55,7 +68,9 @@ impl Loader {
     /// Loads again if a file or the trust has changed, and says whether the result differs.
     /// Costs a few `stat` calls otherwise.
     pub fn refresh(&mut self) -> bool {
-        let files = [&self.user.file, &self.project.file, &self.trust_record];
+        // A record is replaced whole, so its folder shows a change to any work tree's.
+        let records = self.trust_record.as_ref().and_then(AbsPath::parent);
+        let files = [&self.user.file, &self.project.file, &self.trust_record, &records];
         let stamps = files.map(|file| Stamp::at(file.as_ref()?));
         if self.stamps == Some(stamps) {
             return false;
@@ -63,9 +78,8 @@ impl Loader {
         self.stamps = Some(stamps).filter(|stamps| !stamps.iter().flatten().any(is_recent));
 
         let mut values = built_in();
-        if let Some(faulty) = self.user.read(&values) {
-            self.user.keep_restriction(&faulty);
-        }
+        self.user.read(&values);
+        self.user.fail_closed();
         self.apply_user(&mut values);
         self.project.read(&values);
         self.problems = self.mistakes().cloned().collect();
@@ -97,7 +111,7 @@ impl Loader {
     }
 
     /// Every value in force, with its origin.
-    pub fn settings(&self) -> impl Iterator<Item = Setting> {
+    pub fn given(&self) -> impl Iterator<Item = Given> {
         self.values.settings()
     }
 
@@ -111,11 +125,11 @@ impl Loader {
     }
 
     /// The values in the project's file that count only with trust.
-    pub fn settings_for_trust(&self) -> Vec<Setting> {
+    pub fn given_for_trust(&self) -> Vec<Given> {
         let entries = self.project.good.iter().filter(|entry| needs_trust(entry)).cloned();
         let setting = |Entry { section, name, key, value, line }| {
             let origin = Origin::Project { file: self.project_file(), line };
-            Setting { section, name, key, value, origin }
+            Given { section, name, key, value, origin }
         };
         entries.map(setting).collect()
     }
@@ -140,19 +154,32 @@ impl Loader {
 
     /// Says whether there was any.
     pub fn revoke_trust(&self) -> Result<bool> {
-        let Some(record) = self.trust_record.as_ref().filter(|record| record.exists()) else {
-            return Ok(false);
-        };
-        std::fs::remove_file(record).with_context(|| format!("cannot remove {record}"))?;
-        Ok(true)
+        let mut records = self.trust_records();
+        records.retain(|(_, record)| record.exists());
+        for (_, record) in &records {
+            std::fs::remove_file(record).with_context(|| format!("cannot remove {record}"))?;
+        }
+        Ok(!records.is_empty())
     }
 
     fn load_trust(&mut self) -> Trust {
-        let Some(record) = &self.trust_record else { return Trust::default() };
-        Trust::load(record, self.project.text.as_deref()).unwrap_or_else(|problem| {
-            self.problems.push(problem);
-            Trust::default()
-        })
+        let mut trust = Trust::default();
+        for (root, record) in self.trust_records() {
+            let added = trust.add(&record, &root, &self.workspace, self.project.text.as_deref());
+            self.problems.extend(added.err().filter(|_| root == self.workspace));
+        }
+        trust
+    }
+
+    /// Trust for the same content holds in all work trees of a repository.
+    fn trust_records(&self) -> Vec<(AbsPath, AbsPath)> {
+        let siblings = Repository::at(&self.workspace).map(|it| it.siblings()).unwrap_or_default();
+        let roots = [self.workspace.clone()].into_iter().chain(siblings);
+        roots
+            .filter_map(|root| {
+                Some((root.clone(), trust::record_file(&config_dir()?, &root.canonical())))
+            })
+            .collect()
     }
 
     fn apply_user(&self, values: &mut Values) {
@@ -196,11 +223,13 @@ pub fn runtime_dir(user_file: Option<&Path>) -> Option<AbsPath> {
 }
 
 pub(super) fn built_in() -> Values {
-    static TABLE: LazyLock<Layer> =
-        LazyLock::new(|| Layer::parse(include_str!("../../servers.toml"), Path::new("/")));
-    debug_assert_eq!(TABLE.mistakes, []);
+    static LAYERS: LazyLock<Vec<Layer>> =
+        LazyLock::new(|| TABLES.iter().map(|text| Layer::parse(text, Path::new("/"))).collect());
     let mut values = Values::defaults();
-    TABLE.entries.iter().for_each(|entry| values.apply(entry, Origin::BuiltIn));
+    for layer in &*LAYERS {
+        debug_assert_eq!(layer.mistakes, []);
+        layer.entries.iter().for_each(|entry| values.apply(entry, Origin::BuiltIn));
+    }
     values
 }
 
@@ -211,49 +240,49 @@ struct Source {
     /// From the last time that it was.
     good: Vec<Entry>,
     mistakes: Vec<String>,
+    /// Whatever its mistakes, it may be asking for `restricted`.
+    may_restrict: bool,
 }
 
 impl Source {
     fn new(file: Option<AbsPath>) -> Self {
-        Self { file, text: None, good: Vec::new(), mistakes: Vec::new() }
+        Self { file, text: None, good: Vec::new(), mistakes: Vec::new(), may_restrict: false }
     }
 
-    /// Gives the text back if it has mistakes.
-    fn read(&mut self, below: &Values) -> Option<String> {
-        let file = self.file.as_ref()?;
-        self.text = None;
+    fn read(&mut self, below: &Values) {
+        let Some(file) = &self.file else { return };
+        (self.text, self.may_restrict) = (None, true);
         let text = match read_text(file) {
             Ok(text) => text,
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             Err(error) => {
                 self.mistakes = vec![format!("cannot read {file}: {error}")];
-                return None;
+                return;
             }
         };
         let mut layer = Layer::parse(&text, &file.join(".."));
         layer.check_servers(below);
         let told = layer.mistakes.iter().take(MISTAKES_PER_FILE);
         self.mistakes = told.map(|(line, mistake)| format!("{file}:{line}: {mistake}")).collect();
-        if !self.mistakes.is_empty() {
-            return Some(text);
+        self.may_restrict = layer.is_unparsed || text.to_lowercase().contains("restricted");
+        if self.mistakes.is_empty() {
+            (self.text, self.good) = (Some(text), layer.entries);
         }
-        (self.text, self.good) = (Some(text), layer.entries);
-        None
     }
 
-    /// A slip in the file, even this key in the wrong table, must not lift the protection.
-    fn keep_restriction(&mut self, text: &str) {
-        let asks = |line: &str| line.replace([' ', '\t', '"'], "").starts_with("restricted=true");
-        if let Some(index) = text.to_lowercase().lines().position(asks) {
-            let (section, key, name) = (Section::Top, "restricted", String::new());
+    /// A slip in the file must not lift the protection.
+    fn fail_closed(&mut self) {
+        if self.may_restrict && !self.mistakes.is_empty() {
+            let (section, key, name) = (Heading::Top, "restricted", String::new());
             self.good.retain(|entry| entry.key != key);
-            self.good.push(Entry { section, name, key, value: true.into(), line: index + 1 });
+            self.good.push(Entry { section, name, key, value: true.into(), line: 1 });
+            self.mistakes[0] += "; until that is mended, `restricted` holds";
         }
     }
 }
 
 fn needs_trust(entry: &Entry) -> bool {
-    entry.section != Section::Policy
+    entry.section != Heading::Policy
 }
 
 pub(super) fn is_recent(stamp: &Stamp) -> bool {

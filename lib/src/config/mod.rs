@@ -5,8 +5,12 @@ mod environment;
 mod import;
 mod layer;
 mod loader;
+mod manner;
 mod names;
+mod parts;
+mod placing;
 mod policy;
+mod released;
 pub mod schema;
 mod server;
 mod trust;
@@ -23,13 +27,19 @@ pub use import::{Imported, import};
 pub use layer::{mistakes_in, read_text};
 pub use loader::{Loader, PROJECT_FILE, runtime_dir};
 use lsphook_model::path::AbsPath;
-pub(crate) use names::Names;
+pub(crate) use manner::DoneWhen;
+pub use manner::Strategy;
+pub(crate) use names::{Names, wildcard};
+pub(crate) use placing::{Folders, Placing};
 pub use policy::Policy;
-use schema::Section;
-pub use server::{ServerSpec, Strategy, Toolchain};
+pub use released::Setting;
+use schema::Heading;
+pub use server::{ServerSpec, Toolchain};
 pub use trust::Trust;
-pub use values::{Origin, Setting};
+pub use values::{Given, Origin};
 use values::{Table, Values};
+
+use crate::platform::{self, Confining};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -38,11 +48,18 @@ pub struct Config {
     /// The enabled servers, in order of preference.
     pub servers: Vec<Arc<ServerSpec>>,
     pub disabled_servers: Vec<Arc<ServerSpec>>,
+    /// The enabled checks.
+    pub checks: Vec<Arc<ServerSpec>>,
+    pub(crate) formatters: Vec<Arc<ServerSpec>>,
     pub languages: Vec<Language>,
     /// The project's own toolchain must not run: the user asks for trust, and has not given it.
     pub restricted: bool,
     pub system_servers: bool,
+    /// Programs can be confined here, and the user has not turned that off.
+    pub confines: bool,
     pub trust: Trust,
+    /// For all live servers together. `None` where the system does not tell how much there is.
+    pub max_memory_bytes: Option<u64>,
     sources: Names,
     manifests: Names,
     /// Indices into `servers`, as is the next.
@@ -54,13 +71,21 @@ pub struct Config {
 impl Config {
     fn new(values: &Values, trust: Trust) -> Self {
         let languages: Vec<_> =
-            values.tables(Section::Language).map(|(id, table)| Language::new(id, table)).collect();
+            values.tables(Heading::Language).map(|(id, table)| Language::new(id, table)).collect();
         let (mut servers, disabled_servers): (Vec<_>, Vec<_>) = values
-            .tables(Section::Server)
+            .tables(Heading::Server)
             .filter_map(|(name, table)| ServerSpec::new(name, table, &languages).map(Arc::new))
             .partition(|server| server.enabled);
         servers.sort_by_key(|server| !server.chosen);
 
+        let checks = values
+            .tables(Heading::Check)
+            .filter_map(|(name, it)| ServerSpec::new(name, it, &languages));
+        let formats =
+            |it: &Arc<ServerSpec>| it.traits.as_ref().is_some_and(|traits| traits.formats);
+        let (mut formatters, checks): (Vec<_>, Vec<_>) =
+            checks.filter(|check| check.enabled).map(Arc::new).partition(formats);
+        formatters.sort_by_key(|formatter| formatter.built_in);
         let of_languages = languages.iter().map(|language| (&language.extensions, &language.id));
         let of_servers =
             servers.iter().filter_map(|s| Some((&s.extensions, s.language_id.as_ref()?)));
@@ -79,17 +104,25 @@ impl Config {
             servers_by_name: (0..servers.len())
                 .filter(|&it| !servers[it].filenames.is_empty())
                 .collect(),
-            policy: Policy::new(values.table(Section::Policy)),
-            broker: BrokerSettings::new(values.table(Section::Broker)),
-            restricted: values.table(Section::Top).flag("restricted") && !trust.covers_project(),
-            system_servers: values.table(Section::Top).flag("system_servers"),
-            sources: Names::union(servers.iter().map(|server| &server.files)),
-            manifests: Names::union(servers.iter().map(|server| &server.manifests)),
+            policy: Policy::new(values.table(Heading::Policy)),
+            broker: BrokerSettings::new(values.table(Heading::Broker)),
+            restricted: values.table(Heading::Top).flag("restricted") && !trust.covers_project(),
+            system_servers: values.table(Heading::Top).flag("system_servers"),
+            confines: values.table(Heading::Top).flag("confine")
+                && platform::confining() != Confining::Nothing,
+            sources: Names::union(servers.iter().chain(&checks).map(|server| &server.files)),
+            manifests: Names::union(servers.iter().chain(&checks).map(|server| &server.manifests)),
             language_by_extension,
             servers,
             disabled_servers,
+            checks,
+            formatters,
             languages,
             trust,
+            max_memory_bytes: values
+                .table(Heading::Broker)
+                .choice("max_memory_bytes")
+                .or_else(|| Some(platform::available_bytes()? / 2)),
         }
     }
 
@@ -142,6 +175,14 @@ impl Config {
     }
 }
 
+/// The languages as they are built in, whatever any file says.
+pub(crate) fn built_in_languages() -> Vec<Language> {
+    loader::built_in()
+        .tables(Heading::Language)
+        .map(|(id, table)| Language::new(id, table))
+        .collect()
+}
+
 #[derive(Clone, Debug)]
 pub struct Language {
     /// The protocol's name for it.
@@ -150,6 +191,12 @@ pub struct Language {
     pub name: String,
     pub extensions: Vec<String>,
     pub filenames: Vec<String>,
+    /// Projects in any language have such files.
+    pub(crate) is_data: bool,
+    /// A text that parses, and has an error that only a real check finds.
+    pub(crate) plant: Option<String>,
+    /// The file's first line with this start stays above that text.
+    pub(crate) plant_after: Option<String>,
     named: Names,
 }
 
@@ -160,6 +207,9 @@ impl Language {
             id: id.to_owned(),
             name: table.text("name").unwrap_or(id).to_owned(),
             extensions: table.list("extensions"),
+            is_data: table.flag("data"),
+            plant: table.text("plant").map(str::to_owned),
+            plant_after: table.text("plant_after").map(str::to_owned),
             named: Names::new(&filenames, &[]),
             filenames,
         }

@@ -20,8 +20,8 @@ impl Names {
         for pattern in patterns {
             match pattern.strip_prefix("*.").filter(|rest| !rest.contains('*')) {
                 Some(extension) => drop(names.extensions.insert(extension.to_owned())),
-                None if pattern.contains('*') => names.wildcards.push(pattern.clone()),
                 None if pattern.contains('/') => names.with_folder.push(pattern.clone()),
+                None if pattern.contains('*') => names.wildcards.push(pattern.clone()),
                 None => drop(names.exact.insert(pattern.clone())),
             }
         }
@@ -44,10 +44,12 @@ impl Names {
     }
 
     pub fn matches(&self, file: &Path) -> bool {
-        let whole = file.as_os_str().as_encoded_bytes();
-        let ends_with = |tail: &String| whole.ends_with(tail.as_bytes()) && file.ends_with(tail);
-        file.file_name().is_some_and(|name| self.matches_name(&name.to_string_lossy()))
-            || self.with_folder.iter().any(ends_with)
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_in = |(folder, pattern): (&str, &str)| {
+            wildcard(pattern, &name) && file.parent().is_some_and(|parent| parent.ends_with(folder))
+        };
+        self.matches_name(&name)
+            || self.with_folder.iter().filter_map(|it| it.rsplit_once('/')).any(is_in)
     }
 
     /// Whether `folder`, whose entries are `listing`, holds one of these.

@@ -22,6 +22,7 @@ pub struct Policy {
     /// Say nothing before the turn ends.
     pub end_of_turn_only: bool,
     pub stop_check: bool,
+    pub stop_for_lint: bool,
     pub write_budget: Duration,
     pub read_budget: Duration,
     pub stop_budget: Duration,
@@ -29,6 +30,8 @@ pub struct Policy {
     codes: Filter,
     include: Gitignore,
     exclude: Gitignore,
+    /// The patterns of those two.
+    paths: [Vec<String>; 2],
 }
 
 impl Policy {
@@ -43,6 +46,7 @@ impl Policy {
             report_reads: table.flag("report_reads"),
             end_of_turn_only: table.flag("end_of_turn_only"),
             stop_check: table.flag("stop_check"),
+            stop_for_lint: table.flag("stop_for_lint"),
             write_budget: Duration::from_millis(table.number("write_budget_ms")),
             read_budget: Duration::from_millis(table.number("read_budget_ms")),
             stop_budget: Duration::from_millis(table.number("stop_budget_ms")),
@@ -50,12 +54,18 @@ impl Policy {
             codes: Filter::new(table, "allow_codes", "deny_codes"),
             include: paths("include"),
             exclude: paths("exclude"),
+            paths: ["include", "exclude"].map(|key| table.list(key)),
         }
     }
 
     pub(crate) fn caps(&self) -> Caps {
         let Self { max_per_file, max_per_report, max_bytes, quick_fixes, .. } = *self;
         Caps { max_per_file, max_per_report, max_bytes, quick_fixes }
+    }
+
+    /// The same for any two that let the same findings through.
+    pub(crate) fn describe_filters(&self) -> String {
+        format!("{:?}", (self.min_severity, &self.sources, &self.codes, &self.paths))
     }
 
     /// How long a hook may wait.

@@ -3,18 +3,23 @@
 use lsphook_model::limits;
 use serde_json::Value;
 
+pub use super::released::Section;
+
+/// The kind of table that a key is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
+#[non_exhaustive]
+pub enum Heading {
     Top,
     Policy,
     Broker,
     Server,
+    Check,
     Language,
 }
 
-impl Section {
-    pub const ALL: [Self; 5] =
-        [Self::Top, Self::Policy, Self::Broker, Self::Server, Self::Language];
+impl Heading {
+    pub const ALL: &[Self] =
+        &[Self::Top, Self::Policy, Self::Broker, Self::Server, Self::Check, Self::Language];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -22,13 +27,14 @@ impl Section {
             Self::Policy => "policy",
             Self::Broker => "broker",
             Self::Server => "servers",
+            Self::Check => "checks",
             Self::Language => "languages",
         }
     }
 
     /// It holds one table per name, not keys.
     pub fn is_named(self) -> bool {
-        matches!(self, Self::Server | Self::Language)
+        matches!(self, Self::Server | Self::Check | Self::Language)
     }
 
     pub fn keys(self) -> &'static [Key] {
@@ -37,12 +43,19 @@ impl Section {
             Self::Policy => POLICY,
             Self::Broker => BROKER,
             Self::Server => SERVER,
+            Self::Check => CHECK,
             Self::Language => LANGUAGE,
         }
     }
 
     pub fn key(self, name: &str) -> Option<&'static Key> {
-        self.keys().iter().find(|key| key.name == name)
+        self.all_keys().find(|key| key.name == name)
+    }
+
+    /// With those that describe the built-in programs' quirks, which the manual leaves out.
+    pub(super) fn all_keys(self) -> impl Iterator<Item = &'static Key> {
+        let quirks = if matches!(self, Self::Server | Self::Check) { QUIRKS } else { &[] };
+        self.keys().iter().chain(quirks)
     }
 }
 
@@ -99,6 +112,7 @@ use Kind::{Choice, Command, Extensions, Flag, Globs, List, Map, Path, Text, Tree
 #[rustfmt::skip]
 const TOP: &[Key] = &[
     key("restricted", Flag, "false", "Withhold a project's own toolchain too until `lsphook trust`"),
+    key("confine", Flag, "true", "Have the kernel confine servers and checks. With `false`, programs inside the workspace need `lsphook trust`"),
     key("system_servers", Flag, "true", "Use a server in `/usr/bin`, `/usr/local/bin` and the like even if that folder is not on PATH"),
 ];
 
@@ -113,6 +127,7 @@ const POLICY: &[Key] = &[
     key("report_reads", Flag, "true", "Report a file's known errors when it is read"),
     key("end_of_turn_only", Flag, "false", "Say nothing until the turn is about to end"),
     key("stop_check", Flag, "true", "Continue the turn while errors that it caused still stand"),
+    key("stop_for_lint", Flag, "true", "Also continue it, once, for a lint finding that fails the project's check"),
     key("write_budget_ms", between(0, 25_000), "3000", "How long a hook waits after a write"),
     key("read_budget_ms", between(0, 25_000), "1000", "How long a hook waits after a read"),
     key("stop_budget_ms", between(0, 110_000), "30000", "How long a hook waits at the end of a turn"),
@@ -133,6 +148,7 @@ const BROKER: &[Key] = &[
     key("server_retry_seconds", between(0, YEAR_SECONDS), "60", "A server that keeps failing is left alone this long"),
     key("watch", Flag, "true", "Have the system notify changes. Switch it off where it cannot, as on a network file system; the tree is then walked. Read when the broker starts"),
     key("max_servers", between(1, UNBOUNDED), "8", "Live servers across all workspaces"),
+    key("max_memory_bytes", between(1, UNBOUNDED), "", "The memory of all live servers together. By default half of the machine's, or of the cgroup's"),
     key("log_file", Path, "", "The broker's log, in place of the one in its runtime folder"),
     key("log_level", Choice(&["off", "error", "warn", "info", "debug", "trace"]), r#""info""#, "How much is logged"),
     key("max_log_bytes", between(1, UNBOUNDED), "4194304", "The size of a log"),
@@ -159,7 +175,47 @@ const SERVER: &[Key] = &[
     key("quiet_ms", between(0, 25_000), "150", "`auto`: how long after a push with no version no further one is expected"),
     key("silence_ms", between(0, 110_000), "2500", "`auto`: how long to wait for a server that may say nothing"),
     key("install", Command, "", "What `lsphook servers install` runs, and a report suggests"),
-    // The rest describe the built-in servers' quirks, and the manual leaves them out.
+    key("confine", Flag, "", "Have the kernel confine it. By default that holds for a verified server, unless you have configured it"),
+    ALLOW_READ,
+    ALLOW_WRITE,
+    ALLOW_NETWORK,
+];
+
+#[rustfmt::skip]
+const CHECK: &[Key] = &[
+    key("command", Command, "", "The program and its arguments. It runs in the root"),
+    key("extensions", Extensions, "", "The files that it checks, in place of those of `languages`"),
+    key("filenames", List, "", "The same, by whole name"),
+    key("languages", List, "", "The same, by the identifiers of languages"),
+    key("manifests", List, "", "Its other inputs, such as `*.proto`"),
+    key("root_markers", List, "", "Each folder with one of these is a root; with none, the workspace is"),
+    key("configured_by", List, "", "Files, or `pyproject.toml:tool.NAME`. If any are given, it runs only where one is found, with that folder as its root"),
+    key("enabled", Flag, "true", "`false` turns it off; an explicit `true` runs it without `configured_by`"),
+    key("output", Choice(&["pattern", "sarif", "json"]), r#""pattern""#, "How to read what it prints"),
+    key("pattern", Text, "", "`pattern`: a regular expression for one line, with groups named `file`, `line`, `column`, `severity`, `code` and `message`. By default the form `a.c:1:2: error: text`"),
+    key("fields", Map, "", "`json`: JSON pointers for the same names, and for `each` finding, with `*` for every item of a list"),
+    key("counts_from", between(0, 1), "1", "The number of the first line and column"),
+    key("lint", Flag, "false", "Its findings are told as warnings, and hold the turn only by `stop_for_lint`"),
+    key("fails_on_warnings", Flag, "false", "Its warnings fail the project's CI too"),
+    key("with_edit", Flag, "false", "The hook after an edit waits for it. That holds anyway where no server does the job"),
+    key("in_copy", Flag, "false", "Run it in a private copy of the workspace, where it may write"),
+    key("formats", Flag, "false", "It is no check but the formatter for `lsphook format`, from stdin to stdout. `${file}` in its command is the file's path"),
+    key("group", Text, "", "Of the checks in one group, one runs"),
+    key("install", Command, "", "What a report suggests when it is missing"),
+    key("env", Map, "", "Environment variables, over the caller's"),
+    key("confine", Flag, "true", "Have the kernel confine it"),
+    ALLOW_READ,
+    ALLOW_WRITE,
+    ALLOW_NETWORK,
+];
+
+const ALLOW_READ: Key =
+    key("allow_read", List, "", "Further files and folders that it may read when confined");
+const ALLOW_WRITE: Key = key("allow_write", List, "", "Those that it may write");
+const ALLOW_NETWORK: Key = key("allow_network", Flag, "", "It may use TCP and UDP when confined");
+
+#[rustfmt::skip]
+const QUIRKS: &[Key] = &[
     key("install_hint", Text, "", ""),
     key("verified", Flag, "", ""),
     key("toolchain", Choice(&["none", "python", "typescript", "typescript-native", "cargo", "go", "clang"]), "", ""),
@@ -171,6 +227,32 @@ const SERVER: &[Key] = &[
     key("runs_project_code", Flag, "", ""),
     key("checks_unopened", Flag, "", ""),
     key("single_file", Flag, "", ""),
+    key("also_reads", List, "", ""),
+    key("outer_markers", List, "", ""),
+    key("reads_disk", Flag, "", ""),
+    key("needs_changes_opened", Flag, "", ""),
+    key("build_requests", Tree, "", ""),
+    key("fatal_notifications", Tree, "", ""),
+    key("ready_notification", Tree, "", ""),
+    key("driver", Text, "", ""),
+    key("invoked_as", Text, "", ""),
+    key("strict_flags", List, "", ""),
+    key("takes_paths", Flag, "", ""),
+    key("taken_flags", List, "", ""),
+    key("replaces", List, "", ""),
+    key("writes", List, "", ""),
+    key("outputs", List, "", ""),
+    key("judges", List, "", ""),
+    key("server_suffices", Flag, "", ""),
+    key("source", Text, "", ""),
+    key("learns_inputs", Flag, "", ""),
+    key("by_unit", Flag, "", ""),
+    key("shares_baselines", Flag, "", ""),
+    key("lint_codes", List, "", ""),
+    key("error_codes", List, "", ""),
+    key("ignored_codes", List, "", ""),
+    key("safe_fix_codes", List, "", ""),
+    key("blocking_codes", List, "", ""),
     key("synonyms", Map, "", ""),
     key("echo_prefix", Text, "", ""),
     key("hiding_sources", List, "", ""),
@@ -183,4 +265,7 @@ const LANGUAGE: &[Key] = &[
     key("name", Text, "", "The name that people use"),
     key("extensions", Extensions, "", "Its files, by extension"),
     key("filenames", List, "", "Its files, by whole name"),
+    key("data", Flag, "", ""),
+    key("plant", Text, "", ""),
+    key("plant_after", Text, "", ""),
 ];

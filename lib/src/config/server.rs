@@ -1,4 +1,4 @@
-//! One server's description. Whatever sets a server apart is a field here, never its name.
+//! One server's or check's description. Whatever sets it apart is a field here, never its name.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,26 +8,13 @@ use lsphook_model::finding::{ECHO, Finding, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::manner::{DoneWhen, Manner, Strategy};
 use super::names::{Names, wildcard};
-use super::schema::Section;
+use super::parts::{CommandTraits, Grading, Rights};
+use super::placing::Placing;
+use super::schema::Heading;
 use super::values::Table;
 use super::{Language, Origin};
-
-/// How to know that a server's answer is final.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Strategy {
-    /// Pull, else a versioned push, else progress and a quiet period.
-    Auto,
-    Pull,
-    Tsserver,
-    Gopls,
-    Clangd,
-    /// Not a language server: `cargo check`.
-    Cargo,
-    /// Navigation only, once the server says that it is quiescent.
-    RustAnalyzer,
-}
 
 /// How to find a project's root, and what it is built with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -99,6 +86,35 @@ pub struct ServerSpec {
     pub(crate) files: Names,
     pub(crate) markers: Names,
     pub(crate) manifests: Names,
+    /// The outermost folder with one of these is the root, if there is one.
+    pub(crate) outer_markers: Names,
+    /// Files of other languages that its own may use.
+    pub(crate) also_reads: Names,
+    pub(crate) manner: Manner,
+    pub(crate) rights: Rights,
+    pub(crate) grading: Grading,
+    /// The words that start it in a CI's script, which then show that the project uses it.
+    pub(crate) invoked_as: Option<String>,
+    /// The files in its root that it may write itself.
+    pub(crate) writes: Vec<String>,
+    /// The folders that it writes beside its manifests. It gets a mirror or a copy to write them in.
+    pub(crate) outputs: Vec<String>,
+    /// Set for a command.
+    pub(crate) traits: Option<CommandTraits>,
+    /// It is from a `[checks]` table.
+    pub(crate) is_check: bool,
+    /// It ignores the text that it is sent.
+    pub(crate) reads_disk: bool,
+    /// Its answers go stale unless it is first asked about the files that have changed.
+    pub(crate) needs_changes_opened: bool,
+    /// The requests for the `project`, and then for each open `file`, after which it has pushed all.
+    pub(crate) build_requests: Value,
+    /// A `method`, and the `type` that it has when the server is `ready`, and when it has `failed`.
+    pub(crate) ready_notification: Value,
+    /// By method, what it means that the server cannot check.
+    pub(crate) fatal_notifications: Value,
+    /// Filled in for each launch.
+    pub(crate) placing: Placing,
     pub(super) language_id: Option<String>,
     /// How it starts a message that repeats an error of an included file.
     echo_prefix: Option<String>,
@@ -128,11 +144,41 @@ impl ServerSpec {
 
         let (root_markers, configured_by) =
             (table.list("root_markers"), table.list("configured_by"));
-        let mut manifests = [table.list("manifests"), root_markers.clone()].concat();
+        let mut manifests =
+            [table.list("manifests"), table.list("outer_markers"), root_markers.clone()].concat();
         manifests.extend(configured_by.iter().filter_map(|it| Some(it.split(':').next()?.into())));
+        let strategy = table.choice("strategy").unwrap_or(Strategy::Cargo);
+        let traits =
+            (strategy.manner().done_when == DoneWhen::Exited).then(|| CommandTraits::new(table));
+        let by_unit = traits.as_ref().is_some_and(|traits| traits.by_unit);
+        let read = known.iter().filter(|language| table.list("also_reads").contains(&language.id));
+        let also_read: Vec<_> = read.flat_map(|language| language.extensions.clone()).collect();
         Some(Self {
             name: name.to_owned(),
-            strategy: table.choice("strategy").unwrap_or(Strategy::Auto),
+            strategy,
+            manner: match table.get("build_requests") {
+                Some(_) => strategy.manner().building(),
+                None => Manner {
+                    covers_project: strategy.manner().covers_project && !by_unit,
+                    ..strategy.manner()
+                },
+            },
+            rights: Rights::new(table),
+            grading: Grading::new(table),
+            is_check: table.is_check(),
+            writes: table.list("writes"),
+            outputs: table.list("outputs"),
+            invoked_as: text("invoked_as"),
+            reads_disk: table.flag("reads_disk") || traits.is_some(),
+            traits,
+            outer_markers: Names::new(&table.list("outer_markers"), &[]),
+            also_reads: Names::new([], &also_read),
+            needs_changes_opened: table.flag("needs_changes_opened"),
+            build_requests: tree("build_requests"),
+            ready_notification: tree("ready_notification"),
+            fatal_notifications: tree("fatal_notifications"),
+
+            placing: Placing::default(),
             checks_unopened: table.flag("checks_unopened"),
             single_file: table.flag("single_file"),
             quiet: Duration::from_millis(table.number("quiet_ms")),
@@ -177,12 +223,23 @@ impl ServerSpec {
     /// This server with a command given on the command line.
     pub(crate) fn with_command(&self, command: &[String]) -> Self {
         let (command, command_origin) = (command.to_vec(), Origin::CommandLine);
-        Self { command, command_origin, probe: Vec::new(), needs: Vec::new(), ..self.clone() }
+        let rights = Rights {
+            is_confined: self.rights.is_asked_for && self.rights.is_confined,
+            ..self.rights.clone()
+        };
+        Self {
+            command,
+            command_origin,
+            rights,
+            probe: Vec::new(),
+            needs: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// A program of which nothing is known, for `file`, in the roots that `usual` would have.
     pub(crate) fn stranger(name: &str, file: &Path, usual: Option<&Self>) -> Self {
-        let mut table = Table::new(Section::Server, name, false);
+        let mut table = Table::new(Heading::Server, name, false);
         let file_name = file.file_name().map(|name| name.to_string_lossy());
         let markers = usual.map(|usual| &usual.root_markers);
         for (key, value) in [
@@ -194,6 +251,15 @@ impl ServerSpec {
             table.set(key, &value, Origin::CommandLine);
         }
         Self::new(name, &table, &[]).expect("it has a command")
+    }
+
+    /// The table that describes it, as a user would head it.
+    pub fn heading(&self) -> String {
+        format!(
+            "[{}.{}]",
+            if self.is_check { Heading::Check } else { Heading::Server }.name(),
+            self.name
+        )
     }
 
     pub fn handles(&self, file: &Path) -> bool {

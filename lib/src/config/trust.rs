@@ -49,21 +49,30 @@ impl Trust {
         Self { project: true, programs: BTreeMap::new() }
     }
 
-    /// `config` is the text of the project's file, if it could be read.
-    pub(super) fn load(record: &Path, config: Option<&str>) -> Result<Self, String> {
-        let bytes = match fs::read(record) {
-            Ok(bytes) => bytes,
-            Err(_) => return Ok(Self::default()),
+    /// Adds the record of the work tree at `from`, as it holds for the one at `to`. `config` is the
+    /// text of the project's file there, if it could be read.
+    pub(super) fn add(
+        &mut self,
+        record: &Path,
+        from: &AbsPath,
+        to: &AbsPath,
+        config: Option<&str>,
+    ) -> Result<(), String> {
+        let Ok(bytes) = fs::read(record) else { return Ok(()) };
+        let Ok(Record { version: VERSION, config: trusted, programs, .. }) =
+            serde_json::from_slice(&bytes)
+        else {
+            let record = record.display();
+            return Err(format!(
+                "{record} is damaged or from another version; run `lsphook trust` again"
+            ));
         };
-        match serde_json::from_slice::<Record>(&bytes) {
-            Ok(Record { version: VERSION, config: trusted, programs, .. }) => {
-                Ok(Self { project: config.is_some_and(|text| digest(text) == trusted), programs })
-            }
-            _ => Err(format!(
-                "{} is damaged or from another version; run `lsphook trust` again",
-                record.display()
-            )),
+        self.project |= config.is_some_and(|text| digest(text) == trusted);
+        for (program, digest) in programs {
+            let program = to.join(from.join(program).relative_to(from));
+            self.programs.entry(program.to_string()).or_insert(digest);
         }
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::layer::Entry;
-use super::schema::Section;
+use super::schema::Heading;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -30,9 +30,9 @@ impl fmt::Display for Origin {
 
 /// One key's value in force.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Setting {
-    pub section: Section,
-    /// The server's or the language's; else empty.
+pub struct Given {
+    pub section: Heading,
+    /// The server's, the check's or the language's; else empty.
     pub name: String,
     pub key: &'static str,
     pub value: Value,
@@ -42,15 +42,15 @@ pub struct Setting {
 
 #[derive(Debug)]
 pub(super) struct Table {
-    section: Section,
+    section: Heading,
     name: String,
     values: BTreeMap<&'static str, (Value, Origin)>,
     pub built_in: bool,
 }
 
 impl Table {
-    pub fn new(section: Section, name: &str, built_in: bool) -> Self {
-        let with_default = section.keys().iter().filter(|key| !key.default.is_empty());
+    pub fn new(section: Heading, name: &str, built_in: bool) -> Self {
+        let with_default = section.all_keys().filter(|key| !key.default.is_empty());
         let values = with_default
             .filter_map(|key| Some((key.name, (key.default_value()?, Origin::BuiltIn))))
             .collect();
@@ -65,12 +65,27 @@ impl Table {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
-        debug_assert!(self.section.key(key).is_some(), "{key} is not in the schema");
+        debug_assert!(
+            Heading::ALL.iter().any(|it| it.key(key).is_some()),
+            "{key} is not in the schema"
+        );
         self.values.get(key).map(|(value, _)| value)
     }
 
     pub fn origin(&self, key: &str) -> &Origin {
         self.values.get(key).map_or(&Origin::BuiltIn, |(_, origin)| origin)
+    }
+
+    pub fn is_check(&self) -> bool {
+        self.section == Heading::Check
+    }
+
+    /// The keys that a user or a project has set.
+    pub fn given_keys(&self) -> impl Iterator<Item = &'static str> {
+        self.values
+            .iter()
+            .filter(|(_, (_, origin))| *origin != Origin::BuiltIn)
+            .map(|(key, _)| *key)
     }
 
     pub fn flag(&self, key: &str) -> bool {
@@ -103,7 +118,7 @@ pub(super) struct Values(Vec<Table>);
 
 impl Values {
     pub fn defaults() -> Self {
-        let single = Section::ALL.into_iter().filter(|section| !section.is_named());
+        let single = Heading::ALL.iter().copied().filter(|section| !section.is_named());
         Self(single.map(|section| Table::new(section, "", true)).collect())
     }
 
@@ -116,27 +131,27 @@ impl Values {
         self.0[index].set(entry.key, &entry.value, origin);
     }
 
-    pub fn table(&self, section: Section) -> &Table {
+    pub fn table(&self, section: Heading) -> &Table {
         self.tables(section).next().expect("the defaults have every section without names").1
     }
 
-    pub fn tables(&self, section: Section) -> impl Iterator<Item = (&str, &Table)> {
+    pub fn tables(&self, section: Heading) -> impl Iterator<Item = (&str, &Table)> {
         self.0.iter().filter(move |table| table.section == section).map(|it| (&*it.name, it))
     }
 
-    pub fn settings(&self) -> impl Iterator<Item = Setting> {
+    pub fn settings(&self) -> impl Iterator<Item = Given> {
         self.0.iter().flat_map(|table| {
-            table.section.keys().iter().filter_map(|key| {
+            table.section.all_keys().filter_map(|key| {
                 let (value, origin) = table.values.get(key.name)?.clone();
                 let (section, name) = (table.section, table.name.clone());
-                Some(Setting { section, name, key: key.name, value, origin })
+                Some(Given { section, name, key: key.name, value, origin })
             })
         })
     }
 
     /// Whatever their origins.
     pub fn same_as(&self, other: &Self) -> bool {
-        let bare = |it: Setting| (it.name, it.key, it.value, it.origin == Origin::BuiltIn);
+        let bare = |it: Given| (it.name, it.key, it.value, it.origin == Origin::BuiltIn);
         self.settings().map(bare).eq(other.settings().map(bare))
     }
 }

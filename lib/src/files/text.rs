@@ -110,8 +110,9 @@ pub fn decode(bytes: &[u8]) -> Result<(Text, FileEncoding), Unreadable> {
         return Err(Unreadable::Binary);
     }
     let text = Text::new(content.into_owned());
-    if bytes.len() > limits::LINE_BYTES && text.lines().any(|line| line.len() > limits::LINE_BYTES)
-    {
+    // A notebook holds its pictures in long lines.
+    let is_long = bytes.len() > limits::LINE_BYTES && !text.as_str().contains("\"nbformat\"");
+    if is_long && text.lines().any(|line| line.len() > limits::LINE_BYTES) {
         return Err(Unreadable::Minified);
     }
     Ok((text, encoding))

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 
+pub use crate::repository::is_work_tree;
 use crate::{config, platform};
 
 /// Socket addresses hold 104 bytes on macOS and 108 on Linux.
@@ -124,6 +124,16 @@ impl Runtime {
         self.dir.join("fired")
     }
 
+    /// For what the work trees of one repository share.
+    pub(crate) fn repositories_dir(&self) -> AbsPath {
+        self.dir.join("repositories")
+    }
+
+    /// For the caches of confined toolchains.
+    pub(crate) fn caches_dir(&self) -> AbsPath {
+        self.dir.join("caches")
+    }
+
     /// What housekeeping is about to delete.
     pub fn trash_dir(&self) -> AbsPath {
         self.dir.join(".discarded-state")
@@ -152,6 +162,11 @@ impl Workspace {
         } else {
             short_dir().join(&self.name)
         }
+    }
+
+    /// For a process that may write only in the project and in `/tmp`.
+    pub(crate) fn spare_dir(&self) -> AbsPath {
+        short_dir().join(format!("{}.d", self.name))
     }
 
     /// The broker holds it, and writes its process id into it.
@@ -230,19 +245,6 @@ pub fn is_vast(folder: &AbsPath) -> bool {
 /// A repository of dotfiles in the home folder does not make the whole home one workspace.
 fn work_tree(folder: &AbsPath) -> Option<AbsPath> {
     folder.ancestors().find(|dir| is_work_tree(dir)).filter(|root| !is_vast(root))
-}
-
-/// A submodule is part of the tree around it.
-pub fn is_work_tree(folder: &Path) -> bool {
-    let git = folder.join(".git");
-    match fs::metadata(&git) {
-        Ok(metadata) if metadata.is_file() && metadata.len() <= limits::FILE_BYTES => {
-            fs::read_to_string(git)
-                .is_ok_and(|link| !link.contains("/modules/") || link.contains("/worktrees/"))
-        }
-        Ok(_) => true,
-        Err(_) => false,
-    }
 }
 
 impl config::Loader {

@@ -16,7 +16,7 @@ use super::source::{Source, Spot, sources_of};
 use crate::checkers::checker::Lease;
 use crate::checkers::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, uri_of};
 use crate::checkers::routing::Launch;
-use crate::config::Strategy;
+use crate::config::DoneWhen;
 
 /// How long a server that we do not know may report progress before it is asked anyway.
 const PROGRESS_PATIENCE: Duration = Duration::from_secs(15);
@@ -42,6 +42,15 @@ pub const DEFINITION: Feature =
 pub const REFERENCES: Feature =
     feature("textDocument/references", "/referencesProvider", "references");
 
+#[derive(Debug)]
+pub struct Unsupported(String);
+
+impl std::fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 pub struct Guide<'a> {
     pub inquiry: &'a Inquiry<'a>,
     pub launch: Arc<Launch>,
@@ -57,7 +66,7 @@ impl<'a> Guide<'a> {
     pub fn new(inquiry: &'a Inquiry<'a>, mut lease: Lease) -> Result<Self> {
         let server = lease.server()?;
         let (launch, connection) = (server.launch.clone(), server.connection().clone());
-        let (encoding, reach) = (server.encoding(), Reach::of(launch.spec.strategy));
+        let (encoding, reach) = (server.encoding(), Reach::of(launch.spec.manner.done_when));
         Ok(Self { inquiry, launch, connection, encoding, reach, lease, pretended: HashMap::new() })
     }
 
@@ -73,7 +82,7 @@ impl<'a> Guide<'a> {
         let inbox = self.connection.inbox();
         let declared = inbox.capabilities.as_ref().and_then(|all| all.pointer(feature.capability));
         declared.is_some_and(|it| !it.is_null() && *it != false)
-            || inbox.registered.contains(feature.method)
+            || inbox.registrations.has(feature.method)
     }
 
     pub fn require(&self, feature: Feature) -> Result<()> {
@@ -81,7 +90,7 @@ impl<'a> Guide<'a> {
     }
 
     fn lacks(&self, Feature { method, title, .. }: Feature) -> anyhow::Error {
-        anyhow!("{} does not support {title} ({method})", self.name())
+        anyhow!(Unsupported(format!("{} does not support {title} ({method})", self.name())))
     }
 
     pub fn open(&mut self, source: &Source) -> Result<()> {
@@ -158,15 +167,15 @@ impl<'a> Guide<'a> {
 
     /// A server of no known habits may report progress for the very request that it was sent.
     fn has_loaded_before(&self) -> bool {
-        self.launch.spec.strategy == Strategy::Auto
+        self.launch.spec.manner.done_when == DoneWhen::Heard
             && self.connection.inbox().progress_ended.is_some()
     }
 
     fn is_loading(&self) -> bool {
         let inbox = self.connection.inbox();
-        match self.launch.spec.strategy {
-            Strategy::RustAnalyzer => !inbox.quiescent,
-            Strategy::Auto => !inbox.progress.is_empty(),
+        match self.launch.spec.manner.done_when {
+            DoneWhen::AtRest | DoneWhen::Built => !inbox.quiescent && inbox.fault.is_none(),
+            DoneWhen::Heard => !inbox.progress.is_empty(),
             // Their answers wait for the load.
             _ => false,
         }
@@ -180,10 +189,10 @@ impl<'a> Guide<'a> {
             return Ok(false);
         }
         let since = Instant::now();
-        let strategy = self.launch.spec.strategy;
+        let strategy = self.launch.spec.manner.done_when;
         let idle = self.server().idle();
         let waited = match strategy {
-            Strategy::Auto => tokio::time::timeout(PROGRESS_PATIENCE, idle).await.ok(),
+            DoneWhen::Heard => tokio::time::timeout(PROGRESS_PATIENCE, idle).await.ok(),
             _ => Some(idle.await),
         };
         self.inquiry.spent(&format!("wait for {}", self.name()), since);

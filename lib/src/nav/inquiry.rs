@@ -17,9 +17,10 @@ use crate::checkers::checker::Checker;
 use crate::checkers::lsp::{Connection, path_of};
 use crate::checkers::routing::Purpose;
 use crate::config::ServerSpec;
-use crate::engine::{Access, Survey};
+use crate::files::notebook::is_notebook;
 use crate::files::text;
 use crate::files::text::Unreadable;
+use crate::scout::{Access, Survey};
 
 pub const NO_SERVER: &str = "no language server is known for this kind of file";
 /// Folders of installed packages, which are not the project's to change.
@@ -58,7 +59,10 @@ impl<'a> Inquiry<'a> {
         Self { access, wants_raw, survey: Default::default(), state: Mutex::default() }
     }
 
-    pub fn conclude(self, reply: Result<Reply, Refused>, debug: bool) -> Outcome {
+    pub fn conclude(self, reply: Result<Reply>, debug: bool) -> Outcome {
+        let reply = reply.map_err(|error| {
+            error.downcast().unwrap_or_else(|error| Refused::because(format!("{error:#}")))
+        });
         let State { gaps, mut trace, consulted, .. } = std::mem::take(&mut *self.state());
         for (name, connection) in consulted.iter().filter(|_| debug) {
             trace.log.extend(connection.inbox().log.iter().map(|line| format!("{name}: {line}")));
@@ -74,7 +78,7 @@ impl<'a> Inquiry<'a> {
     /// A server that the caller chose for one file takes that file's like too.
     pub fn takes(&self, spec: &ServerSpec, file: &AbsPath) -> bool {
         let is_alike = |focus: &AbsPath| focus.extension() == file.extension();
-        spec.handles(file)
+        (spec.handles(file) && !is_notebook(file))
             || (spec.extensions.is_empty() && self.state().focus.as_ref().is_some_and(is_alike))
     }
 

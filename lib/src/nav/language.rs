@@ -182,7 +182,7 @@ static LANGUAGES: [Language; 12] = [
     },
     Language {
         family: Family::Data,
-        extensions: "css htm html json json5 jsonc less markdown md mdx rst scss svg tex toml txt \
+        extensions: "css htm html ipynb json json5 jsonc less markdown md mdx rst scss svg tex toml txt \
             xml yaml yml",
         ..UNKNOWN
     },

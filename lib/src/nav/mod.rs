@@ -6,14 +6,18 @@
 
 #![expect(clippy::mutable_key_type, reason = "a spot's cache has no part in its identity")]
 
+mod actions;
 mod candidates;
 mod collision;
 mod declarations;
+mod delete;
 pub mod edit;
 mod extent;
+mod family;
 mod fix;
 mod format;
 mod guide;
+mod hierarchy;
 mod inquiry;
 mod language;
 mod lexer;
@@ -39,18 +43,34 @@ pub use edit::Plan;
 use inquiry::Inquiry;
 pub use target::{Subject, Target};
 pub use wire::{
-    Change, Definition, Item, Leftover, Offer, Outcome, Place, Query, Question, Refused, Relation,
-    Reply, Trace,
+    Change, Definition, Item, Leftover, Offer, Order, Outcome, Place, Query, Question, Refactoring,
+    Refused, Relation, Reply, Trace,
 };
 
-use crate::engine::Access;
+use crate::scout::Access;
 
 pub async fn answer(query: Query, access: &Access) -> Outcome {
     let inquiry = Inquiry::new(access, query.raw);
-    let reply = reply(query.question, &inquiry).await.map_err(|error| {
-        error.downcast().unwrap_or_else(|error| Refused::because(format!("{error:#}")))
-    });
+    let reply = reply(query.question, &inquiry).await;
     inquiry.conclude(reply, query.debug)
+}
+
+pub async fn refactor(order: Order, access: &Access) -> Outcome {
+    let inquiry = Inquiry::new(access, order.raw);
+    let reply = match &order.refactoring {
+        Refactoring::Delete(subject) => delete::plan(&inquiry, subject).await,
+        Refactoring::Insert { subject, text, is_before } => {
+            replace::insert(&inquiry, subject, text, *is_before).await
+        }
+        Refactoring::MoveSymbol(subject, file) => {
+            moving::symbol::plan(&inquiry, subject, file).await
+        }
+        Refactoring::FixAll(file) => actions::fix_all(&inquiry, file).await,
+        Refactoring::Actions { file, first, last } => {
+            actions::offers(&inquiry, file, *first, *last).await
+        }
+    };
+    inquiry.conclude(reply, order.debug)
 }
 
 async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {

@@ -13,8 +13,8 @@ use super::guide::Guide;
 use super::outline::Entry;
 use super::source::Source;
 use crate::checkers::lsp::DiskEvents;
-use crate::config::Strategy;
-use crate::languages::impact::is_header;
+use crate::config::DoneWhen;
+use crate::languages::c::is_header;
 use crate::platform::Stamp;
 
 /// The most files that one step opens.
@@ -42,14 +42,14 @@ pub enum Reach {
 }
 
 impl Reach {
-    pub fn of(strategy: Strategy) -> Self {
-        match strategy {
-            Strategy::Gopls => Self::Whole,
-            Strategy::RustAnalyzer => Self::Lagging,
-            Strategy::Pull => Self::Discovered,
-            Strategy::Tsserver => Self::Projects,
-            Strategy::Clangd => Self::Built,
-            Strategy::Auto | Strategy::Cargo => Self::Open,
+    pub fn of(done_when: DoneWhen) -> Self {
+        match done_when {
+            DoneWhen::CommandReturns => Self::Whole,
+            DoneWhen::AtRest => Self::Lagging,
+            DoneWhen::Pulled => Self::Discovered,
+            DoneWhen::CompilerAnswers => Self::Projects,
+            DoneWhen::Rebuilt => Self::Built,
+            DoneWhen::Heard | DoneWhen::Built | DoneWhen::Exited => Self::Open,
         }
     }
 }

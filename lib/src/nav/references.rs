@@ -6,7 +6,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
 
+use super::extent::definition_range;
+use super::family::{self, Kin};
 use super::guide::REFERENCES;
+use super::hierarchy::Hierarchy;
 use super::inquiry::Inquiry;
 use super::language::{Family, Language};
 use super::lexer::Region;
@@ -15,6 +18,8 @@ use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
 use super::{Leftover, Reply, Subject};
 use crate::checkers::checker::Checker;
+use crate::files::notebook::is_notebook;
+use crate::languages;
 
 /// The most mentions that a look-up asks about one by one.
 pub const MOST_AUDITED: usize = 500;
@@ -29,6 +34,19 @@ pub struct Audit {
 
 pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
     let mut symbol = resolve(inquiry, subject, Intent::LookUp).await?;
+    let (found, leftovers) = find(inquiry, &mut symbol).await?;
+    Ok(Reply::References {
+        name: symbol.name,
+        references: found.iter().map(Spot::place).collect(),
+        leftovers,
+    })
+}
+
+/// With its declarations, which come first, and the uses of what it overrides.
+pub async fn find(
+    inquiry: &Inquiry<'_>,
+    symbol: &mut Symbol,
+) -> Result<(Vec<Spot>, Vec<Leftover>)> {
     inquiry.guide(&symbol.checker).await?.require(REFERENCES)?;
     let mut found = BTreeSet::from_iter(match symbol.references.take() {
         Some(known) => known,
@@ -40,9 +58,16 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
     if found.is_empty() && symbol.declarations.is_empty() {
         return Err(symbol.unknown());
     }
-    let mut rest = possible_uses(inquiry, &symbol, found.iter()).await?;
+    for base in family::of(inquiry, symbol, Kin::Above).await? {
+        let checker = Hierarchy::new(inquiry, &symbol.checker).checker_of(&base).await;
+        if !inquiry.is_library(base.file()) {
+            let uses = inquiry.guide(&checker).await?.references(&base, &symbol.name).await?;
+            found.extend(uses.into_iter().filter(|it| it.is_accessed() || *it == base));
+        }
+    }
+    let mut rest = possible_uses(inquiry, symbol, found.iter()).await?;
     rest.retain(|mention| !found.contains(mention));
-    let Audit { missed, mut leftovers } = audit(inquiry, &symbol, rest, MOST_AUDITED).await?;
+    let Audit { missed, mut leftovers } = audit(inquiry, symbol, rest, MOST_AUDITED).await?;
     // From there, another server or project may also know uses under other names.
     for Sighting { mention, checker, .. } in one_per_project(&missed) {
         let more = inquiry.guide(checker).await?.references(mention, &symbol.name).await;
@@ -53,8 +78,7 @@ pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
     let mut found = Vec::from_iter(found);
     found
         .sort_by_key(|spot| (inquiry.is_library(spot.file()), !symbol.declarations.contains(spot)));
-    let references = found.iter().map(Spot::place).collect();
-    Ok(Reply::References { name: symbol.name, references, leftovers: for_review(leftovers) })
+    Ok((found, for_review(leftovers)))
 }
 
 /// Every mention of the name, or for a function's own variable, those in that function.
@@ -115,7 +139,13 @@ pub async fn audit(
     for mention in mentions {
         let reason = match mention.region() {
             Region::Comment => "comment",
+            Region::String if is_looked_up(&mention, &symbol.name) => BY_NAME,
             Region::String => "string",
+            Region::Code
+                if !inquiry.takes(&spec, mention.file()) && may_import(&mention, symbol) =>
+            {
+                UNVERIFIED
+            }
             Region::Code if !inquiry.takes(&spec, mention.file()) => "other language",
             Region::Code if code.len() == most => UNVERIFIED,
             Region::Code => {
@@ -125,6 +155,7 @@ pub async fn audit(
         };
         audit.leftovers.push((mention, reason));
     }
+    let is_fixture = is_fixture(&symbol.at);
     let sorted = inquiry.sort(code, Spot::file).await?;
     audit.leftovers.extend(sorted.unserved.into_iter().map(|(mention, _)| (mention, UNVERIFIED)));
     for (checker, mentions) in sorted.served {
@@ -143,6 +174,14 @@ pub async fn audit(
                 audit.missed.push(sighting);
             } else if sighting.declarations.iter().all(|it| may_stand_for(inquiry, it, symbol)) {
                 audit.leftovers.push((sighting.mention, UNVERIFIED));
+            } else if is_fixture
+                && sighting
+                    .declarations
+                    .iter()
+                    .all(|it| !it.looks_declared() && it.file() == sighting.mention.file())
+                && !sighting.mention.is_accessed()
+            {
+                audit.leftovers.push((sighting.mention, BY_NAME));
             }
         }
     }
@@ -150,6 +189,38 @@ pub async fn audit(
 }
 
 pub const UNVERIFIED: &str = "unverified";
+pub const BY_NAME: &str = "found by name at run time";
+pub const OVERRIDDEN: &str = "a library calls it by this name";
+/// The reasons for review, the most pressing first. Those before `string` may break the program.
+const REASONS: [&str; 6] = [OVERRIDDEN, UNVERIFIED, BY_NAME, "string", "other language", "comment"];
+const LOOKUPS: [&str; 8] =
+    ["attr(", "patch(", "patch.object(", "__all__", "__slots__", "fixture", "ByName(", "spyOn("];
+
+/// A string that is the name, or a path that ends in it, and is given to something that looks it up.
+fn is_looked_up(mention: &Spot, name: &str) -> bool {
+    let is_whole = mention.before().ends_with(['"', '\'', '.'])
+        && mention.after()[name.len()..].starts_with(['"', '\'']);
+    // A list of names goes on over many lines.
+    let lines = (1..=mention.line()).rev().map(|number| mention.source.text.line(number).trim());
+    let statement =
+        lines.into_iter().find(|line| !line.starts_with(['"', '\'', '#'])).unwrap_or_default();
+    is_whole && LOOKUPS.iter().any(|it| statement.contains(it))
+}
+
+/// As a notebook may a module, and a component a script.
+fn may_import(mention: &Spot, symbol: &Symbol) -> bool {
+    let own = languages::Language::of_file(symbol.at.file());
+    own.syntax.has_imports()
+        && own.is(languages::Language::of_file(mention.file()))
+        && (mention.family() != Family::Data || is_notebook(mention.file()))
+}
+
+/// pytest passes a fixture to each test that has a parameter of its name.
+fn is_fixture(declaration: &Spot) -> bool {
+    let start = definition_range(declaration, None).start;
+    declaration.family() == Family::Python
+        && declaration.before()[start.min(declaration.offset)..].contains("fixture")
+}
 
 /// Whether a declaration elsewhere may be the symbol's own in another form: an import that leads
 /// nowhere, build output, a stub, or an installed copy.
@@ -171,16 +242,14 @@ fn may_stand_for(inquiry: &Inquiry<'_>, declaration: &Spot, symbol: &Symbol) -> 
 
 /// One for each line, code first.
 pub fn for_review(mut leftovers: Vec<(Spot, &'static str)>) -> Vec<Leftover> {
-    let urgency = |reason| {
-        [UNVERIFIED, "string", "other language", "comment"].iter().position(|it| *it == reason)
-    };
-    leftovers.sort_by_key(|(spot, reason)| (urgency(*reason), spot.clone()));
+    let urgency = |reason: &str| REASONS.iter().position(|it| *it == reason);
+    leftovers.sort_by_key(|(spot, reason)| (urgency(reason), spot.clone()));
     let mut lines = BTreeSet::new();
     leftovers.retain(|(spot, _)| lines.insert((spot.file().clone(), spot.line())));
     let leftover = |(spot, reason): (Spot, &str)| Leftover {
         place: spot.place(),
         reason: reason.to_owned(),
-        is_code: reason == UNVERIFIED,
+        is_code: urgency(reason).is_some_and(|it| Some(it) < urgency("string")),
     };
     leftovers.into_iter().map(leftover).collect()
 }

@@ -6,17 +6,22 @@ use anyhow::{Result, bail};
 use lsphook_model::plain::counted;
 use serde_json::{Value, json};
 
+use super::family::{self, Kin};
+use super::guide::{DEFINITION, Unsupported};
 use super::guide::{Feature, Guide, feature};
+use super::hierarchy::{Hierarchy, Type};
 use super::inquiry::Inquiry;
+use super::outline::OUTLINE;
 use super::outline::{Standing, kind_of};
 use super::references::{Audit, MOST_AUDITED, UNVERIFIED, audit, one_per_project, project_of};
+use super::replace;
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::{Spot, sources_of};
 use super::symbol::{Sighting, Symbol};
 use super::target::path_of_name;
 use super::{Item, Refused, Relation, Reply, Subject};
 
-const IMPLEMENTATIONS: Feature =
+pub const IMPLEMENTATIONS: Feature =
     feature("textDocument/implementation", "/implementationProvider", "implementations");
 const CALLS: Feature =
     feature("textDocument/prepareCallHierarchy", "/callHierarchyProvider", "call hierarchies");
@@ -24,21 +29,73 @@ const TYPES: Feature =
     feature("textDocument/prepareTypeHierarchy", "/typeHierarchyProvider", "type hierarchies");
 
 pub async fn list(inquiry: &Inquiry<'_>, relation: Relation, subject: &Subject) -> Result<Reply> {
-    let symbol = resolve(inquiry, subject, Intent::LookUp).await?;
+    let mut symbol = resolve(inquiry, subject, Intent::LookUp).await?;
     let points_outward = matches!(relation, Relation::Callees | Relation::Supertypes);
     if !points_outward {
         introduce_all(inquiry, &symbol.checker, &symbol.name).await?;
     }
-    let mut items =
-        ask(&mut inquiry.guide(&symbol.checker).await?, relation, &symbol, &symbol.at).await?;
+    let answer =
+        ask(&mut inquiry.guide(&symbol.checker).await?, relation, &symbol, &symbol.at).await;
+    let is_lacking = answer.as_ref().is_err_and(|error| error.is::<Unsupported>());
+    let worked_out = if is_lacking { work_out(inquiry, relation, &symbol).await? } else { None };
+    let mut items = worked_out.map_or(answer, Ok)?;
     match relation {
-        Relation::Callers => add_overlooked_calls(inquiry, &symbol, &mut items).await?,
-        _ if points_outward => {}
+        Relation::Callers => {
+            let bases = family::of(inquiry, &symbol, Kin::Above).await?;
+            symbol.declare(bases.into_iter().filter(|it| !inquiry.is_library(it.file())).collect());
+            add_overlooked_calls(inquiry, &symbol, &mut items).await?
+        }
+        _ if points_outward || is_lacking => {}
         _ => items.extend(from_other_projects(inquiry, relation, &symbol).await?),
     }
     items.sort_by_cached_key(|item| (inquiry.is_library(&item.place.file), item.place.clone()));
     items.dedup_by(|a, b| a.place == b.place);
     Ok(Reply::Items { name: symbol.name, items })
+}
+
+/// For a server that lacks the request, from where it says that names lead.
+async fn work_out(
+    inquiry: &Inquiry<'_>,
+    relation: Relation,
+    symbol: &Symbol,
+) -> Result<Option<Vec<Item>>> {
+    let is_able = |guide: Guide<'_>| guide.offers(DEFINITION) && guide.offers(OUTLINE);
+    if relation == Relation::Callers || !is_able(inquiry.guide(&symbol.checker).await?) {
+        return Ok(None);
+    }
+    let mut hierarchy = Hierarchy::new(inquiry, &symbol.checker);
+    let names = |types: Vec<Type>| Vec::from_iter(types.into_iter().map(|it| it.spot));
+    let spots = match (relation, hierarchy.type_at(&symbol.declarations).await?) {
+        (Relation::Callees, _) => called_by(inquiry, symbol).await?,
+        (Relation::Supertypes, Some(own)) => names(hierarchy.bases(&own).await?),
+        (_, Some(own)) => names(hierarchy.descendants(&own).await?),
+        (Relation::Implementations, None) => family::of(inquiry, symbol, Kin::Below).await?,
+        (_, None) => bail!(Refused::at(symbol.at.place(), format!("`{}` is no type", symbol.name))),
+    };
+    let mut items = Vec::new();
+    for spot in spots {
+        items.push(
+            describe(&mut inquiry.guide(&hierarchy.checker_of(&spot).await).await?, &spot).await?,
+        );
+    }
+    Ok(Some(items))
+}
+
+async fn called_by(inquiry: &Inquiry<'_>, symbol: &Symbol) -> Result<Vec<Spot>> {
+    let (name, range) = replace::definition(inquiry, symbol, false).await?;
+    let is_call =
+        |it: &Spot| !it.is_keyword() && it.after()[it.word().len()..].starts_with(['(', '<']);
+    let calls: Vec<_> =
+        name.source.words_in(name.offset + 1..range.end, "").filter(is_call).collect();
+    let leads = inquiry.guide(&symbol.checker).await?.declarations(&calls, "").await?;
+    let is_outside =
+        |it: &Spot| it.file() != name.file() || !range.contains(&it.offset) || *it == name;
+    let is_function = |it: &Spot| it.after()[it.word().len()..].trim_start().starts_with('(');
+    Ok(leads
+        .into_iter()
+        .filter_map(|it| it.into_iter().next())
+        .filter(|it| is_outside(it) && is_function(it))
+        .collect())
 }
 
 /// What looks like a call and proves to be the symbol is one, in whichever project.

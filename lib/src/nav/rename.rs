@@ -6,9 +6,11 @@ use lsphook_model::text::Encoding;
 use serde_json::json;
 
 use super::edit::{Draft, Edit};
+use super::family::{self, Kin};
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::Family;
+use super::references::OVERRIDDEN;
 use super::references::{Audit, UNVERIFIED, audit, for_review, possible_uses};
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::Spot;
@@ -16,15 +18,14 @@ use super::symbol::{Sighting, Symbol};
 use super::{Change, Refused, Reply, Subject, collision};
 use crate::checkers::checker::Checker;
 use crate::checkers::lsp::{Operation, Refusal, operations};
-use crate::languages::impact::is_translation_unit;
 
 const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");
 /// The most mentions that are asked about one by one.
 const MOST_AUDITED: usize = 5_000;
 
 pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result<Reply> {
-    let symbol = resolve(inquiry, subject, Intent::Change).await?;
-    let (old, language) = (&symbol.name, symbol.at.source.language);
+    let mut symbol = resolve(inquiry, subject, Intent::Change).await?;
+    let (old, language) = (&symbol.name.clone(), symbol.at.source.language);
     ensure!(language.is_name(new), "`{new}` is not a valid name");
     ensure!(new != old, "`{old}` has that name already");
     refuse_keyword(&symbol.at, new)?;
@@ -34,15 +35,26 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     collision::among_siblings(inquiry, &symbol, new).await?;
 
     introduce_all(inquiry, &symbol.checker, old).await?;
+    let kin = family::of(inquiry, &symbol, Kin::All).await?.into_iter();
+    let (foreign, kin): (Vec<_>, Vec<_>) = kin.partition(|it| inquiry.is_library(it.file()));
+    for at in kin.iter().cloned() {
+        collision::among_siblings(inquiry, &Symbol { at, ..symbol.clone() }, new).await?;
+    }
+    let has_kin = !kin.is_empty();
+    symbol.declare(kin);
     let mut draft = Draft::new(inquiry);
     // clangd renames no macro, but it tells which mentions are the macro.
     let is_macro =
         symbol.at.family() == Family::C && symbol.at.before().trim_end().ends_with("define");
     if !is_macro {
-        let (operations, encoding) =
-            ask(inquiry, &symbol.checker, &symbol.at, &symbol, new).await?;
-        draft.take(operations, encoding)?;
-        refuse_empty(&draft, &symbol)?;
+        match ask(inquiry, &symbol.checker, &symbol.at, &symbol, new).await {
+            // It objects to parting this one from its family, all of which is renamed below.
+            Err(error) if has_kin && error.is::<Refusal>() => {}
+            answer => {
+                answer.and_then(|(operations, encoding)| draft.take(operations, encoding))?;
+                refuse_empty(&draft, &symbol)?;
+            }
+        }
     }
     let mut edited = Vec::new();
     for (file, edits) in draft.edits() {
@@ -69,6 +81,7 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
         }
     }
     leftovers.retain(|(spot, _)| untouched(&draft, spot));
+    leftovers.extend(foreign.into_iter().map(|spot| (spot, OVERRIDDEN)));
     for (file, _) in draft.edits() {
         refuse_keyword(&inquiry.source(file)?.spot(0), new)?;
     }
@@ -84,7 +97,8 @@ fn is_preprocessed_use(mention: &Spot, symbol: &Symbol, is_macro: bool) -> bool 
         spot.file().extension().is_some_and(|own| endings.iter().any(|it| own == *it))
     };
     let is_visible = |declaration: &Spot| {
-        declaration.file() == mention.file() || !is_translation_unit(declaration.file())
+        declaration.file() == mention.file()
+            || !crate::languages::c::C.syntax.is_unit(declaration.file())
     };
     let is_called = |spot: &Spot| {
         spot.after().trim_start_matches(symbol.name.as_str()).trim_start().starts_with('(')

@@ -1,4 +1,4 @@
-//! Puts new text in place of a symbol's whole definition.
+//! Puts new text in place of a symbol's whole definition, or beside it.
 
 use std::ops::Range;
 
@@ -45,12 +45,34 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, text: &str) -> Resul
     Ok(Reply::Change(Change { name: symbol.name, plan, leftovers: Vec::new(), notes }))
 }
 
-/// Among several declarations, the one that the caller pointed at, or the only one with a body.
-async fn definition(
+pub async fn insert(
+    inquiry: &Inquiry<'_>,
+    subject: &Subject,
+    text: &str,
+    is_before: bool,
+) -> Result<Reply> {
+    let symbol = resolve(inquiry, subject, Intent::Change).await?;
+    let (Spot { source, .. }, range) = definition(inquiry, &symbol, subject.is_placed()).await?;
+    let lead = margin(source.text.line(source.line_of(range.start)));
+    let new = indented(&Source::new(source.file.clone(), Text::new(text.to_owned())), lead);
+    let is_small = !new.contains('\n') && !source.as_str()[range.clone()].contains('\n');
+    let is_wide = source.language.family == Family::Python && lead.is_empty();
+    let gap = "\n".repeat(if is_small { 1 } else { 2 + usize::from(is_wide) });
+    let (at, text) = match is_before {
+        true => (with_comments(&source, range.start), format!("{new}{gap}{lead}")),
+        false => (source.line_range(source.line_of(range.end)).end, format!("{gap}{lead}{new}")),
+    };
+    let mut draft = Draft::new(inquiry);
+    draft.edit(&source.file, vec![Edit { range: at..at, text }])?;
+    Ok(Reply::Change(Change::of(symbol.name, draft.finish()?)))
+}
+
+/// Each of its declarations that stands by itself, with its extent.
+pub async fn definitions(
     inquiry: &Inquiry<'_>,
     symbol: &Symbol,
     is_placed: bool,
-) -> Result<(Spot, Range<usize>)> {
+) -> Result<Vec<(Spot, Range<usize>)>> {
     let name = &symbol.name;
     let mut spots: Vec<_> = symbol.declarations.iter().filter(|it| it.spells(name)).collect();
     if spots.is_empty() || (is_placed && spots.contains(&&symbol.mentions[0])) {
@@ -68,6 +90,16 @@ async fn definition(
             found.push((spot.clone(), definition_range(spot, entry.map(|entry| entry.range))));
         }
     }
+    Ok(found)
+}
+
+/// Among several declarations, the one that the caller pointed at, or the only one with a body.
+pub async fn definition(
+    inquiry: &Inquiry<'_>,
+    symbol: &Symbol,
+    is_placed: bool,
+) -> Result<(Spot, Range<usize>)> {
+    let (name, mut found) = (&symbol.name, definitions(inquiry, symbol, is_placed).await?);
     let has_body = |(spot, range): &(Spot, Range<usize>)| {
         let text = &spot.source.as_str()[range.clone()];
         let is_stub =

@@ -89,7 +89,7 @@ pub async fn sight(
     name: &str,
 ) -> Result<Vec<Sighting>> {
     // Only an index leads from a declaration to a definition in another file.
-    if Reach::of(checker.launch().spec.strategy) == Reach::Built {
+    if Reach::of(checker.launch().spec.manner.done_when) == Reach::Built {
         introduce_all(inquiry, checker, name).await?;
     }
     let found = inquiry.guide(checker).await?.declarations(&mentions, name).await?;
@@ -104,7 +104,7 @@ pub async fn introduce_all(
     name: &str,
 ) -> Result<()> {
     let spec = checker.launch().spec.clone();
-    if Reach::of(spec.strategy) == Reach::Whole {
+    if Reach::of(spec.manner.done_when) == Reach::Whole {
         return Ok(());
     }
     let mut sources = sources_of(&inquiry.mentions(name).await?);

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use lsphook_model::plain::counted;
 
 use super::candidates::{Candidate, describe, fit, fitting, refusal};
+use super::family::{Inherited, inherited};
 use super::inquiry::Inquiry;
 use super::language::Family;
 use super::outline::Standing;
@@ -31,6 +32,30 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     pub async fn run(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
+        let found = self.by_mentions(source.clone()).await;
+        let is_sure = |it: &Symbol| {
+            it.declarations.first().is_none_or(|it| !self.inquiry.is_library(it.file()))
+                || it.mentions.iter().any(|mention| mention.follows(self.qualifiers))
+        };
+        let Some((name, qualifiers)) =
+            self.qualifiers.split_last().filter(|_| !found.as_ref().is_ok_and(is_sure))
+        else {
+            return found;
+        };
+        let Ok(owner) = (Search { name, qualifiers, ..*self }).by_mentions(source).await else {
+            return found;
+        };
+        match inherited(self.inquiry, &owner, self.name).await? {
+            Inherited::Found(declarations) => {
+                Ok(Sighting::new(declarations[0].clone(), declarations, owner.checker)
+                    .into_symbol(self.name))
+            }
+            Inherited::Lacking if found.is_ok() => bail!("`{name}` has no member `{}`", self.name),
+            _ => found,
+        }
+    }
+
+    async fn by_mentions(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
         let mut mentions = match &source {
             Some(source) => source.mentions(self.name),
             None => self.inquiry.mentions(self.name).await?,

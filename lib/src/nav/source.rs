@@ -53,6 +53,21 @@ impl Source {
         found.map(move |at| self.spot(start + at)).filter(move |spot| spot.spells(name))
     }
 
+    /// The start of each word in code, and each of these marks.
+    pub fn words_in<'a>(
+        self: &'a Arc<Self>,
+        range: Range<usize>,
+        marks: &'a str,
+    ) -> impl Iterator<Item = Spot> + 'a {
+        let start = self.as_str().ceil_char_boundary(range.start);
+        let characters = self.as_str()[start..range.end.max(start)].char_indices();
+        let spots = characters.map(move |(at, character)| (self.spot(start + at), character));
+        let starts = spots.filter(move |(spot, character)| {
+            marks.contains(*character) || (!spot.word().is_empty() && spot.word_start() == *spot)
+        });
+        starts.map(|(spot, _)| spot).filter(Spot::is_code)
+    }
+
     /// The comment or string around `offset`.
     pub fn enclosure(&self, offset: usize) -> Option<&(Range<usize>, Region)> {
         let regions = self.regions.get_or_init(|| lexer::regions(self.as_str(), self.language));

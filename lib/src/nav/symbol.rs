@@ -44,7 +44,7 @@ impl Symbol {
         self.mentions.extend(other.mentions);
     }
 
-    fn declare(&mut self, declarations: Vec<Spot>) {
+    pub fn declare(&mut self, declarations: Vec<Spot>) {
         for declaration in declarations {
             if !self.declarations.contains(&declaration) {
                 self.declarations.push(declaration);

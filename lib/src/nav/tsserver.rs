@@ -63,13 +63,43 @@ impl Guide<'_> {
         let request =
             command("getEditsForFileRename", json!({"oldFilePath": old, "newFilePath": new}));
         let answer = self.ask_all(EXECUTE, &[request]).await?.remove(0)?;
-        let edit = |change: &Value| json!({"range": range(change), "newText": change["newText"]});
-        let of_file = |file: &Value| {
-            let edits = items(&file["textChanges"]).map(edit).collect();
-            Some(Operation::Edit(AbsPath::new(file["fileName"].as_str()?)?, edits))
-        };
-        Ok(items(&answer["body"]).filter_map(of_file).collect())
+        Ok(operations(&answer["body"]))
     }
+
+    /// Moves the statements between two spots to another file.
+    pub async fn edits_for_transfer(
+        &mut self,
+        start: &Spot,
+        end: &Spot,
+        to: &AbsPath,
+    ) -> Result<Vec<Operation>> {
+        let number = |spot, key: &str| self.at(spot)["position"][key].as_u64().unwrap_or(0) + 1;
+        let arguments = json!({
+            "file": start.file(),
+            "startLine": number(start, "line"),
+            "startOffset": number(start, "character"),
+            "endLine": number(end, "line"),
+            "endOffset": number(end, "character"),
+            "refactor": "Move to file",
+            "action": "Move to file",
+            "interactiveRefactorArguments": {"targetFile": to},
+        });
+        let answer =
+            self.ask_all(EXECUTE, &[command("getEditsForRefactor", arguments)]).await?.remove(0)?;
+        if let Some(reason) = answer["body"]["notApplicableReason"].as_str() {
+            anyhow::bail!("{} refuses: {reason}", self.name());
+        }
+        Ok(operations(&answer["body"]["edits"]))
+    }
+}
+
+fn operations(files: &Value) -> Vec<Operation> {
+    let edit = |change: &Value| json!({"range": range(change), "newText": change["newText"]});
+    let of_file = |file: &Value| {
+        let edits = items(&file["textChanges"]).map(edit).collect();
+        Some(Operation::Edit(AbsPath::new(file["fileName"].as_str()?)?, edits))
+    };
+    items(files).filter_map(of_file).collect()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

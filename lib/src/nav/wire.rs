@@ -150,3 +150,27 @@ pub struct Offer {
     pub finding: usize,
     pub plan: Plan,
 }
+
+impl Change {
+    pub(super) fn of(name: String, plan: Plan) -> Self {
+        Self { name, plan, leftovers: Vec::new(), notes: Vec::new() }
+    }
+}
+
+/// A [`Query`] for the changes that [`Question`] does not have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Order {
+    pub refactoring: Refactoring,
+    pub raw: bool,
+    pub debug: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Refactoring {
+    Delete(Subject),
+    Insert { subject: Subject, text: String, is_before: bool },
+    MoveSymbol(Subject, AbsPath),
+    FixAll(AbsPath),
+    Actions { file: AbsPath, first: u32, last: u32 },
+}

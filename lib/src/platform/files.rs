@@ -33,6 +33,10 @@ impl Stamp {
         }
     }
 
+    pub(crate) fn modified_ns(&self) -> i64 {
+        self.modified_ns
+    }
+
     /// The present, on the scale of `changed_ns`.
     pub fn now_ns() -> i64 {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
@@ -130,4 +134,26 @@ pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
 
 pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
+}
+
+/// A file's mode, owner and group.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Ownership(u32, u32, u32);
+
+impl Ownership {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self(metadata.mode(), metadata.uid(), metadata.gid())
+    }
+}
+
+/// Fails if anything is there, a link included.
+pub fn create(path: &Path, bytes: &[u8], ownership: Option<Ownership>) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    if let Some(Ownership(mode, user, group)) = ownership {
+        // Only root may give a file away; for anyone else the owner is right already.
+        let _ = std::os::unix::fs::fchown(&file, Some(user), Some(group));
+        file.set_permissions(Permissions::from_mode(mode))?;
+    }
+    file.write_all(bytes)?;
+    file.sync_data()
 }

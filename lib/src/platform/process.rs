@@ -28,6 +28,18 @@ impl ProcessGroup {
     pub fn spawn(
         command: &mut tokio::process::Command,
     ) -> io::Result<(Self, tokio::process::Child)> {
+        let group = Self::new()?;
+        let child = command.process_group(group.leader.id() as i32).spawn()?;
+        Ok((group, child))
+    }
+
+    pub(crate) fn spawn_blocking(command: &mut Command) -> io::Result<(Self, Child)> {
+        let group = Self::new()?;
+        let child = command.process_group(group.leader.id() as i32).spawn()?;
+        Ok((group, child))
+    }
+
+    fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])
             .env_clear()
@@ -37,9 +49,7 @@ impl ProcessGroup {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        let group = Self { leader };
-        let child = command.process_group(group.leader.id() as i32).spawn()?;
-        Ok((group, child))
+        Ok(Self { leader })
     }
 }
 
@@ -143,9 +153,34 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-/// This process's memory, where the system tells.
-pub fn resident_bytes() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
-    Some(kilobytes.trim_end_matches("kB").trim().parse::<u64>().ok()? * 1024)
+/// Has the command give way to other work.
+pub fn lower_priority(command: &mut Command) {
+    const NICENESS: i32 = 10;
+    let be_nice = || {
+        let _ = rustix::process::nice(NICENESS);
+        Ok(())
+    };
+    // SAFETY: between fork and exec it makes one system call.
+    unsafe { command.pre_exec(be_nice) };
+}
+
+/// Until it is dropped, a signal to this thread waits. A write past `ulimit -f` then only fails.
+pub struct HeldSignals(libc::sigset_t);
+
+pub fn hold_signals() -> HeldSignals {
+    // SAFETY: a signal set is plain data, and both are valid for the calls.
+    unsafe {
+        let (mut held, mut before) = std::mem::zeroed();
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        libc::sigfillset(&mut held);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
+        HeldSignals(before)
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: the set came from the same call.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
 }

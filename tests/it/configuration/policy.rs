@@ -126,8 +126,8 @@ fn budgets_end_the_wait_for_a_server() {
     let gate = fake.hold_answers();
     sandbox.write("unseen.fake", "ERROR old\n");
     budgets(200);
-    agent.read("unseen.fake").assert_errors(&[]);
     agent.write("a.fake", "ERROR late\n").assert_pending("a.fake");
+    agent.read("unseen.fake").assert_silent();
     agent.stop().assert_errors(&[]);
     // Each hook waits for as long as its budget, which the sandbox's own would have made 25 s.
     let slowest = sandbox.status()["slow_hooks"][0]["total_ms"].as_f64().unwrap();

@@ -15,9 +15,8 @@ fn typescript_5_and_7_live_side_by_side() {
     sandbox.install_typescript("seven", 7);
     let agent = sandbox.agent(Droid);
     agent.write("seven/a.ts", BROKEN_TS).assert_errors(&["seven/a.ts:1"]);
-    agent
-        .write("five/a.ts", "")
-        .assert_line(&["not checked", "npm install -g typescript-language-server"]);
+    // With no server, the project's own compiler answers with the edit.
+    agent.write("five/b.ts", BROKEN_TS).assert_errors(&["five/b.ts:1"]);
     sandbox.install("typescript-language-server");
     agent.write("five/a.ts", BROKEN_TS).assert_errors(&["five/a.ts:1"]);
     assert_eq!(servers(&sandbox), ["tsc seven", "typescript-language-server five"]);
@@ -150,6 +149,8 @@ fn go_work_joins_the_modules_that_it_uses() {
 #[test]
 fn c_needs_flags_and_finds_them_in_a_build_folder() {
     let sandbox = Sandbox::new("//- include/a.h\nint known(void);").with_tools(&["clangd"]);
+    // The compiler would not have the user's flag.
+    sandbox.configure("[checks.compiler]\nenabled = false");
     sandbox.write(
         sandbox.home.join(".config/clangd/config.yaml"),
         "CompileFlags:\n  Add: [-DUSERS=1]",

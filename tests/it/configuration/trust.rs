@@ -151,10 +151,14 @@ fn restricted_reads_the_projects_packages_but_does_not_run_its_interpreter() {
         .with_config("restricted = true");
     super::python::make_virtualenv(&sandbox, ".venv", "only_here");
     sandbox.sh("rm .venv/bin/python").ok();
-    sandbox.write_script(".venv/bin/python", "#!/bin/sh\ntouch ~/ran\nexec \"$0\"3 \"$@\"\n");
+    sandbox.write_script(
+        ".venv/bin/python",
+        "#!/bin/sh\ntouch \"$TMPDIR/ran\"\nexec \"$0\"3 \"$@\"\n",
+    );
+    let has_run = || !sandbox.sh("find ~ -name ran").ok().is_empty();
     check(&sandbox, &["a.py"]).assert_errors(&["a.py:2"]);
-    assert!(!sandbox.home.join("ran").exists());
+    assert!(!has_run());
     sandbox.lsphook(&["trust"]).ok();
     check(&sandbox, &["a.py"]).assert_errors(&["a.py:2"]);
-    assert!(sandbox.home.join("ran").exists());
+    assert!(has_run());
 }

@@ -81,7 +81,8 @@ fn the_agents_build_never_waits_for_ours() {
         pub fn f() -> u8 { 1 }
         "#,
     )
-    .with_tools(&["cargo"]);
+    .with_tools(&["cargo"])
+    .with_gates_for_cargo();
     let _gate = Gate::close(&sandbox.root.join("gate"));
     let agent = sandbox.agent(Droid).with_env("GATE", sandbox.root.join("gate"));
     agent.start();

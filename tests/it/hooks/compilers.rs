@@ -141,7 +141,7 @@ const QUICK_AND_SLOW: &str = r#"
 #[test]
 fn errors_of_a_build_that_outlasts_the_budget_are_told_at_once_and_only_once() {
     let sandbox = Sandbox::new(QUICK_AND_SLOW).with_tools(&["cargo"]);
-    let sandbox = sandbox.with_env("CARGO_BUILD_JOBS", "3");
+    let sandbox = sandbox.with_env("CARGO_BUILD_JOBS", "3").with_gates_for_cargo();
     let agent = sandbox.agent(Droid).started();
     shorten_budgets(&sandbox);
     let gate = Gate::close(&sandbox.root.join("gate"));
@@ -149,7 +149,8 @@ fn errors_of_a_build_that_outlasts_the_budget_are_told_at_once_and_only_once() {
         [("{ 1 }", "{ '1' }", "quick/src/lib.rs:2"), ("{ 2 }", "{ true }", "quick/src/lib.rs:3")]
     {
         let mut told = agent.edit("quick/src/lib.rs", old, new);
-        told.assert_pending("quick/src/lib.rs");
+        // That cargo is behind is said once.
+        assert_eq!(told.contains("not checked yet"), old == "{ 1 }", "{told}");
         wait_until("the error is told", || {
             told = told.clone().and(agent.next_hook());
             !told.errors().is_empty()

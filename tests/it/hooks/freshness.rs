@@ -121,7 +121,8 @@ fn a_slow_cargo_check_is_pending_and_never_stale() {
         //- src/main.rs
         fn main() { /* body */ }
         "#,
-    );
+    )
+    .with_gates_for_cargo();
     let agent = sandbox.agent(Droid).started();
     agent.edit("src/main.rs", "/* body */", MOVED_TWICE).assert_has("E0382");
     shorten_budgets(&sandbox);

@@ -39,7 +39,7 @@ fn a_file_in_no_build_is_not_called_clean() {
     let agent = sandbox.agent(Codex).started();
     let broken = "package shapes\nvar A = gone\n";
     for (file, head, reason) in [
-        ("shapes/tagged.go", "//go:build integration\n\n", "build constraints"),
+        ("shapes/tagged.go", "//go:build ignore\n\n", "build constraints"),
         ("shapes/testdata/a.go", "", "testdata"),
     ] {
         let told = agent.write(file, &format!("{head}{broken}"));
@@ -48,7 +48,7 @@ fn a_file_in_no_build_is_not_called_clean() {
     }
     sandbox.lsphook(&["check"]).assert_code(0).stdout.assert_lacks("warning:");
     agent.write("shapes/tagged.go", broken).assert_errors(&["shapes/tagged.go:2"]);
-    agent.shell("sed -i '1i //go:build integration' shapes/tagged.go").assert_has("not checked");
+    agent.shell("sed -i '1i //go:build ignore' shapes/tagged.go").assert_has("not checked");
 }
 
 #[test]

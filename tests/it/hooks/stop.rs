@@ -76,14 +76,15 @@ fn outstanding_checks_are_finished_first() {
 }
 
 #[test]
-fn a_check_that_never_ends_does_not_hold_the_turn() {
+fn a_check_that_never_ends_is_named_once_with_the_command_that_finishes_it() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
     let fake = sandbox.fake("");
     let agent = sandbox.agent(Droid).started();
     sandbox.configure("[policy]\nwrite_budget_ms = 300\nstop_budget_ms = 300");
     let _gate = fake.hold_answers();
     agent.edit("a.fake", "fine", "ERROR unseen").assert_pending("a.fake");
-    agent.stop().assert_silent();
+    agent.stop().assert_line(&["fake did not finish", "lsphook check"]);
+    agent.stop_again().assert_silent();
 }
 
 #[test]

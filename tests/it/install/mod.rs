@@ -34,6 +34,9 @@ fn uninstall(sandbox: &Sandbox, harness: &str) -> Output {
 
 /// An empty PATH is not enough, since servers are also looked for in the system's usual folders.
 fn lose_servers(sandbox: &Sandbox) {
+    for check in ["go-build", "go-vet", "tsc"] {
+        sandbox.configure(&format!("[checks.{check}]\nenabled = false"));
+    }
     let listing = sandbox.lsphook(&["servers", "--json"]).json();
     for server in listing["servers"].as_array().unwrap() {
         sandbox.configure(&format!("[servers.{}]\ncommand = ['absent']", server["name"]));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use lsphook_core::config::mistakes_in;
-use lsphook_core::config::schema::{Key, Kind, Section};
+use lsphook_core::config::schema::{Heading, Key, Kind};
 use serde_json::Value;
 
 use super::assert_current;
@@ -25,9 +25,9 @@ fn type_of(key: &Key) -> String {
 #[test]
 fn the_key_reference_is_current() {
     let mut text = String::new();
-    for section in Section::ALL {
+    for &section in Heading::ALL {
         let title = match section {
-            Section::Top => "At the top of the file".to_owned(),
+            Heading::Top => "At the top of the file".to_owned(),
             _ if section.is_named() => format!("`[{}.NAME]`", section.name()),
             _ => format!("`[{}]`", section.name()),
         };

@@ -143,12 +143,10 @@ impl Text {
         self
     }
 
-    /// The file is named as not checked in time. On a stalled machine the hook's deadline can pass
-    /// before the broker has said so itself.
+    /// The file is named as not checked in time.
     #[track_caller]
     pub fn assert_pending(&self, file: &str) -> &Self {
-        let is_late = self.contains("the broker did not answer in time");
-        self.assert_line(&[if is_late { "not checked:" } else { "not checked yet" }, file])
+        self.assert_line(&["not checked yet", file, "is still working"]).assert_lacks("(lsphook is")
     }
 
     fn places(&self, severity: &str) -> Vec<String> {

@@ -98,6 +98,12 @@ impl Sandbox {
         self
     }
 
+    /// Lets a build script wait at a [`super::Gate`] beside the project.
+    pub fn with_gates_for_cargo(self) -> Self {
+        self.configure(&format!("[servers.cargo]\nallow_write = [{}]", json!(self.root)));
+        self
+    }
+
     /// Removes the user's configuration, and with it the generous budgets.
     pub fn without_config(self) -> Self {
         fs::remove_dir_all(self.home.join(".config")).unwrap();

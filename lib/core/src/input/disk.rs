@@ -158,11 +158,17 @@ pub struct Roster {
     pub retired: Vec<CheckerId>,
 }
 
+impl Roster {
+    pub fn is_empty(&self) -> bool {
+        self.enlisted.is_empty() && self.retired.is_empty()
+    }
+}
+
 /// A checker that is new, or whose description has changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Enlisted {
     pub profile: Profile,
-    /// All of its files, for a checker that answers file by file and knows of other files.
+    /// The files to sweep, for a checker that answers file by file and knows of other files.
     pub files: Option<Vec<AbsPath>>,
 }
 
@@ -183,10 +189,16 @@ pub struct Profile {
     pub is_interruptible: bool,
     /// Checking files that nobody has asked about costs it little.
     pub surveys_cheaply: bool,
+    /// A job takes it no less time for having fewer files than this.
+    pub least_batch: usize,
     /// The project's checks that look at the same code.
     pub checks: BTreeSet<CheckerId>,
+    /// For a check: the endings of the files that it has the last word on. Empty for all.
+    pub endings: BTreeSet<String>,
     /// Only what those checks confirm counts.
     pub yields: bool,
+    /// Each of its files lies in the root of one of them.
+    pub is_covered: bool,
 }
 
 /// What one answer covers.

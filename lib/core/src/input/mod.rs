@@ -34,12 +34,10 @@ pub enum Input {
     },
     Looked(Looked),
     Studied(Studied),
-    /// Checkers that a command's files led to, outside any look.
-    Roster(Roster),
     /// A job has ended. The error is why its checker failed.
     Answered(JobId, Result<Answer, Failure>),
     Sign(JobId, Sign),
-    /// A checker that gives no sign of being done has spoken again.
+    /// A checker that gives no sign of being done has more to say of a file, or of all in its root.
     Revised(CheckerId, AbsPath),
     Fixes(HookId, Vec<(FindingId, Vec<Fix>)>),
     /// The time that [`crate::Core::next_wake`] asked for has come.

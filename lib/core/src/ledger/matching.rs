@@ -7,6 +7,7 @@ use lsphook_model::text::{LineMap, Moved, is_word_character};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::changes::Author;
 use crate::changes::Span;
 use crate::input::{Observed, Page, Rename};
 
@@ -106,7 +107,9 @@ pub fn pair<T>(
             Key::new(finding, region, if is_renamed { renames } else { &[] })
         };
         let old_keys: Vec<_> = old.findings.iter().map(old_key).collect();
-        for sign in SIGNS {
+        // What git brings on another line of text is another's, however alike its message.
+        let is_gits = span.sole_author() == Some(Author::Git);
+        for sign in &SIGNS[..SIGNS.len() - usize::from(is_gits)] {
             let mut waiting = HashMap::<_, VecDeque<_>>::new();
             for (index, key) in old_keys.iter().enumerate().filter(|(at, _)| !is_taken[*at]) {
                 // Only one whose own line was removed can have moved to any other.

@@ -94,13 +94,21 @@ impl Ledger {
         if self.scope == Scope::Project { &self.root } else { file }
     }
 
-    /// Takes the checker's whole list of files. Gives up the records of those that have left it.
-    pub fn set_subjects(&mut self, files: &[AbsPath], changes: &Changes) -> Vec<Handover> {
+    /// Takes the checker's list of files. Gives up the records of those that have left it, but for
+    /// those with findings if the list `is_partial`.
+    pub fn set_subjects(
+        &mut self,
+        files: &[AbsPath],
+        is_partial: bool,
+        changes: &Changes,
+    ) -> Vec<Handover> {
         let listed: BTreeSet<_> = files.iter().collect();
         files.iter().for_each(|file| self.progress.add(file));
         // One that has just been deleted has yet to be judged.
         let has_left = |subject: &&AbsPath| {
-            !listed.contains(subject) && changes.version_in(changes.floor(), subject).is_none()
+            !listed.contains(subject)
+                && (!is_partial || self.findings.of(subject).next().is_none())
+                && changes.version_in(changes.floor(), subject).is_none()
         };
         let left: Vec<_> = self.progress.subjects().filter(has_left).cloned().collect();
         left.iter().flat_map(|subject| self.give_up(subject)).collect()

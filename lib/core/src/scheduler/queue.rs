@@ -152,7 +152,8 @@ impl Queue {
         let ledger = checker.ledger();
         let time =
             if urgency <= Urgency::Likely || is_awaited { URGENT_BATCH } else { BACKGROUND_BATCH };
-        let least = if urgency == Urgency::Named { NAMED_FILES } else { 1 };
+        let least = if urgency == Urgency::Named { NAMED_FILES } else { 1 }
+            .max(checker.profile().least_batch);
         let size = match checker.profile().scope {
             Scope::Project => 1,
             _ => (time.div_duration_f64(self.pace.per_file()) as usize).clamp(least, MOST_SUBJECTS),

@@ -80,6 +80,9 @@ impl Broker {
             surveys_cheaply: self.seen.0.len() < 3,
             checks: BTreeSet::new(),
             yields: false,
+            is_covered: true,
+            endings: [].into(),
+            least_batch: 1,
         };
         let whole = Profile { scope: Scope::Project, reads_disk: true, ..server.clone() };
         match self.setup {

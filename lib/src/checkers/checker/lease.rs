@@ -11,9 +11,11 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, OnSign};
+use super::{Backend, Checker, Examined, OnSign, Question};
 use crate::checkers::lsp::{Answer, DiskEvents, Seen, Server};
-use crate::config::Strategy;
+use crate::checkers::routing::Launch;
+use crate::languages::Language;
+use crate::platform::Stamp;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
 const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
@@ -38,7 +40,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Fails for `cargo check`, which is no language server.
+    /// Fails for a command, which is no language server.
     pub fn server(&mut self) -> Result<&mut Server> {
         let server = self.backend.server.as_mut().map(|(server, _)| server);
         server
@@ -47,7 +49,7 @@ impl Lease {
 
     /// For the next check.
     pub fn on_sign(&mut self, call: Option<OnSign>) {
-        self.backend.cargo.on_sign = call;
+        self.backend.command.on_sign = call;
     }
 
     /// The findings as the disk is now. `open` are the files that the agent is working in.
@@ -56,16 +58,43 @@ impl Lease {
         files: &[AbsPath],
         open: &[AbsPath],
     ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let question =
+            Question { files: files.to_vec(), open: open.to_vec(), ..Question::default() };
+        Ok(self.examine(question).await?.answers)
+    }
+
+    pub(crate) async fn examine(&mut self, question: Question) -> Result<Examined> {
         let launch = self.checker.launch();
+        let examined = match launch.spec.traits {
+            Some(_) => self.run_command(launch, question).await,
+            None => self.ask_server(&question).await?,
+        };
+        if examined.is_ok() {
+            self.backend.failures = 0;
+        }
+        self.checker.mailbox().fault = examined.as_ref().err().map(|error| format!("{error:#}"));
+        examined
+    }
+
+    async fn run_command(&mut self, launch: Arc<Launch>, question: Question) -> Result<Examined> {
+        let (events, began) = (std::mem::take(&mut self.checker.mailbox().events), Stamp::now_ns());
+        let written = events.files().cloned().collect();
+        let (examined, inputs) = self.backend.command.run(launch, question, written).await?;
+        let mut mailbox = self.checker.mailbox();
+        mailbox.is_blocked = examined.is_blocked;
+        mailbox.inputs = inputs.map(|inputs| (Arc::new(inputs), began)).or(mailbox.inputs.take());
+        Ok(examined)
+    }
+
+    /// The outer error is a failure to start.
+    async fn ask_server(
+        &mut self,
+        Question { files, open, .. }: &Question,
+    ) -> Result<Result<Examined>> {
         let mut answers = Err(anyhow!("it was never asked"));
         // A server that died since its last answer deserves one more try.
         for _ in 0..2 {
             self.prepare().await?;
-            if launch.spec.strategy == Strategy::Cargo {
-                let events = std::mem::take(&mut self.checker.mailbox().events);
-                answers = self.backend.cargo.check(&launch, files, &events).await;
-                break;
-            }
             let server = self.server()?;
             for file in open {
                 // One that cannot be read is reported by the check.
@@ -78,11 +107,7 @@ impl Lease {
                 break;
             }
         }
-        if answers.is_ok() {
-            self.backend.failures = 0;
-        }
-        self.checker.mailbox().fault = answers.as_ref().err().map(|error| format!("{error:#}"));
-        answers
+        Ok(answers.map(|answers| Examined { answers, ..Examined::default() }))
     }
 
     /// The findings if these files held these texts. The next use of the lease undoes that.
@@ -98,7 +123,7 @@ impl Lease {
         server.check(files).await
     }
 
-    /// `cargo check` gives its fixes along with its findings.
+    /// A command gives its fixes along with its findings.
     pub async fn fixes(&mut self, file: &AbsPath, seen: &Seen) -> Result<Vec<Fix>> {
         match self.backend.server.as_mut() {
             Some((server, _)) => {
@@ -110,11 +135,30 @@ impl Lease {
     }
 
     pub(super) async fn prepare(&mut self) -> Result<()> {
-        if self.checker.launch().spec.strategy == Strategy::Cargo {
+        if self.checker.launch().spec.traits.is_some() {
             return Ok(());
         }
-        if std::mem::take(&mut self.checker.mailbox().restart) {
+        let launch = self.checker.launch();
+        let has_new_manifest =
+            || self.checker.mailbox().events.files().any(|it| launch.spec.is_manifest(it));
+        // A server that builds takes new settings in at no time that we could know.
+        let is_outdated = launch.mirror().is_some() && has_new_manifest();
+        if std::mem::take(&mut self.checker.mailbox().restart) || is_outdated {
             *self.backend = Backend::default();
+        }
+        if let Some(fault) = self.checker.overgrowth() {
+            bail!(GaveUp(fault));
+        }
+        if self.checker.mailbox().events.has_new_names() && launch.mirror().is_some() {
+            let launch = launch.clone();
+            tokio::task::spawn_blocking(move || launch.refresh_mirror()).await??;
+        }
+        if (self.backend.server.is_none() && self.backend.failures == 0) || has_new_manifest() {
+            let fetch = move || Language::of_checker(&launch.spec).projects.fetch(&launch);
+            // The server will say what is missing.
+            let _ = tokio::task::spawn_blocking(fetch)
+                .await?
+                .inspect_err(|error| log::warn!("{error:#}"));
         }
         let mut tries_left = 2;
         loop {
@@ -149,6 +193,7 @@ impl Lease {
                     mailbox.connection = Some(server.connection().clone());
                     mailbox.events = DiskEvents::default();
                     mailbox.starts += 1;
+                    mailbox.ticket = ticket.path();
                     self.backend.server = Some((server, ticket));
                 }
                 Err(error) => {
@@ -194,6 +239,7 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         self.checker.mailbox().used = Instant::now();
+        self.checker.mailbox().at_work.end = Stamp::now_ns();
         if let Some((_, ticket)) = &self.backend.server {
             ticket.renew();
         }

@@ -1,28 +1,35 @@
-//! One source of answers for one root: a language server, or `cargo check`.
+//! One source of answers for one root: a language server, or a command.
 //!
 //! Whoever holds the lease has it alone, started and up to date with the disk. A slow or broken
 //! checker delays only those who wait for its lease.
 
-mod cargo;
-mod cargo_messages;
+mod command;
 mod lease;
 mod tickets;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use anyhow::Result;
-pub use cargo::{OnSign, Sign};
 pub use lease::{GaveUp, Lease};
 use lsphook_model::path::AbsPath;
 pub use tickets::Tickets;
 
 use crate::checkers::lsp::{Connection, DiskEvent, DiskEvents, OnPush, Server};
 use crate::checkers::routing::Launch;
-use crate::config::{Config, Strategy};
+use crate::config::Config;
+use crate::platform;
+use crate::platform::Stamp;
+use crate::tools::answer::Answer;
+use crate::tools::run::Inputs;
+pub use crate::tools::run::{OnSign, Sign};
 
 /// Past this many changed files, a new server is quicker than an informed one.
 const MOST_EVENTS: usize = 5_000;
+const CLOCK_LAG_NS: i64 = 10_000_000;
 
 pub struct Checker {
     mailbox: Mutex<Mailbox>,
@@ -39,18 +46,50 @@ struct Mailbox {
     restart: bool,
     connection: Option<Arc<Connection>>,
     starts: u32,
+    ticket: Option<PathBuf>,
+    /// Each time that its server has outgrown the memory budget by itself.
+    outgrown: Vec<Instant>,
     fault: Option<String>,
     used: Instant,
+    /// What a command's last run read, and when that began.
+    inputs: Option<(Arc<Inputs>, i64)>,
+    /// When its lease was last held, on the same scale.
+    at_work: Range<i64>,
+    /// Its last answer was kept from covering the project.
+    is_blocked: bool,
 }
 
 #[derive(Default)]
 struct Backend {
     server: Option<(Server, tickets::Ticket)>,
-    cargo: cargo::Cargo,
+    command: command::Command,
     failures: usize,
     failed_at: Option<Instant>,
     /// The first of the failures. Later ones may be worded anew, and would then be told again.
     first_fault: String,
+}
+
+/// What a server or a command is asked.
+#[derive(Clone, Default)]
+pub(crate) struct Question {
+    pub files: Vec<AbsPath>,
+    /// Those that the agent is working in, or that a server could not read by itself.
+    pub open: Vec<AbsPath>,
+    /// A file that depends on none of these may be passed over. `None` if none may.
+    pub changed: Option<Vec<AbsPath>>,
+    /// Nobody is waiting for the answer.
+    pub is_background: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Examined {
+    /// For the files asked about, and any others that a checker of whole projects has findings in.
+    pub answers: BTreeMap<AbsPath, Answer>,
+    /// For a compilation unit, its findings in the files that it includes.
+    pub included: BTreeMap<AbsPath, BTreeMap<AbsPath, Answer>>,
+    pub untouched: Vec<AbsPath>,
+    /// An error kept it from looking at the whole project.
+    pub is_blocked: bool,
 }
 
 pub struct Health {
@@ -74,8 +113,13 @@ impl Checker {
             restart: false,
             connection: None,
             starts: 0,
+            ticket: None,
+            outgrown: Vec::new(),
             fault: None,
             used: Instant::now(),
+            inputs: None,
+            at_work: 0..0,
+            is_blocked: false,
         };
         Arc::new(Self { mailbox: Mutex::new(mailbox), backend: Arc::default(), tickets, on_push })
     }
@@ -94,6 +138,9 @@ impl Checker {
         let mut mailbox = self.mailbox();
         let differs = mailbox.launch.revision != launch.revision;
         mailbox.restart |= differs;
+        if mailbox.config.max_memory_bytes != config.max_memory_bytes {
+            mailbox.outgrown.clear();
+        }
         (mailbox.launch, mailbox.config) = (launch, config);
         differs
     }
@@ -109,12 +156,48 @@ impl Checker {
             return;
         }
         let mut mailbox = self.mailbox();
-        if mailbox.connection.is_some() || mailbox.launch.spec.strategy == Strategy::Cargo {
+        if mailbox.connection.is_some() || mailbox.launch.spec.traits.is_some() {
             mailbox.events.add(file, event);
             mailbox.events.reconfigure |= reconfigure;
             let flooded = mailbox.events.files().len() > MOST_EVENTS;
             mailbox.restart |= flooded;
         }
+    }
+
+    /// What a command's last run read, and when that began, on the scale of a file's stamp.
+    pub(crate) fn inputs(&self) -> Option<(Arc<Inputs>, i64)> {
+        self.mailbox().inputs.clone()
+    }
+
+    pub(crate) fn was_at_work(&self, time_ns: i64) -> bool {
+        self.mailbox().at_work.contains(&time_ns)
+    }
+
+    pub(crate) fn was_used(&self) -> bool {
+        self.mailbox().at_work.end != 0
+    }
+
+    /// Whether its silence about a file means something.
+    pub(crate) fn is_sound(&self) -> bool {
+        let mailbox = self.mailbox();
+        mailbox.fault.is_none() && !mailbox.is_blocked
+    }
+
+    /// Stops its server, unless it is in use.
+    pub(crate) fn rest(&self) {
+        if let Ok(mut backend) = self.backend.try_lock()
+            && backend.server.take().is_some()
+        {
+            self.mailbox().connection = None;
+        }
+    }
+
+    /// Whether its server has asked to hear of this file.
+    pub(crate) fn watches(&self, file: &AbsPath) -> bool {
+        self.mailbox()
+            .connection
+            .as_ref()
+            .is_some_and(|it| it.inbox().registrations.watches(file, None))
     }
 
     /// Has the server look again at what it has found outside the workspace's sources.
@@ -154,9 +237,37 @@ impl Checker {
         }
     }
 
+    /// Its live server's ticket and size. One that is over the budget by itself is ended.
+    fn weigh(&self, budget: u64) -> Option<(PathBuf, u64)> {
+        let bytes = platform::family_bytes(self.health().pid?)?;
+        let mut mailbox = self.mailbox();
+        if bytes > budget {
+            mailbox.outgrown.push(Instant::now());
+            mailbox.connection.as_ref()?.end(too_large(budget));
+        }
+        Some((mailbox.ticket.clone()?, if bytes > budget { 0 } else { bytes }))
+    }
+
+    /// Set for a while after that has happened again.
+    fn overgrowth(&self) -> Option<String> {
+        let Mailbox { outgrown, config, .. } = &*self.mailbox();
+        let is_lately =
+            outgrown.len() > 1 && outgrown.last()?.elapsed() < config.broker.server_retry;
+        config.max_memory_bytes.filter(|_| is_lately).map(too_large)
+    }
+
+    /// Asks its server to end, and waits a moment for that.
+    pub(crate) async fn shut_down(&self) {
+        let connection = self.mailbox().connection.take();
+        if let Some(connection) = connection {
+            connection.shut_down().await;
+        }
+    }
+
     /// Safe to drop at any point.
     pub async fn lease(self: &Arc<Self>) -> Result<Lease> {
         let backend = self.backend.clone().lock_owned().await;
+        self.mailbox().at_work = Stamp::now_ns() - CLOCK_LAG_NS..i64::MAX;
         let mut lease = Lease { checker: self.clone(), backend };
         lease.prepare().await?;
         Ok(lease)
@@ -165,4 +276,11 @@ impl Checker {
     fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
         self.mailbox.lock().expect("no holder panics")
     }
+}
+
+fn too_large(budget: u64) -> String {
+    format!(
+        "it outgrew the memory budget of {} MB; `max_memory_bytes` under [broker] sets that",
+        budget / 1_000_000
+    )
 }

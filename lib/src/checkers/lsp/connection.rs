@@ -15,19 +15,24 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::framing::frame;
-use super::inbox::Inbox;
+use super::inbox::{Inbox, REFRESH};
 use super::{pipes, uri_of};
 use crate::checkers::routing::Launch;
+use crate::files::mirror::Addresses;
 use crate::platform::ProcessGroup;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 /// Cancelled, content modified, cancelled by the server.
 const ASK_AGAIN: [i64; 3] = [-32800, -32801, -32802];
+/// Ours, for a cancellation that says not to ask again until the server calls for it.
+pub(super) const NOT_NOW: i64 = 0x6c73;
 const MOST_TRIES: usize = 50;
 /// A server that reports progress gets this many times the usual patience.
 const LOADING_PATIENCE: u32 = 5;
 /// A server that left an old question unanswered still gets this long for a new one.
 const FRESH_CHANCE: Duration = Duration::from_secs(2);
+
+const FAREWELL: Duration = Duration::from_millis(200);
 
 /// The server answered a request with an error.
 #[derive(Debug)]
@@ -44,12 +49,13 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// Called when a push changes a file's diagnostics.
+/// Called when a push changes a file's diagnostics, and with the root when all may have changed.
 pub type OnPush = Arc<dyn Fn(AbsPath) + Send + Sync>;
 
 pub struct Connection {
     pub pid: u32,
     pub(super) launch: Arc<Launch>,
+    pub(super) mirror: Option<Addresses>,
     patience: Duration,
     inbox: watch::Sender<Inbox>,
     outgoing: mpsc::UnboundedSender<Vec<u8>>,
@@ -65,6 +71,9 @@ impl Connection {
     pub fn spawn(launch: Arc<Launch>, patience: Duration, on_push: OnPush) -> Result<Arc<Self>> {
         let mut command = launch.command();
         command.args(&launch.args).stdin(Stdio::piped());
+        if let Some(mirror) = launch.refresh_mirror()? {
+            command.current_dir(mirror);
+        }
         let (group, mut child) = ProcessGroup::spawn(&mut command)
             .with_context(|| format!("{} does not start", launch.program))?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
@@ -75,6 +84,7 @@ impl Connection {
         let (outgoing, queue) = mpsc::unbounded_channel();
         let connection = Arc::new(Self {
             pid: child.id().unwrap_or_default(),
+            mirror: launch.mirror().map(|it| Addresses::new(&launch.root, &it)),
             launch,
             patience,
             inbox: watch::Sender::default(),
@@ -115,6 +125,21 @@ impl Connection {
     pub fn end(&self, reason: impl Into<String>) {
         self.amend(|inbox| inbox.ended = inbox.ended.take().or(Some(reason.into())));
         drop(self.group.lock().expect("no holder panics").take());
+    }
+
+    /// Gives the server a moment to end by itself.
+    pub(crate) async fn shut_down(self: Arc<Self>) {
+        // Even if this task is dropped before it ends.
+        let _group = self.group.lock().expect("no holder panics").take();
+        let politely = async {
+            self.ask("shutdown", &Value::Null).answer().await?.ok();
+            self.notify("exit", Value::Null);
+            self.watch(|_| None::<()>).await
+        };
+        if self.inbox().capabilities.is_some() {
+            let _ = tokio::time::timeout(FAREWELL, politely).await;
+        }
+        self.end("it was stopped");
     }
 
     pub fn notify(&self, method: &str, params: Value) {
@@ -204,7 +229,12 @@ impl Connection {
 
     fn send(&self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        let bytes = frame(message.to_string().as_bytes());
+        if let Some(fields) = message.as_object_mut() {
+            fields.retain(|key, value| key != "params" || !value.is_null());
+        }
+        let text = message.to_string();
+        let bytes =
+            frame(self.mirror.as_ref().map(|it| it.outward(&text)).unwrap_or(text).as_bytes());
         if self.unread.fetch_add(bytes.len(), Ordering::Relaxed) > limits::UNREAD_BYTES {
             return self.end("it has stopped reading");
         }
@@ -214,6 +244,16 @@ impl Connection {
 
     pub(super) fn receive(&self, mut message: Value, on_push: &OnPush) {
         let (id, params) = (message["id"].take(), message["params"].take());
+        let fault = message["method"]
+            .as_str()
+            .and_then(|it| self.launch.spec.fatal_notifications[it].as_str());
+        if let Some(fault) = fault {
+            self.amend(|inbox| inbox.fault = Some(fault.to_owned()));
+        }
+        let status = &self.launch.spec.ready_notification;
+        if status.get("method").is_some_and(|method| *method == message["method"]) {
+            self.amend(|inbox| inbox.note_status(&params, status));
+        }
         match message["method"].as_str() {
             Some(method) if id.is_null() => {
                 let mut changed = None;
@@ -221,10 +261,13 @@ impl Connection {
                 changed.into_iter().for_each(|file| on_push(file));
             }
             Some(method) => {
-                let (settings, mut result) = (&self.launch.settings, None);
+                let mut result = None;
                 self.amend(|inbox| {
-                    result = inbox.answer(method, &params, settings, &self.folders())
+                    result = inbox.answer(method, &params, &self.launch, &self.folders())
                 });
+                if method == REFRESH {
+                    on_push(self.launch.root.clone());
+                }
                 self.send(match result {
                     Some(result) => json!({"id": id, "result": result}),
                     None => {
@@ -264,6 +307,10 @@ impl Question<'_> {
         let error = response["error"].take();
         Ok(match error {
             Value::Null => Ok(response["result"].take()),
+            _ if error["data"]["retriggerRequest"] == false => Err(Refusal {
+                code: NOT_NOW,
+                message: error["message"].as_str().unwrap_or("it is busy").to_owned(),
+            }),
             _ => Err(Refusal {
                 code: error["code"].as_i64().unwrap_or_default(),
                 message: error["message"].as_str().unwrap_or("no reason given").to_owned(),

@@ -8,19 +8,13 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use serde_json::Value;
 
-use super::{Server, path_of, position};
+use super::{Seen, Server, path_of, position};
+use crate::languages::Language;
 
 const MESSAGE_CHARACTERS: usize = 4_000;
 /// For a source or a code.
 const LABEL_CHARACTERS: usize = 100;
 const RELATED_PLACES: usize = 4;
-
-/// A finding, with the server's own form of it for asking about fixes.
-#[derive(Clone, Debug)]
-pub struct Seen {
-    pub finding: Finding,
-    pub raw: Value,
-}
 
 impl Server {
     pub(super) fn understand(&self, file: &AbsPath, items: Vec<Value>) -> (Arc<Text>, Vec<Seen>) {
@@ -29,7 +23,10 @@ impl Server {
         }
         let text = self.text_of(file).unwrap_or_default();
         let read = |raw: Value| Some(Seen { finding: self.finding(&raw, &text)?, raw });
-        let seen = items.into_iter().filter_map(read).collect();
+        let projects = Language::of_checker(&self.launch.spec).projects;
+        let is_real = |seen: &Seen| !projects.is_artefact(file, &text, &seen.finding);
+        let is_own = projects.is_foreign(file, &text).is_none();
+        let seen = items.into_iter().filter_map(read).filter(|it| is_own && is_real(it)).collect();
         (text, seen)
     }
 

@@ -10,21 +10,14 @@ use lsphook_model::text::{Encoding, Text};
 use serde_json::{Value, json};
 
 use super::barrier::same_directives;
-use super::{Server, uri_of};
-use crate::config::Strategy;
+use super::{DiskEvent, Server, uri_of};
+use crate::config::DoneWhen;
+use crate::files::notebook::is_notebook;
 use crate::files::text;
-use crate::languages::impact::is_translation_unit;
+use crate::languages::Language;
 
 /// Servers check open documents again after each change, so few stay open.
 const OPEN_DOCUMENTS: usize = 12;
-
-/// Numbered as in the protocol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DiskEvent {
-    Created = 1,
-    Changed = 2,
-    Deleted = 3,
-}
 
 /// What a server has not been told yet.
 #[derive(Debug, Default)]
@@ -40,6 +33,10 @@ impl DiskEvents {
         if (*known, event) != (DiskEvent::Created, DiskEvent::Changed) {
             *known = event;
         }
+    }
+
+    pub(crate) fn has_new_names(&self) -> bool {
+        self.files.values().any(|event| *event != DiskEvent::Changed)
     }
 
     pub fn files(&self) -> impl ExactSizeIterator<Item = &AbsPath> {
@@ -61,7 +58,7 @@ pub(super) struct Documents {
 
 impl Documents {
     fn count_change(&mut self, file: &AbsPath) {
-        self.changes += u64::from(!is_translation_unit(file));
+        self.changes += u64::from(!Language::of_file(file).syntax.is_unit(file));
     }
 }
 
@@ -127,7 +124,8 @@ impl Server {
                 }
                 None => self.documents.count_change(&file),
             }
-            if !hidden || self.launch.spec.is_manifest(&file) {
+            if (!hidden || self.launch.spec.is_manifest(&file)) && self.wants_to_hear(&file, event)
+            {
                 changes.push(json!({"uri": uri_of(&file), "type": event as u8}));
             }
         }
@@ -150,17 +148,41 @@ impl Server {
         if events.reconfigure {
             self.documents.changes += 1;
             // Pyright otherwise takes seconds to see a new package or new settings.
-            let settings =
-                (self.launch.spec.strategy != Strategy::Pull).then_some(&self.launch.settings);
+            let settings = (self.launch.spec.manner.done_when != DoneWhen::Pulled)
+                .then_some(&self.launch.settings);
             self.connection
                 .notify("workspace/didChangeConfiguration", json!({"settings": settings}));
         }
         self.close_least_used();
     }
 
+    /// One of which nothing is known hears only what it has asked to, if it has asked.
+    fn wants_to_hear(&self, file: &AbsPath, event: DiskEvent) -> bool {
+        let registrations = &self.connection.inbox().registrations;
+        self.launch.spec.manner.done_when != DoneWhen::Heard
+            || !registrations.has_watchers()
+            || registrations.watches(file, Some(event))
+    }
+
+    /// Whether it takes `openClose` or `change` notifications.
+    pub(super) fn syncs(&self, kind: &str) -> bool {
+        let sync = self.capability("/textDocumentSync");
+        let is_off =
+            if sync.is_number() { sync == 0 } else { sync[kind] == false || sync[kind] == 0 };
+        !is_off || self.connection.inbox().registrations.has("textDocument/didChange")
+    }
+
+    /// Sends a file's text again, so that what the server says next is about the present.
+    pub(super) fn nudge(&mut self, file: &AbsPath) {
+        let changes = self.documents.changes;
+        self.send_change(file, self.documents.open[file].text.clone());
+        self.notify_saved(file);
+        (self.documents.changes, self.document(file).built_at) = (changes, Some(changes));
+    }
+
     fn note_unloaded(&mut self, file: &AbsPath) {
         let spec = &self.launch.spec;
-        if matches!(spec.strategy, Strategy::Gopls | Strategy::RustAnalyzer) && spec.handles(file) {
+        if (spec.manner.loads_lazily || spec.needs_changes_opened) && spec.handles(file) {
             self.documents.unloaded.insert(file.clone());
         }
     }
@@ -174,7 +196,7 @@ impl Server {
         }
     }
 
-    fn close(&mut self, file: &AbsPath) {
+    pub(super) fn close(&mut self, file: &AbsPath) {
         let Some(document) = self.documents.open.remove(file) else { return };
         self.notify_closed(file);
         if document.rewritten {
@@ -184,8 +206,10 @@ impl Server {
     }
 
     fn notify_closed(&self, file: &AbsPath) {
-        self.connection
-            .notify("textDocument/didClose", json!({"textDocument": {"uri": uri_of(file)}}));
+        if self.syncs("openClose") && !is_notebook(file) {
+            self.connection
+                .notify("textDocument/didClose", json!({"textDocument": {"uri": uri_of(file)}}));
+        }
     }
 
     fn close_least_used(&mut self) {
@@ -207,7 +231,7 @@ impl Server {
         let splits_oddly = |open: &Document| {
             open.text != text && open.text.as_str().contains(['\u{2028}', '\u{2029}'])
         };
-        if self.launch.spec.strategy == Strategy::Tsserver
+        if self.launch.spec.manner.done_when == DoneWhen::CompilerAnswers
             && self.documents.open.get(file).is_some_and(splits_oddly)
         {
             // tsserver ends lines at these too, so no range of ours would be right.
@@ -230,34 +254,39 @@ impl Server {
             "version": document.version,
             "text": document.text.as_str(),
         });
-        self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
+        if self.syncs("openClose") && !is_notebook(file) {
+            self.connection.notify("textDocument/didOpen", json!({"textDocument": item}));
+        }
         self.documents.open.insert(file.clone(), document);
     }
 
     fn send_change(&mut self, file: &AbsPath, text: Arc<Text>) {
         let old = self.documents.open.remove(file).expect("it is open");
-        let strategy = self.launch.spec.strategy;
-        let keeps_build = strategy == Strategy::Clangd
+        let done_when = self.launch.spec.manner.done_when;
+        let keeps_build = done_when == DoneWhen::Rebuilt
             && old.built_at == Some(self.documents.changes)
             && same_directives(&old.text, &text);
         self.documents.count_change(file);
-        let change = match strategy {
-            Strategy::Tsserver => ranged_change(&old.text, &text),
+        let change = match done_when {
+            DoneWhen::CompilerAnswers => ranged_change(&old.text, &text),
             _ => json!({"text": text.as_str()}),
         };
         let document = Document {
-            built_at: keeps_build.then_some(self.documents.changes),
+            built_at: (keeps_build || done_when == DoneWhen::Heard)
+                .then_some(self.documents.changes),
             replayed: old.replayed,
             rewritten: old.rewritten,
             ..self.next_version(text)
         };
         let identity = json!({"uri": uri_of(file), "version": document.version});
         let mut params = json!({"textDocument": identity, "contentChanges": [change]});
-        if strategy == Strategy::Clangd {
+        if done_when == DoneWhen::Rebuilt {
             // Skips the debounce, or the build itself where the file must be reopened anyway.
             params["wantDiagnostics"] = keeps_build.into();
         }
-        self.connection.notify("textDocument/didChange", params);
+        if self.syncs("change") && !is_notebook(file) {
+            self.connection.notify("textDocument/didChange", params);
+        }
         self.documents.open.insert(file.clone(), document);
     }
 
@@ -282,7 +311,7 @@ impl Server {
         // A bare number is the older form, which asks for every notification.
         let is_wanted =
             *save == true || save.is_object() || sync.as_u64().is_some_and(|kind| kind > 0);
-        if self.launch.spec.strategy == Strategy::Auto && is_wanted {
+        if self.launch.spec.manner.is_general() && is_wanted && !is_notebook(file) {
             let mut params = json!({"textDocument": {"uri": uri_of(file)}});
             if save["includeText"] == true {
                 params["text"] = self.documents.open[file].text.as_str().into();

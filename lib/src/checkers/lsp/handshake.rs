@@ -7,24 +7,25 @@ use serde_json::{Value, json};
 use super::connection::Connection;
 use super::uri_of;
 use crate::checkers::routing::Launch;
-use crate::config::Strategy;
+use crate::config::DoneWhen;
 
 /// Runs as a task of its own, so that a caller who gives up leaves no server half started.
 pub async fn perform(connection: Arc<Connection>, launch: Arc<Launch>) {
     let params = json!({
-        "processId": std::process::id(),
+        // A confined server cannot see whether we live, and would take us for dead.
+    "processId": (!launch.is_confined()).then(std::process::id),
         "clientInfo": {"name": "lsphook", "version": env!("CARGO_PKG_VERSION")},
         "rootUri": uri_of(&launch.root),
-        "rootPath": launch.root,
+        "rootPath": launch.mirror().unwrap_or(launch.root.clone()),
         "workspaceFolders": connection.folders(),
         "initializationOptions": launch.initialization_options,
-        "capabilities": capabilities(launch.spec.strategy),
+        "capabilities": capabilities(launch.spec.manner.done_when),
     });
     match connection.request("initialize", params).await {
         Ok(result) => {
             connection.notify("initialized", json!({}));
             // Some servers never ask for their settings.
-            if launch.spec.strategy == Strategy::Auto
+            if launch.spec.manner.is_general()
                 && launch.settings.as_object().is_some_and(|all| !all.is_empty())
             {
                 connection.notify(
@@ -38,13 +39,13 @@ pub async fn perform(connection: Arc<Connection>, launch: Arc<Launch>) {
     }
 }
 
-fn capabilities(strategy: Strategy) -> Value {
+fn capabilities(done_when: DoneWhen) -> Value {
     let symbol_kinds = json!({"valueSet": (1..=26).collect::<Vec<u8>>()});
     let mut text_document = json!({
         "synchronization": {"didSave": true},
         "publishDiagnostics": {"versionSupport": true, "relatedInformation": true},
         "codeAction": {
-            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix", "refactor", "source.fixAll", "source.organizeImports"]}},
             "isPreferredSupport": true,
         },
         "hover": {"contentFormat": ["plaintext", "markdown"]},
@@ -57,7 +58,7 @@ fn capabilities(strategy: Strategy) -> Value {
         "callHierarchy": {},
         "typeHierarchy": {},
     });
-    if matches!(strategy, Strategy::Auto | Strategy::Pull | Strategy::RustAnalyzer) {
+    if matches!(done_when, DoneWhen::Heard | DoneWhen::Pulled | DoneWhen::AtRest) {
         // Pyright keeps pushing unless this is dynamic.
         text_document["diagnostic"] =
             json!({"dynamicRegistration": true, "relatedInformation": true});
@@ -67,16 +68,18 @@ fn capabilities(strategy: Strategy) -> Value {
         "textDocument": text_document,
         "window": {"workDoneProgress": true},
         "workspace": {
+            "applyEdit": true,
             "configuration": true,
             "workspaceFolders": true,
             "didChangeWatchedFiles": {"dynamicRegistration": true, "relativePatternSupport": true},
+            "diagnostics": {"refreshSupport": done_when == DoneWhen::Heard},
             "symbol": {"symbolKind": symbol_kinds},
             "workspaceEdit": {
                 "documentChanges": true,
                 "resourceOperations": ["create", "rename", "delete"],
             },
             // Given this, rust-analyzer leaves all text edits out of a module's rename.
-            "fileOperations": {"willRename": strategy != Strategy::RustAnalyzer},
+            "fileOperations": {"willRename": done_when != DoneWhen::AtRest},
         },
         "experimental": {"serverStatusNotification": true},
     })

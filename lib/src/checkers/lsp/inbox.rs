@@ -7,7 +7,10 @@ use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::path_of;
+use super::registrations::Registrations;
+use crate::checkers::routing::Launch;
 
+pub const REFRESH: &str = "workspace/diagnostic/refresh";
 const MOST_PROGRESS: usize = 1_000;
 const LOG_LINES: usize = 40;
 const LOG_LINE_CHARACTERS: usize = 400;
@@ -16,11 +19,18 @@ const LOG_LINE_CHARACTERS: usize = 400;
 pub struct Inbox {
     /// Set once the handshake is done.
     pub capabilities: Option<Value>,
-    /// Methods that the server registered later.
-    pub registered: HashSet<String>,
+    pub registrations: Registrations,
+    /// How often it has asked to be asked again, or has begun some work.
+    pub stirrings: u64,
+    /// Why it has not loaded the project, though it runs.
+    pub fault: Option<String>,
     pub pushes: HashMap<AbsPath, Push>,
     pub push_count: u64,
+    /// Set while a command of its own is run for the edits that it would make. None is written.
+    pub asked_edits: Option<Vec<Value>>,
     pub progress: HashSet<String>,
+    /// When it last said anything of its progress.
+    pub progress_heard: Option<Instant>,
     /// When progress last ended.
     pub progress_ended: Option<Instant>,
     pub quiescent: bool,
@@ -42,11 +52,15 @@ pub struct Push {
 impl Inbox {
     /// Returns the file whose diagnostics this changed, if any.
     pub fn notice(&mut self, method: &str, mut params: Value) -> Option<AbsPath> {
+        if method == "$/progress" {
+            self.progress_heard = Some(Instant::now());
+        }
         match method {
             "textDocument/publishDiagnostics" => return self.push(&mut params),
             "$/progress" => match params["value"]["kind"].as_str() {
                 Some("begin") if self.progress.len() < MOST_PROGRESS => {
                     self.progress.insert(params["token"].to_string());
+                    self.stirrings += 1;
                 }
                 Some("end") => {
                     self.progress.remove(&params["token"].to_string());
@@ -62,6 +76,16 @@ impl Inbox {
             _ => {}
         }
         None
+    }
+
+    /// `meanings` is the server's `ready_notification`.
+    pub fn note_status(&mut self, params: &Value, meanings: &Value) {
+        self.unanswered_since = None;
+        self.quiescent |= params["type"] == meanings["ready"];
+        if params["type"] == meanings["failed"] && !self.quiescent {
+            let why = params["message"].as_str().unwrap_or("it gives no reason");
+            self.fault = Some(format!("the project did not import: {why}"));
+        }
     }
 
     fn push(&mut self, params: &mut Value) -> Option<AbsPath> {
@@ -89,24 +113,35 @@ impl Inbox {
         &mut self,
         method: &str,
         params: &Value,
-        settings: &Value,
+        launch: &Launch,
         folders: &Value,
     ) -> Option<Value> {
         let list = |key: &str| params[key].as_array().into_iter().flatten();
         Some(match method {
-            "workspace/configuration" => {
-                list("items").map(|item| section(settings, item["section"].as_str())).collect()
-            }
+            "workspace/configuration" => list("items")
+                .map(|item| section(&launch.settings, item["section"].as_str()))
+                .collect(),
             "client/registerCapability" => {
-                let methods = list("registrations").filter_map(|item| item["method"].as_str());
-                self.registered.extend(methods.map(str::to_owned));
+                list("registrations").for_each(|item| self.registrations.add(item, &launch.root));
+                Value::Null
+            }
+            // The protocol has the first spelling.
+            "client/unregisterCapability" => {
+                list("unregisterations")
+                    .chain(list("unregistrations"))
+                    .for_each(|it| self.registrations.remove(it));
+                Value::Null
+            }
+            REFRESH => {
+                self.stirrings += 1;
                 Value::Null
             }
             "workspace/workspaceFolders" => folders.clone(),
-            "workspace/applyEdit" => json!({"applied": false}),
-            "client/unregisterCapability"
-            | "window/workDoneProgress/create"
-            | "window/showMessageRequest" => Value::Null,
+            "workspace/applyEdit" => {
+                self.asked_edits.iter_mut().for_each(|edits| edits.push(params["edit"].clone()));
+                json!({"applied": self.asked_edits.is_some()})
+            }
+            "window/workDoneProgress/create" | "window/showMessageRequest" => Value::Null,
             _ if method.ends_with("/refresh") => Value::Null,
             _ => return None,
         })
@@ -121,10 +156,10 @@ impl Inbox {
         }
     }
 
-    pub fn offers_pull(&self) -> bool {
+    pub fn offers_pull(&self, file: &AbsPath, language: &str) -> bool {
         let declared = self.capabilities.as_ref().map(|all| &all["diagnosticProvider"]);
         declared.is_some_and(|provider| provider.is_object() || *provider == true)
-            || self.registered.contains("textDocument/diagnostic")
+            || self.registrations.selects("textDocument/diagnostic", file, language)
     }
 }
 

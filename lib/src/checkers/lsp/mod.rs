@@ -9,6 +9,7 @@ pub mod framing;
 mod handshake;
 mod inbox;
 mod pipes;
+mod registrations;
 pub mod tsserver;
 mod workspace_edit;
 
@@ -18,10 +19,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use barrier::{Answer, Assurance};
 pub use connection::{Connection, METHOD_NOT_FOUND, OnPush, Refusal};
-pub use diagnostics::Seen;
-pub use documents::{DiskEvent, DiskEvents};
+pub use documents::DiskEvents;
 use lsp_types::{Position, Url};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{Encoding, Text};
@@ -29,8 +28,10 @@ use serde_json::Value;
 pub use workspace_edit::{Operation, operations};
 
 use crate::checkers::routing::Launch;
-use crate::config::{Config, Strategy};
+use crate::config::{Config, DoneWhen};
+pub use crate::files::tree::DiskEvent;
 use crate::platform::Stamp;
+pub use crate::tools::answer::{Answer, Assurance, Seen};
 
 /// A running server and the documents that it has open. Dropping it ends the server.
 pub struct Server {
@@ -85,9 +86,14 @@ impl Server {
 
     /// Waits until the server reports no work in progress.
     pub async fn idle(&self) -> Result<()> {
-        let tells_status = self.launch.spec.strategy == Strategy::RustAnalyzer;
+        let tells_status =
+            matches!(self.launch.spec.manner.done_when, DoneWhen::AtRest | DoneWhen::Built);
         let idle = |inbox: &inbox::Inbox| {
-            if tells_status { inbox.quiescent } else { inbox.progress.is_empty() }
+            if tells_status {
+                inbox.quiescent || inbox.fault.is_some()
+            } else {
+                inbox.progress.is_empty()
+            }
         };
         self.connection.until(|inbox| idle(inbox).then_some(())).await
     }
@@ -129,7 +135,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.connection.end("it was stopped");
+        match tokio::runtime::Handle::try_current() {
+            Ok(runtime) => drop(runtime.spawn(self.connection.clone().shut_down())),
+            Err(_) => self.connection.end("it was stopped"),
+        }
     }
 }
 

@@ -41,7 +41,7 @@ impl Connection {
             _ => "it closed its output".to_owned(),
         };
         if let Ok(Ok(Some(words))) = last_words {
-            reason = format!("{reason}: {words}");
+            reason = format!("{reason}: {}", self.launch.explain(&words));
         }
         self.end(reason);
     }
@@ -71,7 +71,9 @@ impl Connection {
                 if !limits::has_few_values(&body) {
                     bail!("it sent a message with over {} values", limits::JSON_VALUES);
                 }
-                match serde_json::from_str(&String::from_utf8_lossy(&body)) {
+                let text = String::from_utf8_lossy(&body);
+                let text = self.mirror.as_ref().map(|it| it.inward(&text).into()).unwrap_or(text);
+                match serde_json::from_str(&text) {
                     Ok(message @ Value::Object(_)) => self.receive(message, &on_push),
                     // Whoever waits for this message would wait in vain.
                     Err(error) if error.to_string().starts_with("recursion limit") => {

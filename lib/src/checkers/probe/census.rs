@@ -16,8 +16,6 @@ use crate::files::workspace::Workspace;
 
 /// More than one, since a project may tell its checker to skip a file.
 const SAMPLES: usize = 3;
-/// Projects in any language have files in these.
-const DATA_LANGUAGES: [&str; 6] = ["json", "jsonc", "yaml", "toml", "dockerfile", "cmake"];
 
 #[derive(Default)]
 pub struct Census {
@@ -55,19 +53,13 @@ impl Census {
         router: &mut Router,
         deadline: Instant,
     ) -> Self {
-        let mut walk = ignore::WalkBuilder::new(&workspace.root);
-        walk.require_git(false).parents(false).max_depth(Some(limits::TREE_DEPTH));
-        walk.filter_entry(|entry| {
-            !(entry.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign(entry.path()))
-        });
         let (mut census, mut groups) = (Self::default(), BTreeMap::new());
-        for (index, entry) in walk.build().flatten().enumerate() {
+        for (index, file) in files(workspace).enumerate() {
             if index >= limits::TREE_ENTRIES || Instant::now() >= deadline {
                 census.cut_short = true;
                 break;
             }
-            let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-            let Some(file) = AbsPath::new(entry.path()).filter(|_| is_file) else { continue };
+            let Some(file) = file else { continue };
             let mut coverages = coverages(&file, config, router);
             if coverages.is_empty() {
                 continue;
@@ -76,7 +68,7 @@ impl Census {
                 coverages = vec![Coverage::Excluded];
             }
             let language = language_name(&file, config);
-            let is_data = DATA_LANGUAGES.contains(&config.language_id(&file));
+            let is_data = plants::language(config, &file).is_some_and(|it| it.is_data);
             census.code_files += usize::from(!is_data);
             for coverage in coverages {
                 let key = coverage.key(&language);
@@ -94,6 +86,36 @@ impl Census {
     }
 }
 
+/// The project's own checks, each with how many files it looks at.
+pub fn checks(
+    workspace: &Workspace,
+    router: &mut Router,
+    deadline: Instant,
+) -> Vec<(Route, usize)> {
+    let mut checks = BTreeMap::new();
+    let files =
+        files(workspace).take(limits::TREE_ENTRIES).take_while(|_| Instant::now() < deadline);
+    for route in files.flatten().flat_map(|file| router.checks(&file)) {
+        let key = match &route {
+            Route::Ready(it) => format!("{} {} {}", it.spec.name, it.root, it.identity),
+            Route::Unavailable(it) => format!("{} {}", it.server, it.reason),
+        };
+        checks.entry(key).or_insert((route, 0)).1 += 1;
+    }
+    checks.into_values().collect()
+}
+
+/// `None` for each entry that is no file.
+fn files(workspace: &Workspace) -> impl Iterator<Item = Option<AbsPath>> + use<> {
+    let mut walk = ignore::WalkBuilder::new(&workspace.root);
+    walk.require_git(false).parents(false).max_depth(Some(limits::TREE_DEPTH));
+    walk.filter_entry(|it| {
+        !(it.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign(it.path()))
+    });
+    let is_file = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
+    walk.build().flatten().map(move |entry| AbsPath::new(entry.path()).filter(|_| is_file(&entry)))
+}
+
 impl Group {
     pub fn launch(&self) -> Option<&Arc<Launch>> {
         match &self.coverage {
@@ -109,7 +131,7 @@ impl Group {
         }
         self.samples.push(file.clone());
         self.samples.sort_by_cached_key(|file| {
-            let has_plant = plants::exists_for(config.language_id(file));
+            let has_plant = plants::exists_for(config, file);
             // A name such as `vite.config.ts` or `types.d.ts` is often outside the project proper.
             let dots = file.file_name().unwrap_or_default().to_string_lossy().matches('.').count();
             let is_in_src = file.parent().is_some_and(|folder| folder.ends_with("src"));

@@ -3,7 +3,6 @@
 //! The planted text never reaches the project's disk, and the servers are the probe's own: no
 //! broker's server is shown it, or stopped to make room.
 
-mod cargo;
 mod census;
 mod plants;
 mod version;
@@ -14,7 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-pub use census::{Census, Coverage, Group};
+pub use census::{Census, Coverage, Group, checks};
 use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -25,7 +24,8 @@ use tokio::time::timeout_at;
 use crate::checkers::checker::{Checker, Lease, Tickets};
 use crate::checkers::lsp::{Answer, Assurance};
 use crate::checkers::routing::Launch;
-use crate::config::{Config, Strategy};
+use crate::config::{Config, DoneWhen};
+use crate::languages::Language;
 use crate::platform::ProcessGroup;
 
 /// Each server may take a gigabyte.
@@ -108,9 +108,9 @@ impl Probe {
     async fn run(self, deadline: Instant) -> Trial {
         let (started, mut log) = (Instant::now(), Vec::new());
         let round_trip = async {
-            let verdict = match self.launch.spec.strategy {
-                Strategy::Cargo => timeout_at(deadline.into(), self.in_throwaway_crate()).await,
-                _ => timeout_at(deadline.into(), self.in_memory(&mut log)).await,
+            let verdict = match self.launch.spec.traits {
+                Some(_) => timeout_at(deadline.into(), self.in_throwaway_project()).await,
+                None => timeout_at(deadline.into(), self.in_memory(&mut log)).await,
             };
             let failed = |error| Verdict::Failed(format!("{error:#}"));
             (verdict.map_or(Verdict::TimedOut, |it| it.unwrap_or_else(failed)), started.elapsed())
@@ -128,12 +128,12 @@ impl Probe {
 
     async fn in_memory(&self, log: &mut Vec<String>) -> Result<Verdict> {
         let mut lease = self.lease(self.launch.clone()).await?;
-        let language = |file| self.config.language_id(file);
         let mut tries: Vec<_> = (self.samples.iter())
-            .map(|file| (file, plants::text_for(language(file), file), false))
+            .map(|file| (file, plants::text_for(&self.config, file), false))
             .collect();
         // After the files that can hold an error that parses, and before those that cannot.
-        let typed = self.samples.iter().filter(|file| plants::exists_for(language(file))).count();
+        let typed =
+            self.samples.iter().filter(|file| plants::exists_for(&self.config, file)).count();
         if typed > 0 {
             tries.insert(typed, (&self.samples[0], plants::unparsable(), true));
         }
@@ -150,7 +150,7 @@ impl Probe {
             }
         }
         drop(lease);
-        if self.launch.spec.strategy == Strategy::Auto
+        if self.launch.spec.manner.done_when == DoneWhen::Heard
             && let Ok(Some(catch)) = self.in_throwaway_folder().await
         {
             return Ok(Verdict::Caught(catch));
@@ -162,18 +162,23 @@ impl Probe {
     async fn in_throwaway_folder(&self) -> Result<Option<Catch>> {
         let (root, sample) = (self.scratch.join("project"), &self.samples[0]);
         let file = root.join(sample.file_name().unwrap_or_default());
-        let text = plants::text_for(self.config.language_id(sample), sample);
+        let text = plants::text_for(&self.config, sample);
         fs::create_dir_all(&root).and_then(|()| fs::write(&file, text.as_str()))?;
         let mut lease = self.lease(Arc::new(Launch { root, ..(*self.launch).clone() })).await?;
         let mut answers = lease.check(std::slice::from_ref(&file), &[]).await?;
         Ok(judge(answers.remove(&file).unwrap_or_default()).ok())
     }
 
-    async fn in_throwaway_crate(&self) -> Result<Verdict> {
-        let (launch, file) = cargo::throwaway(&self.launch, self.scratch.join("crate"))?;
+    async fn in_throwaway_project(&self) -> Result<Verdict> {
+        let (projects, text) = (
+            Language::of_checker(&self.launch.spec).projects,
+            plants::text_for(&self.config, &self.samples[0]),
+        );
+        let planted = projects.plant(&self.launch, &self.scratch.join("project"), text.as_str());
+        let (launch, file) = planted.context("no error can be planted for it")??;
         let mut lease = self.lease(Arc::new(launch)).await?;
         let mut answers = lease.check(std::slice::from_ref(&file), &[]).await?;
-        Ok(match cargo::manifest_fault(&self.launch).await {
+        Ok(match projects.manifest_fault(&self.launch) {
             Some(fault) => Verdict::BadManifest(fault),
             None => judge(answers.remove(&file).unwrap_or_default())
                 .map_or_else(Verdict::Missed, Verdict::Caught),

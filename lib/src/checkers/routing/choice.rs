@@ -1,12 +1,16 @@
-//! Of the servers that do one job, one runs. A job that none can do gives one note.
+//! Of the servers or checks that do one job, one runs. A job that none can do gives one note.
 
 use std::sync::Arc;
 
 use lsphook_model::path::AbsPath;
 
-use super::disk::Survey;
-use super::{Purpose, Route, Unavailable, launch};
-use crate::config::{Names, ServerSpec, Strategy};
+use super::{Launch, Purpose, Route, Unavailable};
+use crate::config::{DoneWhen, ServerSpec};
+use crate::languages::{Found, Language};
+use crate::tools::programs;
+use crate::tools::project::configuration;
+use crate::tools::project::{Project, check_root};
+use crate::tools::survey::Survey;
 
 struct Outcome<'a> {
     /// The group's first server.
@@ -20,7 +24,20 @@ impl Outcome<'_> {
     }
 }
 
-pub(super) fn routes(
+/// With no purpose, `specs` are checks.
+pub(super) fn choose(
+    survey: &Survey,
+    specs: &[Arc<ServerSpec>],
+    anchor: &AbsPath,
+    purpose: Option<Purpose>,
+) -> Vec<Route> {
+    match purpose {
+        Some(purpose) => servers(survey, specs, anchor, purpose),
+        None => checks(survey, specs, anchor),
+    }
+}
+
+fn servers(
     survey: &Survey,
     servers: &[Arc<ServerSpec>],
     anchor: &AbsPath,
@@ -45,7 +62,7 @@ pub(super) fn routes(
         // For navigation it is there to do what the main server cannot, such as formatting.
         let is_needed = purpose == Purpose::Navigation || !outcomes.iter().any(is_ready_main);
         let stands_in = leader.stands_in_for.is_some() && is_needed;
-        match choose(survey, group, anchor, stands_in) {
+        match one_of(survey, group, anchor, stands_in) {
             Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
                 outcomes.retain(|it| Some(&it.leader.group) != leader.stands_in_for.as_ref());
                 outcomes.push(Outcome { leader, route });
@@ -58,19 +75,20 @@ pub(super) fn routes(
     if outcomes.iter().any(|it| !it.leader.built_in) {
         outcomes.retain(|it| it.is_ready() || !it.leader.built_in);
     }
+    outcomes.retain(|it| purpose == Purpose::Navigation || !gives_way(survey, it, anchor));
     outcomes.into_iter().map(|it| it.route).collect()
 }
 
 fn serves(server: &ServerSpec, purpose: Purpose) -> bool {
-    match server.strategy {
-        Strategy::Cargo => purpose == Purpose::Diagnostics,
-        Strategy::RustAnalyzer => purpose == Purpose::Navigation,
+    match server.manner.done_when {
+        DoneWhen::Exited => purpose == Purpose::Diagnostics,
+        DoneWhen::AtRest => purpose == Purpose::Navigation,
         _ => true,
     }
 }
 
 /// `None` if the project has no use for the group.
-fn choose(
+fn one_of(
     survey: &Survey,
     group: Vec<&Arc<ServerSpec>>,
     anchor: &AbsPath,
@@ -87,7 +105,7 @@ fn choose(
 
     let mut refusals: Vec<Unavailable> = Vec::new();
     for (distance, server) in ranked {
-        match launch::prepare(survey, server, anchor) {
+        match prepare(survey, server, anchor) {
             Ok(launch) => return Some(Route::Ready(launch)),
             Err(refusal) => refusals.push(refusal),
         }
@@ -100,18 +118,107 @@ fn choose(
     Some(Route::Unavailable(telling))
 }
 
+pub(super) fn prepare(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> Result<Arc<Launch>, Unavailable> {
+    // Before anything of the project's is so much as probed.
+    Unavailable::unless_allowed(survey, spec)?;
+    let (program, project) = Language::of_checker(spec).projects.server(survey, spec, anchor)?;
+    Launch::new(survey, spec, program, project)
+}
+
 /// How many folders up the project configures the server, if it does.
 fn distance_to_configuration(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
 ) -> Option<usize> {
-    let is_in = |folder: &AbsPath, sign: &String| match sign.split_once(':') {
-        Some((file, keys)) => {
-            let pointer = format!("/{}", keys.replace('.', "/"));
-            survey.document(&folder.join(file)).pointer(&pointer).is_some()
-        }
-        None => Names::new([sign], &[]).found_in(folder, &survey.listing(folder)),
+    let (folder, _) = configuration(survey, spec, anchor)?;
+    Some(anchor.components().count() - folder.components().count())
+}
+
+/// Each way in which the project runs one check.
+fn runs(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
+    let launch = |found: Found| {
+        Unavailable::unless_allowed(survey, spec)?;
+        found.and_then(|(program, project)| Launch::new(survey, spec, program, project))
     };
-    survey.upwards(anchor).position(|folder| spec.configured_by.iter().any(|it| is_in(&folder, it)))
+    let found = Language::of_checker(spec).projects.checks(survey, spec, anchor).into_iter();
+    found.map(|it| launch(it).map_or_else(Route::Unavailable, Route::Ready)).collect()
+}
+
+fn checks(survey: &Survey, specs: &[Arc<ServerSpec>], anchor: &AbsPath) -> Vec<Route> {
+    let is_ready = |routes: &[Route]| routes.iter().any(|route| matches!(route, Route::Ready(_)));
+    let has_server = |group: &String| {
+        let mut servers = survey.config.servers.iter().filter(|server| server.group == *group);
+        servers.any(|server| prepare(survey, server, anchor).is_ok())
+    };
+    let mut chosen: Vec<(&ServerSpec, Vec<Route>)> = Vec::new();
+    for spec in specs {
+        let routes = runs(survey, spec, anchor);
+        if routes.is_empty() || spec.stands_in_for.as_ref().is_some_and(has_server) {
+            continue;
+        }
+        match chosen.iter_mut().find(|(other, _)| other.group == spec.group) {
+            Some(slot) if !is_ready(&slot.1) && is_ready(&routes) => *slot = (spec, routes),
+            Some(_) => {}
+            None => chosen.push((spec, routes)),
+        }
+    }
+    let replaced: Vec<_> = chosen
+        .iter()
+        .flat_map(|(spec, _)| spec.traits.iter().flat_map(|it| it.replaces.clone()))
+        .collect();
+    chosen.retain(|(spec, routes)| {
+        let traits = spec.traits.as_ref().filter(|traits| traits.server_suffices);
+        let is_needless = || traits.is_some_and(|traits| traits.judges.iter().any(has_server));
+        !replaced.contains(&spec.name) && (is_ready(routes) || !is_needless())
+    });
+    chosen.into_iter().flat_map(|(_, routes)| routes).collect()
+}
+
+/// Whether one of the project's checks is heard in place of this server, or of one that is missing.
+fn gives_way(survey: &Survey, Outcome { leader, route }: &Outcome<'_>, anchor: &AbsPath) -> bool {
+    let replaces = |check: &&Arc<ServerSpec>| {
+        let Some(traits) = &check.traits else { return false };
+        let is_replaced = traits.replaces.contains(&leader.group);
+        match route {
+            Route::Ready(it) => {
+                is_replaced
+                    && !it.spec.chosen
+                    && it.spec.built_in
+                    && configuration(survey, &it.spec, anchor).is_none()
+            }
+            Route::Unavailable(_) => {
+                is_replaced
+                    || check
+                        .stands_in_for
+                        .iter()
+                        .chain(&traits.judges)
+                        .any(|it| *it == leader.group)
+            }
+        }
+    };
+    let mut checks = survey.config.checks.iter().filter(replaces);
+    checks.any(|check| {
+        runs(survey, check, anchor).iter().any(|route| matches!(route, Route::Ready(_)))
+    })
+}
+
+/// `None` if the project does not use it, or if it is missing and a server does the same.
+pub(super) fn formatter(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Option<Route> {
+    let (root, _) = check_root(survey, spec, folder)?;
+    let launch = || {
+        Unavailable::unless_allowed(survey, spec)?;
+        let project = Language::of_checker(spec).projects.project(survey, spec, folder)?;
+        let program = programs::find(survey, spec, folder, |_| true)?;
+        Launch::new(survey, spec, program, Project { root, ..project })
+    };
+    let is_needless = spec.traits.as_ref()?.server_suffices;
+    launch().map_or_else(
+        |why| (!is_needless).then_some(Route::Unavailable(why)),
+        |it| Some(Route::Ready(it)),
+    )
 }

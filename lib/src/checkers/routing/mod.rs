@@ -1,24 +1,22 @@
-//! Which servers a file gets, in which root and with which toolchain. Knows no protocol.
+//! Which servers and checks a file gets, in which root and with which toolchain. Knows no protocol.
 
 mod choice;
-mod disk;
-mod launch;
-mod probe;
-mod programs;
-mod toolchains;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::process::Stdio;
 use std::sync::Arc;
 
-use disk::Survey;
 use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
-use serde_json::Value;
-use tokio::process::Command;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{Config, Environment, PROJECT_FILE, ServerSpec};
+use crate::files::workspace::Workspace;
+use crate::languages::Language;
+use crate::repository::Repository;
+pub use crate::tools::launch::{Cause, Launch, Unavailable};
+use crate::tools::programs;
+use crate::tools::survey::{Survey, list};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -48,80 +46,16 @@ impl Route {
     }
 }
 
-/// Why a file of a known language gets no server.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unavailable {
-    pub server: String,
-    /// `cause; remedy`, in one line that names no source file, since it is told once.
-    pub reason: String,
-    pub cause: Cause,
-}
-
-/// When no server of a group can run, the cause that sorts first is the one told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Untrusted,
-    Missing,
-    /// It is not meant for this project.
-    Unsuited,
-}
-
-impl Unavailable {
-    fn new(cause: Cause, spec: &ServerSpec, reason: impl Into<String>) -> Self {
-        let reason = reason.into().replace(char::is_control, " ");
-        Self { server: spec.name.clone(), reason, cause }
-    }
-
-    fn restricted(spec: &ServerSpec, what: &str) -> Self {
-        let remedy = "`restricted` withholds that until the user runs `lsphook trust`";
-        Self::new(Cause::Untrusted, spec, format!("{what}, and {remedy}"))
-    }
-}
-
-/// All that it takes to start one server.
-#[derive(Clone, Debug)]
-pub struct Launch {
-    pub spec: Arc<ServerSpec>,
-    pub root: AbsPath,
-    /// Equal for callers who can share a server: it covers the server's name, root and program,
-    /// and the caller's toolchain variables. It is stable from one run of the broker to the next.
-    pub identity: u64,
-    /// Changes when a running server of this identity must be replaced, as for new settings or a
-    /// project's new interpreter.
-    pub revision: u64,
-    pub program: AbsPath,
-    pub args: Vec<String>,
-    /// The whole environment.
-    pub env: BTreeMap<String, String>,
-    /// Answers `workspace/configuration`.
-    pub settings: Value,
-    pub initialization_options: Value,
-    /// Folders that packages get installed into, and files outside the followed tree that the
-    /// server depends on. They need not exist yet.
-    pub dependencies: Vec<AbsPath>,
-    /// The interpreter, compiler or compile flags in use, for people.
-    pub toolchain: Option<String>,
-}
-
-impl Launch {
-    /// The program in its root and its environment, with no arguments yet and its output piped.
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.env_clear().envs(&self.env).current_dir(&self.root);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    }
-}
-
 /// Routes the files of one workspace for one environment. It caches: make a new one when a
 /// manifest, a dependency or the configuration changes.
 pub struct Router {
     survey: Survey,
-    /// Each distinct set of servers that some file has. A kind is an index into this.
+    /// Each distinct set of servers, or of checks, that some file has. A kind is an index into this.
     kinds: Vec<Vec<Arc<ServerSpec>>>,
     /// For a kind, each folder's anchor: the nearest one with anything that bears on routing.
     anchors: HashMap<usize, HashMap<AbsPath, AbsPath>>,
-    routes: HashMap<(usize, AbsPath, Purpose), Vec<Route>>,
+    /// With no purpose, for checks.
+    routes: HashMap<(usize, AbsPath, Option<Purpose>), Vec<Route>>,
 }
 
 impl Router {
@@ -136,14 +70,60 @@ impl Router {
         Self { survey, kinds: Vec::new(), anchors: HashMap::new(), routes: HashMap::new() }
     }
 
+    /// One that shares what it can with the repository's other work trees.
+    pub fn of(workspace: &Workspace, config: Arc<Config>, environment: Arc<Environment>) -> Self {
+        let mut router =
+            Self::new(config, workspace.root.clone(), workspace.scratch_dir(), environment);
+        let repository = Repository::at(&workspace.root).filter(|it| !it.siblings().is_empty());
+        let place = repository.map_or(workspace.root.join(".git"), |it| it.common.canonical());
+        let name = format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes()));
+        router.survey.shared = workspace.runtime.repositories_dir().join(name);
+        router.survey.caches = workspace.runtime.caches_dir();
+        router
+    }
+
+    /// The project's own checks that look at this file, or that it configures.
+    pub fn checks(&mut self, file: &AbsPath) -> Vec<Route> {
+        let config = self.survey.config.clone();
+        let specs = config.checks.iter().filter(|it| it.handles(file) || it.is_manifest(file));
+        let Some(kind) = self.kind(specs.collect()) else { return Vec::new() };
+        let mut routes = self.routes(kind, file, None);
+        // Editing a check's settings is no reason to ask for it.
+        let reads = |name: &str| config.checks.iter().any(|it| it.name == name && it.handles(file));
+        routes.retain(|route| !matches!(route, Route::Unavailable(it) if !reads(&it.server)));
+        routes
+    }
+
+    /// The project's own formatter for this file, if it has one.
+    pub(crate) fn formatter(&self, file: &AbsPath) -> Option<Route> {
+        let mut specs = self.survey.config.formatters.iter().filter(|it| it.handles(file));
+        specs.find_map(|spec| choice::formatter(&self.survey, spec, &file.join("..")))
+    }
+
+    /// What the checkers cannot see of a change to this file.
+    pub(crate) fn caveat(&self, file: &AbsPath) -> Option<String> {
+        crate::languages::caveat(&self.survey, file)
+    }
+
+    fn routes(&mut self, kind: usize, file: &AbsPath, purpose: Option<Purpose>) -> Vec<Route> {
+        let anchor = self.anchor(kind, file.parent().as_deref().unwrap_or(file));
+        let choose = || choice::choose(&self.survey, &self.kinds[kind], &anchor, purpose);
+        self.routes.entry((kind, anchor.clone(), purpose)).or_insert_with(choose).clone()
+    }
+
     /// Empty for a file of no known language. For navigation, the main server comes first.
     /// The file need not exist.
     pub fn route(&mut self, file: &AbsPath, purpose: Purpose) -> Vec<Route> {
-        let Some(kind) = self.kind_of(file) else { return Vec::new() };
-        let anchor = self.anchor(kind, file.parent().as_deref().unwrap_or(file));
-        let key = (kind, anchor.clone(), purpose);
-        let choose = || choice::routes(&self.survey, &self.kinds[kind], &anchor, purpose);
-        let mut routes = self.routes.entry(key).or_insert_with(choose).clone();
+        let config = self.survey.config.clone();
+        let Some(kind) = self.kind(config.servers_of(file)) else { return Vec::new() };
+        let mut routes = self.routes(kind, file, Some(purpose));
+        routes.retain(|route| {
+            let is_users = matches!(route, Route::Ready(it) if !it.spec.built_in);
+            is_users
+                || !self.kinds[kind]
+                    .iter()
+                    .any(|it| Language::of_checker(it).projects.is_generated(file))
+        });
         let is_ready = |route: &Route| matches!(route, Route::Ready(_));
         if purpose == Purpose::Diagnostics
             && !routes.iter().all(is_ready)
@@ -163,7 +143,7 @@ impl Router {
         self.survey.forget();
         let mut changed = false;
         for ((kind, anchor, purpose), old) in &mut self.routes {
-            let new = choice::routes(&self.survey, &self.kinds[*kind], anchor, *purpose);
+            let new = choice::choose(&self.survey, &self.kinds[*kind], anchor, *purpose);
             if new.len() != old.len() || !new.iter().zip(&*old).all(|(a, b)| a.same_as(b)) {
                 (*old, changed) = (new, true);
             }
@@ -193,13 +173,13 @@ impl Router {
                 .with_command(command),
         };
         let folder = file.parent().unwrap_or_else(|| file.clone());
-        launch::prepare(&self.survey, &Arc::new(spec), &folder)
-            .map_or_else(Route::Unavailable, Route::Ready)
+        choice::prepare(&self.survey, &spec, &folder).map_or_else(Route::Unavailable, Route::Ready)
     }
 
     /// Where the server's program is for the workspace's top folder, or else why it cannot run.
     pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
-        let found = toolchains::program(&self.survey, spec, &self.survey.workspace);
+        let found =
+            Language::of_checker(spec).projects.program(&self.survey, spec, &self.survey.workspace);
         let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
         whole.map_err(|refusal| refusal.reason)
     }
@@ -221,7 +201,7 @@ impl Router {
         let mut roots: BTreeSet<_> = manifests.filter_map(|file| file.parent()).collect();
         roots.insert(survey.workspace.clone());
         for root in &roots {
-            for spec in &survey.config.servers {
+            for spec in survey.config.servers.iter().chain(&survey.config.checks) {
                 // Since none suits, every copy is looked at and none is probed.
                 let _ = programs::find(survey, spec, root, |_| false);
             }
@@ -229,12 +209,8 @@ impl Router {
         survey.untrusted.borrow().iter().cloned().collect()
     }
 
-    fn kind_of(&mut self, file: &Path) -> Option<usize> {
-        let config = &self.survey.config;
-        if !config.is_source(file) {
-            return None;
-        }
-        let servers = config.servers_of(file);
+    fn kind(&mut self, servers: Vec<&Arc<ServerSpec>>) -> Option<usize> {
+        servers.first()?;
         let same = |kind: &Vec<_>| {
             kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|it| Arc::as_ptr(it)))
         };
@@ -256,7 +232,7 @@ impl Router {
                 return Some(anchor.clone());
             }
             passed.push(above.clone());
-            toolchains::is_landmark(&self.kinds[kind], &above).then_some(above)
+            is_landmark(&self.kinds[kind], &above).then_some(above)
         });
         let Some(anchor) = anchor.or_else(|| self.survey.crawlable_workspace(&folder)) else {
             return folder;
@@ -270,4 +246,14 @@ impl Router {
         let is_own = self.kinds[kind].iter().any(|it| !it.built_in || it.is_manifest(file));
         !is_own && (self.survey.config.is_manifest(file) || file.ends_with(PROJECT_FILE))
     }
+}
+
+/// Whether files below this folder may be routed otherwise than those beside it.
+fn is_landmark(specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
+    let listing = list(folder);
+    specs.iter().any(|spec| {
+        let projects = Language::of_checker(spec).projects;
+        spec.manifests.found_in(folder, &listing)
+            || listing.iter().any(|name| projects.is_landmark(name))
+    })
 }

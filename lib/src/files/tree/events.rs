@@ -4,8 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use lsphook_model::path::AbsPath;
 
-use super::Tree;
-use crate::checkers::lsp::DiskEvent;
+use super::{Index, Tree};
+
+/// Numbered as in the protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiskEvent {
+    Created = 1,
+    Changed = 2,
+    Deleted = 3,
+}
 
 pub struct Event {
     pub file: AbsPath,
@@ -14,7 +21,7 @@ pub struct Event {
     pub folder: Option<AbsPath>,
 }
 
-impl Tree {
+impl<I: Index> Tree<I> {
     pub fn take_events(&mut self) -> Vec<Event> {
         let touched = std::mem::take(&mut self.touched);
         let created = touched.iter().filter(|(_, event)| *event == DiskEvent::Created);

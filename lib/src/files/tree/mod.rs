@@ -1,4 +1,4 @@
-//! The workspace's source files as last seen, and how the disk differs.
+//! The workspace's files as last seen, and how the disk differs.
 //!
 //! After [`Tree::refresh`], the tree holds every write that finished before the call. Differences
 //! pile up as unsettled until someone who can tell whose they are takes them.
@@ -11,23 +11,30 @@ mod walk;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-pub use events::Event;
+pub use events::{DiskEvent, Event};
+use lsphook_decisions::input::Difference;
 use lsphook_model::path::AbsPath;
+use lsphook_model::version::Version;
 pub use rules::is_foreign_folder;
-pub use store::{Content, Reader, Store, Version};
+pub use store::{Content, Reader, Store};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::checkers::lsp::DiskEvent;
 use crate::config::Config;
 use crate::files::text;
 use crate::files::text::Unreadable;
 use crate::files::workspace::{Workspace, is_work_tree};
-use crate::languages::impact::{Family, Graph};
 use crate::platform::Stamp;
 
-pub struct Tree {
+/// Reads each text that the tree does.
+pub trait Index: Default {
+    /// Whether it wants a file that is neither source nor manifest.
+    fn wants(path: &AbsPath) -> bool;
+    fn learn(&mut self, path: &AbsPath, text: &str);
+}
+
+pub struct Tree<I> {
     root: AbsPath,
     config: Arc<Config>,
     crawls: bool,
@@ -36,12 +43,15 @@ pub struct Tree {
     /// Files that a tool named, in folders that are not followed.
     strays: BTreeSet<AbsPath>,
     pub store: Store,
-    pub imports: Graph,
+    pub index: I,
     crawl: Option<Crawl>,
     unsettled: BTreeMap<AbsPath, Content>,
     touched: Vec<(AbsPath, DiskEvent)>,
-    /// The store's length when nothing was unsettled.
-    settled_length: u64,
+    /// Those of them that earlier refreshes had missed.
+    missed: BTreeSet<AbsPath>,
+    backdated: BTreeSet<AbsPath>,
+    /// The files that the last settling of any deletions found deleted.
+    gone: BTreeSet<AbsPath>,
     last_walk: Duration,
 }
 
@@ -61,21 +71,26 @@ pub struct Entry {
     pub ignored: bool,
     /// No change to it has been seen.
     pub pristine: bool,
+    /// Its bytes are not UTF-8, which is all that some servers can read.
+    pub is_recoded: bool,
 }
 
 impl Entry {
-    pub fn is_empty(&self) -> bool {
-        self.stamp.size == 0
+    /// On the scale of a [`Stamp`].
+    pub fn changed_ns(&self) -> i64 {
+        self.stamp.changed_ns
     }
 }
 
-pub struct Difference {
-    pub path: AbsPath,
-    pub old: Content,
-    pub new: Content,
+/// The files as they were when the tree was last settled.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub files: BTreeMap<AbsPath, Content>,
+    pub store: Reader,
+    pub taken: SystemTime,
 }
 
-impl Tree {
+impl<I: Index> Tree<I> {
     pub fn new(
         workspace: &Workspace,
         config: Arc<Config>,
@@ -101,9 +116,11 @@ impl Tree {
             files: BTreeMap::new(),
             folders,
             strays: BTreeSet::new(),
-            settled_length: store.length,
+            missed: BTreeSet::new(),
+            backdated: BTreeSet::new(),
+            gone: BTreeSet::new(),
             store,
-            imports: Graph::default(),
+            index: I::default(),
             crawl: Some(Crawl { files: Vec::new(), started_ns: Stamp::now_ns(), previous }),
             unsettled: BTreeMap::new(),
             touched: Vec::new(),
@@ -159,8 +176,36 @@ impl Tree {
         stored.or_else(|| Some(text::read(path).ok()?.as_str().to_owned()))
     }
 
-    pub fn follows(&self, path: &AbsPath) -> bool {
-        self.config.is_source(path) || self.config.is_manifest(path) || Family::of(path).is_some()
+    /// Whether the file's text is kept. Of any other, only that it has changed is known.
+    pub fn keeps(&self, path: &AbsPath) -> bool {
+        self.config.is_source(path) || self.config.is_manifest(path) || I::wants(path)
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
+    /// Whether the policy lets anything be said of the file.
+    pub fn covers(&self, path: &AbsPath) -> bool {
+        self.config.policy.covers(path.relative_to(&self.root))
+    }
+
+    /// The file's other names, through links within the workspace.
+    pub fn aliases(&self, path: &AbsPath) -> impl Iterator<Item = AbsPath> {
+        self.folders
+            .links
+            .iter()
+            .filter_map(move |(link, target)| Some(link.join(path.strip_prefix(target).ok()?)))
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let followed = self.files.iter().filter(|(path, entry)| {
+            !entry.ignored || !entry.pristine || self.unsettled.contains_key(*path)
+        });
+        let mut files: BTreeMap<_, _> =
+            followed.map(|(path, entry)| (path.clone(), entry.content)).collect();
+        files.extend(self.unsettled.iter().map(|(path, content)| (path.clone(), *content)));
+        Snapshot { files, store: self.store.reader.clone(), taken: SystemTime::now() }
     }
 
     /// Takes the file to have just changed from `old`, which the tree came too late to see.
@@ -171,12 +216,18 @@ impl Tree {
             None => Content::ABSENT,
         };
         self.unsettled.insert(path.clone(), content);
+        self.backdated.insert(path.clone());
+        self.touched.push((path.clone(), DiskEvent::Changed));
     }
 
     /// Stores a text that no file has now.
     pub fn keep(&mut self, text: &str) -> Version {
         // Under the name of a folder, so that it is no file's last record.
         self.store.put(&self.root, 0, Some(text)).version
+    }
+
+    pub fn has_seen_go(&self, path: &AbsPath) -> bool {
+        self.gone.contains(path)
     }
 
     pub fn old_version(&self, path: &AbsPath) -> Option<Version> {
@@ -188,33 +239,31 @@ impl Tree {
         self.unsettled.remove(path);
     }
 
-    pub fn unsettled(&self) -> impl Iterator<Item = &AbsPath> {
-        self.unsettled.keys()
-    }
-
     pub fn settle(&mut self) -> Vec<Difference> {
         let mut differences = Vec::new();
         for (path, old) in std::mem::take(&mut self.unsettled) {
             let entry = self.files.get_mut(&path);
             let new = entry.as_ref().map_or(Content::ABSENT, |entry| entry.content);
+            let age = |entry: &&mut Entry| {
+                Duration::from_nanos((Stamp::now_ns() - entry.stamp.changed_ns).max(0) as u64)
+            };
+            let missed_for = entry.as_ref().filter(|_| self.missed.remove(&path)).map(age);
             entry.into_iter().for_each(|entry| entry.pristine = false);
-            if old.hash != new.hash {
-                differences.push(Difference { path, old, new });
-            }
+            let old = if old.hash == new.hash { new.version } else { old.version };
+            let is_backdated = self.backdated.remove(&path);
+            differences.push(Difference { path, old, new: new.version, missed_for, is_backdated });
         }
-        self.settled_length = self.store.length;
+        let mut gone = differences.iter().filter(|it| it.new == Version::Absent).peekable();
+        if gone.peek().is_some() {
+            self.gone = gone.map(|it| it.path.clone()).collect();
+        }
         differences
-    }
-
-    /// How much of the store a later broker may load, and still find every unsettled change.
-    pub fn settled_length(&self) -> u64 {
-        if self.unsettled.is_empty() { self.store.length } else { self.settled_length }
     }
 
     /// Whether old versions take up most of a large store.
     pub fn is_wasteful(&self) -> bool {
         let size = |entry: &Entry| match entry.content.version {
-            Version::Stored(blob) => blob.bytes() + 256,
+            Version::Stored(blob) => u64::from(blob.length) + 256,
             _ => 256,
         };
         self.store.length > 64 << 20

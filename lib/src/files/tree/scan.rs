@@ -9,11 +9,10 @@ use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Content, Entry, Tree, Version};
-use crate::checkers::lsp::DiskEvent;
+use super::{Content, DiskEvent, Entry, Index, Tree, Version};
 use crate::config::Config;
 use crate::files::text;
-use crate::files::text::Unreadable;
+use crate::files::text::{FileEncoding, Unreadable};
 use crate::platform::Stamp;
 
 /// A stamp this close to the time of reading proves nothing: a later write may get the same one.
@@ -29,7 +28,7 @@ enum Sighting {
     Discovered,
 }
 
-impl Tree {
+impl<I: Index> Tree<I> {
     /// Goes on with the first reading for about this long.
     pub fn crawl(&mut self, time: Duration) {
         let until = Instant::now() + time;
@@ -43,7 +42,7 @@ impl Tree {
                 let left: Vec<_> = left.map(|(path, content)| (path.clone(), *content)).collect();
                 for (path, content) in left {
                     self.name(&path);
-                    if !self.files.contains_key(&path) && self.follows(&path) && path != self.root {
+                    if !self.files.contains_key(&path) && path != self.root {
                         self.store.put_deleted(&path);
                         self.unsettled.insert(path, content);
                     }
@@ -55,7 +54,7 @@ impl Tree {
 
     /// Follows a file that a tool names, ignored or not, and keeps its text whatever the limit.
     pub fn name(&mut self, path: &AbsPath) {
-        if !self.follows(path) {
+        if !self.keeps(path) && !self.files.contains_key(path) {
             return;
         }
         let is_stray = self.folders.is_ignored(path, false).is_none();
@@ -104,6 +103,36 @@ impl Tree {
         }
     }
 
+    /// Trusts no watcher, which hears nothing of a write from the other side of a mount.
+    pub fn sweep(&mut self) {
+        let is_changed = |(path, entry): &(&AbsPath, &Entry)| {
+            !entry.ignored && self.keeps(path) && Stamp::at(path) != Some(entry.stamp)
+        };
+        let changed: Vec<_> =
+            self.files.iter().filter(is_changed).map(|(path, _)| path.clone()).collect();
+        let known: BTreeSet<_> = self.unsettled.keys().cloned().collect();
+        changed.iter().for_each(|file| self.examine(file, Sighting::Created, false));
+        for child in self.folders.unheard_children() {
+            match child.is_dir() {
+                true => self.walk(&child, Sighting::Created),
+                false => self.examine(&child, Sighting::Created, false),
+            }
+        }
+        self.missed.extend(self.unsettled.keys().filter(|path| !known.contains(*path)).cloned());
+    }
+
+    /// Git follows these although its rules say to ignore them.
+    pub fn track(&mut self, tracked: BTreeSet<AbsPath>) {
+        let added = Vec::from_iter(tracked.difference(&self.folders.tracked).cloned());
+        self.folders.tracked = tracked;
+        for file in added.iter().filter(|_| self.is_ready()).collect::<Vec<_>>() {
+            match file.ancestors().find(|it| self.folders.is_ignored(it, false).is_some()) {
+                Some(unlisted) if unlisted != *file => self.walk(&unlisted, Sighting::Discovered),
+                _ => self.examine(file, Sighting::Discovered, false),
+            }
+        }
+    }
+
     /// Asks the disk itself about these files. The watcher hears of a write only as it returns, and
     /// a reader can see the file emptied well before that.
     pub fn verify<'a>(&mut self, files: impl Iterator<Item = &'a AbsPath>) {
@@ -114,19 +143,15 @@ impl Tree {
         }
     }
 
-    /// More or fewer kinds of file may be followed from now on.
+    /// The texts of more or fewer kinds of file may be kept from now on.
     pub fn reconfigure(&mut self, config: Arc<Config>) {
         let before = std::mem::replace(&mut self.config, config);
         if self.crawls && self.is_ready() {
-            self.folders.revisit(&self.root.clone());
-            while let Some(files) = self.folders.list_next(self.files.len()) {
-                for file in
-                    files.iter().filter(|file| !before.is_source(file) && !before.is_manifest(file))
-                {
-                    self.examine(file, Sighting::Discovered, false);
-                }
-            }
-            self.walk(&self.root.clone(), Sighting::Created);
+            self.refresh(true);
+            self.files.retain(|file, _| {
+                before.is_source(file) || before.is_manifest(file) || !self.config.is_source(file)
+            });
+            self.walk(&self.root.clone(), Sighting::Discovered);
         }
     }
 
@@ -155,21 +180,22 @@ impl Tree {
 
     /// `stirred`: the file is known to have been written, whatever its stamp says.
     fn examine(&mut self, path: &AbsPath, sighting: Sighting, stirred: bool) {
-        if !self.follows(path) {
+        let ignored =
+            self.folders.is_ignored(path, false).unwrap_or(self.crawls && self.is_ready());
+        if ignored && !self.keeps(path) && !self.files.contains_key(path) {
             return;
         }
-        let Some(metadata) = fs::symlink_metadata(path).ok().filter(|metadata| metadata.is_file())
-        else {
+        let metadata = fs::symlink_metadata(path).ok();
+        self.folders
+            .note_link(path, !ignored && metadata.as_ref().is_some_and(|it| it.is_symlink()));
+        let Some(metadata) = metadata.filter(|metadata| metadata.is_file()) else {
             if let Some(entry) = self.files.remove(path) {
                 self.store.put_deleted(path);
                 self.note(path, entry.content, DiskEvent::Deleted);
             }
             return;
         };
-        let (stamp, ignored) = (
-            Stamp::of(&metadata),
-            self.folders.is_ignored(path, false).unwrap_or(self.crawls && self.is_ready()),
-        );
+        let stamp = Stamp::of(&metadata);
         let known = self.files.get_mut(path).map(|entry| {
             entry.ignored = ignored;
             (entry.stamp, entry.recent, entry.content, entry.pristine)
@@ -182,11 +208,13 @@ impl Tree {
             .filter(|_| known.is_none())
             .map(|previous| previous.remove(path).unwrap_or(Content::ABSENT));
         let old = known.map(|(_, _, content, _)| content).or(previous);
-        let (content, unreadable) = self.read(path, stamp, old, ignored);
+        let (content, unreadable, is_recoded) = self.read(path, stamp, old, ignored);
         let recent = stamp.is_within(CLOCK_TICK);
         let pristine = known.map_or(previous.is_none(), |(.., pristine)| pristine);
-        self.files
-            .insert(path.clone(), Entry { stamp, recent, content, unreadable, ignored, pristine });
+        self.files.insert(
+            path.clone(),
+            Entry { stamp, recent, content, unreadable, ignored, pristine, is_recoded },
+        );
         let rewritten = known.is_some_and(|(old, ..)| old != stamp);
         let written_since_start =
             self.crawl.as_ref().is_some_and(|crawl| stamp.changed_ns > crawl.started_ns);
@@ -210,26 +238,26 @@ impl Tree {
         stamp: Stamp,
         old: Option<Content>,
         ignored: bool,
-    ) -> (Content, Option<Unreadable>) {
+    ) -> (Content, Option<Unreadable>, bool) {
         // Ignored files are many, and only the fact that they changed is needed.
-        let text = (!ignored
-            || stamp.size < 64 << 10
+        let text = ((self.keeps(path) && (!ignored || stamp.size < 64 << 10))
             || old.is_some_and(|old| matches!(old.version, Version::Stored(_))))
-        .then(|| text::read(path));
+        .then(|| text::decode(&text::read_bytes(path)?));
+        let is_recoded = matches!(text, Some(Ok((_, encoding))) if encoding != FileEncoding::Utf8);
         let (text, unreadable) = match text {
-            Some(Ok(text)) => (Some(text), None),
+            Some(Ok((text, _))) => (Some(text), None),
             Some(Err(reason)) => (None, Some(reason)),
             None => (None, None),
         };
         let text = text.as_ref().map(|text| text.as_str());
         let hash =
             text.map_or(stamp.changed_ns as u64 ^ stamp.size, |text| xxh3_64(text.as_bytes()));
-        text.into_iter().for_each(|text| self.imports.learn(path, text));
+        text.into_iter().for_each(|text| self.index.learn(path, text));
         let has_room = self.is_ready() || self.store.length < limits::SNAPSHOT_BYTES;
         let content = old
             .filter(|old| old.hash == hash)
             .unwrap_or_else(|| self.store.put(path, hash, text.filter(|_| has_room)));
-        (content, unreadable)
+        (content, unreadable, is_recoded)
     }
 
     fn note(&mut self, path: &AbsPath, old: Content, event: DiskEvent) {

@@ -8,36 +8,18 @@ use std::sync::Arc;
 
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
-use serde::{Deserialize, Serialize};
+use lsphook_model::version::{Blob, Version};
 
+use crate::files::workspace::Workspace;
 use crate::platform;
+
+const FILE_NAME: &str = "texts";
 
 /// The path's length, the text's length and the hash.
 const HEADER_BYTES: usize = 16;
 /// In place of a text's length.
 const DELETED: u32 = u32::MAX;
 const NOT_KEPT: u32 = u32::MAX - 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blob {
-    offset: u64,
-    length: u32,
-}
-
-impl Blob {
-    pub fn bytes(self) -> u64 {
-        self.length.into()
-    }
-}
-
-/// What a file held at some time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Version {
-    Absent,
-    Stored(Blob),
-    /// It was there, but its text is not known.
-    Unknown,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Content {
@@ -70,13 +52,24 @@ pub struct Store {
 }
 
 impl Store {
+    /// The workspace's own, as an earlier broker left it.
+    pub fn open(workspace: &Workspace) -> io::Result<Self> {
+        platform::private_file().read(true).open(workspace.dir.join(FILE_NAME)).map(Self::new)
+    }
+
+    /// An empty one in its place.
+    pub fn create(workspace: &Workspace) -> io::Result<Self> {
+        let _ = std::fs::remove_file(workspace.dir.join(FILE_NAME));
+        Self::open(workspace)
+    }
+
     pub fn new(file: File) -> Self {
         Self { reader: Reader(Arc::new(file)), length: 0 }
     }
 
-    /// The files as the first `length` bytes describe them. Later records are dropped.
-    pub fn load(&mut self, length: u64) -> io::Result<HashMap<AbsPath, Content>> {
-        let mut files = HashMap::new();
+    /// The files as the first `settled` bytes describe them. The texts up to `length` are kept.
+    pub fn load(&mut self, settled: u64, length: u64) -> io::Result<HashMap<AbsPath, Content>> {
+        let (mut files, mut later) = (HashMap::new(), HashMap::new());
         if self.reader.0.metadata()?.len() < length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
@@ -91,6 +84,9 @@ impl Store {
             input.read_exact(&mut path)?;
             offset += (HEADER_BYTES + path.len()) as u64;
             let path = AbsPath::new(platform::os_string(path)).ok_or(io::ErrorKind::InvalidData)?;
+            if offset > settled {
+                later.entry(path.clone()).or_insert(files.get(&path).copied());
+            }
             match length {
                 DELETED => files.remove(&path),
                 NOT_KEPT => files.insert(path, Content { hash, version: Version::Unknown }),
@@ -103,6 +99,20 @@ impl Store {
             };
         }
         self.length = length;
+        for (path, content) in later {
+            match content {
+                Some(Content { hash, version }) => {
+                    files.insert(
+                        path.clone(),
+                        self.put(&path, hash, self.reader.string(version).as_deref()),
+                    );
+                }
+                None => {
+                    self.put_deleted(&path);
+                    files.remove(&path);
+                }
+            }
+        }
         Ok(files)
     }
 

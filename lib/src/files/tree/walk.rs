@@ -1,6 +1,6 @@
 //! Finds the paths that may have changed: from the watcher, or else by listing every folder.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::fs;
 use std::io::ErrorKind;
 
@@ -9,7 +9,7 @@ use lsphook_model::path::AbsPath;
 
 use super::rules::{self, RULE_FILES, Rules};
 use crate::files::workspace::is_work_tree;
-use crate::platform::{WatchId, Watcher};
+use crate::platform::{Stamp, WatchId, Watcher};
 
 pub struct Folders {
     root: AbsPath,
@@ -19,6 +19,13 @@ pub struct Folders {
     ignored_count: usize,
     watcher: Option<Watcher>,
     watched: HashMap<WatchId, AbsPath>,
+    /// The watches of folders that are being listed anew. Most will be taken up again, and ending
+    /// them all would flood the watcher with word of that.
+    released: HashSet<WatchId>,
+    /// Files that are not ignored, whatever the rules say.
+    pub tracked: BTreeSet<AbsPath>,
+    /// Each link that leads to another place in the workspace.
+    pub links: BTreeMap<AbsPath, AbsPath>,
     /// Ignored folders wait at the back.
     queue: VecDeque<AbsPath>,
     /// Why some of the workspace is not followed.
@@ -31,6 +38,7 @@ struct Folder {
     rules: Rules,
     ignored: bool,
     watch: Option<WatchId>,
+    stamp: Option<Stamp>,
 }
 
 /// What the watcher has seen.
@@ -51,6 +59,9 @@ impl Folders {
             ignored_count: 0,
             watcher: watch.then(Watcher::new).flatten(),
             watched: HashMap::new(),
+            released: HashSet::new(),
+            tracked: BTreeSet::new(),
+            links: BTreeMap::new(),
             queue: VecDeque::new(),
             gap: None,
             nested: BTreeSet::new(),
@@ -68,7 +79,37 @@ impl Folders {
     /// `None` for a path in a folder that is not followed.
     pub fn is_ignored(&self, path: &AbsPath, is_folder: bool) -> Option<bool> {
         let parent = self.known.get(std::path::Path::parent(path)?)?;
-        Some(parent.ignored || parent.rules.ignores(path, is_folder))
+        Some(
+            (parent.ignored || parent.rules.ignores(path, is_folder))
+                && !self.tracked.contains(path),
+        )
+    }
+
+    pub fn note_link(&mut self, path: &AbsPath, is_link: bool) {
+        match is_link.then(|| path.canonical()).filter(|target| target.starts_with(&self.root)) {
+            Some(target) => self.links.insert(path.clone(), target),
+            None => self.links.remove(path),
+        };
+    }
+
+    /// The files, and the folders that are not followed, in each folder that has changed since it
+    /// was last listed.
+    pub fn unheard_children(&mut self) -> Vec<AbsPath> {
+        let mut children = Vec::new();
+        for (path, folder) in self.known.iter_mut().filter(|(_, folder)| !folder.ignored) {
+            let stamp = Stamp::at(path);
+            if std::mem::replace(&mut folder.stamp, stamp) != stamp {
+                children.extend(
+                    fs::read_dir(path)
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .map(|it| path.join(it.file_name())),
+                );
+            }
+        }
+        children.retain(|child| !self.known.contains_key(child));
+        children
     }
 
     /// `None` when the watcher cannot tell, and everything must be listed.
@@ -95,11 +136,9 @@ impl Folders {
             let Some(old) = self.known.remove(&path) else { continue };
             self.ignored_count -= usize::from(old.ignored);
             // A folder that was moved keeps its watch, which may be serving the new name by now.
-            if let Some((id, watcher)) = old.watch.zip(self.watcher.as_ref())
-                && self.watched.get(&id) == Some(&path)
-            {
+            if let Some(id) = old.watch.filter(|id| self.watched.get(id) == Some(&path)) {
                 self.watched.remove(&id);
-                watcher.remove(id);
+                self.released.insert(id);
             }
         }
         self.queue.push_front(folder.clone());
@@ -107,7 +146,11 @@ impl Folders {
 
     /// Lists one queued folder and gives its files. `None` when the queue is empty.
     pub fn list_next(&mut self, files_known: usize) -> Option<Vec<AbsPath>> {
-        let path = self.queue.pop_front()?;
+        let Some(path) = self.queue.pop_front() else {
+            let unused = self.released.drain().filter(|id| !self.watched.contains_key(id));
+            unused.for_each(|id| self.watcher.iter().for_each(|watcher| watcher.remove(id)));
+            return None;
+        };
         Some(self.list(path, files_known).unwrap_or_default())
     }
 
@@ -120,7 +163,9 @@ impl Folders {
         {
             return None;
         }
-        if ignored && self.ignored_count >= limits::IGNORED_FOLDERS {
+        let holds_tracked =
+            || self.tracked.range(path.clone()..).next().is_some_and(|it| it.starts_with(&path));
+        if ignored && self.ignored_count >= limits::IGNORED_FOLDERS && !holds_tracked() {
             return None;
         }
         if files_known + self.known.len() >= limits::TREE_ENTRIES {
@@ -133,7 +178,7 @@ impl Folders {
             return None;
         }
         // Watched before it is listed, so that no file can slip in between.
-        let watch = self.watch(&path);
+        let (watch, stamp) = (self.watch(&path), Stamp::at(&path));
         let entries = fs::read_dir(&path).ok()?.flatten().take(limits::TREE_ENTRIES);
         let entries: Vec<_> = entries
             .filter_map(|entry| Some((entry.file_name(), entry.file_type().ok()?)))
@@ -155,7 +200,7 @@ impl Folders {
         let mut files = Vec::new();
         for (name, kind) in entries {
             let child = path.join(name);
-            if kind.is_file() {
+            if kind.is_file() || kind.is_symlink() {
                 files.push(child);
             } else if kind.is_dir() && (ignored || rules.ignores(&child, true)) {
                 self.queue.push_back(child);
@@ -165,7 +210,7 @@ impl Folders {
         }
         self.ignored_count += usize::from(ignored);
         self.watched.extend(watch.map(|id| (id, path.clone())));
-        self.known.insert(path, Folder { rules, ignored, watch });
+        self.known.insert(path, Folder { rules, ignored, watch, stamp });
         Some(files)
     }
 

@@ -1,45 +1,57 @@
 //! Writes a plan: all of it or none. It runs in the command's own process, never in the broker.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use lsphook_model::path::AbsPath;
+use serde::{Deserialize, Serialize};
 
 use super::plan::{Plan, Step, fingerprint};
-use crate::platform::write_atomically;
+use crate::platform::{self, Ownership};
 
-/// How to take back one action.
-enum Undo {
-    Restore(AbsPath, Vec<u8>),
-    MoveBack { now: PathBuf, before: PathBuf },
-    RemoveFile(AbsPath),
-    RemoveFolder(AbsPath),
+/// What some paths hold. `None` is no file.
+pub(super) type State = BTreeMap<AbsPath, Option<File>>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct File {
+    pub bytes: Vec<u8>,
+    /// `None` for a new one.
+    ownership: Option<Ownership>,
 }
 
 impl Plan {
-    /// Refuses unless every file is inside `workspace` and still as the plan found it.
+    /// Refuses unless every file is inside `workspace` and still as the plan found it. To survive a
+    /// kill, and to be undone, it must go through a [`super::Journal`].
     pub fn commit(&self, workspace: &AbsPath) -> Result<()> {
-        let shown = |path: &AbsPath| path.relative_to(workspace).display().to_string();
-        for step in &self.steps {
-            self.verify(step, workspace, shown).context("nothing was changed")?;
-        }
-        let mut journal = Vec::new();
-        let Err(error) = self.write(&mut journal, shown) else { return Ok(()) };
-        let stuck: Vec<_> = journal.into_iter().rev().filter_map(|undo| undo.run().err()).collect();
-        Err(match stuck.first() {
-            None => error.context("nothing was changed"),
-            Some(first) => error
-                .context(format!("{} changes could not be taken back ({first:#})", stuck.len())),
-        })
+        let (before, after) = self.states(workspace)?;
+        replace(&before, &after, workspace)
     }
 
-    fn verify(
-        &self,
-        step: &Step,
-        workspace: &AbsPath,
-        shown: impl Fn(&AbsPath) -> String,
-    ) -> Result<()> {
+    /// Its files as they are, and as they will be.
+    pub(super) fn states(&self, workspace: &AbsPath) -> Result<(State, State)> {
+        let (mut before, mut after) = (State::new(), State::new());
+        for step in &self.steps {
+            self.verify(step, workspace).context("nothing was changed")?;
+            for path in step.paths() {
+                before.insert(path.clone(), read(path)?);
+                after.entry(path.clone()).or_default();
+            }
+        }
+        for (step, path) in self.steps.iter().filter_map(|step| Some((step, step.to.as_ref()?))) {
+            let old = step.origin().and_then(|origin| before[origin].clone());
+            let File { bytes, ownership } =
+                old.unwrap_or(File { bytes: Vec::new(), ownership: None });
+            after.insert(
+                path.clone(),
+                Some(File { bytes: step.content.clone().unwrap_or(bytes), ownership }),
+            );
+        }
+        Ok((before, after))
+    }
+
+    fn verify(&self, step: &Step, workspace: &AbsPath) -> Result<()> {
+        let shown = |path: &AbsPath| path.relative_to(workspace).display().to_string();
         for path in step.paths() {
             ensure!(path.canonical().starts_with(workspace), "{path} lies outside the workspace");
         }
@@ -48,82 +60,88 @@ impl Plan {
             let is_locked = step.content.is_some() && fs::metadata(path)?.permissions().readonly();
             ensure!(!is_locked, "{} is read-only", shown(path));
         }
-        let is_vacated = |path: &&AbsPath| self.steps.iter().any(|it| it.origin() == Some(path));
-        if let Some(path) = step.to.as_ref().filter(|path| !step.stays() && !is_vacated(path)) {
-            ensure!(path.symlink_metadata().is_err(), "{} exists already", shown(path));
+        let is_vacated = |path: &AbsPath| self.steps.iter().any(|it| it.origin() == Some(path));
+        if let Some(path) =
+            step.to.as_ref().filter(|path| !step.stays() && path.symlink_metadata().is_ok())
+        {
+            ensure!(is_vacated(path), "{} exists already", shown(path));
         }
         Ok(())
     }
+}
 
-    fn write(&self, journal: &mut Vec<Undo>, shown: impl Fn(&AbsPath) -> String) -> Result<()> {
-        // Files that move or go step aside first, so that others can take their places.
-        let mut parked = Vec::new();
-        for step in &self.steps {
-            let leaving = step.origin().filter(|_| !step.stays());
-            let aside = leaving
-                .map(|it| park(it, journal).with_context(|| format!("cannot move {}", shown(it))));
-            parked.push(aside.transpose()?);
-        }
-        for (step, aside) in self.steps.iter().zip(&mut parked) {
-            if let Some(path) = &step.to {
-                let placed = place(step, path, aside.take(), journal);
-                placed.with_context(|| format!("cannot write {}", shown(path)))?;
+pub(super) fn read(path: &AbsPath) -> Result<Option<File>> {
+    let Some(metadata) = path.symlink_metadata().ok().filter(|it| it.is_file()) else {
+        return Ok(None);
+    };
+    let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
+    Ok(Some(File { bytes, ownership: Some(Ownership::of(&metadata)) }))
+}
+
+/// All that needs room on the disk is written beside its place before any file is touched.
+pub(super) fn replace(before: &State, after: &State, workspace: &AbsPath) -> Result<()> {
+    let _held = platform::hold_signals();
+    let outcome = match stage(after, workspace) {
+        Err(error) => Err(error.context("nothing was changed")),
+        Ok(()) => swap(after, workspace).map_err(|error| {
+            let differs = |(path, old): &(&AbsPath, &Option<File>)| !holds(path, old);
+            let changed = before
+                .iter()
+                .filter(differs)
+                .map(|(path, old)| (path.clone(), old.clone()))
+                .collect();
+            match stage(&changed, workspace).and_then(|()| swap(&changed, workspace)) {
+                Ok(()) => error.context("nothing was changed"),
+                Err(stuck) => {
+                    error.context(format!("the change could not be taken back ({stuck:#})"))
+                }
             }
-        }
-        parked.into_iter().flatten().for_each(|deleted| drop(fs::remove_file(deleted)));
-        for origin in self.steps.iter().filter(|step| !step.stays()).filter_map(Step::origin) {
-            // Only an empty folder can be removed, and the shell may be standing in one.
-            let is_in_use =
-                |folder: &AbsPath| AbsPath::current_dir().is_ok_and(|cwd| cwd == *folder);
-            origin.ancestors().skip(1).find(|it| is_in_use(it) || fs::remove_dir(it).is_err());
-        }
-        Ok(())
-    }
+        }),
+    };
+    tidy(before, after);
+    outcome
 }
 
-fn park(path: &AbsPath, journal: &mut Vec<Undo>) -> Result<PathBuf> {
-    let folder = path.parent().context("it has no folder")?;
-    let aside = tempfile::Builder::new().prefix(".lsphook-").tempfile_in(&folder)?.into_temp_path();
-    fs::rename(path, &aside)?;
-    let aside = aside.keep()?;
-    journal.push(Undo::MoveBack { now: aside.clone(), before: path.to_path_buf() });
-    Ok(aside)
+pub(super) fn holds(path: &AbsPath, file: &Option<File>) -> bool {
+    read(path).is_ok_and(|now| now.map(|it| it.bytes).as_ref() == file.as_ref().map(|it| &it.bytes))
 }
 
-fn place(
-    step: &Step,
-    path: &AbsPath,
-    aside: Option<PathBuf>,
-    journal: &mut Vec<Undo>,
-) -> Result<()> {
-    let missing: Vec<_> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
-    for folder in missing.into_iter().rev() {
-        fs::create_dir(&folder)?;
-        journal.push(Undo::RemoveFolder(folder));
-    }
-    if let Some(aside) = aside {
-        fs::rename(&aside, path)?;
-        journal.push(Undo::MoveBack { now: path.to_path_buf(), before: aside });
-    }
-    if let Some(content) = &step.content {
-        let undo = match step.from {
-            Some(_) => Undo::Restore(path.clone(), fs::read(path)?),
-            None => Undo::RemoveFile(path.clone()),
-        };
-        write_atomically(path, content)?;
-        journal.push(undo);
+fn stage(state: &State, workspace: &AbsPath) -> Result<()> {
+    for (path, file) in state.iter().filter_map(|(path, file)| Some((path, file.as_ref()?))) {
+        let _ = fs::remove_file(staged(path));
+        let written = fs::create_dir_all(path.join(".."))
+            .and_then(|()| platform::create(&staged(path), &file.bytes, file.ownership));
+        written
+            .with_context(|| format!("cannot write {}", path.relative_to(workspace).display()))?;
     }
     Ok(())
 }
 
-impl Undo {
-    fn run(self) -> Result<()> {
-        let (done, path) = match self {
-            Self::Restore(path, bytes) => (write_atomically(&path, &bytes), path.to_path_buf()),
-            Self::MoveBack { now, before } => (fs::rename(&now, before), now),
-            Self::RemoveFile(path) => (fs::remove_file(&path), path.to_path_buf()),
-            Self::RemoveFolder(path) => (fs::remove_dir(&path), path.to_path_buf()),
-        };
-        done.with_context(|| path.display().to_string())
+fn swap(state: &State, workspace: &AbsPath) -> Result<()> {
+    let mut files = Vec::from_iter(state);
+    files.sort_by_key(|(_, file)| file.is_some());
+    for (path, file) in files.into_iter().filter(|(path, file)| file.is_some() || path.exists()) {
+        let done =
+            if file.is_some() { fs::rename(staged(path), path) } else { fs::remove_file(path) };
+        done.with_context(|| format!("cannot write {}", path.relative_to(workspace).display()))?;
     }
+    Ok(())
+}
+
+/// Removes what was staged in vain, and the folders that the change has emptied or made in vain.
+pub(super) fn tidy(before: &State, after: &State) {
+    before.keys().for_each(|path| _ = fs::remove_file(staged(path)));
+    // Only an empty folder can be removed, and the shell may be standing in one.
+    let cwd = AbsPath::current_dir().ok();
+    for path in after.keys().filter(|path| !path.exists()) {
+        path.ancestors()
+            .skip(1)
+            .find(|it| Some(it) == cwd.as_ref() || (it.exists() && fs::remove_dir(it).is_err()));
+    }
+}
+
+/// The same for each run, so that what a killed one left can be found.
+fn staged(path: &AbsPath) -> AbsPath {
+    let hash = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
+    path.join(format!("../.lsphook-{hash:016x}"))
 }

@@ -121,10 +121,6 @@ impl<'a> Draft<'a> {
         })
     }
 
-    pub fn moves(&self, origin: &AbsPath) -> bool {
-        !self.exists(origin)
-    }
-
     pub fn moves_files(&self) -> bool {
         self.files.iter().any(|(path, file)| file.origin.as_ref() != Some(path))
     }
@@ -172,6 +168,7 @@ impl<'a> Draft<'a> {
         let Some(base) = &file.base else { return Ok(step) };
         let after = Text::new(apply(base.as_str(), &file.edits)?);
         if after != before || file.origin.is_none() {
+            ensure!(!needs_guess(&before, &after, encoding), "{GUESSED}");
             let bytes = encoding.encode(after.as_str());
             step.content = Some(bytes.context("its encoding lacks a character of the new text")?);
             (step.hunks, step.edits) = (hunks(&before, &after), file.settled + file.edits.len());
@@ -227,7 +224,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The file itself, or the files in the folder.
-    fn within(&self, spelled: &AbsPath) -> Result<BTreeSet<AbsPath>> {
+    pub fn within(&self, spelled: &AbsPath) -> Result<BTreeSet<AbsPath>> {
         let is_link = |path: &AbsPath| {
             ensure!(!path.is_symlink(), "{} is a symbolic link", self.inquiry.shown(path));
             Ok(())
@@ -249,4 +246,22 @@ impl<'a> Draft<'a> {
         }
         Ok(found)
     }
+}
+
+pub const GUESSED: &str = "it is not UTF-8, and its encoding can only be guessed, so no text but ASCII is written; convert it to UTF-8 first";
+
+/// Whether the new text has characters beyond ASCII, whose bytes in this file are not known.
+fn needs_guess(before: &Text, after: &Text, encoding: FileEncoding) -> bool {
+    let declares_other = |line: &str| {
+        let name = line
+            .strip_prefix('#')
+            .and_then(|it| it.split_once("coding:").or(it.split_once("coding=")));
+        name.is_some_and(|(_, name)| !name.trim().to_lowercase().starts_with("utf"))
+    };
+    let is_unknown = encoding == FileEncoding::Legacy
+        || (before.as_str().is_ascii() && before.lines().take(2).any(declares_other));
+    let runs = |text: &'_ Text| {
+        HashSet::<_>::from_iter(text.as_str().split(|it: char| it.is_ascii()).map(str::to_owned))
+    };
+    is_unknown && runs(after).difference(&runs(before)).any(|run| !run.is_empty())
 }

@@ -3,9 +3,11 @@
 
 mod commit;
 mod draft;
+mod journal;
 mod plan;
 mod splice;
 
-pub(super) use draft::Draft;
+pub(super) use draft::{Draft, GUESSED};
+pub use journal::Journal;
 pub use plan::{Hunk, Plan, Step};
 pub use splice::{Edit, Misfit, apply, narrow, read_edits};

@@ -1,16 +1,87 @@
 //! Go imports folders, not files. A package's only file takes its importers along; a file that
 //! leaves others behind splits its package, which is said.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
 
 use super::Move;
+use super::import_name;
 use crate::nav::edit::Edit;
+use crate::nav::language::Family;
+use crate::nav::lexer::Region;
 use crate::nav::source::Source;
 
-pub async fn update(work: &mut Move<'_>) -> Result<()> {
+pub async fn update(work: &mut Move<'_, '_>) -> Result<()> {
+    if work.old.is_dir() { update_folder(work).await } else { update_file(work).await }
+}
+
+/// A package that is named after its folder gets the new name, and its importers keep the old.
+async fn update_folder(work: &mut Move<'_, '_>) -> Result<()> {
+    let Some((old_path, new_path)) = import_path(work.old).zip(import_path(work.new)) else {
+        return work.not_updated("there is no go.mod");
+    };
+    let (old_name, new_name, mut is_renamed) =
+        (import_name(work.old), import_name(work.new), false);
+    for source in
+        work.sources(Family::Go)?.iter().filter(|it| it.file.parent().as_ref() == Some(work.old))
+    {
+        let clause =
+            source.go_package().filter(|it| it.word().trim_end_matches("_test") == old_name);
+        if let Some(clause) =
+            clause.filter(|_| old_name != new_name && source.language.is_name(&new_name))
+        {
+            let range = clause.offset..clause.offset + old_name.len();
+            work.draft.edit(&source.file, vec![Edit { range, text: new_name.clone() }])?;
+            is_renamed = true;
+        }
+    }
+    for importer in work.inquiry.containing(&old_path).await? {
+        for (range, path) in imports(&importer) {
+            let Some(rest) =
+                path.strip_prefix(&old_path).filter(|it| it.is_empty() || it.starts_with('/'))
+            else {
+                continue;
+            };
+            let needs_alias =
+                is_renamed && rest.is_empty() && importer.as_str()[range.clone()].starts_with('"');
+            let alias = if needs_alias { format!("{old_name} ") } else { String::new() };
+            let range = range.end - path.len() - 2..range.end;
+            work.draft.edit(
+                &importer.file,
+                vec![Edit { range, text: format!("{alias}\"{new_path}{rest}\"") }],
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Each imported path, and where it stands with its alias.
+pub fn imports(source: &Source) -> Vec<(Range<usize>, &str)> {
+    let is_declaration =
+        |line: &str| ["func ", "type ", "var ", "const "].iter().any(|it| line.starts_with(it));
+    let head = (1..=source.text.line_count())
+        .take_while(|number| !is_declaration(source.text.line(*number)));
+    let import = |number| {
+        let spec = source
+            .text
+            .line(number)
+            .trim_start()
+            .trim_start_matches("import ")
+            .trim_start_matches('(');
+        let (start, (alias, rest)) =
+            (source.line_range(number).end - spec.len(), spec.split_once('"')?);
+        let (path, _) = rest.split_once('"')?;
+        let is_import =
+            source.language.family == Family::Go && source.region(start) != Region::Comment;
+        is_import.then_some((start..start + alias.len() + path.len() + 2, path))
+    };
+    head.filter_map(import).collect()
+}
+
+async fn update_file(work: &mut Move<'_, '_>) -> Result<()> {
     let (Some(from), Some(to)) = (work.old.parent(), work.new.parent()) else { return Ok(()) };
     let source = work.inquiry.source(work.old)?;
     let Some(clause) = source.go_package().filter(|_| from != to) else { return Ok(()) };

@@ -2,62 +2,72 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 
 use super::{Move, relative};
-use crate::languages::impact::is_header;
+use crate::languages::c::is_header;
 use crate::nav::edit::Edit;
 use crate::nav::language::Family;
 use crate::nav::source::Source;
 
-pub async fn update(work: &mut Move<'_>) -> Result<()> {
-    let (old, new) = (work.old, work.new);
-    let name = old.file_name().unwrap_or_default();
-    let survey = work.inquiry.survey().await?;
-    let namesakes: Vec<_> =
-        survey.sources.iter().filter(|it| it.file_name() == Some(name)).collect();
-    let mut sources = work.inquiry.containing(&name.to_string_lossy()).await?;
-    sources.retain(|source| source.language.family == Family::C && source.file != *old);
-    for source in sources {
-        let (Some(folder), mut edits) = (source.file.parent(), Vec::new()) else { continue };
-        for range in included(&source) {
-            let spelled = Path::new(&source.as_str()[range.clone()]);
-            let beside = folder.join(spelled).canonical();
-            let path = if beside == *old {
-                relative(&folder, new)
-            } else if beside.exists() || !old.ends_with(spelled) {
-                continue;
-            } else {
-                // It is found through an include folder, which is what comes before its spelling.
-                let root = old.ancestors().nth(spelled.iter().count());
-                let is_quoted = source.as_str()[range.end..].starts_with('"');
-                let is_sure = namesakes.iter().all(|it| *it == old || !it.ends_with(spelled));
-                match root.and_then(|root| Some(new.strip_prefix(root).ok()?.to_owned())) {
-                    Some(path) if is_sure => path,
-                    None if is_sure && is_quoted => relative(&folder, new),
-                    _ => {
-                        work.doubtful.push(source.spot(range.start));
-                        continue;
-                    }
-                }
-            };
-            edits.push(Edit { range, text: path.display().to_string() });
+pub async fn update(work: &mut Move<'_, '_>) -> Result<()> {
+    let moved = work.sources(Family::C)?;
+    let names: Vec<_> =
+        moved.iter().filter_map(|it| Some(it.file.file_name()?.to_str()?.to_owned())).collect();
+    let names_one = move |bytes: &[u8]| {
+        names.iter().any(|name| memchr::memmem::find(bytes, name.as_bytes()).is_some())
+    };
+    let mut sources = work.inquiry.search(names_one).await?;
+    sources
+        .retain(|source| source.language.family == Family::C && !work.files.contains(&source.file));
+    let all = work.inquiry.survey().await?;
+    for source in sources.iter().chain(&moved) {
+        let mut edits = Vec::new();
+        for range in included(source) {
+            match respelled(work, source, range.clone(), &all.sources) {
+                Some(path) => edits.push(Edit { range, text: path.display().to_string() }),
+                None => work.doubtful.push(source.spot(range.start)),
+            }
         }
         work.draft.edit(&source.file, edits)?;
     }
-    let (Some(from), Some(to)) = (old.parent(), new.parent()) else { return Ok(()) };
-    let source = work.inquiry.source(old)?;
-    let follow = |range: Range<usize>| {
-        let target = from.join(&source.as_str()[range.clone()]);
-        let text = relative(&to, &target).display().to_string();
-        (from != to && target.exists()).then_some(Edit { range, text })
-    };
-    work.draft.edit(old, included(&source).filter_map(follow).collect())?;
-    if !is_header(old) {
+    if moved.iter().any(|source| !is_header(&source.file)) {
         work.inquiry.gap("build files that list this source file are not updated".to_owned());
     }
     Ok(())
+}
+
+/// How an included path must be spelled after the move. `None` if that is not sure.
+fn respelled(
+    work: &Move<'_, '_>,
+    source: &Source,
+    range: Range<usize>,
+    all: &[AbsPath],
+) -> Option<PathBuf> {
+    let (spelled, folder) = (Path::new(&source.as_str()[range.clone()]), source.file.join(".."));
+    let (beside, new_folder) =
+        (folder.join(spelled).canonical(), work.relocated(&source.file).join(".."));
+    if beside.exists() {
+        let stays = new_folder == folder && work.relocated(&beside) == beside;
+        return Some(if stays {
+            spelled.into()
+        } else {
+            relative(&new_folder, &work.relocated(&beside))
+        });
+    }
+    let Some(old) = work.files.iter().find(|it| it.ends_with(spelled)) else {
+        return Some(spelled.into());
+    };
+    // It is found through an include folder, which is what comes before its spelling.
+    let (root, new) = (old.ancestors().nth(spelled.iter().count())?, work.relocated(old));
+    let is_sure =
+        all.iter().all(|it| it == old || !it.ends_with(spelled)) && !root.starts_with(work.old);
+    let is_quoted = source.as_str()[range.end..].starts_with('"');
+    let path = new.strip_prefix(root).ok().map(Path::to_owned);
+    path.or_else(|| is_quoted.then(|| relative(&new_folder, &new))).filter(|_| is_sure)
 }
 
 /// The path in each `#include` line.

@@ -1,10 +1,12 @@
-//! Moves a file and updates what imports it: with the server where it can, else by the language's
+//! Moves a file or a folder and updates what imports it: with the server where it can, else by the language's
 //! own rules. Whatever may still name the old path is listed.
 
 mod go;
 mod includes;
 mod python;
+mod python_imports;
 mod rust;
+pub mod symbol;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +22,7 @@ use super::language::{Family, Language};
 use super::lexer::Region;
 use super::reach::Reach;
 use super::references::{UNVERIFIED, for_review};
+use super::source::Source;
 use super::source::{Spot, sources_of};
 use super::{Change, Reply};
 use crate::checkers::lsp::{Operation, operations, uri_of};
@@ -30,11 +33,13 @@ const WILL_RENAME: Feature = feature(
     "updating imports",
 );
 
-pub struct Move<'a> {
+pub struct Move<'a, 'p> {
     inquiry: &'a Inquiry<'a>,
     draft: Draft<'a>,
-    old: &'a AbsPath,
-    new: &'a AbsPath,
+    old: &'p AbsPath,
+    new: &'p AbsPath,
+    /// The source files that move.
+    files: Vec<AbsPath>,
     /// Mentions of the old name that are known to be right after the move.
     cleared: Vec<Spot>,
     /// Mentions that are known to be wrong after it, or may well be.
@@ -47,30 +52,49 @@ pub async fn plan<'a>(
     new: &'a AbsPath,
 ) -> Result<Reply> {
     let shown = inquiry.shown(old);
-    ensure!(!old.is_dir(), "{shown} is a folder; move its files one by one");
+    ensure!(old == new || !new.starts_with(old), "{shown} cannot move into itself");
     ensure!(old != new, "{shown} is there already");
     // Refuses a move that cannot be made, before any server is asked.
     let mut bare = Draft::new(inquiry);
     bare.rename(old, new, &Value::Null)?;
     bare.finish()?;
 
+    let mut files = vec![old.clone()];
+    if old.is_dir() {
+        files = inquiry
+            .survey()
+            .await?
+            .sources
+            .iter()
+            .filter(|it| it.starts_with(old))
+            .cloned()
+            .collect();
+    } else {
+        inquiry.focus_on(old);
+    }
+    let mut families = Vec::new();
+    for family in files.iter().map(|file| Language::of(file).family) {
+        families.extend((!families.contains(&family)).then_some(family));
+    }
     let mut work = Move {
         inquiry,
+        files,
         draft: Draft::new(inquiry),
         old,
         new,
         cleared: Vec::new(),
         doubtful: Vec::new(),
     };
-    inquiry.focus_on(old);
     let mut mentions = inquiry.mentions(&import_name(old)).await?;
-    match Language::of(old).family {
-        Family::Python => python::update(&mut work).await?,
-        Family::C => includes::update(&mut work).await?,
-        Family::Go => go::update(&mut work).await?,
-        Family::Rust => rust::update(&mut work).await?,
-        Family::Data => {}
-        Family::Script | Family::Other => work.ask_servers(&mentions).await?,
+    for family in &families {
+        match family {
+            Family::Python => python::update(&mut work).await?,
+            Family::C => includes::update(&mut work).await?,
+            Family::Go => go::update(&mut work).await?,
+            Family::Rust => rust::update(&mut work).await?,
+            Family::Data => {}
+            Family::Script | Family::Other => work.ask_servers(*family, &mentions).await?,
+        }
     }
     let Move { mut draft, cleared, doubtful, .. } = work;
     let is_edited = |spot: &Spot| {
@@ -83,9 +107,13 @@ pub async fn plan<'a>(
     let file_name = old.file_name().unwrap_or_default().to_string_lossy();
     let stays = old.parent() == new.parent() && import_name(old) == import_name(new);
     mentions.retain(|it| !cleared.contains(it) && !is_edited(it));
+    let names_it = |spot: &Spot| match old.is_dir() {
+        true => spot.after().starts_with(&format!("{file_name}/")),
+        false => spot.after().starts_with(&*file_name),
+    };
     let reason = |spot: &Spot| match spot.region() {
-        _ if spot.after().starts_with(&*file_name) && !spot.is_imported() => Some("names the file"),
-        _ if stays || spot.family() != Language::of(old).family => None,
+        _ if names_it(spot) && !spot.is_imported() => Some("names the file"),
+        _ if stays || !families.contains(&spot.family()) => None,
         _ if spot.is_imported() && matches!(spot.family(), Family::Script | Family::Other) => {
             Some(UNVERIFIED)
         }
@@ -97,22 +125,33 @@ pub async fn plan<'a>(
     let mut leftovers: Vec<_> =
         mentions.iter().filter_map(|it| Some((it.clone(), reason(it)?))).collect();
     leftovers.extend(doubtful.into_iter().map(|spot| (spot, UNVERIFIED)));
-    if !draft.moves(old) {
+    if !draft.within(old)?.is_empty() {
         draft.rename(old, new, &Value::Null)?;
     }
     let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
     Ok(Reply::Change(Change { name: String::new(), plan, leftovers, notes: Vec::new() }))
 }
 
-impl Move<'_> {
+impl Move<'_, '_> {
+    /// Where a path will be.
+    fn relocated(&self, path: &AbsPath) -> AbsPath {
+        path.strip_prefix(self.old).map_or(path.clone(), |rest| self.new.join(rest))
+    }
+
+    fn sources(&self, family: Family) -> Result<Vec<Arc<Source>>> {
+        let files = self.files.iter().filter(|file| Language::of(file).family == family);
+        files.map(|file| self.inquiry.source(file)).collect()
+    }
+
     /// Asks the file's own server, and those of other roots that mention it.
-    async fn ask_servers(&mut self, mentions: &[Spot]) -> Result<()> {
-        let own = match self.inquiry.checker_of(self.old).await {
+    async fn ask_servers(&mut self, family: Family, mentions: &[Spot]) -> Result<()> {
+        let mut sources = self.sources(family)?;
+        let own = match self.inquiry.checker_of(&sources[0].file).await {
             Ok(own) => own,
             Err(error) => return self.not_updated(&format!("{error:#}")),
         };
         let spec = own.launch().spec.clone();
-        let mut sources = vec![self.inquiry.source(self.old)?];
+
         sources.extend(
             sources_of(mentions).into_iter().filter(|it| self.inquiry.takes(&spec, &it.file)),
         );
@@ -133,9 +172,9 @@ impl Move<'_> {
             for operation in &mut operations {
                 // Servers differ on which name the moved file's own edits have.
                 if let Operation::Edit(path, _) = operation
-                    && path == self.new
+                    && let Ok(rest) = path.strip_prefix(self.new)
                 {
-                    *path = self.old.clone();
+                    *path = self.old.join(rest);
                 }
             }
             operations
@@ -148,7 +187,9 @@ impl Move<'_> {
             let imports: Vec<_> = mentions.iter().filter(asked).cloned().collect();
             let leads = guide.declarations(&imports, "").await?;
             let elsewhere = |to: &Spot| {
-                to.file() != self.old && !to.is_imported() && self.inquiry.is_listed(to.file())
+                !to.file().starts_with(self.old)
+                    && !to.is_imported()
+                    && self.inquiry.is_listed(to.file())
             };
             let fine = imports
                 .into_iter()

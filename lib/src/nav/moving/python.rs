@@ -1,31 +1,16 @@
 //! Python: rewrites the imports of the moved module, the dotted uses that follow from them, and the
 //! module's own relative imports. No Python server does all of that.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use lsphook_model::path::AbsPath;
 
+use super::python_imports::{Import, Name, imports};
 use super::{Move, import_name};
 use crate::nav::edit::Edit;
 use crate::nav::language::Family;
 use crate::nav::source::{Source, Spot};
-
-/// One statement. Modules are given as paths without an extension.
-struct Import {
-    range: Range<usize>,
-    /// What follows `from`.
-    origin: Option<Range<usize>>,
-    names: Vec<Name>,
-}
-
-struct Name {
-    /// Dotted after a plain `import`.
-    name: Range<usize>,
-    /// With its `as`.
-    whole: Range<usize>,
-}
 
 struct Rewriter<'a> {
     source: &'a Arc<Source>,
@@ -37,21 +22,27 @@ struct Rewriter<'a> {
     /// The folder that the old module's absolute name starts from.
     root: &'a AbsPath,
     workspace: &'a AbsPath,
+    /// The modules within it move too.
+    is_package: bool,
     edits: Vec<Edit>,
+    doubtful: Vec<Spot>,
 }
 
-pub async fn update(work: &mut Move<'_>) -> Result<()> {
+pub async fn update(work: &mut Move<'_, '_>) -> Result<()> {
     let (old, new) = (module_of(work.old), module_of(work.new));
-    let moved = work.inquiry.source(work.old)?;
+    let moved = work.sources(Family::Python)?;
     let new_name = import_name(work.new);
-    let is_importable = moved.language.is_name(&new_name) && !moved.language.is_keyword(&new_name);
+    let is_importable =
+        moved[0].language.is_name(&new_name) && !moved[0].language.is_keyword(&new_name);
     if work.old.ends_with("__init__.py") {
         work.inquiry.gap("the package's other modules stay behind".to_owned());
     }
     let mut sources = work.inquiry.containing(&import_name(work.old)).await?;
-    sources.retain(|source| source.language.family == Family::Python && source.file != moved.file);
-    for source in sources.iter().chain([&moved]) {
-        let place = if source.file == moved.file { work.new } else { &source.file };
+    sources.retain(|source| {
+        source.language.family == Family::Python && !work.files.contains(&source.file)
+    });
+    for source in sources.iter().chain(&moved) {
+        let place = work.relocated(&source.file);
         let (Some(folder), Some(new_folder)) = (source.file.parent(), place.parent()) else {
             continue;
         };
@@ -63,14 +54,17 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
             new: &new,
             root: &root_of(&old),
             workspace: &work.inquiry.access.workspace,
+            is_package: work.old.is_dir(),
             edits: Vec::new(),
+            doubtful: Vec::new(),
         };
         imports(source).for_each(|import| rewriter.rewrite(&import));
-        let is_imported = !rewriter.edits.is_empty() && source.file != moved.file;
+        let is_imported = !rewriter.edits.is_empty() && source.file == place;
         ensure!(
             is_importable || !is_imported,
             "`{new_name}` cannot name a module that is imported"
         );
+        work.doubtful.append(&mut rewriter.doubtful);
         work.draft.edit(&source.file, rewriter.edits)?;
     }
     Ok(())
@@ -83,8 +77,10 @@ impl Rewriter<'_> {
             return import.names.iter().for_each(|name| self.rewrite_plain(name));
         };
         let spelled = &text[origin.clone()];
-        let is_moved =
-            |name: &&Name| self.means_old(&join(spelled, &text[name.name.clone()])).is_some();
+        let is_moved = |name: &&Name| {
+            self.means_old(&join(spelled, &text[name.name.clone()]))
+                .is_some_and(|(_, module)| module == *self.old)
+        };
         let mut stated = self.respell(spelled);
         if let Some(name) = import.names.iter().find(is_moved) {
             let bound = text[name.whole.clone()].rsplit(' ').next().unwrap_or_default();
@@ -104,10 +100,10 @@ impl Rewriter<'_> {
                     "" => format!("import {item}"),
                     _ => format!("from {parent} import {item}"),
                 };
+                self.edits.extend(import.replace(self.source, name, &statement));
                 if import.names.len() == 1 {
-                    return self.edits.push(Edit { range: import.range.clone(), text: statement });
+                    return;
                 }
-                self.split_off(import, name, &statement);
             }
         }
         if stated.is_empty() {
@@ -116,18 +112,34 @@ impl Rewriter<'_> {
         self.edits.push(Edit { range: origin.clone(), text: stated });
     }
 
-    /// `import a.b`, whose uses spell the whole name.
+    /// `import a.b`, whose uses spell the whole name. They follow only if every use of `a` has a dot
+    /// after it, since only then can no parameter or variable have that name.
     fn rewrite_plain(&mut self, name: &Name) {
         let spelled = &self.source.as_str()[name.name.clone()];
-        let dotted = self.respell(spelled);
-        if dotted != spelled {
-            let is_taken = self.uses(dotted.split('.').next().unwrap_or_default()).next().is_some();
-            let keeps_name = is_taken && !spelled.contains('.') && name.name == name.whole;
-            let text = if keeps_name { format!("{dotted} as {spelled}") } else { dotted.clone() };
-            self.edits.push(Edit { range: name.name.clone(), text });
-            if name.name == name.whole && !keeps_name {
-                self.rename_uses(spelled, &dotted);
-            }
+        let (dotted, is_aliased) = (self.respell(spelled), name.name != name.whole);
+        let Some((_, module)) = self.means_old(spelled).filter(|_| dotted != spelled) else {
+            return;
+        };
+        let [old_head, new_head] =
+            [spelled, &dotted].map(|it| it.split('.').next().unwrap_or_default());
+        let is_only_module =
+            |head: &str| self.uses(head).all(|it| it.after()[head.len()..].starts_with('.'));
+        let is_free = new_head == old_head
+            || self.uses(new_head).next().is_none()
+            || (spelled.contains('.') && is_only_module(new_head));
+        let follows = !is_aliased && is_only_module(old_head) && is_free;
+        let keeps_name = !is_aliased && !follows && !spelled.contains('.');
+        let text = if keeps_name { format!("{dotted} as {spelled}") } else { dotted.clone() };
+        self.edits.push(Edit { range: name.name.clone(), text });
+        // Only as far as the part that names what moves, which other imports may share.
+        let inner = module
+            .strip_prefix(self.old)
+            .map_or(0, |rest| rest.iter().map(|it| it.len() + 1).sum());
+        let (old, new) = (&spelled[..spelled.len() - inner], &dotted[..dotted.len() - inner]);
+        if follows {
+            self.rename_uses(old, new);
+        } else if !is_aliased && !keeps_name {
+            self.doubtful.extend(Vec::from_iter(self.uses(old)));
         }
     }
 
@@ -155,31 +167,17 @@ impl Rewriter<'_> {
         self.edits.extend(edits);
     }
 
-    /// Takes one name out of a list, into a statement of its own.
-    fn split_off(&mut self, import: &Import, name: &Name, statement: &str) {
-        let next = import.names.iter().find(|it| it.whole.start > name.whole.start);
-        let previous = import.names.iter().rfind(|it| it.whole.start < name.whole.start);
-        let range = match (next, previous) {
-            (Some(next), _) => name.whole.start..next.whole.start,
-            (None, previous) => {
-                previous.map_or(name.whole.start, |it| it.whole.end)..name.whole.end
-            }
-        };
-        let start = import.range.start;
-        let lead =
-            &self.source.as_str()[self.source.line_range(self.source.line_of(start)).start..start];
-        let separator = if lead.trim().is_empty() { format!("\n{lead}") } else { "; ".to_owned() };
-        self.edits.push(Edit { range, text: String::new() });
-        self.edits.push(Edit { range: start..start, text: format!("{statement}{separator}") });
-    }
-
-    /// The folder that `spelled` starts from, if it names the moved module.
-    fn means_old(&self, spelled: &str) -> Option<AbsPath> {
-        let root = match self.relative_base(spelled) {
-            Some(base) => base,
-            None => self.old.ancestors().nth(spelled.split('.').count())?,
-        };
+    /// The folder that `spelled` starts from and the module that it names, if that one moves.
+    fn means_old(&self, spelled: &str) -> Option<(AbsPath, AbsPath)> {
         let within = spelled.trim_start_matches('.').replace('.', "/");
+        let moves = |root: &AbsPath| {
+            root.join(&within) == *self.old
+                || (self.is_package && root.join(&within).starts_with(self.old))
+        };
+        let root = match self.relative_base(spelled) {
+            Some(base) => Some(base).filter(moves)?,
+            None => self.old.ancestors().skip(1).find(moves)?,
+        };
         let is_shadowed = root != *self.folder
             && !self.folder.join("__init__.py").exists()
             && is_module(&self.folder.join(&within));
@@ -188,7 +186,11 @@ impl Rewriter<'_> {
                 && !is_shadowed
                 && self.root.starts_with(&root)
                 && (spelled.contains('.') || is_search_path(&root, self)));
-        (is_searched && root.join(within) == *self.old).then_some(root)
+        is_searched.then(|| (root.clone(), root.join(within)))
+    }
+
+    fn relocated(&self, module: &AbsPath) -> AbsPath {
+        self.new.join(module.relative_to(self.old))
     }
 
     fn relative_base(&self, spelled: &str) -> Option<AbsPath> {
@@ -200,11 +202,14 @@ impl Rewriter<'_> {
     fn respell(&self, spelled: &str) -> String {
         let moved_root = self.means_old(spelled);
         let Some(base) = self.relative_base(spelled) else {
-            return moved_root
-                .map_or_else(|| spelled.to_owned(), |root| self.absolute(self.new, &root));
+            return moved_root.map_or_else(
+                || spelled.to_owned(),
+                |(root, module)| self.absolute(&self.relocated(&module), &root),
+            );
         };
         let target = match moved_root {
-            Some(_) => self.new.clone(),
+            Some(_) if self.is_package && base.starts_with(self.old) => return spelled.to_owned(),
+            Some((_, module)) => self.relocated(&module),
             None if self.folder == self.new_folder => return spelled.to_owned(),
             None => base.join(spelled.trim_start_matches('.').replace('.', "/")),
         };
@@ -220,7 +225,7 @@ impl Rewriter<'_> {
     }
 
     fn absolute(&self, module: &AbsPath, root: &AbsPath) -> String {
-        let own = root_of(module);
+        let own = root_of(if module.starts_with(self.new) { self.new } else { module });
         let starts_anew =
             !module.starts_with(root) || (own.ends_with("src") && own.starts_with(root));
         dotted(module, if starts_anew { &own } else { root })
@@ -240,7 +245,7 @@ fn is_module(path: &AbsPath) -> bool {
     path.with_extension("py").exists() || path.join("__init__.py").exists()
 }
 
-fn module_of(file: &AbsPath) -> AbsPath {
+pub fn module_of(file: &AbsPath) -> AbsPath {
     match file.parent() {
         Some(folder) if file.file_stem().is_some_and(|stem| stem == "__init__") => folder,
         _ => file.join(file.with_extension("")),
@@ -248,50 +253,16 @@ fn module_of(file: &AbsPath) -> AbsPath {
 }
 
 /// The nearest folder above that is no package.
-fn root_of(module: &AbsPath) -> AbsPath {
+pub fn root_of(module: &AbsPath) -> AbsPath {
     let mut above = module.ancestors().skip(1);
     above.find(|it| it.exists() && !it.join("__init__.py").exists()).unwrap_or(module.clone())
 }
 
-fn dotted(module: &AbsPath, root: &AbsPath) -> String {
+pub fn dotted(module: &AbsPath, root: &AbsPath) -> String {
     let names = module.strip_prefix(root).into_iter().flatten();
     names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join(".")
 }
 
 fn join(module: &str, name: &str) -> String {
     format!("{module}{}{name}", if module.ends_with('.') { "" } else { "." })
-}
-
-fn imports(source: &Arc<Source>) -> impl Iterator<Item = Import> {
-    source.mentions("import").into_iter().filter(Spot::is_code).map(|keyword| {
-        let text = keyword.source.as_str();
-        let is_dotted = |it: char| keyword.source.language.is_word_character(it) || it == '.';
-        let module_end = keyword.before().trim_end_matches([' ', '\t']);
-        let before_module = module_end.trim_end_matches(is_dotted);
-        let start = before_module.trim_end_matches([' ', '\t']).strip_suffix("from").map(str::len);
-        let (mut at, mut enclosed, mut names) =
-            (keyword.offset + "import".len(), false, Vec::<Name>::new());
-        let (mut end, mut aliasing) = (at, false);
-        while let Some(next) = text[at..].chars().next() {
-            let word = text[at..].split(|it| !is_dotted(it)).next().unwrap_or_default();
-            let range = at..at + word.len().max(next.len_utf8());
-            at = range.end;
-            match (next, names.last_mut()) {
-                ('#', _) => at = keyword.source.enclosure(range.start).map_or(at, |it| it.0.end),
-                ('\\', _) => at = keyword.source.line_range(keyword.source.line_of(at) + 1).start,
-                ('(', _) => enclosed = true,
-                (')', _) => (enclosed, end) = (false, at),
-                ('\n' | '\r' | ';', _) if !enclosed => break,
-                _ if word.is_empty() => {}
-                _ if word == "as" => aliasing = true,
-                (_, Some(last)) if aliasing => (last.whole.end, end, aliasing) = (at, at, false),
-                _ => {
-                    names.push(Name { name: range.clone(), whole: range });
-                    end = at;
-                }
-            }
-        }
-        let origin = start.map(|_| before_module.len()..module_end.len());
-        Import { range: start.unwrap_or(keyword.offset)..end, origin, names }
-    })
 }

@@ -20,7 +20,35 @@ struct Parent {
     root: AbsPath,
 }
 
-pub async fn update(work: &mut Move<'_>) -> Result<()> {
+pub async fn update(work: &mut Move<'_, '_>) -> Result<()> {
+    if !work.old.is_dir() {
+        return update_module(work).await;
+    }
+    // A folder goes with the file that holds its module.
+    let names = [|it: &AbsPath| it.join("mod.rs"), |it: &AbsPath| it.join(it.with_extension("rs"))];
+    let Some((old, new)) =
+        names.iter().map(|name| (name(work.old), name(work.new))).find(|(old, _)| old.exists())
+    else {
+        return work.not_updated("the folder is no module");
+    };
+    let (draft, cleared) = (work.draft.clone(), Vec::new());
+    let mut module = Move {
+        inquiry: work.inquiry,
+        old: &old,
+        new: &new,
+        files: Vec::new(),
+        draft,
+        cleared,
+        doubtful: Vec::new(),
+    };
+    update_module(&mut module).await?;
+    module.draft.rename(&old, &new, &Default::default())?;
+    work.doubtful.append(&mut module.doubtful);
+    work.draft = module.draft;
+    Ok(())
+}
+
+async fn update_module(work: &mut Move<'_, '_>) -> Result<()> {
     let (old_name, new_name) = (import_name(work.old), import_name(work.new));
     let declared = parents(work, work.old).into_iter().find_map(|parent| {
         let mut mentions = parent.source.mentions(&old_name).into_iter();
@@ -51,6 +79,19 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
         Ok(checker) => work.inquiry.guide(&checker).await?.references(&line, &old_name).await?,
         Err(error) => return work.not_updated(&format!("{error:#}")),
     };
+    // As in code that is switched off.
+    let mut unseen = work.inquiry.mentions(&old_name).await?;
+    unseen.retain(|it| {
+        let is_in_path =
+            it.before().ends_with("::") || it.after()[old_name.len()..].starts_with("::");
+        it.family() == line.family() && it.is_code() && is_in_path && !references.contains(it)
+    });
+    for (checker, mentions) in work.inquiry.sort(unseen, Spot::file).await?.served {
+        let leads = work.inquiry.guide(&checker).await?.declarations(&mentions, "").await?;
+        work.doubtful.extend(
+            mentions.into_iter().zip(leads).filter(|(_, to)| to.is_empty()).map(|(it, _)| it),
+        );
+    }
     let uses = references.into_iter().filter(|it| it.spells(&old_name) && *it != line);
     if to.source.file == from.source.file {
         for spot in uses.chain([line.clone()]) {
@@ -78,12 +119,12 @@ pub async fn update(work: &mut Move<'_>) -> Result<()> {
     Ok(())
 }
 
-fn replace(work: &mut Move<'_>, spot: &Spot, range: Range<usize>, text: String) -> Result<()> {
+fn replace(work: &mut Move<'_, '_>, spot: &Spot, range: Range<usize>, text: String) -> Result<()> {
     work.draft.edit(spot.file(), vec![Edit { range, text }])
 }
 
 /// The files that could declare this one.
-fn parents(work: &Move<'_>, file: &AbsPath) -> Vec<Parent> {
+fn parents(work: &Move<'_, '_>, file: &AbsPath) -> Vec<Parent> {
     let Some(folder) = file.ancestors().nth(if file.ends_with("mod.rs") { 2 } else { 1 }) else {
         return Vec::new();
     };
@@ -101,7 +142,7 @@ fn parents(work: &Move<'_>, file: &AbsPath) -> Vec<Parent> {
 }
 
 /// With its comments and attributes. Former siblings must still see the module.
-fn move_line(work: &mut Move<'_>, line: &Spot, to: &Parent, name: &str) -> Result<()> {
+fn move_line(work: &mut Move<'_, '_>, line: &Spot, to: &Parent, name: &str) -> Result<()> {
     let (source, text) = (&line.source, line.source.as_str());
     let range = definition_range(line, None);
     let start = with_comments(source, range.start);
@@ -129,7 +170,13 @@ fn move_line(work: &mut Move<'_>, line: &Spot, to: &Parent, name: &str) -> Resul
 }
 
 /// Writes the path that ends at `spot` anew.
-fn repoint(work: &mut Move<'_>, spot: &Spot, from: &Parent, to: &Parent, name: &str) -> Result<()> {
+fn repoint(
+    work: &mut Move<'_, '_>,
+    spot: &Spot,
+    from: &Parent,
+    to: &Parent,
+    name: &str,
+) -> Result<()> {
     let is_path = |it: char| spot.source.language.is_word_character(it) || it == ':';
     let before = spot.before().trim_end_matches(is_path);
     let written: Vec<_> = spot.before()[before.len()..].split_terminator("::").collect();
@@ -168,7 +215,7 @@ fn repoint(work: &mut Move<'_>, spot: &Spot, from: &Parent, to: &Parent, name: &
 }
 
 /// In the moved file, `super` meant the old parent, except within an inline module.
-fn anchor_supers(work: &mut Move<'_>, from: &Parent) -> Result<()> {
+fn anchor_supers(work: &mut Move<'_, '_>, from: &Parent) -> Result<()> {
     let source = work.inquiry.source(work.old)?;
     let mut inline = source.mentions("mod");
     inline.retain(Spot::is_code);

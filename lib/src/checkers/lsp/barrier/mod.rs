@@ -1,8 +1,10 @@
 //! Knowing that a server's answer is final. A response is a barrier; a push is not.
 
+mod builds;
 mod clangd;
 mod general;
 mod gopls;
+mod notebooks;
 mod pull;
 mod tsserver;
 
@@ -15,31 +17,9 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use serde_json::Value;
 
-use super::{Seen, Server};
-use crate::config::Strategy;
-
-/// One file's findings.
-#[derive(Clone, Debug, Default)]
-pub struct Answer {
-    /// What the findings refer to. May be empty when there are none.
-    pub text: Arc<Text>,
-    pub seen: Vec<Seen>,
-    pub assurance: Assurance,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Assurance {
-    #[default]
-    Final,
-    /// The server spoke and then went quiet, which proves nothing.
-    Unconfirmed,
-    /// The server said nothing. It may yet.
-    Silent,
-    /// The file cannot be checked, for this reason.
-    Skipped(String),
-    /// The file is part of no build, for this reason.
-    Unbuilt(&'static str),
-}
+use super::{Answer, Assurance, Server};
+use crate::config::DoneWhen;
+use crate::files::notebook::is_notebook;
 
 /// What has been learned about a server while it ran.
 #[derive(Default)]
@@ -48,6 +28,8 @@ pub(super) struct Habits {
     has_answered: bool,
     /// Files whose last push was about a replayed text.
     unheard: Vec<AbsPath>,
+    /// The text that each file had when it was last sent again unchanged.
+    nudged: BTreeMap<AbsPath, Arc<Text>>,
     had_import_cycle: bool,
     spoiled: bool,
 }
@@ -57,9 +39,19 @@ type Raw = BTreeMap<AbsPath, (Vec<Value>, Assurance)>;
 impl Server {
     /// The findings in `files`, and in any others that a whole-project server has findings in.
     pub async fn check(&mut self, files: &[AbsPath]) -> Result<BTreeMap<AbsPath, Answer>> {
+        let (notebooks, sources): (Vec<_>, Vec<_>) =
+            files.iter().cloned().partition(|it| is_notebook(it));
+        let mut answers = self.check_sources(&sources).await?;
+        for file in notebooks {
+            answers.insert(file.clone(), self.check_notebook(&file).await?);
+        }
+        Ok(answers)
+    }
+
+    async fn check_sources(&mut self, files: &[AbsPath]) -> Result<BTreeMap<AbsPath, Answer>> {
         let spec = self.launch.spec.clone();
-        let must_open =
-            !spec.checks_unopened || matches!(spec.strategy, Strategy::Auto | Strategy::Clangd);
+        let must_open = !spec.checks_unopened
+            || matches!(spec.manner.done_when, DoneWhen::Heard | DoneWhen::Rebuilt);
         let (mut answers, mut readable) = (BTreeMap::new(), Vec::new());
         for file in files {
             match must_open.then(|| self.open(file)) {
@@ -70,14 +62,25 @@ impl Server {
                 _ => readable.push(file.clone()),
             }
         }
-        let raw = match spec.strategy {
-            Strategy::Pull => self.pull(&readable).await?,
-            Strategy::Tsserver => self.ask_tsserver(&readable).await?,
-            Strategy::Gopls => self.diagnose_files(&readable).await?,
-            Strategy::Clangd => self.await_builds(&readable).await?,
-            Strategy::Auto => self.pull_or_listen(&readable).await?,
-            Strategy::Cargo | Strategy::RustAnalyzer => bail!("it is not a source of diagnostics"),
+        if spec.needs_changes_opened {
+            let mut changed = Vec::from_iter(std::mem::take(&mut self.documents.unloaded));
+            changed.retain(|file| self.open(file).is_ok());
+            self.pull(&changed).await?;
+        }
+        let mut raw = match spec.manner.done_when {
+            DoneWhen::Pulled => self.pull(&readable).await?,
+            DoneWhen::CompilerAnswers => self.ask_tsserver(&readable).await?,
+            DoneWhen::CommandReturns => self.diagnose_files(&readable).await?,
+            DoneWhen::Rebuilt => self.await_builds(&readable).await?,
+            DoneWhen::Built => self.build(&readable).await?,
+            DoneWhen::Heard => self.pull_or_listen(&readable).await?,
+            DoneWhen::Exited | DoneWhen::AtRest => bail!("it is not a source of diagnostics"),
         };
+        self.excuse_strays(&mut raw).await?;
+        if let Some(fault) = self.connection.inbox().fault.clone() {
+            self.habits.spoiled = true;
+            bail!("{}", self.launch.explain(&fault));
+        }
         for (file, (items, assurance)) in raw {
             let (text, seen) = self.understand(&file, items);
             answers.insert(file, Answer { text, seen, assurance });
@@ -87,7 +90,7 @@ impl Server {
 
     /// Makes sure that the next answer covers the files that the server has only been told about.
     pub async fn load_changes(&mut self) -> Result<()> {
-        if self.launch.spec.strategy == Strategy::Gopls {
+        if self.launch.spec.manner.done_when == DoneWhen::CommandReturns {
             return self.load_packages().await.map(drop);
         }
         // rust-analyzer reads them in the background, but takes an opened text at once.
@@ -95,6 +98,18 @@ impl Server {
             let _ = self.open(&file);
         }
         Ok(())
+    }
+
+    /// Whether it is known to judge the text that it is sent, and not the disk's.
+    pub(crate) fn heeds_texts(&self) -> bool {
+        let spec = &self.launch.spec;
+        let has_versions =
+            || self.connection.inbox().pushes.values().any(|push| push.version.is_some());
+        let is_known =
+            spec.manner.done_when != DoneWhen::Heard || spec.verified || spec.single_file;
+        !spec.reads_disk
+            && self.syncs("change")
+            && (is_known || self.habits.pull == general::Pull::Works || has_versions())
     }
 
     /// Its answers can no longer be trusted, and a new server's can.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Assurance, Raw, skipped};
 use crate::checkers::lsp::tsserver::{EXECUTE, command, range};
 use crate::checkers::lsp::{Server, uri_of};
+use crate::config::{DoneWhen, Toolchain};
 
 const KINDS: [&str; 2] = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"];
 
@@ -27,6 +28,42 @@ impl Server {
             }
         }
         Ok(raw)
+    }
+
+    /// For a file that its tsconfig leaves out, tsserver makes up settings, and with them errors.
+    pub(super) async fn excuse_strays(&self, raw: &mut Raw) -> Result<()> {
+        let is_native = self.launch.spec.toolchain == Toolchain::TypescriptNative;
+        if !is_native && self.launch.spec.manner.done_when != DoneWhen::CompilerAnswers {
+            return Ok(());
+        }
+        let has_config = |file: &AbsPath| {
+            let mut folders = file.ancestors().take_while(|it| it.starts_with(&self.launch.root));
+            folders.any(|folder| folder.join("tsconfig.json").exists())
+        };
+        let is_doubtful = |file: &AbsPath, items: &[Value]| {
+            (self.is_open(file) || !items.is_empty()) && has_config(file)
+        };
+        let files: Vec<_> = raw
+            .iter()
+            .filter(|(file, (items, _))| is_doubtful(file, items))
+            .map(|(file, _)| file.clone())
+            .collect();
+        let ask = |file: &AbsPath| match is_native {
+            true => json!({"textDocument": {"uri": uri_of(file)}}),
+            false => command("projectInfo", json!({"file": file, "needFileNameList": false})),
+        };
+        let method = if is_native { "custom/projectInfo" } else { EXECUTE };
+        let answers =
+            self.connection.request_all(method, &Vec::from_iter(files.iter().map(ask))).await?;
+        for (file, answer) in files.into_iter().zip(answers) {
+            let answer = answer.unwrap_or_default();
+            let config =
+                answer["configFilePath"].as_str().or(answer["body"]["configFileName"].as_str());
+            if config.is_some_and(|it| it.is_empty() || it.contains("inferredProject")) {
+                raw.insert(file, (Vec::new(), Assurance::Unbuilt("no tsconfig includes it")));
+            }
+        }
+        Ok(())
     }
 
     async fn ask_once(&self, files: &[AbsPath]) -> Result<Raw> {

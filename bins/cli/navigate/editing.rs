@@ -1,0 +1,303 @@
+//! The commands that change files: their arguments, and what each asks for.
+
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{ArgGroup, Args, Subcommand};
+use lsphook_core::limits;
+use lsphook_core::nav::{Question, Refactoring, Reply};
+use lsphook_core::report::plain;
+
+use super::changes::{Deed, Editor, Writing};
+use super::places::Places;
+use super::printer::Printer;
+use super::{Asked, Named, ask};
+use crate::cli::Globals;
+use crate::cli::link::Link;
+use crate::cli::output::Failure;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Rename a symbol everywhere, with all that overrides or implements it
+    #[command(override_usage = "lsphook rename [OPTIONS] [FILE] <TARGET> <NEW>")]
+    Rename {
+        /// The file to look in, if any; the symbol; its new name
+        #[arg(value_name = "[FILE] TARGET NEW", required = true, num_args = 1..=3)]
+        words: Vec<String>,
+        #[command(flatten)]
+        mode: GuardedMode,
+    },
+    /// Replace a symbol's whole definition with the text on stdin
+    Replace {
+        #[command(flatten)]
+        named: Named,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Put the text on stdin before or after a symbol's definition
+    #[command(group(ArgGroup::new("side").required(true)))]
+    Insert {
+        #[command(flatten)]
+        named: Named,
+        /// Above it and its comments
+        #[arg(long, group = "side")]
+        before: bool,
+        /// Below it
+        #[arg(long, group = "side")]
+        after: bool,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Delete a symbol that nothing uses
+    Delete {
+        #[command(flatten)]
+        named: Named,
+        #[command(flatten)]
+        mode: GuardedMode,
+    },
+    /// Move a file, a folder or a symbol, and update what imports it
+    #[command(
+        override_usage = "lsphook move [OPTIONS] <OLD> <NEW>\n       lsphook move [OPTIONS] [FILE] <TARGET> <NEW>"
+    )]
+    Move {
+        /// A file, a folder, or a symbol with the file to look in, if any; a new path, or a folder
+        #[arg(value_name = "OLD NEW", required = true, num_args = 1..=3)]
+        words: Vec<PathBuf>,
+        #[command(flatten)]
+        mode: GuardedMode,
+    },
+    /// Format a file, with the project's own formatter if it has one
+    Format {
+        file: PathBuf,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// List or apply the quick fixes for a line, or make all of a file's safe fixes
+    Fix {
+        #[arg(value_name = "PATH[:LINE]")]
+        place: String,
+        /// Write the fix with this number; for a whole file, give no number
+        #[arg(long, value_name = "N")]
+        apply: Option<Option<usize>>,
+    },
+    /// List the server's refactorings for some lines, such as extract and inline, or apply one
+    Actions {
+        #[arg(value_name = "PATH:LINE[-LINE]")]
+        place: String,
+        /// Write the action with this number
+        #[arg(long, value_name = "N")]
+        apply: Option<usize>,
+    },
+    /// Take back the last change that a command wrote, unless its files have changed since
+    Undo,
+}
+
+#[derive(Args)]
+pub struct Mode {
+    /// Write the change; without this, only show it
+    #[arg(long)]
+    apply: bool,
+}
+
+#[derive(Args)]
+pub struct GuardedMode {
+    #[command(flatten)]
+    mode: Mode,
+    /// Keep it even if it causes errors, or leaves code that may use the old name
+    #[arg(long, requires = "apply")]
+    force: bool,
+}
+
+impl Mode {
+    fn writing(&self) -> Writing {
+        if self.apply { Writing::Anyway } else { Writing::Preview }
+    }
+}
+
+impl GuardedMode {
+    fn writing(&self) -> Writing {
+        if self.mode.apply && !self.force { Writing::IfHarmless } else { self.mode.writing() }
+    }
+}
+
+/// What to do with the answer.
+enum Sequel {
+    Change(Deed, Writing),
+    Fixes(String, Option<usize>),
+    Actions(String, Option<usize>),
+}
+
+pub fn run(command: Command, globals: &Globals) -> Result<()> {
+    let places = Places::new(globals)?;
+    let (task, link) = (task(command, &places)?, Link::open(globals)?);
+    let Some((asked, sequel)) = task else {
+        return Editor { printer: &Printer::new(globals, &places), link: &link }.undo();
+    };
+    let (reply, printer) = ask(asked, &link, globals, &places)?;
+    let editor = Editor { printer: &printer, link: &link };
+    match (reply, sequel) {
+        (Reply::Change(change), Sequel::Change(deed, writing)) => {
+            editor.change(&deed, &change, writing)
+        }
+        (Reply::Fixes { findings, offers }, Sequel::Fixes(place, apply)) => {
+            editor.fixes(&place, &findings, &offers, apply)
+        }
+        (Reply::Fixes { findings, offers }, Sequel::Actions(place, _)) if offers.is_empty() => {
+            bail!("{} offers no refactoring at {place}", plain(&findings.concat()))
+        }
+        (Reply::Fixes { findings, offers }, Sequel::Actions(place, apply)) => {
+            editor.offer(["action", "actions"], &place, &findings, &offers, apply)
+        }
+        _ => bail!("the broker gave an answer of the wrong kind"),
+    }
+}
+
+fn change(
+    verb: &'static str,
+    done: &'static str,
+    object: impl Into<String>,
+    writing: Writing,
+) -> Sequel {
+    Sequel::Change(Deed { verb, done, object: object.into() }, writing)
+}
+
+/// `None` for the one command that asks nothing.
+fn task(command: Command, places: &Places) -> Result<Option<(Asked, Sequel)>> {
+    Ok(Some(match command {
+        Command::Undo => return Ok(None),
+        Command::Rename { words, mode } => {
+            let (subject, new) = match &words[..] {
+                [target, new] => (places.subject(None, target)?, new),
+                [file, target, new] => (places.subject(Some(file), target)?, new),
+                _ => bail!(Failure::usage("expected: lsphook rename [FILE] TARGET NEW")),
+            };
+            (
+                Question::Rename(subject, new.clone()).into(),
+                change("rename", "renamed", format!("{{}} to {new}"), mode.writing()),
+            )
+        }
+        Command::Replace { named, mode } => (
+            Question::Replace(named.subject(places)?, new_definition()?).into(),
+            change("replace", "replaced", "{}", mode.writing()),
+        ),
+        Command::Insert { named, before, mode, .. } => {
+            let insert = Refactoring::Insert {
+                subject: named.subject(places)?,
+                text: new_definition()?,
+                is_before: before,
+            };
+            (
+                insert.into(),
+                change(
+                    "insert",
+                    "inserted",
+                    if before { "before {}" } else { "after {}" },
+                    mode.writing(),
+                ),
+            )
+        }
+        Command::Delete { named, mode } => (
+            Refactoring::Delete(named.subject(places)?).into(),
+            change("delete", "deleted", "{}", mode.writing()),
+        ),
+        Command::Move { words, mode } => {
+            let (asked, object) = moving(&words, places)?;
+            (asked, change("move", "moved", object, mode.writing()))
+        }
+        Command::Format { file, mode } => {
+            let file = places.file(file).canonical();
+            let object = format!("{} with {{}}", places.shown(&file));
+            (Question::Format(file).into(), change("format", "formatted", object, mode.writing()))
+        }
+        Command::Fix { place, apply } => fixing(&place, apply, places)?,
+        Command::Actions { place, apply } => {
+            let (start, last) = place
+                .rsplit_once('-')
+                .and_then(|(start, last)| Some((start, last.parse().ok()?)))
+                .unzip();
+            let (file, numbers) = places.numbered(start.unwrap_or(&place));
+            let Some(&first) =
+                numbers.first().filter(|first| (1..=last.unwrap_or(u32::MAX)).contains(first))
+            else {
+                bail!(Failure::usage(format!(
+                    "`{place}` is not PATH:LINE or PATH:LINE-LINE, with lines counted from 1"
+                )))
+            };
+            (
+                Refactoring::Actions { file, first, last: last.unwrap_or(first) }.into(),
+                Sequel::Actions(plain(&place), apply),
+            )
+        }
+    }))
+}
+
+fn fixing(place: &str, apply: Option<Option<usize>>, places: &Places) -> Result<(Asked, Sequel)> {
+    let (file, numbers) = places.numbered(place);
+    match (numbers.first(), apply) {
+        (None, None | Some(None)) if file.is_file() => {
+            let (object, mode) =
+                (format!("{} with {{}}", places.shown(&file)), Mode { apply: apply.is_some() });
+            Ok((Refactoring::FixAll(file).into(), change("fix", "fixed", object, mode.writing())))
+        }
+        (Some(1..), Some(None)) => bail!(Failure::usage("--apply needs the number of a fix")),
+        (Some(&line @ 1..), _) => Ok((
+            Question::Fixes { file, line }.into(),
+            Sequel::Fixes(plain(place), apply.flatten()),
+        )),
+        _ => {
+            bail!(Failure::usage(format!("`{place}` is not PATH:LINE, with lines counted from 1")))
+        }
+    }
+}
+
+/// Also says what moves where.
+fn moving(words: &[PathBuf], places: &Places) -> Result<(Asked, String)> {
+    // With no folder and not the new path's ending, what is not on disk is a symbol.
+    let is_symbol = |old: &Path, new: &Path| {
+        !places.file(old).exists()
+            && new.extension().is_some_and(|it| Some(it) != old.extension())
+            && (old.iter().count() == 1 || old.to_string_lossy().contains(':'))
+    };
+    let (file, target, new) = match words {
+        [file, target, new] => (Some(file.to_string_lossy()), target, new),
+        [target, new] if is_symbol(target, new) => (None, target, new),
+        [old, new] => {
+            let old = places.file(old);
+            if old.is_symlink() {
+                bail!("{old} is a symbolic link");
+            }
+            let into_folder = new.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let mut new = places.base().join(new);
+            if into_folder || new.is_dir() {
+                new = new.join(old.file_name().unwrap_or_default());
+            }
+            let (old, new) = (old.canonical(), new.canonical());
+            let object = format!("{} to {}", places.shown(&old), places.shown(&new));
+            return Ok((Question::Move { old, new }.into(), object));
+        }
+        _ => bail!(Failure::usage(
+            "expected: lsphook move OLD NEW, or lsphook move [FILE] TARGET NEW"
+        )),
+    };
+    let (subject, new) =
+        (places.subject(file.as_deref(), &target.to_string_lossy())?, places.file(new).canonical());
+    Ok((
+        Refactoring::MoveSymbol(subject, new.clone()).into(),
+        format!("{{}} to {}", places.shown(&new)),
+    ))
+}
+
+fn new_definition() -> Result<String> {
+    let (stdin, mut text) = (std::io::stdin(), String::new());
+    if !stdin.is_terminal() {
+        let mut bounded = stdin.take(limits::FILE_BYTES + 1);
+        bounded.read_to_string(&mut text).context("cannot read the new definition from stdin")?;
+    }
+    if text.len() as u64 > limits::FILE_BYTES {
+        bail!("the new definition is larger than {} MiB", limits::FILE_BYTES >> 20);
+    } else if text.trim().is_empty() {
+        bail!(Failure::usage("give the new definition on stdin"));
+    }
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

@@ -1,0 +1,68 @@
+//! Java.
+
+use lsphook_model::path::AbsPath;
+use serde_json::json;
+
+use super::{Found, Language, Projects, Syntax, USUAL};
+use crate::config::{ServerSpec, read_text};
+use crate::tools::launch::Unavailable;
+use crate::tools::programs;
+use crate::tools::project::Project;
+use crate::tools::survey::{Survey, list};
+
+pub static JAVA: Language =
+    Language { ids: &["java"], variables: CALLER, projects: &Java, syntax: &Java, ..USUAL };
+
+const CALLER: &[&str] = &["JAVA_HOME"];
+const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
+
+struct Java;
+
+impl Projects for Java {
+    fn project(
+        &self,
+        survey: &Survey,
+        spec: &ServerSpec,
+        anchor: &AbsPath,
+    ) -> Result<Project, Unavailable> {
+        let mut project = Project::at(Project::marked(survey, spec, anchor).root, CALLER);
+        // Not Maven's settings, which may hold passwords.
+        let repository = survey.in_home(".m2/repository");
+        let lombok = repository.as_ref().and_then(|it| lombok(it, &project.root));
+        project.variables.extend([
+            ("home", json!(survey.in_home(""))),
+            ("lombok", json!(lombok)),
+            ("offline", json!(survey.confines(spec))),
+        ]);
+        project.readable.extend(repository.into_iter().chain(survey.path_variable("JAVA_HOME")));
+        Ok(project)
+    }
+
+    /// Maven runs once, at the top of a build of several modules.
+    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+        let project = self.project(survey, spec, anchor).ok();
+        let found = |mut project: Project| {
+            project.reason = "configured by pom.xml".into();
+            Ok((programs::find(survey, spec, &project.root, |_| true)?, project))
+        };
+        Vec::from_iter(project.filter(|it| survey.has(&it.root, "pom.xml")).map(found))
+    }
+}
+
+/// The newest copy that Maven has, if a build file names it. Without it, its members are unknown.
+fn lombok(repository: &AbsPath, root: &AbsPath) -> Option<AbsPath> {
+    let modules = list(root).into_iter().map(|name| root.join(name)).chain([root.clone()]);
+    let mut files = modules.flat_map(|module| BUILD_FILES.map(|name| module.join(name)));
+    files.find(|file| read_text(file).is_ok_and(|text| text.contains("lombok")))?;
+    let folder = repository.join("org/projectlombok/lombok");
+    let jar = |version: &String| folder.join(format!("{version}/lombok-{version}.jar"));
+    let numbers =
+        |version: &String| Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().ok()));
+    list(&folder).into_iter().filter(|it| jar(it).exists()).max_by_key(numbers).as_ref().map(jar)
+}
+
+impl Syntax for Java {
+    fn states_result(&self, _: &str) -> bool {
+        true
+    }
+}

@@ -1,0 +1,111 @@
+//! What a language may know of its projects. The defaults suit one of which nothing is known.
+
+use anyhow::Result;
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+
+use crate::config::ServerSpec;
+use crate::tools::launch::{Launch, Unavailable};
+use crate::tools::programs;
+use crate::tools::project::{ANY_TOOLCHAIN, Project, check_root};
+use crate::tools::survey::Survey;
+
+/// A checker's program, and the project that it is run on.
+pub type Found = Result<(AbsPath, Project), Unavailable>;
+
+pub trait Projects: Sync {
+    /// The project around `anchor`, as a server sees it.
+    fn project(
+        &self,
+        survey: &Survey,
+        spec: &ServerSpec,
+        anchor: &AbsPath,
+    ) -> Result<Project, Unavailable> {
+        Ok(Project::marked(survey, spec, anchor))
+    }
+
+    fn server(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Found {
+        let project = self.project(survey, spec, anchor);
+        // A missing program is the first thing to mend.
+        let root = project.as_ref().map_or(anchor, |project| &project.root);
+        Ok((programs::find(survey, spec, root, |_| true)?, project?))
+    }
+
+    /// The program, whether or not a project here has a use for it.
+    fn program(
+        &self,
+        survey: &Survey,
+        spec: &ServerSpec,
+        folder: &AbsPath,
+    ) -> Result<AbsPath, Unavailable> {
+        programs::find(survey, spec, folder, |_| true)
+    }
+
+    /// Each way in which the project runs a check on the files in `anchor`.
+    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+        Vec::from_iter(usual_check(survey, spec, anchor, |root| {
+            Project::at(root.clone(), ANY_TOOLCHAIN)
+        }))
+    }
+
+    /// Whether files below a folder that has this name in it may be routed otherwise than the rest.
+    fn is_landmark(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// What the checkers cannot see of a change to this file.
+    fn caveat(&self, _survey: &Survey, _file: &AbsPath) -> Option<String> {
+        None
+    }
+
+    /// Whether a server has this finding only because it lacks what the project's own tools have.
+    fn is_artefact(&self, _file: &AbsPath, _text: &Text, _finding: &Finding) -> bool {
+        false
+    }
+
+    /// Whether only a program writes this file, so that there is nothing to say of it.
+    fn is_generated(&self, _file: &AbsPath) -> bool {
+        false
+    }
+
+    /// Why a server is not to be asked about this file.
+    fn is_foreign(&self, _file: &AbsPath, _text: &Text) -> Option<&'static str> {
+        None
+    }
+
+    /// Gets the project's dependencies for a checker that has no network. It runs none of the
+    /// project's code, and is called before a server starts and after a manifest has changed.
+    fn fetch(&self, _launch: &Launch) -> Result<()> {
+        Ok(())
+    }
+
+    /// For a command that reads only the disk: makes a project with an error in `folder`, and gives
+    /// the launch that checks it and the file with the error.
+    fn plant(
+        &self,
+        _launch: &Launch,
+        _folder: &AbsPath,
+        _text: &str,
+    ) -> Option<Result<(Launch, AbsPath)>> {
+        None
+    }
+
+    /// Why the project's own manifest does not load.
+    fn manifest_fault(&self, _launch: &Launch) -> Option<String> {
+        None
+    }
+}
+
+/// A check that runs once, where the project configures it or its scripts run it.
+pub fn usual_check(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+    project_at: impl FnOnce(&AbsPath) -> Project,
+) -> Option<Found> {
+    let (root, reason) = check_root(survey, spec, anchor)?;
+    let mut project = Project { root: root.clone(), reason, ..project_at(&root) };
+    project.follow_scripts(survey, spec);
+    Some(programs::find(survey, spec, &root, |_| true).map(|program| (program, project)))
+}

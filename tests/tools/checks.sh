@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Installs the checks and formatters that projects use. The tests link to `web/node_modules` as if
+# a project had installed it.
+set -euo pipefail
+# shellcheck source=tests/tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+once from_npm web typescript@5.9.3 eslint@10.17.0 typescript-eslint@8.78.0 @biomejs/biome@2.6.12 \
+  prettier@3.10.3 vue@3.5.48 vue-tsc@3.4.5 @vue/typescript-plugin@3.3.14 svelte@5.63.0 svelte-check@4.8.2 \
+  astro@7.5.3 @astrojs/check@0.9.12
+once from_npm eslint-server vscode-langservers-extracted@4.10.0
+once from_npm yarn @yarnpkg/cli-dist@4.19.0
+link_all eslint-server/node_modules/.bin vscode-eslint-language-server
+link_all yarn/node_modules/.bin yarn
+
+once from_conda checks deno=2.8.0 golangci-lint=2.12.2 staticcheck=2026.1 jujutsu=0.40.0
+link_all checks/bin deno golangci-lint staticcheck jj
+
+once from_pypi format clang-format==19.1.7
+link_all format/bin clang-format
