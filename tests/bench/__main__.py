@@ -1,41 +1,36 @@
 """Runs the parts that were asked for, keeps their results, and shows them against the targets."""
 
 import argparse
+import os
 import signal
 import subprocess
 import sys
 import time
 import traceback
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from bench import latency, lookups, memory, overhead, page, renames, results, scale, truth
-from bench.options import REPOSITORY, Json, Options
-from bench.projects import PROJECTS
+from bench import page, parts, results
+from bench.options import REPOSITORY, Json, Options, Sizes
 
-PER_PROJECT: dict[str, Callable[[Options, str], Json]] = {
-    "truth": truth.measure,
-    "latency": latency.measure,
-    "lookups": lookups.measure,
-    "renames": renames.measure,
-}
-GENERATED: dict[str, Callable[[Options], Json]] = {
-    "overhead": overhead.measure,
-    "scale": scale.measure,
-    "memory": memory.measure,
-}
+
+def _size(text: str) -> tuple[str, int]:
+    name, _, number = text.partition("=")
+    if name not in vars(Sizes()) or not number.isdigit():
+        raise argparse.ArgumentTypeError(f"give NAME=N, with one of {', '.join(vars(Sizes()))}")
+    return name, int(number)
 
 
 def _arguments() -> argparse.Namespace:
-    parts, languages = [*GENERATED, *PER_PROJECT], list(PROJECTS)
+    subjects = list(dict.fromkeys(it for part in parts.SUBJECTS.values() for it in part))
     parser = argparse.ArgumentParser(prog="tests/bench/run.sh", description=__doc__)
     add = parser.add_argument
     add("--bin", type=Path, metavar="DIR", help="use these binaries, and build none")
-    add("--only", nargs="*", choices=parts, default=parts, help="run these parts")
-    add("--language", nargs="+", choices=languages, default=languages, help="on these projects")
+    add("--only", nargs="*", choices=parts.ALL, default=parts.ALL, help="run these parts")
+    add("--on", "--language", nargs="+", choices=subjects, default=subjects, help="these projects")
+    add("--size", nargs="+", type=_size, default=[], metavar="NAME=N", help=f"of {Sizes()}")
     add("--seed", type=int, default=1, help="chooses the edits and the symbols")
-    add("--generous", action="store_true", help="long budgets for truth and renames")
+    add("--generous", action="store_true", help="long budgets for the parts that judge reports")
     add("--write", action="store_true", help="rewrite the tables and chart of docs/performance.md")
     return parser.parse_args()
 
@@ -53,12 +48,14 @@ def _run(name: str, options: Options, measure: Callable[[], Json]) -> bool:
     started, conditions = time.monotonic(), results.conditions(options)
     results.forget(name)
     try:
-        results.keep(name, measure() | {"conditions": conditions})
-    except Exception:
+        result = measure()
+    except Exception as error:
         traceback.print_exc()
-        return False
+        result = {"failure": str(error)}
+    conditions["load"].append(os.getloadavg()[0])
+    results.keep(name, result | {"conditions": conditions})
     print(f"== {name} took {time.monotonic() - started:.0f} s", flush=True)
-    return True
+    return "failure" not in result
 
 
 def main() -> int:
@@ -66,14 +63,9 @@ def main() -> int:
     # So that a terminated run stops its brokers too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if arguments.only:
-        options = Options((arguments.bin or _build()).resolve(), arguments.seed, arguments.generous)
-        jobs: dict[str, Callable[[], Json]] = {}
-        for part in arguments.only:
-            if part in GENERATED:
-                jobs[part] = partial(GENERATED[part], options)
-            else:
-                for language in arguments.language:
-                    jobs[f"{part}-{language}"] = partial(PER_PROJECT[part], options, language)
+        binaries, sizes = (arguments.bin or _build()).resolve(), Sizes(**dict(arguments.size))
+        options = Options(binaries, arguments.seed, arguments.generous, sizes)
+        jobs = parts.jobs(options, arguments.only, arguments.on)
         failed = [name for name, job in jobs.items() if not _run(name, options, job)]
     print(page.tables())
     if arguments.write:

@@ -42,6 +42,8 @@ class Agent:
         self.sandbox = sandbox
         self._session = str(uuid.uuid4())
         self._calls = 0
+        # Give each hook a variable whose value no other has.
+        self.changes_environment = False
 
     def start(self) -> Heard:
         return self._fire("SessionStart", {"source": "startup"})
@@ -110,6 +112,8 @@ class Agent:
             "CLAUDE_CODE_SESSION_ID": self._session,
             "CLAUDE_PROJECT_DIR": root,
         }
+        if self.changes_environment:
+            env["REQUEST_ID"] = str(uuid.uuid4())
         return self.sandbox.run(["/bin/sh", "-c", command], json.dumps(common | payload), env)
 
     def time_true(self) -> float:

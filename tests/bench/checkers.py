@@ -4,13 +4,12 @@ import hashlib
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from bench.options import CACHE
-from bench.projects import C_FLAGS, Project
+from bench.projects import C_FLAGS, Project, clang
 from bench.sandbox import Ran, Sandbox
 
 NAMES = {
@@ -19,6 +18,9 @@ NAMES = {
     "go": "go build",
     "rust": "cargo check",
     "c": "clang",
+    "java": "javac",
+    "vue": "vue-tsc",
+    "svelte": "svelte-check",
 }
 
 
@@ -34,11 +36,7 @@ class Error:
         return f"{self.file}:{self.line}:{self.column}: {self.message.splitlines()[0]}"
 
 
-def _clang() -> str:
-    found = shutil.which("clang-19") or shutil.which("clang")
-    if found is None:
-        raise RuntimeError("clang is missing: install the one of clangd's version (clang-19)")
-    return found
+Parser = Callable[[Ran, Path], list[Error]]
 
 
 def run(language: str, sandbox: Sandbox, tests: bool = True) -> Ran:
@@ -55,9 +53,16 @@ def run(language: str, sandbox: Sandbox, tests: bool = True) -> Ran:
         command = ["cargo", "check", "-q", "--message-format=json"]
         command += ["--all-targets", "--keep-going"] if tests else []
         command += ["--target-dir", str(sandbox.folder / "target")]
+    elif language == "java":
+        files = sorted(str(path) for path in sandbox.root.glob("src/**/*.java"))
+        command = ["javac", "-Xmaxerrs", "10000", "-d", str(sandbox.folder / "classes"), *files]
+    elif language == "vue":
+        command = ["node_modules/.bin/vue-tsc", "--pretty", "false"]
+    elif language == "svelte":
+        command = ["node_modules/.bin/svelte-check", "--output", "machine"]
     else:
         files = sorted(path.name for path in sandbox.root.glob("*.c"))
-        command = [_clang(), "-fsyntax-only", "-ferror-limit=0", *C_FLAGS, *files]
+        command = [clang(), "-fsyntax-only", "-ferror-limit=0", *C_FLAGS, *files]
     return sandbox.run(command)
 
 
@@ -78,10 +83,10 @@ def errors(project: Project, sandbox: Sandbox) -> list[Error]:
 
 def stopped_early(language: str, found: list[Error]) -> bool:
     """Whether there may be true errors that the checker did not get to."""
-    return any(language == "go" or error.code == "fatal" for error in found)
+    return any(language in ("go", "java") or error.code == "fatal" for error in found)
 
 
-def _pyright(ran: Ran, root: Path) -> list[Error]:
+def pyright(ran: Ran, root: Path) -> list[Error]:
     return [
         Error(
             os.path.relpath(item["file"], root),
@@ -95,7 +100,7 @@ def _pyright(ran: Ran, root: Path) -> list[Error]:
     ]
 
 
-def _cargo(ran: Ran, _root: Path) -> list[Error]:
+def cargo(ran: Ran, _root: Path) -> list[Error]:
     found = []
     for line in ran.out.splitlines():
         item = json.loads(line).get("message") or {}
@@ -109,21 +114,57 @@ def _cargo(ran: Ran, _root: Path) -> list[Error]:
     return found
 
 
-def _by_pattern(pattern: str) -> Callable[[Ran, Path], list[Error]]:
+def _by_pattern(pattern: str) -> Parser:
     def parse(ran: Ran, root: Path) -> list[Error]:
         output = f"{ran.out}\n{ran.err}".replace(f"{root}/", "")
         return [
-            Error(os.path.normpath(file), int(line), int(column), code, message)
+            Error(os.path.normpath(file), int(line), int(column or 1), code, message)
             for file, line, column, code, message in re.findall(pattern, output, re.MULTILINE)
         ]
 
     return parse
 
 
-_PARSERS: dict[str, Callable[[Ran, Path], list[Error]]] = {
-    "python": _pyright,
-    "typescript": _by_pattern(r"^(\S+)\((\d+),(\d+)\): error (TS\d+): (.*)"),
-    "go": _by_pattern(r"^(\S+\.go):(\d+):(\d+): ()(.*)"),
-    "rust": _cargo,
-    "c": _by_pattern(r"^(\S+):(\d+):(\d+): (fatal|) ?error: (.*)"),
+def ruff(ran: Ran, root: Path) -> list[Error]:
+    return [
+        Error(
+            os.path.relpath(item["filename"], root),
+            item["location"]["row"],
+            item["location"]["column"],
+            item["code"] or "",
+            item["message"],
+        )
+        for item in json.loads(ran.out)
+    ]
+
+
+def eslint(ran: Ran, root: Path) -> list[Error]:
+    return [
+        Error(
+            os.path.relpath(file["filePath"], root),
+            item["line"],
+            item["column"],
+            item["ruleId"] or "",
+            item["message"],
+        )
+        for file in json.loads(ran.out)
+        for item in file["messages"]
+        if item["severity"] == 2
+    ]
+
+
+mypy = _by_pattern(r"^(\S+?):(\d+):(?:(\d+):)? error: (?=.*\[([\w-]+)\]$)(.*)")
+tsc = _by_pattern(r"^(\S+)\((\d+),(\d+)\): error (TS\d+): (.*)")
+go = _by_pattern(r"^(?:vet: )?(\S+\.go):(\d+):(\d+): ()(.*)")
+compiler = _by_pattern(r"^(\S+):(\d+):(\d+): (fatal|) ?error: (.*)")
+
+_PARSERS: dict[str, Parser] = {
+    "python": pyright,
+    "typescript": tsc,
+    "go": go,
+    "rust": cargo,
+    "c": compiler,
+    "java": _by_pattern(r"^(\S+\.java):(\d+):() error: ()(.*)"),
+    "vue": tsc,
+    "svelte": _by_pattern(r'^\d+ ERROR "(.+?)" (\d+):(\d+) ()"(.*)"'),
 }

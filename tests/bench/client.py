@@ -15,7 +15,7 @@ from bench.sandbox import Sandbox
 
 TIMEOUT = 600
 _ASK_AGAIN = {-32800, -32801, -32802}
-_LANGUAGE_IDS = {".py": "python", ".ts": "typescript", ".go": "go", ".rs": "rust"}
+_LANGUAGE_IDS = {".py": "python", ".ts": "typescript", ".rs": "rust", ".h": "c"}
 
 
 class ResponseError(RuntimeError):
@@ -46,7 +46,7 @@ class Client:
         self._exited = False
         self._last_id = 0
         self._process = subprocess.Popen(
-            self.command,
+            [word.format(folder=sandbox.folder) for word in self.command],
             cwd=self.root,
             env=sandbox.env | {"CARGO_TARGET_DIR": str(sandbox.folder / "server-target")},
             stdin=subprocess.PIPE,
@@ -77,7 +77,7 @@ class Client:
                 "processId": os.getpid(),
                 "rootUri": self.root.as_uri(),
                 "workspaceFolders": [{"uri": self.root.as_uri(), "name": self.root.name}],
-                "initializationOptions": self.options,
+                "initializationOptions": self.initialization_options(),
                 "capabilities": capabilities,
             },
         )
@@ -88,6 +88,9 @@ class Client:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+
+    def initialization_options(self) -> Json:
+        return self.options
 
     def settings(self) -> Json:
         return {}
@@ -106,7 +109,8 @@ class Client:
         version = self.versions[file] = self.versions.get(file, 0) + 1
         document = {**self.document(file), "version": version}
         if version == 1:
-            document |= {"languageId": _LANGUAGE_IDS.get(Path(file).suffix, "c"), "text": text}
+            suffix = Path(file).suffix
+            document |= {"languageId": _LANGUAGE_IDS.get(suffix, suffix[1:]), "text": text}
             self.notify("textDocument/didOpen", {"textDocument": document})
         else:
             # With `wantDiagnostics`, clangd skips its debounce.

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from bench.agent import common_ends
@@ -61,7 +61,7 @@ SYNTAX = {
         comment="#",
         site=r"^ +(?=return\b)",
         statement="step_N = N + 1",
-        wrong_type='step_N: int = "N"',
+        wrong_type='wrong_N: int = "N"',
         rename=r"^ *(?:def|class) (?P<name>(?!__)\w+)(?P<at>)",
         signature=r"^ *def (?P<name>(?!__)\w+)\((?:self, |(?!self|cls|\n))(?P<at>)",
         parameter="extra: bytes, ",
@@ -72,7 +72,7 @@ SYNTAX = {
         comment="//",
         site=_AFTER_STATEMENT + r" +(?=return\b)",
         statement="const stepN = N + 1; void stepN;",
-        wrong_type='const stepN: number = "N";',
+        wrong_type='const wrongN: number = "N";',
         rename=r"^export (?:function|class|const|interface|type) (?P<name>\w+)(?P<at>)",
         signature=r"^export function (?P<name>\w+)(?:<[^()\n]*>)?\((?P<at>)",
         parameter="extra: symbol, ",
@@ -114,6 +114,30 @@ SYNTAX = {
     ),
 }
 
+SYNTAX["java"] = Syntax(
+    comment="//",
+    site=_AFTER_STATEMENT + r" {8,}(?=return\b)",
+    statement='"N".length();',
+    wrong_type='int wrongN = "N";',
+    rename=r"^    public (?:static )?[\w<>\[\]]+ (?P<name>\w+)(?P<at>)\(",
+    signature=r"^    public (?:static )?[\w<>\[\]]+ (?P<name>\w+)\((?!\))(?P<at>)",
+    parameter="final Thread extra, ",
+    unexport=r"^(?P<at>    public (?:static )?[\w<>\[\]]+ (?P<name>\w+)\(.*\{\n.*\n    \}\n)",
+    mistype=r"^ {8,}final \w+ (?P<name>[a-z]\w+)(?P<at>) = ",
+)
+SYNTAX["vue"] = replace(
+    SYNTAX["typescript"],
+    site=r"(?<=\{\n) +(?=return\b|const |if )",
+    mistype=r"^const (?P<name>[a-z]\w+)(?P<at>) = ",
+)
+SYNTAX["svelte"] = replace(
+    SYNTAX["typescript"],
+    rename=r"^export (?:declare )?(?:function|const|type) (?P<name>\w+)(?P<at>)",
+    signature=r"^(?:export declare )?function (?P<name>\w+)\((?P<at>)",
+    unexport=r"^(?P<at>export declare (?:function|const) (?P<name>\w+).*;\n)",
+    mistype=r"^(?:const|let) (?P<name>[a-z]\w+)(?P<at>) = ",
+)
+
 
 def _is_compiled(file: str, match: re.Match[str]) -> bool:
     """Whether a place in C is outside every `#if` but a header's guard."""
@@ -138,7 +162,7 @@ class Editor:
 
     def breaking(self, kind: str) -> Edit:
         if kind == "delete":
-            file = self.random.choice([it for it in self._texts if self._is_imported(it)])
+            file = self.random.choice([it for it in self._texts if self.is_imported(it)])
             return Edit(kind, file, self._texts[file], None)
         places = self.places(getattr(self.syntax, kind))
         # Mostly names that other files use, as those are what an agent cannot see.
@@ -168,10 +192,12 @@ class Editor:
             if above is None or text.count("\n", 0, site.start()) < above
         ]
         if kind == "heading" or not sites:
-            return Edit("heading", file, text, self._filled(comment) + "\n\n" + text)
+            heading = "<!-- Note N. -->" if file.endswith((".vue", ".svelte")) else comment
+            return Edit("heading", file, text, self._filled(heading) + "\n\n" + text)
         return Edit(kind, file, text, self._inserted(line, text, self.random.choice(sites)))
 
     def with_error(self, text: str) -> str:
+        self._serial += 1
         return self._inserted(self.syntax.wrong_type, text, self.random.choice(self.sites(text)))
 
     def sites(self, text: str) -> list[re.Match[str]]:
@@ -184,7 +210,7 @@ class Editor:
     def _filled(self, template: str) -> str:
         return re.sub(r"N(?![a-z])", str(self._serial), template)
 
-    def _is_imported(self, file: str) -> bool:
+    def is_imported(self, file: str) -> bool:
         stem = file.rpartition("/")[2].partition(".")[0]
         if self.language == "go":
             return not stem.endswith("_test")

@@ -101,10 +101,51 @@ class Clangd(Client):
         self.wait(lambda: wanted.items() <= self._pushed.items(), "its diagnostics")
 
 
+class Vue(TypeScript):
+    def initialization_options(self) -> Json:
+        plugin = {"name": "@vue/typescript-plugin", "location": str(self.root)}
+        return self.options | {"plugins": [{**plugin, "languages": ["vue"]}]}
+
+
+class Svelte(_Pulling):
+    command = ("svelteserver", "--stdio")
+
+
+class Jdtls(Client):
+    """Has each file compiled at once, which skips the server's debounce."""
+
+    command = (
+        *("jdtls", "-data", "{folder}/data", "-configuration", "{folder}/configuration"),
+        "--jvm-arg=-Duser.home={folder}/home",
+    )
+    options: ClassVar[Json] = {
+        "settings": {
+            "java": {
+                "autobuild": {"enabled": False},
+                "import": {"maven": {"offline": {"enabled": True}}},
+            }
+        }
+    }
+    _is_ready = False
+
+    def on_notification(self, method: str, params: Json) -> None:
+        self._is_ready |= method == "language/status" and params["type"] == "ServiceReady"
+
+    def check(self, files: Sequence[str]) -> None:
+        self.wait(lambda: self._is_ready, "the project was imported")
+        for file in files:
+            arguments = [self.document(file)["uri"], "thisFile", False, True]
+            command = {"command": "java.project.refreshDiagnostics", "arguments": arguments}
+            self.request("workspace/executeCommand", command)
+
+
 FLOORS: dict[str, type[Client]] = {
     "python": Pyright,
     "typescript": TypeScript,
     "go": Gopls,
     "rust": RustAnalyzer,
     "c": Clangd,
+    "java": Jdtls,
+    "vue": Vue,
+    "svelte": Svelte,
 }

@@ -1,13 +1,15 @@
-"""Warm harmless edits: through the hooks, then the same edits through each baseline.
+"""Warm edits, harmless and breaking: through the hooks, then the same through each baseline.
 
 The two take turns in blocks, on copies of their own. So a hook meets the background work that the
 edit before it left, and a baseline is never slowed by it.
 """
 
 import time
+from itertools import cycle, islice
+from pathlib import Path
 from statistics import median
 
-from bench import checkers
+from bench import checkers, reports
 from bench.agent import Agent
 from bench.client import Client
 from bench.edits import HARMLESS, SYNTAX, Edit, Editor
@@ -17,7 +19,7 @@ from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 from bench.timing import timed
 
-FILES, BLOCKS, BLOCK = 5, 6, 10
+FILES, BLOCK = 5, 10
 # A baseline leaves no work behind, so it needs no more than this between edits.
 BASELINE_PAUSE = 0.2
 
@@ -25,22 +27,26 @@ BASELINE_PAUSE = 0.2
 def measure(options: Options, language: str) -> Json:
     project = PROJECTS[language]
     result: Json = {"hooks": [], "direct": [], "batch": [], "kinds": [], "faults": []}
+    result |= {"breaking": [], "breaking_direct": [], "breaking_untold": 0}
     with Sandbox(options) as ours, Sandbox(options) as theirs:
         for sandbox in (ours, theirs):
             project.copy_to(sandbox.root)
             _make_unique(project, sandbox, ours.folder.name)
             sandbox.commit()
-        edits = _edits(language, project.texts(ours.root), options.seed)
+        edits = harmless_edits(project, options.seed, options.sizes.edits, FILES, ours.root)
+        warming, edits = edits[: -options.sizes.edits], edits[-options.sizes.edits :]
         agent = Agent(ours)
         agent.start()
         with FLOORS[language](theirs) as floor:
-            _warm(agent, floor, edits[:FILES])
+            _warm(agent, floor, warming)
             if language in ("go", "rust"):
                 checkers.run(language, theirs, tests=False)  # fills its build cache
-            for start in range(FILES, len(edits), BLOCK):
+            for start in range(0, len(edits), BLOCK):
                 block = edits[start : start + BLOCK]
                 _through_hooks(agent, block, result)
                 _through_baselines(language, theirs, floor, block, result)
+            files = [edit.file for edit in warming]
+            _breaking(options, language, agent, floor, files, result)
         result["slow_hooks"] = ours.settle()["slow_hooks"]
     return result
 
@@ -52,13 +58,16 @@ def _make_unique(project: Project, sandbox: Sandbox, mark: str) -> None:
         (sandbox.root / file).write_text(f"{text}\n{comment} {mark}\n")
 
 
-def _edits(language: str, texts: dict[str, str], seed: int) -> list[Edit]:
+def harmless_edits(
+    project: Project, seed: int, count: int, files: int, root: Path | None = None
+) -> list[Edit]:
     """One edit in each file to warm it, then runs of three. A file with more code is likelier."""
-    editor = Editor(language, texts, seed)
+    texts = project.texts(root or project.pristine())
+    editor = Editor(project.language, texts, seed)
     sites = [file for file in texts if "_test" not in file for _ in editor.sites(texts[file])]
     editor.random.shuffle(sites)
-    files = list(dict.fromkeys(sites))[:FILES]
-    order = files + [files[number // 3 % FILES] for number in range(BLOCKS * BLOCK)]
+    chosen = list(dict.fromkeys(sites))[:files]
+    order = chosen + [chosen[number // 3 % len(chosen)] for number in range(count)]
     # A line above the includes makes clangd parse them again, for which its floor has no barrier.
     kinds = [kind for kind in HARMLESS if kind != "heading"]
     edits = []
@@ -110,3 +119,31 @@ def _through_baselines(
         # A batch checker that is far behind cannot be the baseline, and is not run again.
         if not result["batch"] or min(result["batch"]) < 2 * median(result["direct"]):
             result["batch"].append(checkers.run(language, sandbox, tests=False).ms)
+
+
+def _breaking(
+    options: Options, language: str, agent: Agent, floor: Client, files: list[str], result: Json
+) -> None:
+    """Each edit adds a line with a wrong type, and is taken back before the next."""
+    texts = {file: (floor.root / file).read_text() for file in files}
+    editor = Editor(language, texts, options.seed)
+    broken = [
+        (file, editor.with_error(texts[file]))
+        for file in islice(cycle(files), options.sizes.breaking_edits)
+    ]
+    for file, text in broken:
+        time.sleep(PAUSE)
+        heard = agent.use(agent.write(file, text))
+        result["breaking"].append(heard.ms)
+        if file not in {name for name, _ in reports.places(heard.text)}:
+            result["breaking_untold"] += 1
+            print(f"FAULT: an error in {file} was not told with its edit: {heard.text!r}")
+        agent.use(agent.write(file, texts[file]))
+    agent.sandbox.settle()
+    for file, text in broken:
+        for version, samples in ((text, result["breaking_direct"]), (texts[file], [])):
+            time.sleep(BASELINE_PAUSE)
+            (floor.root / file).write_text(version)
+            with timed(samples):
+                floor.send_text(file, version)
+                floor.check([file])

@@ -17,13 +17,13 @@ from bench.sandbox import Sandbox
 from bench.timing import timed
 
 VERBS = ("definition", "hover", "references")
-SYMBOLS, REPEATS = 5, 3
+REPEATS = 3
 # A look-up that takes this long is not repeated.
 PATIENCE_MS = 2000
 
 
 def measure(options: Options, language: str) -> Json:
-    project = PROJECTS[language]
+    project, count = PROJECTS[language], options.sizes.symbols
     result: Json = {verb: {"ours": [], "direct": []} for verb in VERBS}
     with Sandbox(options) as sandbox:
         project.copy_to(sandbox.root)
@@ -31,12 +31,12 @@ def measure(options: Options, language: str) -> Json:
         texts = project.texts(sandbox.root)
         Agent(sandbox).start()
         with FLOORS[language](sandbox) as floor:
-            candidates = symbols.choose(language, texts, options.seed, 4 * SYMBOLS)
+            candidates = symbols.choose(language, texts, options.seed, 4 * count)
             floor.send_text(candidates[0].file, texts[candidates[0].file])
             floor.check([candidates[0].file])
             # A name that stands for two symbols in its file is refused, which is no look-up.
             plain = (it for it in candidates if not sandbox.lsphook("hover", it.file, it.name).code)
-            for _, symbol in zip(range(SYMBOLS), plain, strict=False):
+            for _, symbol in zip(range(count), plain, strict=False):
                 _open(floor, language, symbol, texts)
                 _time(sandbox, floor, symbol, result)
     if not result["hover"]["ours"]:

@@ -2,20 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 
-from bench import chart, results, targets
-from bench.options import REPOSITORY
+from bench import chart, parts, results, targets
+from bench.options import REPOSITORY, Sizes
 from bench.projects import PROJECTS
-from bench.targets import ms
+from bench.targets import Target, ms
 
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
 BEGIN, END = "<!-- results: begin -->\n", "<!-- results: end -->\n"
-PARTS = ["overhead", "scale", "memory"] + [
-    f"{part}-{language}"
-    for part in ("truth", "latency", "lookups", "renames")
-    for language in PROJECTS
-]
+_MET = {True: "yes", False: "**no**", None: ""}
 
 
 def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
@@ -24,17 +21,26 @@ def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(lines + [f"| {' | '.join(row)} |" for row in rows])
 
 
-def _targets() -> str:
+def _title(part: str, subject: str) -> str:
+    if part == "worktrees":
+        return {"rust": "Rust", "typescript": "TypeScript"}[subject]
+    return PROJECTS[subject].name if subject in PROJECTS else subject
+
+
+def _targets(some: list[Target]) -> str:
     rows, last = [], ""
-    for row in targets.rows():
-        measure = "" if row.measure == last else row.measure
-        rows.append((measure, row.on, row.result, row.target, "yes" if row.met else "**no**"))
-        last = row.measure
-    return _table("Measure | On | Result | Target | Met", rows) if rows else ""
+    for target in some:
+        for subject in target.only or parts.SUBJECTS.get(target.part, [""]):
+            result, met = targets.judge(target, subject)
+            measure = "" if target.measure == last else target.measure
+            on = target.on or _title(target.part, subject)
+            rows.append((measure, on, result, target.target, _MET[met]))
+            last = target.measure
+    return _table("Measure | On | Result | Target | Met", rows)
 
 
 def _growth() -> list[str]:
-    if not (run := results.load("scale")):
+    if not (run := results.load("scale")) or "failure" in run:
         return []
     times = ("start", "ready", "shell", "git", "edit")
     files = [
@@ -63,32 +69,59 @@ def _growth() -> list[str]:
 
 
 def _conditions() -> str:
-    runs = {name: it["conditions"] for name in PARTS if (it := results.load(name))}
-    parts = defaultdict(list)
-    for name, it in runs.items():
-        is_judged = name.startswith(("truth", "renames"))
-        budgets = "generous" if it["generous"] and is_judged else "default"
-        parts[f"{it['machine']}, seed {it['seed']}, {budgets} budgets"].append(name)
-    lines = [f"- {text}: {_grouped(names)}." for text, names in parts.items()]
-    if missing := [name for name in PARTS if name not in runs]:
-        lines.append(f"- Not measured: {_grouped(missing)}.")
-    return "\n".join(lines)
+    runs = {
+        name: it
+        for part in parts.ALL
+        for name in parts.result_names(part)
+        if (it := results.load(name))
+    }
+    if not runs:
+        return "Nothing has been measured."
+    groups, full = defaultdict(list), asdict(Sizes())
+    for name, run in runs.items():
+        it = run["conditions"]
+        sizes = [
+            f"{key}={number}" for key, number in it["sizes"].items() if number != full.get(key)
+        ]
+        flags = [f"--seed {it['seed']}", *["--generous"] * it["generous"]]
+        flags += ["--size", *sizes] if sizes else []
+        groups[it["machine"], " ".join(flags)].append(name)
+    rows = []
+    for (machine, options), names in groups.items():
+        loads = [load for name in names for load in runs[name]["conditions"]["load"]]
+        rows.append(
+            (_grouped(names), f"`{options}`", machine, f"{min(loads):.1f} to {max(loads):.1f}")
+        )
+    return _table("Parts | Options | Machine | Load average", rows)
 
 
 def _grouped(names: list[str]) -> str:
-    """`truth, latency (go, c)`: a part's languages are named only if some are lacking."""
-    parts = defaultdict(list)
+    """`truth, latency (go, c)`: a part's projects are named only if some are lacking."""
+    found = defaultdict(list)
     for name in names:
-        part, _, language = name.partition("-")
-        parts[part].append(language)
+        part, _, subject = name.partition("-")
+        found[part].append(subject)
     return ", ".join(
-        part if len(some) == len(PROJECTS) or some == [""] else f"{part} ({', '.join(some)})"
-        for part, some in parts.items()
+        part if len(some) == len(parts.result_names(part)) else f"{part} ({', '.join(some)})"
+        for part, some in found.items()
     )
 
 
+def _replayed() -> list[str]:
+    rows = [
+        (name, " ".join(it["versions"]), *(str(it[key]) for key in ("files", "edits", "turns")))
+        for name in parts.SUBJECTS["history"]
+        if (it := results.load(f"history-{name}")) and "failure" not in it
+    ]
+    return [_table("Project | Releases | Changed files | Edits | Turns", rows)] if rows else []
+
+
 def tables() -> str:
-    return "\n\n".join(filter(None, [_targets(), *_growth(), _conditions()]))
+    further = {"Real history": _replayed(), "Large projects": _growth()}
+    blocks = []
+    for heading, some in targets.TARGETS.items():
+        blocks += [f"### {heading}", _targets(some), *further.get(heading, [])]
+    return "\n\n".join([*blocks, "### Conditions", _conditions()])
 
 
 def write() -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+from dataclasses import asdict
 
 from bench.options import CACHE, Json, Options
 from bench.projects import PROJECTS
@@ -11,9 +12,12 @@ FOLDER = CACHE / "results"
 
 
 def conditions(options: Options) -> Json:
+    gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
+    system = f"{platform.system()} {platform.machine()}"
     return {
-        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
-        "load": os.getloadavg()[0],
+        "machine": f"{system}, {os.cpu_count()} cores, {gigabytes:.0f} GB",
+        "load": [os.getloadavg()[0]],
+        "sizes": asdict(options.sizes),
         "binaries": str(options.binaries),
         "seed": options.seed,
         "generous": options.generous,
@@ -35,4 +39,5 @@ def load(name: str) -> Json:
 
 
 def by_language(part: str) -> dict[str, Json]:
-    return {language: it for language in PROJECTS if (it := load(f"{part}-{language}"))}
+    runs = {language: load(f"{part}-{language}") for language in PROJECTS}
+    return {language: it for language, it in runs.items() if it and "failure" not in it}

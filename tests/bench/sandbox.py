@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.options import TOOLS, Json, Options
 
-GENEROUS = "[policy]\nwrite_budget_ms = 25000\nstop_budget_ms = 110000\n"
+GENEROUS = "policy.write_budget_ms = 25000\npolicy.stop_budget_ms = 110000\n"
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,17 @@ def _toolchains() -> dict[str, str]:
 
 
 class Sandbox:
-    def __init__(self, options: Options, generous: bool = False) -> None:
+    def __init__(self, options: Options, generous: bool = False, *settings: str) -> None:
+        """`settings` are lines of the user's configuration, with dotted keys."""
         self.folder = Path(tempfile.mkdtemp(prefix="bench-")).resolve()
         self.home, self.root = self.folder / "home", self.folder / "project"
         self.root.mkdir()
         configuration = self.home / ".config/lsphook/config.toml"
         configuration.parent.mkdir(parents=True)
-        if generous:
-            configuration.write_text(GENEROUS)
+        if generous or settings:
+            configuration.write_text("\n".join([*settings, GENEROUS * generous]))
+        (self.home / ".m2").mkdir()
+        (self.home / ".m2/repository").symlink_to(TOOLS / "maven")
         self.program = options.binaries / "lsphook"
         self.env = _toolchains() | {
             "HOME": str(self.home),

@@ -1,7 +1,9 @@
 """Seeded choices of a project's own symbols."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from random import Random
 
 from bench.edits import Editor, Texts
 
@@ -26,8 +28,52 @@ def choose(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
     in_file = Counter((file, match["name"]) for file, match in places)
     chosen: dict[str, Symbol] = {}
     for file, match in places:
-        name, before = match["name"], texts[file][: match.start("name")]
-        if in_file[file, name] == 1:
-            column = len(before) - before.rfind("\n")
-            chosen.setdefault(name, Symbol(name, file, before.count("\n") + 1, column))
+        if in_file[file, match["name"]] == 1:
+            chosen.setdefault(match["name"], _symbol(file, match))
     return list(chosen.values())[:count]
+
+
+def _symbol(file: str, match: re.Match[str]) -> Symbol:
+    before = match.string[: match.start("name")]
+    return Symbol(match["name"], file, before.count("\n") + 1, len(before) - before.rfind("\n"))
+
+
+# A type with its bases and its body, and a method in that body.
+_TYPES = {
+    "python": (
+        r"^class (?P<type>\w+)(?P<bases>.*):\n(?:(?: .*)?\n)*",
+        r"^    def (?P<name>(?!__)\w+)",
+    ),
+    "typescript": (
+        r"^export (?:abstract )?(?:class|interface) (?P<type>\w+)(?P<bases>[^{]*)\{\n(?: .*\n|\n)*",
+        r"^  (?:abstract |override |get )*(?P<name>(?!constructor)\w+)(?:<.*>)?\(",
+    ),
+    "go": (r"^type (?P<type>\w+)(?P<bases>) interface \{\n(?:\t.*\n|\n)*", r"^\t(?P<name>\w+)\("),
+    "rust": (
+        r"^(?:(?:pub\S* )?trait (?P<type>\w+)|impl\S* (?P<bases>\S+) for )[^{]*\{\n(?: .*\n|\n)*",
+        r"^    fn (?P<name>\w+)",
+    ),
+}
+
+
+def methods(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
+    """Methods that another of the project's types overrides or implements."""
+    if language not in _TYPES:
+        return []
+    whole, method = (re.compile(it, re.MULTILINE) for it in _TYPES[language])
+    defined: list[tuple[str, Symbol]] = []
+    bases = defaultdict(set)
+    for file, text in texts.items():
+        for body in whole.finditer(text):
+            for match in method.finditer(text, *body.span()):
+                defined.append((body["type"], _symbol(file, match)))
+                bases[match["name"]].update(re.findall(r"\w+", body["bases"] or ""))
+    everything = "".join(texts.values())
+    found = [
+        symbol
+        for owner, symbol in defined
+        if owner in bases[symbol.name]
+        # A type in Go does not name the interfaces that it implements.
+        or (language == "go" and re.search(rf"func \(.*\) {symbol.name}\(", everything))
+    ]
+    return Random(seed).sample(found, min(count, len(found)))

@@ -1,126 +1,301 @@
 """The targets, and the kept results set against them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import median
+from functools import partial
+from statistics import mean, median
 
-from bench import checkers, lookups, renames, results
+from bench import checkers, lookups, results
 from bench.options import Json
-from bench.projects import PROJECTS
 from bench.timing import p95
+
+# A result in words, and whether it meets the target. None if nothing arose to judge.
+Judged = tuple[str, bool | None]
 
 
 @dataclass(frozen=True)
-class Row:
+class Target:
+    part: str
     measure: str
-    on: str
-    result: str
     target: str
-    met: bool
+    judge: Callable[[Json], Judged]
+    # For a part that runs on one generated project: what that is.
+    on: str = ""
+    only: tuple[str, ...] = ()
 
 
 def ms(value: float) -> str:
     return f"{value:,.0f} ms" if value >= 100 else f"{value:.1f} ms"
 
 
-def baseline(language: str, latency: Json) -> tuple[str, list[float]]:
-    """The faster of the direct client and the batch checker."""
-    both = ("direct client", latency["direct"]), (checkers.NAMES[language], latency["batch"])
-    return min(both, key=lambda it: median(it[1]))
+def _within(ours: float, theirs: float, name: str, factor: float, slack: float = 0) -> Judged:
+    text = f"{ours / theirs:.2f} x: {ms(ours)}, {name} {ms(theirs)}"
+    return text, ours <= factor * theirs + slack
 
 
-def _against(ours: float, theirs: float, name: str) -> str:
-    return f"{ours / theirs:.2f} x: {ms(ours)}, {name} {ms(theirs)}"
+def _unless(judged: Judged, count: int, what: str) -> Judged:
+    """An answer that was wrong or not final counts as no answer, however fast it was."""
+    return (f"{judged[0]}; {count} {what}", False) if count else judged
 
 
-def _share(part: int, whole: int) -> str:
-    # Rounded down, so that 100% means all.
-    return f"{part * 1000 // whole / 10:g}%: {part:,} of {whole:,}" if whole else "none arose"
+def _share(part: int, whole: int, least: float = 1) -> Judged:
+    return (f"{part:,} of {whole:,}", part >= least * whole) if whole else ("none arose", None)
 
 
-def truth() -> Iterator[Row]:
-    runs = {PROJECTS[language].name: it for language, it in results.by_language("truth").items()}
-    for name, it in runs.items():
-        measure = "New errors told by the end of the turn"
-        yield Row(measure, name, _share(it["told"], it["new"]), "100%", it["told"] == it["new"] > 0)
-    for name, it in runs.items():
-        measure, met = (
+def _told_in_history(it: Json) -> Judged:
+    text, met = _share(it["told"], it["new"])
+    return text + (f", {it['counted']} of them only counted" if it["counted"] else ""), met
+
+
+def _held(it: Json) -> Judged:
+    return f"{it['held_falsely']} in {it['turns']} turns", it["held_falsely"] == 0
+
+
+def _quiet_bytes(it: Json) -> Judged:
+    if not (sizes := it["quiet_bytes"]):
+        return "none arose", None
+    return f"{mean(sizes):.0f} in {len(sizes)} turn{'s' * (len(sizes) > 1)}", mean(sizes) < 200
+
+
+def _stop(it: Json) -> Judged:
+    judged = _within(median(it["stop"]), median(it["checks"]), "the checks", 1.2, 100)
+    return _unless(judged, it["stops_held"], "not silent")
+
+
+def _idle_stop(it: Json) -> Judged:
+    ours, stat = median(it["idle"]), median(it["stat"])
+    return f"{ms(ours)}, `stat` {ms(stat)}", ours <= 2 * stat + 50
+
+
+def _wrong(it: Json) -> Judged:
+    return f"{it['wrong']} in {it['edits']} edits and {it['reverts']} reverts", it["wrong"] == 0
+
+
+def _harmless(
+    statistic: Callable[[list[float]], float], factor: float, slack: int, it: Json
+) -> Judged:
+    """Against the faster of the direct client and the batch checker."""
+    both = ("direct client", it["direct"]), (checkers.NAMES[it["subject"]], it["batch"])
+    name, samples = min(both, key=lambda one: median(one[1]))
+    judged = _within(statistic(it["hooks"]), statistic(samples), name, factor, slack)
+    return _unless(judged, len(it["faults"]), "not silent")
+
+
+def _breaking(it: Json) -> Judged:
+    ours, theirs = median(it["breaking"]), median(it["breaking_direct"])
+    judged = _within(ours, theirs, "direct client", 2.5, 15)
+    return _unless(judged, it["breaking_untold"], "not told with the edit")
+
+
+def _fixes(it: Json) -> Judged:
+    judged = _within(median(it["on"]), median(it["off"]), "without", 1.2, 15)
+    return _unless(judged, len(it["on"]) - it["offered"], "had no fix")
+
+
+def _confinement(it: Json) -> Judged:
+    on, off = median(it["on"]), median(it["off"])
+    return f"{on / off - 1:+.1%}: {ms(on)}, unconfined {ms(off)}", on < 1.05 * off
+
+
+def _overhead(it: Json) -> Judged:
+    return _within(max(it["hooks"].values()), it["true"], "`true`", 4)
+
+
+def _in_large_tree(ours: str, theirs: str, name: str, factor: float, it: Json) -> Judged:
+    return _within(it["files"]["100000"][ours], it["files"]["100000"][theirs], name, factor)
+
+
+def _megabytes(files: int, most: int, it: Json) -> Judged:
+    used = it["files"][str(files)]["memory"]
+    return f"{used:.1f} MB", used <= most
+
+
+def _long_session(it: Json) -> Judged:
+    first, last = it["megabytes"][0], it["megabytes"][-1]
+    text = f"{last:.1f} MB after {it['edits']:,} edits, {first:.1f} MB after a tenth of them"
+    return _unless((text, last <= 1.1 * first), it["edits"] // 2 - it["told"], "errors not told")
+
+
+def _since(it: Json) -> Judged:
+    slowest = it["since"]["slowest"]
+    return f"{ms(slowest)}, of {it['since']['hooks']} hooks", slowest <= 100
+
+
+def _signatures(it: Json) -> Judged:
+    times = list(it["signatures"].values())
+    return f"{times[-1] / times[0]:.2f} x: {', '.join(map(ms, times))}", times[-1] <= 5 * times[0]
+
+
+def _monorepo(it: Json) -> Judged:
+    judged = f"{len(it['ran'])} of {it['checks']} ran", it["ran"] == [it["leaf"]]
+    return _unless(judged, int(not it["told"]), "error not told")
+
+
+def _header(it: Json) -> Judged:
+    judged = _within(it["ours"], it["compiler"], "`-fsyntax-only`", 1.5)
+    return _unless(judged, int(bool(it["said"])), "not silent")
+
+
+def _lookup(verb: str, it: Json) -> Judged:
+    return _within(median(it[verb]["ours"]), median(it[verb]["direct"]), "server", 1.2, 10)
+
+
+def _slowest_lookup(it: Json) -> Judged:
+    """The one that is furthest past the limit, or nearest to it."""
+    pairs = (zip(it[verb]["ours"], it[verb]["direct"], strict=True) for verb in lookups.VERBS)
+    ours, theirs = max((one for pair in pairs for one in pair), key=lambda it: it[0] - 3 * it[1])
+    return _within(ours, theirs, "server", 3, 15)
+
+
+def _whole(it: Json) -> Judged:
+    kinds = it["kinds"]
+    text, met = _share(len(kinds) - len(it["faults"]), len(kinds))
+    return f"{text}; methods {kinds.count('method')}, moves {kinds.count('move')}", met
+
+
+def _refused(it: Json) -> Judged:
+    refused, tried = len(it["refused"]), len(it["kinds"])
+    return f"{refused} of {tried}", refused <= 0.1 * tried
+
+
+def _first_answer(it: Json) -> Judged:
+    return _within(median(it["first"]), it["cold"], "cold `cargo check`", 0.25)
+
+
+def _disk(it: Json) -> Judged:
+    one, every = it["disk"][0] / 1e6, it["disk"][-1] / 1e6
+    text = f"{every / one:.2f} x: {every:.0f} MB for {it['trees']}, {one:.0f} MB for one"
+    return text, every <= 3 * one
+
+
+def _at_once(it: Json) -> Judged:
+    text = f"{it['right']} of {it['trees']} right; {it['memory'] / 1e9:.1f} GB"
+    met = it["right"] == it["trees"] and it["memory"] <= it["budget"]
+    return f"{text} of {it['budget'] / 1e9:.1f} GB", met
+
+
+_TOLD = "New findings told by the end of the turn"
+_LARGE = "100,000 files"
+
+# By the headings of their tables.
+TARGETS = {
+    "Real history": [
+        Target("history", _TOLD, "all", _told_in_history),
+        Target("history", "Turns held for what the project's checks accept", "0", _held),
+        Target("history", "Bytes per turn that breaks nothing", "under 200", _quiet_bytes),
+        Target("history", "A stop straight after an edit", "1.2 x + 100 ms", _stop),
+        Target("history", "A stop with nothing to do", "2 x + 50 ms", _idle_stop),
+    ],
+    "Seeded errors": [
+        Target("truth", _TOLD, "all", lambda it: _share(it["told"], it["new"])),
+        Target(
+            "truth",
             "Told with the edit, in 12 files or fewer",
-            it["few_told"] >= 0.95 * it["few"],
-        )
-        yield Row(measure, name, _share(it["few_told"], it["few"]), "95%", met)
-    for name, it in runs.items():
-        result = f"{it['wrong']} in {it['edits']} edits and {it['reverts']} reverts"
-        yield Row("False, stale, old or repeated reports", name, result, "0", it["wrong"] == 0)
+            "95%",
+            lambda it: _share(it["few_told"], it["few"], 0.95),
+        ),
+        Target("truth", "False, stale, old or repeated reports", "0", _wrong),
+    ],
+    "The time of an edit": [
+        Target(
+            "latency",
+            "Warm harmless edit, median",
+            "1.2 x + 8 ms",
+            partial(_harmless, median, 1.2, 8),
+        ),
+        Target("latency", "Warm harmless edit, p95", "2 x + 20 ms", partial(_harmless, p95, 2, 20)),
+        Target("latency", "Breaking edit, median", "2.5 x + 15 ms", _breaking),
+        Target("fixes", "Breaking edit with quick fixes", "1.2 x + 15 ms", _fixes, "zod"),
+        Target("confinement", "Confinement's cost on a warm edit", "under 5%", _confinement),
+        Target("overhead", "The slowest hook, for a text file", "4 x", _overhead, "1,000 files"),
+    ],
+    "Large projects": [
+        Target(
+            "scale",
+            "Shell call that changes nothing",
+            "0.1 x",
+            partial(_in_large_tree, "shell", "git", "`git status`", 0.1),
+            _LARGE,
+        ),
+        Target(
+            "scale",
+            "`session-start` returns, cold",
+            "25 x",
+            partial(_in_large_tree, "start", "true", "`true`", 25),
+            _LARGE,
+        ),
+        Target("scale", "Broker's memory", "20 MB", partial(_megabytes, 1_000, 20), "1,000 files"),
+        Target("scale", "Broker's memory", "80 MB", partial(_megabytes, 100_000, 80), _LARGE),
+        Target("memory", "Broker's memory", "1.1 x", _long_session, "a long session"),
+        Target(
+            "stalls",
+            "Shell call after the root `.gitignore` is written",
+            "1.2 x + 8 ms",
+            lambda it: _within(it["ignore"]["after"], it["ignore"]["before"], "before", 1.2, 8),
+            "17,000 folders",
+        ),
+        Target(
+            "stalls", "The slowest hook during `check --since`", "100 ms", _since, "20,000 files"
+        ),
+        Target(
+            "stalls",
+            "Edit with a variable that differs at each hook",
+            "1.2 x + 8 ms",
+            lambda it: _within(
+                it["variable"]["changing"], it["variable"]["same"], "without", 1.2, 8
+            ),
+            "1,000 files",
+        ),
+        Target(
+            "stalls",
+            "Changing every signature in a file",
+            "5 x for 4 x the lines",
+            _signatures,
+            "12,500, 25,000 and 50,000 lines",
+        ),
+        Target(
+            "monorepo",
+            "Checks that run for a changed leaf",
+            "only its own",
+            _monorepo,
+            "30 packages",
+        ),
+        Target("header", "CPU for a change to a C++ header", "1.5 x", _header, "20 users"),
+    ],
+    "Work trees": [
+        Target(
+            "worktrees",
+            "A new tree's first error is told, and holds the stop",
+            "all",
+            lambda it: _share(it["first_right"], len(it["first"])),
+        ),
+        Target(
+            "worktrees", "First true answer in a new tree", "0.25 x", _first_answer, only=("rust",)
+        ),
+        Target("worktrees", "Build folders", "3 x", _disk, only=("rust",)),
+        Target(
+            "worktrees",
+            "An agent in each tree, all at once",
+            "all right, within the budget",
+            _at_once,
+        ),
+    ],
+    "Look-ups and refactorings": [
+        *(
+            Target("lookups", f"Warm `{verb}`", "1.2 x + 10 ms", partial(_lookup, verb))
+            for verb in lookups.VERBS
+        ),
+        Target("lookups", "The slowest look-up", "3 x + 15 ms", _slowest_lookup),
+        Target("refactorings", "Renames and moves that are whole, or refused", "all", _whole),
+        Target("refactorings", "Refused", "10%", _refused),
+    ],
+}
 
 
-def latency() -> Iterator[Row]:
-    for label, statistic, factor, slack in (("median", median, 1.2, 8), ("p95", p95, 2, 20)):
-        for language, it in results.by_language("latency").items():
-            name, samples = baseline(language, it)
-            ours, theirs = statistic(it["hooks"]), statistic(samples)
-            # An answer that was wrong or not final counts as no answer.
-            faults = f"; {len(it['faults'])} not silent" if it["faults"] else ""
-            yield Row(
-                f"Warm harmless edit, {label}",
-                PROJECTS[language].name,
-                _against(ours, theirs, name) + faults,
-                f"{factor} x + {slack} ms",
-                ours <= factor * theirs + slack and not faults,
-            )
-
-
-def overhead() -> Iterator[Row]:
-    if it := results.load("overhead"):
-        hook = max(it["hooks"], key=it["hooks"].get)
-        ours, true = it["hooks"][hook], it["true"]
-        measure = "Each hook, file of no known language"
-        yield Row(
-            measure, f"the slowest: {hook}", _against(ours, true, "`true`"), "4 x", ours <= 4 * true
-        )
-
-
-def scale() -> Iterator[Row]:
-    if not (run := results.load("scale")):
-        return
-    it = run["files"]["100000"]
-    for measure, ours, theirs, name, factor in (
-        ("Shell call that changes nothing", it["shell"], it["git"], "`git status`", 0.1),
-        ("`session-start` returns, cold", it["start"], it["true"], "`true`", 25),
-    ):
-        result = _against(ours, theirs, name)
-        yield Row(measure, "100,000 files", result, f"{factor} x", ours <= factor * theirs)
-    for files, most in ((1_000, 20), (100_000, 80)):
-        used = run["files"][str(files)]["memory"]
-        yield Row(
-            "Broker's memory", f"{files:,} files", f"{used:.1f} MB", f"{most} MB", used <= most
-        )
-
-
-def memory() -> Iterator[Row]:
-    if it := results.load("memory"):
-        first, last = it["megabytes"][0], it["megabytes"][-1]
-        result = f"{last / first:.2f} x: {last:.1f} MB, after the first 1,000 {first:.1f} MB"
-        untold = it["edits"] // 2 - it["told"]
-        result += f"; {untold} errors not told" if untold else ""
-        met = last <= 1.1 * first and not untold
-        yield Row("Broker's memory", f"{it['edits']:,} edits", result, "flat (1.1 x)", met)
-
-
-def navigation() -> Iterator[Row]:
-    for verb in lookups.VERBS:
-        for language, it in results.by_language("lookups").items():
-            ours, theirs = median(it[verb]["ours"]), median(it[verb]["direct"])
-            result, met = _against(ours, theirs, "server"), ours <= 1.2 * theirs + 10
-            slowest, its = max(zip(it[verb]["ours"], it[verb]["direct"], strict=True))
-            if slowest > 1.2 * its + 10:
-                result += f"; the slowest {ms(slowest)}, server {ms(its)}"
-            yield Row(f"Warm `{verb}`", PROJECTS[language].name, result, "1.2 x + 10 ms", met)
-    for language, it in results.by_language("renames").items():
-        result, met = f"{it['clean']} of {it['renames']}", it["clean"] == renames.RENAMES
-        result += f"; {len(it['refused'])} more refused" if it["refused"] else ""
-        yield Row("Renames that leave nothing new", PROJECTS[language].name, result, "all", met)
-
-
-def rows() -> list[Row]:
-    return [row for part in (truth, latency, overhead, scale, memory, navigation) for row in part()]
+def judge(target: Target, subject: str) -> Judged:
+    result = results.load(f"{target.part}-{subject}" if subject else target.part)
+    if result is None:
+        return "not run", None
+    if "failure" in result:
+        return "could not be measured", False
+    return target.judge(result | {"subject": subject})

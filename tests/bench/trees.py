@@ -1,8 +1,9 @@
 """Generated Python projects of any size. ty serves them, as it adds least to the broker's cost."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 
 from bench.options import CACHE, Options
 from bench.sandbox import Sandbox
@@ -33,15 +34,19 @@ def _files(count: int) -> Iterator[tuple[str, str]]:
         yield f"{_folder(folder)}/m{place}.py", imports + body
 
 
+def tree(options: Options, count: int) -> AbstractContextManager[Sandbox]:
+    return kept(options, str(count), chain(_files(count - 1), [("pyproject.toml", SERVED_BY_TY)]))
+
+
 @contextmanager
-def tree(options: Options, count: int) -> Iterator[Sandbox]:
-    """A sandbox on a git work tree of this many files, which is kept in the cache."""
+def kept(options: Options, title: str, files: Iterable[tuple[str, str]]) -> Iterator[Sandbox]:
+    """A sandbox on a git work tree of these files, which is kept in the cache."""
     with Sandbox(options) as sandbox:
-        sandbox.root = CACHE / "trees" / str(count)
+        sandbox.root = CACHE / "trees" / title
         complete = sandbox.root.with_suffix(".complete")
         if not complete.exists():
             shutil.rmtree(sandbox.root, ignore_errors=True)
-            for name, text in [*_files(count - 1), ("pyproject.toml", SERVED_BY_TY)]:
+            for name, text in files:
                 (sandbox.root / name).parent.mkdir(parents=True, exist_ok=True)
                 (sandbox.root / name).write_text(text)
             sandbox.commit()

@@ -18,7 +18,6 @@ from bench.oracle import State, Verdict
 from bench.projects import PROJECTS, Project
 from bench.sandbox import Sandbox
 
-ROUNDS = 30
 HARMLESS_EVERY = 3
 FEW_FILES = 12
 
@@ -30,7 +29,7 @@ def measure(options: Options, language: str) -> Json:
         _plant_old_errors(project, sandbox, options.seed)
         sandbox.commit()
         trial = Trial(project, sandbox, options.seed)
-        for number in range(ROUNDS):
+        for number in range(options.sizes.rounds):
             trial.play_round(number)
     lines = sum(text.count("\n") for text in trial.start.texts.values())
     return {**trial.counts, "lines": lines, "old": len(trial.start.errors), "faults": trial.faults}
@@ -43,14 +42,14 @@ def _plant_old_errors(project: Project, sandbox: Sandbox, seed: int) -> None:
     if project.language == "go":
         # An error anywhere else would keep the compiler from the packages that import it.
         files = [file for file in files if file.startswith("doc/")]
-    for file in editor.random.sample(files, 3):
+    for file in editor.random.sample(files, min(3, len(files))):
         (sandbox.root / file).write_text(editor.with_error(texts[file]))
 
 
 class Trial:
     def __init__(self, project: Project, sandbox: Sandbox, seed: int) -> None:
         self.project, self.sandbox = project, sandbox
-        self.counts = Counter[str]()
+        self.counts = Counter[str](few=0, few_told=0)
         self.faults: list[str] = []
         self.may_have_warned = False
         self.start = self._state()

@@ -1,0 +1,61 @@
+"""The benchmark's parts, and the projects that each runs on."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from bench import (
+    header,
+    history,
+    latency,
+    lookups,
+    memory,
+    monorepo,
+    overhead,
+    refactorings,
+    scale,
+    settings,
+    stalls,
+    truth,
+    worktrees,
+)
+from bench.options import Json, Options
+from bench.projects import MAIN, PROJECTS
+from bench.releases import HISTORIES
+
+_PER_SUBJECT: dict[str, tuple[Callable[[Options, str], Json], Sequence[str]]] = {
+    "history": (history.measure, [*HISTORIES]),
+    "truth": (truth.measure, [*PROJECTS]),
+    "latency": (latency.measure, [*PROJECTS]),
+    "confinement": (settings.confinement, settings.CONFINED),
+    "lookups": (lookups.measure, MAIN),
+    "refactorings": (refactorings.measure, MAIN),
+    "worktrees": (worktrees.measure, [*worktrees.SUBJECTS]),
+}
+_SINGLE: dict[str, Callable[[Options], Json]] = {
+    "fixes": settings.fixes,
+    "overhead": overhead.measure,
+    "scale": scale.measure,
+    "stalls": stalls.measure,
+    "monorepo": monorepo.measure,
+    "header": header.measure,
+    "memory": memory.measure,
+}
+
+ALL = [*_PER_SUBJECT, *_SINGLE]
+SUBJECTS = {part: subjects for part, (_, subjects) in _PER_SUBJECT.items()}
+
+
+def result_names(part: str) -> list[str]:
+    return [f"{part}-{it}" for it in SUBJECTS[part]] if part in SUBJECTS else [part]
+
+
+def jobs(options: Options, parts: list[str], on: list[str]) -> dict[str, Callable[[], Json]]:
+    """By the names of their results."""
+    found: dict[str, Callable[[], Json]] = {}
+    for part in parts:
+        if part in _SINGLE:
+            found[part] = partial(_SINGLE[part], options)
+        else:
+            measure, subjects = _PER_SUBJECT[part]
+            found |= {f"{part}-{it}": partial(measure, options, it) for it in subjects if it in on}
+    return found
