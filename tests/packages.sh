@@ -25,13 +25,16 @@ main_job git
 
 (cd source && cargo package --workspace --locked --no-verify)
 mkdir unpacked
-for crate in lsphook lsphook-core lsphook-adapters; do
+libraries=(lsphook-core lsphook-adapters lsphook-decisions lsphook-model)
+for crate in lsphook "${libraries[@]}"; do
   version=$(cd source && cargo pkgid -p "$crate" | sed 's/.*[#@]//')
   mkdir "unpacked/$crate"
   tar -xzf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "unpacked/$crate" --strip-components 1
 done
-# The two libraries are in no registry, so their crates stand in, which changes the lock file.
-cargo install --debug --root crates --path unpacked/lsphook \
-  --config "patch.crates-io.lsphook-core.path='$work/unpacked/lsphook-core'" \
-  --config "patch.crates-io.lsphook-adapters.path='$work/unpacked/lsphook-adapters'"
+# The libraries are in no registry, so their crates stand in, which changes the lock file.
+patches=()
+for crate in "${libraries[@]}"; do
+  patches+=(--config "patch.crates-io.$crate.path='$work/unpacked/$crate'")
+done
+cargo install --debug --root crates --path unpacked/lsphook "${patches[@]}"
 main_job crates

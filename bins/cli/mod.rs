@@ -136,7 +136,9 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
-    take_back_half_a_change(&globals);
+    if !matches!(command, Command::Setup(_)) {
+        take_back_half_a_change(&globals);
+    }
     let outcome = match command {
         Command::Check(arguments) => check::run(arguments, &globals),
         Command::Run(arguments) => run::run(arguments, &globals),

@@ -95,12 +95,8 @@ impl<'a> Dispatch<'a> {
         let (EventKind::Before(call) | EventKind::After(call)) = &mut event.kind else {
             return (event, BTreeMap::new());
         };
-        for write in &mut call.writes {
-            (write.path, write.moved_from) =
-                (write.path.canonical(), write.moved_from.as_ref().map(AbsPath::canonical));
-        }
+        call.canonicalize();
         shed_bulk(call);
-        call.reads.iter_mut().for_each(|read| read.path = read.path.canonical());
         let root_of = |file: &AbsPath| self.runtime.workspace_of_file(file, home).root;
         let is_library = |file: &&AbsPath| {
             file.iter().any(|part| {

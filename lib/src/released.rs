@@ -1,6 +1,6 @@
 //! The paths under which the first release had its items. Programs written against it use them.
 
-pub use lsphook_model::{event, finding, limits, path};
+pub use lsphook_model::{finding, limits, path};
 
 pub mod checker {
     pub use crate::checkers::checker::*;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes each of lsphook's parsers with libFuzzer, and prints the table of docs/limits.md.
+# Fuzzes each of lsphook's parsers with libFuzzer. docs/testing.md has the method.
 #
 #   tests/fuzz/run.sh [SECONDS [TARGET...]]     five minutes for each target by default
 #

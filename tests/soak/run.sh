@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the full soak on release binaries, and prints the table of docs/limits.md.
+# Runs the full soak on release binaries. docs/testing.md has the method.
 #
 #   tests/soak/run.sh [SEED]
 set -euo pipefail

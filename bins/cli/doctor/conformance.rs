@@ -50,6 +50,11 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
     };
     let hooks = HooksDir::locate()?;
     let mut stage = Stage::new(&hooks, globals)?;
+    // A framework's server needs the framework, which the project at hand may have.
+    let packages = globals.cwd()?.join("node_modules");
+    if sample.files.contains_key("package.json") && packages.is_dir() {
+        lsphook_core::platform::symlink(&packages, &stage.project.join("node_modules"))?;
+    }
     let config_file = stage.project.join("../config.toml");
     fs::write(&config_file, alone(spec, &loader)?)?;
     stage.config_file = Some(config_file);
@@ -161,6 +166,7 @@ impl Trial<'_> {
                 .flatten()
                 .flatten()
                 .map(|it| folder.join(it.file_name()));
+            let entries = entries.filter(|path| !path.is_symlink());
             entries.flat_map(|path| if path.is_dir() { walk(&path) } else { vec![path] }).collect()
         }
         let names = walk(&self.stage.project)

@@ -183,6 +183,9 @@ impl Core {
             mailbox.note_shown(&call.shown);
             hook.from_command.then(|| mailbox.repeat_unavailable());
         }
+        for problem in &hook.problems {
+            mailbox.notify(Notice::Configuration(problem.clone()), None);
+        }
         let is_after_command = hook.kind.call().is_none_or(|call| call.command.is_some());
         let depth = match hook.kind {
             HookKind::Stop(_) => Depth::Thorough,

@@ -76,6 +76,7 @@ pub fn hook(session: &str, kind: HookKind) -> Hook {
         is_muted: false,
         command_path: None,
         elsewhere: Vec::new(),
+        problems: Vec::new(),
     }
 }
 

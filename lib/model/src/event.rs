@@ -102,6 +102,15 @@ impl Call {
         self.writes.is_empty() && self.shell.is_none()
     }
 
+    /// Gives each file by the name that it has on disk, past any links.
+    pub fn canonicalize(&mut self) {
+        for write in &mut self.writes {
+            write.path = write.path.canonical();
+            write.moved_from = write.moved_from.as_ref().map(AbsPath::canonical);
+        }
+        self.reads.iter_mut().for_each(|read| read.path = read.path.canonical());
+    }
+
     /// Those written and those read.
     pub fn files(&self) -> impl Iterator<Item = &AbsPath> {
         self.writes.iter().map(|write| &write.path).chain(self.reads.iter().map(|read| &read.path))

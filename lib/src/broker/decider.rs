@@ -278,11 +278,10 @@ impl Decider {
         let (config, caller) = (self.loader.config(), inputs::environment_id(&environment));
         let _ = replies.send(Response::Budget(inputs::budget(&request, config)));
         let id = self.callers.add_hook(&request, replies);
-        let hook = inputs::hook(id, &request, caller, config, self.workspace.mute_file().exists());
-        let problems = self.loader.problems().to_vec();
-        self.scout.send_at_once(move |scout| {
-            scout.expect(id, request.event.kind, caller, environment, problems)
-        });
+        let hook =
+            inputs::hook(id, &request, caller, &self.loader, self.workspace.mute_file().exists());
+        self.scout
+            .send_at_once(move |scout| scout.expect(id, request.event.kind, caller, environment));
         self.step(Input::Hook(Box::new(hook)));
     }
 

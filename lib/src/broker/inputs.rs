@@ -9,6 +9,7 @@ use lsphook_model::event::{Call, EventKind, Shell};
 
 use super::Mode;
 use super::wire::HookRequest;
+use crate::config::Loader;
 use crate::config::{Config, Environment};
 use crate::languages;
 
@@ -47,9 +48,10 @@ pub fn hook(
     id: HookId,
     request: &HookRequest,
     environment: EnvironmentId,
-    config: &Config,
+    loader: &Loader,
     is_muted: bool,
 ) -> Hook {
+    let config = loader.config();
     let kind = match &request.event.kind {
         EventKind::Start(start) => HookKind::Start(start.clone()),
         EventKind::Before(call) => HookKind::Before(tool_call(call, config)),
@@ -72,6 +74,7 @@ pub fn hook(
         is_muted,
         command_path: request.command_path.clone(),
         elsewhere: request.elsewhere.clone(),
+        problems: loader.problems().to_vec(),
     }
 }
 

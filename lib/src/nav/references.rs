@@ -200,11 +200,19 @@ const LOOKUPS: [&str; 8] =
 fn is_looked_up(mention: &Spot, name: &str) -> bool {
     let is_whole = mention.before().ends_with(['"', '\'', '.'])
         && mention.after()[name.len()..].starts_with(['"', '\'']);
-    // A list of names goes on over many lines.
-    let lines = (1..=mention.line()).rev().map(|number| mention.source.text.line(number).trim());
-    let statement =
-        lines.into_iter().find(|line| !line.starts_with(['"', '\'', '#'])).unwrap_or_default();
-    is_whole && LOOKUPS.iter().any(|it| statement.contains(it))
+    is_whole && LOOKUPS.iter().any(|it| statement_of(mention).contains(it))
+}
+
+/// An entry of Python's `__all__`, which means what its own module binds to that name.
+pub fn is_exported_name(mention: &Spot) -> bool {
+    statement_of(mention).starts_with("__all__") && !mention.before().ends_with('.')
+}
+
+/// The line on which a list of strings starts.
+fn statement_of(mention: &Spot) -> &str {
+    let mut lines =
+        (1..=mention.line()).rev().map(|number| mention.source.text.line(number).trim());
+    lines.find(|line| !line.starts_with(['"', '\'', '#'])).unwrap_or_default()
 }
 
 /// As a notebook may a module, and a component a script.

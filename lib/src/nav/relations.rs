@@ -11,6 +11,7 @@ use super::guide::{DEFINITION, Unsupported};
 use super::guide::{Feature, Guide, feature};
 use super::hierarchy::{Hierarchy, Type};
 use super::inquiry::Inquiry;
+use super::language::Family;
 use super::outline::OUTLINE;
 use super::outline::{Standing, kind_of};
 use super::references::{Audit, MOST_AUDITED, UNVERIFIED, audit, one_per_project, project_of};
@@ -65,7 +66,16 @@ async fn work_out(
     }
     let mut hierarchy = Hierarchy::new(inquiry, &symbol.checker);
     let names = |types: Vec<Type>| Vec::from_iter(types.into_iter().map(|it| it.spot));
-    let spots = match (relation, hierarchy.type_at(&symbol.declarations).await?) {
+    let own = hierarchy.type_at(&symbol.declarations).await?;
+    // What a Rust type implements is written apart from it.
+    if symbol.at.family() == Family::Rust && relation != Relation::Callees {
+        let mut guide = inquiry.guide(&symbol.checker).await?;
+        return match relation {
+            Relation::Subtypes => implementations(&mut guide, symbol, &symbol.at).await.map(Some),
+            _ => Ok(None),
+        };
+    }
+    let spots = match (relation, own) {
         (Relation::Callees, _) => called_by(inquiry, symbol).await?,
         (Relation::Supertypes, Some(own)) => names(hierarchy.bases(&own).await?),
         (_, Some(own)) => names(hierarchy.descendants(&own).await?),

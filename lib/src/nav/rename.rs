@@ -12,6 +12,7 @@ use super::inquiry::Inquiry;
 use super::language::Family;
 use super::references::OVERRIDDEN;
 use super::references::{Audit, UNVERIFIED, audit, for_review, possible_uses};
+use super::references::{BY_NAME, is_exported_name};
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
@@ -77,6 +78,19 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     }
     for (mention, _) in leftovers.iter().filter(|(_, reason)| *reason == UNVERIFIED) {
         if untouched(&draft, mention) && is_preprocessed_use(mention, &symbol, is_macro) {
+            substitute(&mut draft, mention, old, new)?;
+        }
+    }
+    let is_member = symbol.at.source.text.line(symbol.at.line()).starts_with([' ', '\t']);
+    for (mention, _) in leftovers.iter().filter(|(_, reason)| *reason == BY_NAME) {
+        let mut bindings = mention
+            .source
+            .mentions(old)
+            .into_iter()
+            .filter(|it| it.is_code() && !it.is_accessed())
+            .peekable();
+        let is_rebound = bindings.peek().is_some() && bindings.all(|it| !untouched(&draft, &it));
+        if is_rebound && !is_member && is_exported_name(mention) && untouched(&draft, mention) {
             substitute(&mut draft, mention, old, new)?;
         }
     }

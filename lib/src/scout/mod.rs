@@ -28,7 +28,6 @@ use anyhow::{Context, Result};
 use lsphook_decisions::effect::{Depth, Look, Study};
 use lsphook_decisions::ids::{EnvironmentId, HookId};
 use lsphook_decisions::input::Studied;
-use lsphook_decisions::report::Notice;
 use lsphook_decisions::{Effect, Input};
 use lsphook_model::event::{Call, EventKind};
 pub use pool::Memo;
@@ -129,8 +128,7 @@ pub struct Scout {
     report: OnReport,
     /// The events of the hooks that are waiting for a look.
     events: HashMap<HookId, EventKind>,
-    /// What is wrong with the configuration.
-    problems: Vec<String>,
+
     /// Those that some agent had at the last look.
     environments: BTreeSet<EnvironmentId>,
     saved: (Saved, Memo),
@@ -173,7 +171,7 @@ pub fn prepare(
             tidings: Tidings::default(),
             report,
             events: HashMap::new(),
-            problems: Vec::new(),
+
             environments: BTreeSet::new(),
             saved: Default::default(),
         };
@@ -229,9 +227,7 @@ impl Scout {
         kind: EventKind,
         id: EnvironmentId,
         environment: Environment,
-        problems: Vec<String>,
     ) {
-        self.problems = problems;
         self.pool.admit(id, environment, &self.files);
         if let EventKind::Before(call) = &kind {
             // Now, in case the tool runs before the first reading of the workspace gets there.
@@ -317,11 +313,7 @@ impl Scout {
             looked.differences.is_empty() && look.is_all_claimed,
         );
         for (errand, kind) in look.errands.iter().zip(&kinds) {
-            let mut notes = look::notes(errand, kind.as_ref(), &self.files, &mut self.pool);
-            notes.notices.extend(
-                self.problems.iter().map(|problem| (Notice::Configuration(problem.clone()), None)),
-            );
-            looked.notes.push(notes);
+            looked.notes.push(look::notes(errand, kind.as_ref(), &self.files, &mut self.pool));
         }
         looked.roster = self.pool.roster(&self.files);
         self.saved.0.settled = self.files.store.length;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{check, script_for, servers};
 use crate::support::{Droid, Sandbox};
 
-/// Case 21: the project and its server appear after the session has started.
+/// The project and its server appear after the session has started.
 #[test]
 fn a_project_and_its_server_may_come_later() {
     let sandbox = Sandbox::new("").with_git();
@@ -17,7 +17,7 @@ fn a_project_and_its_server_may_come_later() {
     agent.edit("a.py", "1", "'one'").assert_errors(&["a.py:1"]);
 }
 
-/// Case 53: each caller's server has that caller's environment, and outlives its TMPDIR.
+/// Each caller's server has that caller's environment, and outlives its TMPDIR.
 #[test]
 fn callers_with_different_environments_get_their_own_servers() {
     let sandbox = Sandbox::new("//- ../tmp-a/x\n//- ../tmp-b/x");
@@ -37,7 +37,7 @@ fn callers_with_different_environments_get_their_own_servers() {
     assert!(starts.iter().all(|it| sandbox.path(it["env"]["TMPDIR"].as_str().unwrap()).is_dir()));
 }
 
-/// Case 54: the program comes from the caller's PATH, not from the broker's.
+/// The program comes from the caller's PATH, not from the broker's.
 #[test]
 fn each_caller_gets_the_program_on_its_own_path() {
     let sandbox =

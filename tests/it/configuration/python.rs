@@ -19,7 +19,7 @@ pub fn make_virtualenv(sandbox: &Sandbox, prefix: impl AsRef<Path>, package: &st
     sandbox.write(version.join(format!("site-packages/{package}.py")), "NAME: str = ''\n");
 }
 
-/// Case 23: a type checker and a linter share a file, and a finding that both have is told once.
+/// A type checker and a linter share a file, and a finding that both have is told once.
 #[test]
 fn pyright_and_ruff_report_together() {
     let sandbox =

@@ -7,7 +7,7 @@ use crate::support::{Droid, Sandbox, tool};
 
 const BROKEN_TS: &str = "export const n: number = 'one';\n";
 
-/// Case 20: each project is checked by its own major version of TypeScript.
+/// Each project is checked by its own major version of TypeScript.
 #[test]
 fn typescript_5_and_7_live_side_by_side() {
     let sandbox = Sandbox::new("//- five/tsconfig.json\n{}\n//- seven/tsconfig.json\n{}");

@@ -14,7 +14,7 @@ fn with_hooks(harness: &str) -> Sandbox {
     sandbox
 }
 
-/// Case 44: with and without a `hooks.json`, doctor tells "installed" from "seen firing".
+/// With and without a `hooks.json`, doctor tells "installed" from "seen firing".
 #[test]
 fn installed_is_not_taken_for_seen_firing() {
     let users = json!({"PostToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]});
@@ -39,7 +39,7 @@ fn installed_is_not_taken_for_seen_firing() {
     }
 }
 
-/// Case 45: doctor names Codex's trust step until it is done, and not again after an update.
+/// Doctor names Codex's trust step until it is done, and not again after an update.
 #[test]
 fn codexs_trust_step_is_named_until_it_is_done() {
     let sandbox = with_hooks("codex");

@@ -14,7 +14,7 @@ fn live(fake: &Fake) -> Vec<usize> {
     pids.filter(|(_, pid)| is_alive(*pid)).map(|(start, _)| start).collect()
 }
 
-/// Case 36: twelve roots, and room for three servers.
+/// Twelve roots, and room for three servers.
 #[test]
 fn servers_are_capped_and_an_evicted_root_works_on_return() {
     let (sandbox, fake) = project("");
@@ -61,7 +61,7 @@ fn idle_documents_and_servers_close() {
     agent.edit("a.fake", "fine", "ERROR new").assert_errors(&["a.fake:1"]);
 }
 
-/// Case 38: the agent's own build runs to its end while ours is held inside the build script.
+/// The agent's own build runs to its end while ours is held inside the build script.
 #[test]
 fn the_agents_build_never_waits_for_ours() {
     let sandbox = Sandbox::new(
@@ -94,7 +94,7 @@ fn the_agents_build_never_waits_for_ours() {
     assert_eq!(sandbox.status()["servers"][0]["state"], "busy");
 }
 
-/// Case 39: 20,000 ignored folders, and 256 descriptors.
+/// 20,000 ignored folders, and 256 descriptors.
 #[test]
 fn ignored_folders_cost_no_descriptors() {
     let (sandbox, _fake) = project("");
@@ -121,7 +121,7 @@ fn ignored_folders_cost_no_descriptors() {
     assert!(sandbox.status()["folders"].as_u64().unwrap() <= 2_001);
 }
 
-/// Case 40: ten sessions in a home folder of 100,000 files.
+/// Ten sessions in a home folder of 100,000 files.
 #[test]
 fn a_session_in_a_home_folder_or_the_root_crawls_nothing() {
     let (sandbox, fake) = project("");

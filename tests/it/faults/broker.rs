@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{backdate, brokers, project, server_pids, state_dir};
 use crate::support::{Codex, Droid, Gate, Sandbox, is_alive, kill, signal, tool, wait_until};
 
-/// Case 35: twenty hooks at once in a workspace of five crates.
+/// Twenty hooks at once in a workspace of five crates.
 #[test]
 fn many_hooks_at_once_share_one_broker_and_one_server() {
     let sandbox = Sandbox::new("//- Cargo.toml\n[workspace]\nmembers = ['c*']\nresolver = '2'")
@@ -53,7 +53,7 @@ fn many_hooks_at_once_share_one_broker_and_one_server() {
     assert_eq!(status["servers"].as_array().unwrap().len(), 2, "{status}");
 }
 
-/// Case 37: a server and its child ignore the end of input and SIGTERM.
+/// A server and its child ignore the end of input and SIGTERM.
 #[test]
 fn a_killed_broker_leaves_no_orphan() {
     let (sandbox, fake) = project("--stubborn");
@@ -118,7 +118,7 @@ fn damaged_state_is_dropped() {
     sandbox.lsphook(&["stop", "--all"]).ok().assert_has("Stopped 1 broker");
 }
 
-/// Case 57: a dead socket, and a recorded process id that now belongs to another program.
+/// A dead socket, and a recorded process id that now belongs to another program.
 #[test]
 fn a_stale_socket_is_replaced_and_a_stale_pid_is_left_alone() {
     let (sandbox, _fake) = project("");
@@ -158,7 +158,7 @@ fn listen_in(state: &Path) -> UnixListener {
     UnixListener::bind(state.join("socket")).unwrap()
 }
 
-/// Case 57: whatever holds the lock is silent, and the process id in it is another program's.
+/// Whatever holds the lock is silent, and the process id in it is another program's.
 #[test]
 fn a_recorded_pid_that_is_not_the_listeners_is_never_killed() {
     let (sandbox, _fake) = project("");
@@ -177,7 +177,7 @@ fn a_recorded_pid_that_is_not_the_listeners_is_never_killed() {
     sleep.wait().unwrap();
 }
 
-/// Case 57: a new client meets an old broker, and an old client a new one.
+/// A new client meets an old broker, and an old client a new one.
 #[test]
 fn a_broker_of_another_version_gives_way_and_can_be_stopped() {
     let (sandbox, _fake) = project("");

@@ -141,7 +141,7 @@ fn a_failed_command_accounts_for_changes_only_until_the_next_call() {
     agent.stop().assert_silent();
 }
 
-/// Case 25: projects stay apart.
+/// Projects stay apart.
 #[test]
 fn another_projects_errors_stay_out_of_an_edits_report() {
     let sandbox = python(FILES).with_git();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::python;
 use crate::support::{Droid, HARNESSES, HOOKS, kill};
 
-/// Case 48: an error, a clean file and a dead broker. `Agent` checks each hook's output.
+/// An error, a clean file and a dead broker. `Agent` checks each hook's output.
 #[test]
 fn each_harness_gets_valid_output_with_a_live_or_a_dead_broker() {
     for harness in HARNESSES {
@@ -21,7 +21,7 @@ fn each_harness_gets_valid_output_with_a_live_or_a_dead_broker() {
     }
 }
 
-/// Case 48: bad input.
+/// Bad input.
 #[test]
 fn a_malformed_payload_is_logged_and_otherwise_ignored() {
     let sandbox = python("");

@@ -5,7 +5,7 @@ use std::thread;
 use super::{restore_budgets, rust, shorten_budgets, typescript, typescript_5};
 use crate::support::{Claude, Codex, Droid, Gate, Sandbox};
 
-/// Case 1: every breaking edit shows its error, and no mending edit does.
+/// Every breaking edit shows its error, and no mending edit does.
 #[test]
 fn an_error_comes_and_goes_with_each_edit() {
     let sandbox = typescript("//- a.ts\nexport const n: number = 1;");
@@ -16,7 +16,7 @@ fn an_error_comes_and_goes_with_each_edit() {
     }
 }
 
-/// Case 2: a slow answer that still makes the budget is in the edit's own report.
+/// A slow answer that still makes the budget is in the edit's own report.
 #[test]
 fn the_hook_waits_for_a_slow_server() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
@@ -32,7 +32,7 @@ fn the_hook_waits_for_a_slow_server() {
     told.assert_errors(&["a.fake:1"]);
 }
 
-/// Case 2: one that misses the budget is pending, and comes with the next hook of any kind.
+/// One that misses the budget is pending, and comes with the next hook of any kind.
 #[test]
 fn a_late_result_arrives_with_the_next_hook_and_names_its_file() {
     for mode in ["push", "pull"] {
@@ -51,7 +51,7 @@ fn a_late_result_arrives_with_the_next_hook_and_names_its_file() {
     }
 }
 
-/// Case 2: a late result is dropped once the file has changed again.
+/// A late result is dropped once the file has changed again.
 #[test]
 fn an_overtaken_result_is_dropped() {
     for mode in ["push", "pull", "unversioned"] {
@@ -68,7 +68,7 @@ fn an_overtaken_result_is_dropped() {
     }
 }
 
-/// Case 3: an error that the shell has mended is gone.
+/// An error that the shell has mended is gone.
 #[test]
 fn a_shell_edit_clears_an_error_that_was_read() {
     let sandbox = typescript("//- a.ts\nexport const n: number = 'x';");
@@ -79,7 +79,7 @@ fn a_shell_edit_clears_an_error_that_was_read() {
     sandbox.lsphook(&["check", "a.ts"]).assert_code(0);
 }
 
-/// Case 3: another hook reformats the file while ours waits.
+/// Another hook reformats the file while ours waits.
 #[test]
 fn line_numbers_follow_a_formatter_that_runs_during_the_hook() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
@@ -106,7 +106,7 @@ fn an_edit_that_keeps_the_size_and_the_time_is_seen() {
 
 const MOVED_TWICE: &str = "let a = String::new(); let b = a; drop(a); drop(b);";
 
-/// Case 5: while a slow build script holds up the check, the last check's errors are not repeated.
+/// While a slow build script holds up the check, the last check's errors are not repeated.
 #[test]
 fn a_slow_cargo_check_is_pending_and_never_stale() {
     let sandbox = rust(
@@ -135,7 +135,7 @@ fn a_slow_cargo_check_is_pending_and_never_stale() {
     agent.later().assert_errors(&[]).assert_has("fixed");
 }
 
-/// Case 6: an error that only the compiler finds, with rust-analyzer installed too.
+/// An error that only the compiler finds, with rust-analyzer installed too.
 #[test]
 fn a_use_after_move_appears_and_clears() {
     let sandbox = rust("//- src/main.rs\nfn main() { /* body */ }").with_tools(&["rust-analyzer"]);
@@ -171,7 +171,7 @@ const REFERENCED_PROJECT: &str = r#"
     export const sum: number = one;
 "#;
 
-/// Case 7: a referenced project is judged by its sources, not by its old build output.
+/// A referenced project is judged by its sources, not by its old build output.
 #[test]
 fn old_build_output_causes_no_false_error() {
     let server = "typescript-language-server";

@@ -3,7 +3,7 @@
 use super::{fixed_count, go, python, python_errors, typescript};
 use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
 
-/// Case 13: ten thousand old errors are not listed, and a flood of new ones has its true total.
+/// Ten thousand old errors are not listed, and a flood of new ones has its true total.
 #[test]
 fn old_errors_are_left_out_and_new_ones_are_capped() {
     let sandbox = python("");
@@ -18,7 +18,7 @@ fn old_errors_are_left_out_and_new_ones_are_capped() {
     assert!((1..=20).contains(&told.errors().len()), "{told}");
 }
 
-/// Case 14: a change made in two steps is not scolded halfway.
+/// A change made in two steps is not scolded halfway.
 #[test]
 fn work_in_progress_draws_no_order_to_fix() {
     let steps = [
@@ -55,7 +55,7 @@ fn work_in_progress_draws_no_order_to_fix() {
     }
 }
 
-/// Case 15: an import of a file that is still to be written is mentioned once.
+/// An import of a file that is still to be written is mentioned once.
 #[test]
 fn a_file_still_to_come_is_mentioned_once() {
     let sandbox = typescript("//- other.ts\nexport const other = 0;");
@@ -70,7 +70,7 @@ fn a_file_still_to_come_is_mentioned_once() {
     agent.stop().assert_silent();
 }
 
-/// Case 16: a moved error is not new, and an identical second one is.
+/// A moved error is not new, and an identical second one is.
 #[test]
 fn old_errors_are_followed_through_the_diff() {
     let filler: String = (1..50).map(|n| format!("# line {n}\n")).collect();
@@ -95,7 +95,7 @@ fn an_old_error_stays_old_when_its_line_is_touched_or_its_file_is_moved() {
     agent.stop().assert_silent();
 }
 
-/// Case 17: conflict markers give one line in place of a flood of syntax errors.
+/// Conflict markers give one line in place of a flood of syntax errors.
 #[test]
 fn a_file_with_conflicts_gets_one_line() {
     let block = |n| format!("<<<<<<< ours\nv{n} = 1\n=======\nv{n} = 2\n>>>>>>> theirs\n");
@@ -109,7 +109,7 @@ fn a_file_with_conflicts_gets_one_line() {
     agent.edit("a.py", &block(1), "v1 = 1\n").assert_silent();
 }
 
-/// Case 18: an error never makes the edit look failed. `Agent` refuses any decision to block.
+/// An error never makes the edit look failed. `Agent` refuses any decision to block.
 #[test]
 fn a_report_says_that_the_change_was_applied() {
     let sandbox = python("");

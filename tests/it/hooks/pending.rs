@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{python, restore_budgets, shorten_budgets};
 use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
 
-/// Case 8: with no broker running and the default budgets, the baseline does not absorb an error.
+/// With no broker running and the default budgets, the baseline does not absorb an error.
 #[test]
 fn an_error_made_before_anything_is_warm_is_told() {
     for harness in HARNESSES {
@@ -28,7 +28,7 @@ fn a_cold_first_edit_tells_its_own_error_and_not_the_old_one() {
     }
 }
 
-/// Case 9: a server that stops answering has not thereby fixed anything.
+/// A server that stops answering has not thereby fixed anything.
 #[test]
 fn a_server_that_goes_mute_leaves_the_file_unchecked() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
@@ -41,7 +41,7 @@ fn a_server_that_goes_mute_leaves_the_file_unchecked() {
     sandbox.lsphook(&["check", "--timeout", "1", "a.fake"]).assert_code(3);
 }
 
-/// Case 11: an empty list that comes while the server says it is working is no answer.
+/// An empty list that comes while the server says it is working is no answer.
 #[test]
 fn an_empty_push_during_progress_is_not_clean() {
     for mode in ["unversioned", "push"] {
@@ -57,7 +57,7 @@ fn an_empty_push_during_progress_is_not_clean() {
     }
 }
 
-/// Case 12: however a server delivers, its error is in the edit's own report, once.
+/// However a server delivers, its error is in the edit's own report, once.
 #[test]
 fn every_way_of_delivering_diagnostics_works() {
     let servers = [
@@ -80,7 +80,7 @@ fn every_way_of_delivering_diagnostics_works() {
     }
 }
 
-/// Case 41: each request from the server is answered, and in the form it asked for.
+/// Each request from the server is answered, and in the form it asked for.
 #[test]
 fn a_server_that_waits_for_its_requests_gets_answers() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
@@ -96,7 +96,7 @@ fn a_server_that_waits_for_its_requests_gets_answers() {
     assert_eq!(answer(4)["error"]["code"], -32601, "an unknown method");
 }
 
-/// Case 42: a server that says nothing of a clean file cannot be told from one that is slow.
+/// A server that says nothing of a clean file cannot be told from one that is slow.
 #[test]
 fn silence_alone_is_never_clean() {
     let sandbox = Sandbox::new("//- a.fake\nfine");
@@ -108,7 +108,7 @@ fn silence_alone_is_never_clean() {
     told.and(agent.later()).assert_errors(&["a.fake:1"]);
 }
 
-/// Case 43: a server that is slow to start costs one budget, and is started once.
+/// A server that is slow to start costs one budget, and is started once.
 #[test]
 fn a_slow_start_is_pending_and_then_answers() {
     let sandbox = Sandbox::new("//- a.fake\nERROR old\none\ntwo");

@@ -64,7 +64,7 @@ fn a_flood_with_one_cause_is_short_and_gives_its_total() {
     assert!(told.len() < 1500, "{} bytes:\n{told}", told.len());
 }
 
-/// Case 50: `Agent` refuses a text that a harness would cut.
+/// `Agent` refuses a text that a harness would cut.
 #[test]
 fn long_messages_stay_under_every_harnesss_limit() {
     let sandbox = Sandbox::new("");

@@ -25,7 +25,7 @@ const TYPESCRIPT_FILE: &str = "
 ";
 const TYPESCRIPT: Subject = Subject { file: "shapes.ts", broken: "w * h * depth", comment: "//" };
 
-/// Case 42: forty of the edits go from clean to clean, where some servers push nothing. A hook
+/// Forty of the edits go from clean to clean, where some servers push nothing. A hook
 /// that waited for a push would run out its budget and say so.
 fn is_right_100_times(sandbox: Sandbox, server: &str, subject: Subject) {
     let Subject { file, broken, comment } = subject;

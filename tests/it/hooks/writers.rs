@@ -81,7 +81,7 @@ fn generated_code_in_an_ignored_folder_reaches_the_server() {
     agent.stop().assert_silent();
 }
 
-/// Case 46: one patch adds, updates, moves and deletes.
+/// One patch adds, updates, moves and deletes.
 #[test]
 fn every_part_of_a_patch_is_seen() {
     for harness in [Codex, Droid] {
@@ -103,7 +103,7 @@ fn every_part_of_a_patch_is_seen() {
     }
 }
 
-/// Case 47: Codex does not say in which folder a command ran.
+/// Codex does not say in which folder a command ran.
 #[test]
 fn a_read_in_another_folder_is_not_taken_for_the_file_at_the_root() {
     let sandbox = python("//- a.py\nroot: int = 'text'\n//- sub/a.py\nsub: int = 1");
@@ -112,7 +112,7 @@ fn a_read_in_another_folder_is_not_taken_for_the_file_at_the_root() {
     agent.shell("cat a.py").assert_errors(&["a.py:1"]);
 }
 
-/// Case 49: a command that fails may still have written. Droid fires no hook after it.
+/// A command that fails may still have written. Droid fires no hook after it.
 #[test]
 fn a_failed_commands_change_is_told_by_its_own_hook_or_the_next() {
     for harness in HARNESSES {

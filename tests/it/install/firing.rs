@@ -29,7 +29,7 @@ fn assert_fired(sandbox: &Sandbox, expected: &[&str]) {
     assert_eq!(calls, expected);
 }
 
-/// Case 44: with and without a `hooks.json`, our hooks fire once and the user's still do.
+/// With and without a `hooks.json`, our hooks fire once and the user's still do.
 #[test]
 fn droid_runs_our_hooks_once_and_the_users_too() {
     for file in ["settings.json", "hooks.json"] {
@@ -76,7 +76,7 @@ fn claude_runs_one_hook_for_each_event_and_tool() {
     assert_fired(&sandbox, &expected);
 }
 
-/// Case 45: the installer names Codex's trust step and leaves it to the user, and an update keeps
+/// The installer names Codex's trust step and leaves it to the user, and an update keeps
 /// the definitions that were trusted.
 #[test]
 fn codex_runs_the_hooks_once_they_are_trusted_and_after_an_update() {

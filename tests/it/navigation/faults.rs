@@ -32,7 +32,7 @@ fn tree(sandbox: &Sandbox) -> String {
     sandbox.sh("grep -r '' . | sort; find . -type d | sort").ok().0
 }
 
-/// Case 29: the server edits only the file that it was asked in.
+/// The server edits only the file that it was asked in.
 #[test]
 fn a_caller_that_the_server_overlooks_is_flagged_or_renamed() {
     let sandbox = Sandbox::new(FILES);
@@ -65,7 +65,7 @@ fn a_caller_that_the_server_overlooks_is_flagged_or_renamed() {
     assert_eq!(sandbox.read("b.fake"), "use new\n");
 }
 
-/// Case 30: an empty edit, and one that also creates, renames and deletes files.
+/// An empty edit, and one that also creates, renames and deletes files.
 #[test]
 fn an_empty_edit_fails_and_file_operations_go_with_the_text() {
     let sandbox = Sandbox::new(&format!("{FILES}\n//- sub/gone.fake\n//- dir/inner/c.fake\nc"));
@@ -116,7 +116,7 @@ fn an_edit_that_cannot_be_made_whole_changes_nothing() {
     ] {
         let all = [vec![edit_of("a.fake")], operations].concat();
         renames_with(&fake, json!({"documentChanges": all}));
-        sandbox.refusal(RENAME).assert_has(cause);
+        sandbox.refusal(&format!("{RENAME} --force")).assert_has(cause);
         assert_eq!(tree(&sandbox), before, "{cause}");
     }
     assert_eq!(sandbox.read("../outside.fake"), "use old\n");

@@ -1,4 +1,4 @@
-//! Every command on each real server. `docs/navigation.md` has the same table.
+//! Every command on each real server.
 
 use super::{Navigate, places, projects};
 use crate::support::Sandbox;
@@ -196,19 +196,17 @@ fn fix(sandbox: &Sandbox, file: &str, good: &str, bad: &str) {
     sandbox.refusal(&format!("fix {at}")).assert_has("no error or warning");
 }
 
-const HIERARCHY: [&str; 2] = ["subtypes", "supertypes"];
-
 #[test]
 fn pyright() {
     let sandbox = Sandbox::new(PYTHON.fixture).with_tools(&["pyright", "ruff"]);
-    tour(&sandbox, &PYTHON, &["implementations", "subtypes", "supertypes"]);
+    tour(&sandbox, &PYTHON, &[]);
     fix(&sandbox, "app/report.py", "import Square, area2", "import Square, area2, total");
 }
 
 #[test]
 fn basedpyright() {
     let sandbox = Sandbox::new(PYTHON.fixture).with_tools(&["basedpyright", "ruff"]);
-    tour(&sandbox, &PYTHON, &HIERARCHY);
+    tour(&sandbox, &PYTHON, &[]);
 }
 
 #[test]
@@ -222,20 +220,20 @@ fn ty() {
 #[test]
 fn typescript_language_server() {
     let sandbox = Sandbox::new(TYPESCRIPT.fixture).with_tools(&["typescript-language-server"]);
-    tour(&sandbox, &TYPESCRIPT, &HIERARCHY);
+    tour(&sandbox, &TYPESCRIPT, &[]);
     fix(&sandbox, "src/report.ts", "* factor", "* factorr");
 }
 
 #[test]
 fn vtsls() {
     let sandbox = Sandbox::new(TYPESCRIPT.fixture).with_tools(&["vtsls"]);
-    tour(&sandbox, &TYPESCRIPT, &HIERARCHY);
+    tour(&sandbox, &TYPESCRIPT, &[]);
     fix(&sandbox, "src/report.ts", "* factor", "* factorr");
 }
 
 #[test]
 fn typescript_7() {
-    tour(&Sandbox::new(TYPESCRIPT.fixture).with_typescript(7), &TYPESCRIPT, &HIERARCHY);
+    tour(&Sandbox::new(TYPESCRIPT.fixture).with_typescript(7), &TYPESCRIPT, &[]);
 }
 
 #[test]
@@ -246,7 +244,7 @@ fn gopls() {
 #[test]
 fn rust_analyzer() {
     let sandbox = Sandbox::new(RUST.fixture).with_tools(&["rust-analyzer", "rustfmt"]);
-    tour(&sandbox, &RUST, &HIERARCHY);
+    tour(&sandbox, &RUST, &["supertypes"]);
     fix(&sandbox, "src/report.rs", "* factor", "* factorr");
     sandbox
         .tell("rename src/report.rs flat level --apply")
@@ -257,6 +255,6 @@ fn rust_analyzer() {
 #[test]
 fn clangd() {
     let sandbox = Sandbox::new(CPP.fixture).with_tools(&["clangd"]);
-    tour(&sandbox, &CPP, &["callees"]);
+    tour(&sandbox, &CPP, &[]);
     fix(&sandbox, "report.cpp", "* factor", "* factorr");
 }

@@ -34,7 +34,7 @@ fn denied(sandbox: &Sandbox, command: &str) -> Output {
     run(python.args(["-c", DENY_SOCKETS, "lsphook"]).args(command.split(' ')), "")
 }
 
-/// Case 58: without sockets, the engine runs in the command, and leaves nothing running.
+/// Without sockets, the engine runs in the command, and leaves nothing running.
 #[test]
 fn references_and_renames_work_where_sockets_are_denied() {
     let sandbox = project();
@@ -48,7 +48,7 @@ fn references_and_renames_work_where_sockets_are_denied() {
     assert_eq!(sandbox.status()["running"], false);
 }
 
-/// Case 59: a denied connection is not a dead broker.
+/// A denied connection is not a dead broker.
 #[test]
 fn a_live_broker_is_left_alone_by_a_caller_that_cannot_reach_it() {
     let sandbox = project();

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Navigate, places};
 use crate::support::Sandbox;
 
-/// Case 27: a consumer that sees only build output is listed, and one that sees the source changes.
+/// A consumer that sees only build output is listed, and one that sees the source changes.
 #[test]
 fn a_rename_across_packages_changes_or_lists_each_consumer() {
     let sandbox = Sandbox::new(
@@ -36,7 +36,15 @@ fn a_rename_across_packages_changes_or_lists_each_consumer() {
     }
     sandbox.sh("mkdir node_modules && ln -s ../packages/lib node_modules/lib").ok();
 
-    let renamed = sandbox.json("rename packages/lib/src/index.ts greet hail --apply");
+    let command = "rename packages/lib/src/index.ts greet hail --apply";
+    sandbox
+        .ask(command)
+        .assert_code(1)
+        .all()
+        .assert_has("packages/built/main.ts:2")
+        .assert_has("--force");
+    assert!(!sandbox.read("packages/direct/main.ts").contains("hail"));
+    let renamed = sandbox.json(&format!("{command} --force"));
     assert_eq!(
         sandbox.read("packages/direct/main.ts"),
         "import { hail } from \"lib/source\";\nexport const both = { greet: hail, loud: hail() };\n"
@@ -51,7 +59,7 @@ fn a_rename_across_packages_changes_or_lists_each_consumer() {
     );
 }
 
-/// Case 28: referenced projects, asked about back to back on a cold server.
+/// Referenced projects, asked about back to back on a cold server.
 #[test]
 fn first_answers_about_referenced_projects_equal_later_ones() {
     let sandbox = Sandbox::new(
@@ -95,7 +103,7 @@ fn first_answers_about_referenced_projects_equal_later_ones() {
     assert_eq!(places(&first[3]["symbols"]), ["a/index.ts:1", "b/index.ts:2", "c/index.ts:3"]);
 }
 
-/// Case 32: a cold query by name alone. Case 33: names qualified by an alias, a package or a type.
+/// A cold query by name alone. Names may be qualified by an alias, a package or a type.
 #[test]
 fn go_symbols_are_found_by_plain_and_qualified_names() {
     let sandbox = Sandbox::new(
@@ -148,7 +156,7 @@ fn go_symbols_are_found_by_plain_and_qualified_names() {
         .assert_has("query/query.go:5:6");
 }
 
-/// Case 34: two symbols of one name on one line.
+/// Two symbols of one name on one line.
 #[test]
 fn namesakes_are_refused_and_each_can_be_chosen() {
     let source = "mod foo { pub struct S; }\nmod bar { pub struct S; }\nfn c(x: foo::S) -> bar::S { bar::S }\n";
@@ -310,7 +318,7 @@ fn usage_errors_and_missing_servers_are_json_too() {
         "definition a.py 0:1",
         "rename value",
         "replace value",
-        "fix a.py",
+        "fix a.py --apply 1",
         "symbols ''",
         "hover value --server-cmd '\"'",
     ] {

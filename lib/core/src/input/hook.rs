@@ -30,6 +30,8 @@ pub struct Hook {
     pub command_path: Option<AbsPath>,
     /// Other workspaces that the same event went to.
     pub elsewhere: Vec<AbsPath>,
+    /// What is wrong with the configuration.
+    pub problems: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -382,6 +382,7 @@ impl<'a> World<'a> {
             is_muted: false,
             command_path: None,
             elsewhere: Vec::new(),
+            problems: Vec::new(),
         };
         self.agents[agent].hook = Some((hook.clone(), self.now));
         self.oracle.hook_arrives(agent, &self.disk(), self.desk.tree());

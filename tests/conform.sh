@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs the conformance test on the verified servers that CI leaves out, which it installs first.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tests/tools/install.sh >/dev/null
+tests/tools/further.sh
+exec tests/run.sh --test it conformance::further -- --ignored

@@ -1,0 +1,88 @@
+//! Java in depth: a Maven build of two modules, with Lombok.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::{Droid, Sandbox, tools_dir};
+
+const MODULES: &str = r#"
+    //- pom.xml
+    <project>
+      <modelVersion>4.0.0</modelVersion><groupId>demo</groupId><artifactId>top</artifactId><version>1</version>
+      <packaging>pom</packaging><modules><module>shapes</module><module>report</module></modules>
+      <properties><maven.compiler.release>17</maven.compiler.release></properties>
+      <build><plugins>
+        <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
+        <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
+      </plugins></build>
+    </project>
+    //- shapes/pom.xml
+    <project>
+      <modelVersion>4.0.0</modelVersion><artifactId>shapes</artifactId>
+      <parent><groupId>demo</groupId><artifactId>top</artifactId><version>1</version></parent>
+      <dependencies><dependency>
+        <groupId>org.projectlombok</groupId><artifactId>lombok</artifactId><version>1.18.48</version><scope>provided</scope>
+      </dependency></dependencies>
+    </project>
+    //- report/pom.xml
+    <project>
+      <modelVersion>4.0.0</modelVersion><artifactId>report</artifactId>
+      <parent><groupId>demo</groupId><artifactId>top</artifactId><version>1</version></parent>
+      <dependencies><dependency><groupId>demo</groupId><artifactId>shapes</artifactId><version>1</version></dependency></dependencies>
+    </project>
+    //- shapes/src/main/java/shapes/Square.java
+    package shapes;
+
+    public class Square {
+      @lombok.Getter private int side;
+
+      public int area(int scale) {
+        return getSide() * side * scale;
+      }
+    }
+    //- report/src/main/java/report/Report.java
+    package report;
+
+    public class Report {
+      public int size = new shapes.Square().area(2);
+      public int side = new shapes.Square().getSide();
+    }
+    "#;
+const SQUARE: &str = "shapes/src/main/java/shapes/Square.java";
+const REPORT: &str = "report/src/main/java/report/Report.java";
+
+pub fn with_maven_repository(sandbox: Sandbox) -> Sandbox {
+    fs::create_dir(sandbox.home.join(".m2")).unwrap();
+    symlink(tools_dir().join("maven"), sandbox.home.join(".m2/repository")).unwrap();
+    sandbox
+}
+
+fn project(tools: &[&str]) -> Sandbox {
+    with_maven_repository(Sandbox::new(MODULES).with_tools(tools).with_git())
+}
+
+#[test]
+fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written() {
+    let sandbox = project(&["jdtls", "python3", "mvn", "java"]);
+    let agent = sandbox.agent(Droid).started();
+    agent.edit(SQUARE, "side * scale", "scale * side").assert_silent();
+    agent.edit(SQUARE, "int scale", "int scale, int more").assert_errors(&[&format!("{REPORT}:4")]);
+    agent.stop().assert_errors(&[&format!("{REPORT}:4")]);
+    agent.edit(SQUARE, "int scale, int more", "int scale").assert_has("fixed");
+    agent.stop().assert_silent();
+
+    sandbox.lsphook(&["references", "Square.area"]).ok().assert_has(&format!("{REPORT}:4"));
+    sandbox
+        .lsphook(&["rename", "Square.area", "surface", "--apply"])
+        .ok()
+        .assert_has("no new errors");
+    assert!(sandbox.read(REPORT).contains(".surface(2)"));
+    sandbox.sh("git status --short --ignored").ok().assert_lacks("??");
+}
+
+#[test]
+fn a_project_that_fails_to_import_is_not_called_clean() {
+    let sandbox = project(&["jdtls", "python3"]);
+    sandbox.write("pom.xml", sandbox.read("pom.xml").replace("</packaging>", ""));
+    sandbox.lsphook(&["check", REPORT]).assert_code(3).stdout.assert_has("not checked");
+}

@@ -1,0 +1,86 @@
+//! Each server that the table calls verified passes `doctor --conform`.
+
+mod java;
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::symlink;
+
+use crate::support::{Sandbox, tools_dir};
+
+/// The server's program is among the `tools`, with all that it needs.
+#[track_caller]
+fn conforms(server: &str, tools: &[&str]) {
+    let sandbox = java::with_maven_repository(Sandbox::new("").with_tools(tools));
+    symlink(tools_dir().join("web/node_modules"), sandbox.path("node_modules")).unwrap();
+    let said = sandbox.lsphook(&["doctor", "--conform", server]).ok();
+    said.assert_has("✓ an error in the edited file").assert_has("✓ nothing left in the project");
+}
+
+macro_rules! servers {
+    ($(#[$attribute:meta])? []) => {};
+    ($(#[$attribute:meta])? [$test:ident: $server:literal $tools:expr, $($rest:tt)*]) => {
+        #[test]
+        $(#[$attribute])?
+        fn $test() {
+            super::conforms($server, &$tools);
+        }
+        servers!($(#[$attribute])? [$($rest)*]);
+    };
+}
+
+mod usual {
+    servers!([
+        pyright: "pyright" ["pyright"],
+        basedpyright: "basedpyright" ["basedpyright"],
+        ty: "ty" ["ty"],
+        pyrefly: "pyrefly" ["pyrefly", "python3"],
+        ruff: "ruff" ["ruff"],
+        typescript: "typescript-language-server" ["typescript-language-server"],
+        vtsls: "vtsls" ["vtsls"],
+        tsc: "tsc" ["tsc7"],
+        deno: "deno" ["deno"],
+        vue: "vue" ["typescript-language-server"],
+        svelte: "svelteserver" ["svelteserver", "node"],
+        astro: "astro-ls" ["astro-ls", "node"],
+        cargo: "cargo" ["cargo"],
+        rust_analyzer: "rust-analyzer" ["rust-analyzer"],
+        gopls: "gopls" ["gopls"],
+        clangd: "clangd" ["clangd"],
+        jdtls: "jdtls" ["jdtls", "python3"],
+        php: "intelephense" ["intelephense", "node"],
+        lua: "lua-language-server" ["lua-language-server"],
+        fortran: "fortls" ["fortls"],
+        prisma: "prisma-language-server" ["prisma-language-server", "node"],
+        bash: "bash-language-server" ["bash-language-server", "shellcheck", "node"],
+        dockerfile: "docker-langserver" ["docker-langserver", "node"],
+        css: "vscode-css-language-server" ["vscode-css-language-server", "node"],
+        json: "vscode-json-languageserver" ["vscode-json-languageserver", "node"],
+        yaml: "yaml-language-server" ["yaml-language-server", "node"],
+        toml: "tombi" ["tombi"],
+    ]);
+}
+
+mod further {
+    servers!(#[ignore = "tests/conform.sh installs its server and runs it"] [
+        gleam: "gleam" ["gleam"],
+        proto: "buf" ["buf"],
+        taplo: "taplo" ["taplo"],
+        perl: "perlnavigator" ["perlnavigator", "node", "perl"],
+        jsonnet: "jsonnet-language-server" ["jsonnet-language-server"],
+        r: "r-languageserver" ["R"],
+    ]);
+}
+
+#[test]
+fn the_table_calls_no_other_server_verified() {
+    let table = Sandbox::new("").lsphook(&["servers", "--json"]).json();
+    let servers = table["servers"].as_array().unwrap().iter();
+    let verified: BTreeSet<_> = servers
+        .filter(|it| it["verified"] == true)
+        .map(|it| it["name"].as_str().unwrap())
+        .collect();
+    let untested = Vec::from_iter(
+        verified.iter().filter(|name| !include_str!("mod.rs").contains(&format!(": \"{name}\" ["))),
+    );
+    assert!(verified.len() > 20 && untested.is_empty(), "{untested:?} of {verified:?}");
+}
