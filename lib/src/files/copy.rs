@@ -104,18 +104,18 @@ impl WorkspaceCopy {
 
         for link in std::mem::take(&mut self.links) {
             match folders.contains(&link) || wanted.contains_key(&link) || absent.contains(&link) {
-                true => drop(fs::remove_file(self.place_of(&link))),
+                true => drop(self.own_place(&link).and_then(fs::remove_file)),
                 false => drop(self.links.insert(link)),
             }
         }
         let gone =
             self.files.iter().filter(|(path, it)| it.hash.is_some() && !wanted.contains_key(path));
         for path in Vec::from_iter(gone.map(|(path, _)| path.clone())) {
-            let _ = fs::remove_file(self.place_of(&path));
+            let _ = self.own_place(&path).and_then(fs::remove_file);
             path.ancestors()
                 .skip(1)
                 .take_while(|it| !folders.contains(it))
-                .for_each(|it| _ = fs::remove_dir_all(self.place_of(&it)));
+                .for_each(|it| _ = self.own_place(&it).and_then(fs::remove_dir_all));
             self.note(&path, None);
         }
         for (path, (hash, version, store)) in &wanted {
@@ -166,20 +166,34 @@ impl WorkspaceCopy {
         self.files.insert(path.clone(), Copied { hash, created, changed: self.round });
     }
 
-    fn write(&self, path: &AbsPath, text: Option<String>) -> io::Result<()> {
-        let (place, folder) = (self.place_of(path), self.place_of(&path.join("..")));
-        // Never through a link, which may lead back into the project.
-        if folder.canonical() != folder {
-            return Err(io::Error::other(format!("{folder} is a link")));
+    /// Nothing is changed through a link. A checker that writes in the copy can make one to anywhere.
+    fn own_place(&self, path: &AbsPath) -> io::Result<AbsPath> {
+        let place = self.place_of(path);
+        match place
+            .ancestors()
+            .skip(1)
+            .take_while(|it| it.starts_with(&self.top))
+            .find(|it| it.is_symlink())
+        {
+            Some(folder) => Err(io::Error::other(format!("{folder} is a link"))),
+            None => Ok(place),
         }
-        fs::create_dir_all(folder)?;
+    }
+
+    fn write(&self, path: &AbsPath, text: Option<String>) -> io::Result<()> {
+        let place = self.own_place(path)?;
+        fs::create_dir_all(place.join(".."))?;
         let _ = fs::remove_file(&place);
         match (text, fs::metadata(path)) {
             (Some(text), original) => {
                 io::Write::write_all(&mut fs::File::create_new(&place)?, text.as_bytes())?;
                 original.map_or(Ok(()), |it| fs::set_permissions(&place, it.permissions()))
             }
-            (None, Ok(original)) if original.len() > COPIED_BYTES => {
+            // What a link leads to outside the workspace may be denied to the checker.
+            (None, Ok(original))
+                if original.len() > COPIED_BYTES
+                    || !path.canonical().starts_with(&self.workspace) =>
+            {
                 platform::symlink(path, &place)
             }
             // One that cannot be read here could not be read there.
@@ -188,8 +202,8 @@ impl WorkspaceCopy {
     }
 
     fn link(&mut self, path: &AbsPath) {
-        let (place, name) =
-            (self.place_of(path), path.file_name().unwrap_or_default().to_string_lossy());
+        let Ok(place) = self.own_place(path) else { return };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
         let holds_packages =
             name == PACKAGES || (name.starts_with('@') && path.join("..").ends_with(PACKAGES));
         let target = path.canonical();
@@ -211,7 +225,7 @@ impl WorkspaceCopy {
             });
             return Vec::from_iter(packages).iter().for_each(|package| self.link(package));
         } else if target.is_file()
-            && path.starts_with(&self.workspace)
+            && target.starts_with(&self.workspace)
             && fs::metadata(path).is_ok_and(|it| it.len() <= COPIED_BYTES)
         {
             // An ignored file, such as a lock file that the checker may rewrite.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use lsp_types::Url;
@@ -44,6 +45,10 @@ pub fn read(launch: &Launch, output: &Output) -> Result<Vec<Found>> {
 /// Indented lines below a finding belong to its message, unless the pattern has a `\n` and so spans
 /// lines itself. Paths start at `folder`.
 pub fn lines(launch: &Launch, folder: &AbsPath, text: &str) -> Vec<Found> {
+    // Some tools colour their output whatever they are told.
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid"));
+    let text = &*COLOUR.replace_all(text, "");
     let pattern = launch.spec.traits.as_ref().and_then(|traits| traits.pattern.as_deref());
     let Ok(regex) = Regex::new(pattern.unwrap_or(USUAL_PATTERN)) else { return Vec::new() };
     let read = |groups: Captures<'_>| {

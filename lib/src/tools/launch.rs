@@ -145,6 +145,10 @@ impl Launch {
         env.extend(own_env);
         let mut spec = spec.clone();
         spec.grading.fails_on_warnings |= project.is_strict;
+        if let Some((traits, outputs)) = spec.traits.as_mut().zip(project.outputs) {
+            traits.in_copy = true;
+            spec.outputs.extend(outputs.iter().map(AbsPath::to_string));
+        }
         project.remarks.extend(
             survey.passed_over.borrow().get(&(spec.name.clone(), program.clone())).cloned(),
         );

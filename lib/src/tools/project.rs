@@ -55,6 +55,8 @@ pub struct Project {
     /// The toolchain's folders. The project has no say in these.
     pub readable: Vec<AbsPath>,
     pub writable: Vec<AbsPath>,
+    /// For a check that must build: it runs in a copy, and writes into these folders there.
+    pub outputs: Option<Vec<AbsPath>>,
     /// The project's CI fails on warnings.
     pub is_strict: bool,
     pub description: Option<String>,
@@ -80,6 +82,7 @@ impl Project {
             linked: Vec::new(),
             readable: Vec::new(),
             writable: Vec::new(),
+            outputs: None,
             is_strict: false,
             description: None,
             reason: String::new(),

@@ -220,8 +220,10 @@ pub fn remedy(complaint: &str) -> Option<String> {
         .find(|it| it.starts_with('/'));
     is_denial.then(|| match path {
         _ if mentions(&["socket", "connect"]) => "allow_network = true".into(),
-        Some(path) if mentions(&["write", "create", "mkdir"]) => {
-            format!("allow_write = [{path:?}]")
+        // Only what exists can be allowed, and what does not was not being read.
+        Some(path) if mentions(&["write", "create", "mkdir"]) || !Path::new(path).exists() => {
+            let existing = Path::new(path).ancestors().find(|it| it.exists());
+            format!("allow_write = [{:?}]", existing.unwrap_or(Path::new(path)))
         }
         Some(path) => format!("allow_read = [{path:?}]` or `allow_write = [{path:?}]"),
         None => "confine = false".into(),

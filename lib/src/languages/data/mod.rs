@@ -14,9 +14,12 @@ struct Data;
 impl Projects for Data {
     /// Each tool defines its own tags, as CloudFormation does `!Ref`. And no schema is fetched.
     fn is_artefact(&self, _: &AbsPath, _: &Text, finding: &Finding) -> bool {
-        ["Unresolved tag: ", "unsupported reference: "]
-            .iter()
-            .any(|it| finding.message.starts_with(it))
+        let is_unknown =
+            ["Unresolved tag: ", "unsupported reference: ", "Unable to load schema from 'http"]
+                .iter()
+                .any(|it| finding.message.starts_with(it));
+        // It is a mere warning only where comments are allowed, and there it is allowed too.
+        is_unknown || (finding.message == "Trailing comma" && !finding.is_error())
     }
 
     fn is_generated(&self, file: &AbsPath) -> bool {

@@ -6,7 +6,9 @@ mod project;
 use std::path::Path;
 
 use anyhow::Result;
+use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
 
 use super::toolchain::usual_check;
 use super::{Found, Language, Projects, Syntax, USUAL};
@@ -36,6 +38,9 @@ pub static GO: Language = Language {
     ..USUAL
 };
 
+/// gopls gives this to what its analyzers find.
+const ANALYZERS_CODE: &str = "default";
+
 struct Go;
 
 impl Projects for Go {
@@ -58,6 +63,12 @@ impl Projects for Go {
             usual_check(survey, spec, &module, |_| project::for_check(survey, spec, &module));
         found.iter_mut().flatten().for_each(|(_, project)| project.root = module.clone());
         Vec::from_iter(found)
+    }
+
+    /// gopls analyses only the packages that have an open file, so old warnings would come as new.
+    /// `go vet` and the project's linters see every package.
+    fn is_artefact(&self, _: &AbsPath, _: &Text, finding: &Finding) -> bool {
+        finding.severity == Severity::Warning && finding.code == ANALYZERS_CODE
     }
 
     fn fetch(&self, launch: &Launch) -> Result<()> {

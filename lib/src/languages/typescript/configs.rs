@@ -79,6 +79,28 @@ pub fn references(survey: &Survey, config: &AbsPath) -> Vec<AbsPath> {
     listed.filter_map(|it| Some(as_file(config.join("..").join(it["path"].as_str()?)))).collect()
 }
 
+/// The folders that these projects, and those that they reference, may be built into.
+pub fn outputs(survey: &Survey, mut waiting: Vec<AbsPath>) -> Vec<AbsPath> {
+    let (mut seen, mut outputs) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(config) = waiting.pop() {
+        if !seen.insert(config.clone()) {
+            continue;
+        }
+        let (root, settings) = (config.join(".."), merged(survey, &config));
+        let named = ["outDir", "declarationDir", "tsBuildInfoFile"]
+            .iter()
+            .filter_map(|key| settings["compilerOptions"][key].as_str());
+        // Settings that come from a package are not read here, so the usual names count too.
+        for path in named.chain(packages::BUILD_FOLDERS) {
+            let path = root.join(path.replace("${configDir}", "."));
+            let folders = path.ancestors().take_while(|it| !root.starts_with(it));
+            outputs.extend(folders.filter(|it| !it.ends_with("node_modules")));
+        }
+        waiting.extend(references(survey, &config));
+    }
+    Vec::from_iter(outputs)
+}
+
 /// With what it inherits from the project's own files.
 pub fn merged(survey: &Survey, config: &AbsPath) -> Value {
     let (mut merged, mut waiting) = (Value::Null, vec![config.clone()]);

@@ -11,7 +11,7 @@ use crate::tools::survey::Survey;
 
 const INSTALLED: &str = "node_modules";
 const DEPENDENCY_KINDS: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
-const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "lib", "out", "esm", "types"];
+pub const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "lib", "out", "esm", "types"];
 const VUE_PLUGIN: &str = "@vue/typescript-plugin";
 
 pub fn project(survey: &Survey, root: AbsPath) -> Project {

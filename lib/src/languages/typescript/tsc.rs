@@ -21,6 +21,8 @@ use crate::tools::survey::Survey;
 const FROM_SOURCES: &str = include_str!("check.js");
 /// A project in one of these is a sample, and reads nothing of the rest.
 const SAMPLE_FOLDERS: [&str; 5] = ["__fixtures__", "fixture", "fixtures", "templates", "testdata"];
+/// Lists the projects to build first, one on each line.
+const REFERENCES: &str = "LSPHOOK_TSC_REFERENCES";
 const UNBUILT_REFERENCE: &str = "6305";
 
 pub fn projects(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
@@ -89,7 +91,15 @@ fn program(
     };
     let Some(package) = own.or_else(|| package_of(survey, &tsc)) else { return Ok(tsc) };
     project.linked.push(package.folder.join(".."));
-    if package.is_native() || configs::references(survey, config).is_empty() {
+    let references = configs::references(survey, config);
+    if references.is_empty() {
+        return Ok(tsc);
+    }
+    // It is no library that a script could drive, so the references are built, in a copy.
+    if package.is_native() {
+        let lines = Vec::from_iter(references.iter().map(AbsPath::to_string)).join("\n");
+        project.env.insert(REFERENCES, Some(lines));
+        project.outputs = Some(configs::outputs(survey, references));
         return Ok(tsc);
     }
     project.leading_arguments =
@@ -100,13 +110,18 @@ fn program(
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let launch = run.launch;
     platform::ensure_private_dir(&launch.folders().private)?;
+    let mut built = String::new();
+    if let Some(references) = launch.env.get(REFERENCES) {
+        // Their errors are for their own checks to tell.
+        let mut build = launch.command().into_std();
+        build.args(["--build", "--force", "--noCheck", "--listFiles"]).args(references.lines());
+        built = run.execute(build)?.stdout;
+    }
     let output = run.execute(run.command())?;
     let is_listed = |line: &&str| line.starts_with('/') && !line.contains("): error TS");
     let (listed, said): (Vec<_>, Vec<_>) = output.stdout.lines().partition(is_listed);
-    let inputs = Inputs {
-        paths: listed.iter().filter_map(AbsPath::new).map(|it| it.canonical()).collect(),
-        are_all: true,
-    };
+    let read = listed.into_iter().chain(built.lines().filter(is_listed)).filter_map(AbsPath::new);
+    let inputs = Inputs { paths: read.map(|it| it.canonical()).collect(), are_all: true };
 
     // An error in the options names no file.
     let config = launch
