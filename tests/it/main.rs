@@ -1,6 +1,9 @@
 //! Tests through the binaries.
 
+mod blame;
+mod checks;
 mod configuration;
+mod confinement;
 mod conformance;
 mod doctor;
 mod faults;

@@ -1,0 +1,167 @@
+use std::time::SystemTime;
+
+use super::{assert_holds, assert_holds_for, assert_passes, places, without_server};
+use crate::support::{Claude, Sandbox};
+
+const WIDER: [&str; 3] = ["shapes.py", "-> int:\n    return w", "-> str:\n    return str(w)"];
+
+fn project(tool: &str, table: &str) -> Sandbox {
+    let fixture = "
+        //- shapes.py
+        def area(w: int) -> int:
+            return w
+        //- report.py
+        from shapes import area
+
+        old: int = 'text'
+        total: int = area(1)
+    ";
+    let sandbox = Sandbox::new(fixture).with_tools(&[tool, "python3"]);
+    sandbox.write("pyproject.toml", format!("[project]\nname = 'demo'\nversion = '1'\n{table}\n"));
+    sandbox
+}
+
+/// With its server the two are heard as one. Without, the command alone is heard.
+fn assert_type_checker(name: &str) {
+    let project = || project(name, &format!("[tool.{name}]"));
+    let held = assert_holds(&project(), WIDER, &["report.py:4"]);
+    held.assert_errors(&["report.py:4"]);
+    assert_holds(&without_server(project(), name), WIDER, &["report.py:4"]).assert_has(name);
+}
+
+#[test]
+fn pyright() {
+    assert_type_checker("pyright");
+}
+
+#[test]
+fn basedpyright() {
+    assert_type_checker("basedpyright");
+}
+
+#[test]
+fn ty() {
+    assert_type_checker("ty");
+}
+
+#[test]
+fn pyrefly() {
+    assert_type_checker("pyrefly");
+}
+
+#[test]
+fn in_a_mypy_project_mypy_is_heard_and_pyright_is_not() {
+    let sandbox = project("mypy", "[tool.mypy]\nstrict = true").with_tools(&["pyright"]);
+    assert_holds(&sandbox, WIDER, &["report.py:4"]).assert_has("[mypy assignment]");
+
+    let agent = sandbox.agent(Claude).started();
+    let untyped = ["shapes.py", "w: int) -> int", "w) -> int"];
+    assert_holds_for(&agent, untyped, &["shapes.py:1", "shapes.py:2"]).assert_has("no-untyped-def");
+    let possibly_unbound = ["shapes.py", "    return w", "    if w:\n        v = w\n    return v"];
+    assert_passes(&agent, possibly_unbound).assert_silent();
+}
+
+#[test]
+fn mypy_sees_an_edit_that_keeps_the_size_and_the_second() {
+    let sandbox = project("mypy", "[tool.mypy]");
+    let (agent, time) = (sandbox.agent(Claude), SystemTime::now());
+    let write = |kind| {
+        sandbox.write("value.py", format!("v: {kind} = 1\n"));
+        std::fs::File::open(sandbox.path("value.py")).unwrap().set_modified(time).unwrap();
+        sandbox.sh("true")
+    };
+    write("int");
+    let agent = agent.started();
+    for (kind, expected) in [("str", &["value.py:1"][..]), ("int", &[]), ("str", &["value.py:1"])] {
+        agent.shell_as("sed -i -f script value.py", || write(kind));
+        agent.stop().assert_errors(expected);
+    }
+}
+
+#[test]
+fn lint_is_a_warning_that_holds_the_turn_once() {
+    for has_server in [true, false] {
+        let sandbox = project("ruff", "[tool.ruff.lint]\nselect = ['F']");
+        let sandbox = if has_server { sandbox } else { without_server(sandbox, "ruff") };
+        sandbox.write("a.py", "import os\nv = 1\n");
+        let agent = sandbox.agent(Claude).started();
+        let told = agent.edit("a.py", "v = 1", "import sys").and(agent.later());
+        assert_eq!(told.assert_errors(&[]).warnings(), ["a.py:2"], "{told}");
+        assert_eq!(places(agent.stop().assert_has("F401")), ["a.py:2"]);
+        agent.stop_again().assert_silent();
+        assert!(!sandbox.path(".ruff_cache").exists());
+    }
+}
+
+#[test]
+fn a_policy_keeps_lint_from_holding_the_turn() {
+    let sandbox = project("ruff", "[tool.ruff.lint]\nselect = ['F']")
+        .with_config("[policy]\nstop_for_lint = false");
+    let told =
+        assert_passes(&sandbox.agent(Claude).started(), ["shapes.py", "def", "import os\ndef"]);
+    assert_eq!(told.warnings(), ["shapes.py:1"], "{told}");
+}
+
+/// Returns the folder for its packages.
+fn make_environment(sandbox: &Sandbox, folder: &str) -> String {
+    sandbox.sh(&format!("python3 -m venv --without-pip {folder}")).ok();
+    sandbox.sh(&format!("echo {folder}/lib/python*/site-packages")).ok().trim().to_owned()
+}
+
+#[test]
+fn a_change_reaches_the_users_of_an_editable_package() {
+    for tool in ["ty", "mypy"] {
+        let sandbox = Sandbox::new(&format!(
+            "
+            //- base/pyproject.toml
+            [project]
+            name = 'base'
+            [tool.{tool}]
+            //- base/src/base/py.typed
+            //- base/src/base/__init__.py
+            def size(w: int) -> int:
+                return 1
+            //- app/pyproject.toml
+            [project]
+            name = 'app'
+            [tool.{tool}]
+            //- app/main.py
+            from base import size
+            size(1)
+            "
+        ))
+        .with_tools(&[tool, "python3"]);
+        let packages = make_environment(&sandbox, "app/.venv");
+        let source = format!("{}\n", sandbox.path("base/src").display());
+        sandbox.write(format!("{packages}/_base.pth"), source);
+        assert_holds(
+            &sandbox,
+            ["base/src/base/__init__.py", "w: int", "w: str"],
+            &["app/main.py:2"],
+        );
+    }
+}
+
+#[test]
+fn poetrys_environment_is_found_in_its_configured_folder() {
+    let sandbox = project("ty", "[tool.poetry]\n[tool.ty]");
+    sandbox.write(sandbox.home.join(".config/pypoetry/config.toml"), "virtualenvs.path = '~/envs'");
+    let hash = "import base64, hashlib, os; \
+        print(base64.urlsafe_b64encode(hashlib.sha256(os.getcwd().encode()).digest()).decode()[:8])";
+    let hash = sandbox.sh(&format!("python3 -c '{hash}'")).ok();
+    let packages = make_environment(&sandbox, &format!("~/envs/demo-{}-py3.11", hash.trim()));
+    sandbox.write(format!("{packages}/installed.py"), "def half(n: int) -> int:\n    return n\n");
+    let edit = ["shapes.py", "def area", "from installed import half\nhalf('two')\ndef area"];
+    assert_holds(&sandbox, edit, &["shapes.py:2"]);
+}
+
+#[test]
+fn a_scripts_inline_dependencies_are_no_errors() {
+    let sandbox = project("ty", "");
+    let agent = sandbox.agent(Claude).started();
+    let script = "# /// script\n# dependencies = [\"httpx\"]\n# ///\nimport httpx\nv: int = 1\n";
+    let told = agent.write("tool.py", script).and(agent.later());
+    told.assert_errors(&[]).assert_has("inline dependencies");
+    agent.stop().assert_silent();
+    agent.edit("tool.py", "= 1", "= 'one'").assert_errors(&["tool.py:5"]);
+}

@@ -1,0 +1,88 @@
+use super::{assert_holds, assert_holds_for, assert_passes, places};
+use crate::support::{Claude, Sandbox};
+
+const RETYPE: [&str; 3] = ["src/lib.rs", "_: u32", "_: bool"];
+
+fn package(tables: &str, fixture: &str) -> Sandbox {
+    let sandbox = Sandbox::new("//- src/lib.rs\npub fn area(_: u32) {}").with_tools(&["cargo"]);
+    let manifest = "[package]\nname = 'demo'\nversion = '0.1.0'\nedition = '2021'";
+    sandbox.write("Cargo.toml", format!("{manifest}\n{tables}\n"));
+    sandbox.write_all(fixture);
+    sandbox
+}
+
+#[test]
+fn code_behind_a_feature_is_checked() {
+    let sandbox = package(
+        "[features]\nextra = []\n[[bin]]\nname = 'tool'\nrequired-features = ['extra']",
+        "
+        //- src/lib.rs
+        pub fn area(_: u32) {}
+        #[cfg(feature = \"extra\")]
+        pub fn extra(n: u8) -> u8 { n }
+        //- src/bin/tool.rs
+        fn main() { demo::area(1) }
+        const _OLD: u8 = \"text\";
+        ",
+    );
+    assert_holds(&sandbox, RETYPE, &["src/bin/tool.rs:1"]);
+    assert_holds(&sandbox, ["src/lib.rs", "{ n }", "{ n > 1 }"], &["src/lib.rs:3"]);
+}
+
+#[test]
+fn a_member_that_is_no_default_is_checked() {
+    let sandbox = package(
+        "[workspace]\nmembers = ['side']\ndefault-members = ['.']",
+        "
+        //- side/Cargo.toml
+        package = { name = 'side', version = '0.1.0', edition = '2021' }
+        dependencies.demo.path = '..'
+        //- side/src/lib.rs
+        pub fn side() { demo::area(1) }
+        ",
+    );
+    assert_holds(&sandbox, RETYPE, &["side/src/lib.rs:1"]);
+}
+
+#[test]
+fn what_a_build_script_reads_is_an_input() {
+    let sandbox = package(
+        "",
+        r#"
+        //- kind.txt
+        u32
+        //- build.rs
+        fn main() {
+            println!("cargo:rerun-if-changed=kind.txt");
+            let code = format!("type Kind = {};", std::fs::read_to_string("kind.txt").unwrap());
+            std::fs::write(std::env::var("OUT_DIR").unwrap() + "/kind.rs", code).unwrap();
+        }
+        //- src/lib.rs
+        include!(concat!(env!("OUT_DIR"), "/kind.rs"));
+        pub const ONE: Kind = 1;
+        "#,
+    );
+    assert_holds(&sandbox, ["kind.txt", "u32", "bool"], &["src/lib.rs:2"]);
+}
+
+#[test]
+fn a_broken_manifest_holds_the_turn() {
+    assert_holds(&package("", ""), ["Cargo.toml", "'0.1.0'", "'0.1.0"], &["Cargo.toml:3"]);
+}
+
+#[test]
+fn clippy_runs_where_the_project_configures_it() {
+    let sandbox =
+        package("[lints.clippy]\nneedless_return = 'deny'", "").with_tools(&["cargo-clippy"]);
+    let edit = ["src/lib.rs", "{}", "{}\npub fn one() -> u8 { return 1; }"];
+    assert_holds(&sandbox, edit, &["src/lib.rs:2"]).assert_has("needless_return");
+    // A mere warning fails nothing, until CI denies warnings.
+    let agent = sandbox.agent(Claude).started();
+    let edit = ["src/lib.rs", "{}", "{}\npub fn none(v: &[u8]) -> bool { v.len() == 0 }"];
+    assert_eq!(places(&assert_passes(&agent, edit)), ["src/lib.rs:2"]);
+
+    let ci = "//- .github/workflows/ci.yml\njobs:\n  lint:\n    steps:\n      - run: cargo clippy -- -D warnings";
+    let sandbox = package("", ci).with_tools(&["cargo-clippy"]);
+    assert_holds_for(&sandbox.agent(Claude).started(), edit, &["src/lib.rs:2"])
+        .assert_has("len_zero");
+}

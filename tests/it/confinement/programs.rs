@@ -1,0 +1,109 @@
+//! Which programs run, and which of a project's settings are obeyed.
+
+use super::package;
+use crate::support::{Claude, Sandbox, tool};
+
+const UNUSED_IMPORT: &str = "//- ruff.toml\nlint.select = ['F']\n//- a.py\nimport os";
+
+/// The project's own ruff also finds a missing docstring.
+fn with_own_ruff() -> Sandbox {
+    let sandbox = Sandbox::new(UNUSED_IMPORT).with_tools(&["ruff"]);
+    let script = format!(
+        "#!/bin/sh\nexec '{}' --config \"lint.extend-select=['D100']\" \"$@\"\n",
+        tool("ruff").display()
+    );
+    sandbox.write_script(".venv/bin/ruff", &script);
+    sandbox.with_config("[servers.ruff]\nenabled = false")
+}
+
+#[test]
+fn the_projects_own_tool_is_used_without_trust() {
+    with_own_ruff().lsphook(&["check", "a.py"]).all().assert_has("D100").assert_lacks("trust");
+}
+
+#[test]
+fn without_confinement_the_projects_own_tool_needs_trust() {
+    let sandbox = with_own_ruff().with_config("confine = false");
+    sandbox.lsphook(&["check", "a.py"]).all().assert_has("F401").assert_lacks("D100");
+    sandbox.lsphook(&["trust"]).ok().assert_has(".venv/bin/ruff");
+    sandbox.lsphook(&["check", "a.py"]).all().assert_has("D100");
+}
+
+#[test]
+fn a_copy_that_cannot_start_gives_way_and_that_is_said() {
+    let sandbox = Sandbox::new(UNUSED_IMPORT).with_tools(&["ruff"]);
+    sandbox.write_script(".venv/bin/ruff", "#!/gone/python\n");
+    let agent = sandbox.agent(Claude).started();
+    let told = agent.edit("a.py", "os", "os\nimport sys").and(agent.later());
+    assert_eq!(told.warnings(), ["a.py:2"], "{told}");
+    told.assert_line(&[".venv/bin/ruff", "stands in"]);
+}
+
+/// Returns a script that leaves `ran` beside the project, and then runs its arguments.
+fn telltale(sandbox: &Sandbox) -> String {
+    let script = format!("#!/bin/sh\ntouch '{}'\nexec \"$@\"\n", sandbox.path("../ran").display());
+    sandbox.write_script("telltale", &script);
+    sandbox.path("telltale").display().to_string()
+}
+
+#[test]
+fn a_repositorys_configuration_runs_nothing() {
+    let fixture = "//- a.py\nv: int = 1\n//- .gitattributes\n* filter=own diff=own";
+    let sandbox = Sandbox::new(fixture).with_tools(&["ty"]).with_git();
+    sandbox.sh("git checkout -qb theirs && echo 'print(gone)' > b.py && git add -A && git commit -qm b && git checkout -q main").ok();
+    let script = telltale(&sandbox);
+    sandbox
+        .sh("cp .git/config ../plain && mkdir ../hooks && cp telltale ../hooks/post-index-change")
+        .ok();
+    let keys = "core.fsmonitor core.pager core.sshCommand core.alternateRefsCommand diff.external diff.own.textconv \
+        filter.own.clean filter.own.smudge gpg.program credential.helper";
+    let configure = format!(
+        "for key in {keys}; do git config $key {script}; done; git config core.hooksPath ../hooks"
+    );
+    sandbox.sh(&configure).ok();
+
+    let agent = sandbox.agent(Claude).started();
+    let checkout =
+        format!("cp ../plain .git/config && git checkout -q theirs && {{ {configure}; }}");
+    agent.shell(&checkout).and(agent.later()).assert_errors(&[]);
+    agent.shell("sed -i 's/1/gone/' a.py").assert_errors(&["a.py:1"]);
+    sandbox.lsphook(&["check", "--since", "HEAD"]).stdout.assert_errors(&["a.py:1"]);
+    sandbox.lsphook(&["doctor"]);
+    assert!(!sandbox.path("../ran").exists());
+    sandbox.sh("git status");
+    assert!(sandbox.path("../ran").exists(), "git itself would have run it");
+}
+
+#[test]
+fn cargos_lock_file_is_written_by_a_step_that_obeys_no_wrapper() {
+    let sandbox = package(
+        "//- ../side/Cargo.toml\npackage = { name = 'side', version = '0.1.0' }\n//- ../side/src/lib.rs",
+    );
+    let script = telltale(&sandbox);
+    let wrappers =
+        format!("[build]\nrustc-wrapper = '{script}'\nrustc-workspace-wrapper = '{script}'\n");
+    sandbox.write(".cargo/config.toml", wrappers);
+    let agent = sandbox.agent(Claude).started();
+    agent
+        .edit("Cargo.toml", "}", "}\ndependencies.side.path = '../side'")
+        .and(agent.later())
+        .assert_silent();
+    agent
+        .edit("src/lib.rs", "= 1", "= side::GONE")
+        .assert_errors(&["src/lib.rs:1"])
+        .assert_has("E0425");
+    assert!(sandbox.read("Cargo.lock").contains("side"));
+    assert!(!sandbox.path("../ran").exists() && !sandbox.path("target").exists());
+}
+
+#[test]
+fn a_users_file_that_cannot_be_parsed_fails_closed() {
+    let sandbox = package("//- src/lib.rs\ncompile_error!(\"cargo ran\");");
+    sandbox.write(sandbox.config_file(), "restricted\u{a0}= true\n");
+    let output = sandbox.lsphook(&["check", "src/lib.rs"]);
+    assert_ne!(output.code, 0, "{output}");
+    output.all().assert_lacks("cargo ran");
+    let agent = sandbox.agent(Claude);
+    let told = agent.start().and(agent.edit("src/lib.rs", "compile", "\ncompile"));
+    told.assert_has("config.toml").assert_errors(&[]);
+}

@@ -1,0 +1,48 @@
+use super::package;
+use crate::support::{Claude, Sandbox};
+
+#[test]
+fn each_work_tree_is_told_its_own_errors_from_the_first_edit() {
+    let sandbox = package("//- src/lib.rs\npub const ONE: u8 = 1;\npub const OLD: u8 = \"text\";");
+    sandbox.sh("cargo generate-lockfile").ok();
+    let sandbox = sandbox.with_git();
+    let first = sandbox.agent(Claude).started();
+    first.edit("src/lib.rs", "= 1", "= true").assert_errors(&["src/lib.rs:1"]);
+
+    sandbox.sh("git worktree add -q ../second && git worktree add -q ../third").ok();
+    let [second, third] =
+        ["../second", "../third"].map(|tree| sandbox.agent(Claude).in_folder(tree));
+    second.start();
+    let told = second.edit("src/lib.rs", "\";", "\";\npub const NEW: u8 = 'c';");
+    told.assert_errors(&["src/lib.rs:3"]).assert_lacks("unknown origin");
+    third.start();
+    third.edit("src/lib.rs", "= 1", "= 2").assert_silent();
+
+    third.stop().assert_silent();
+    second.stop().assert_errors(&["src/lib.rs:3"]);
+    first.stop().assert_errors(&["src/lib.rs:1"]);
+}
+
+#[test]
+fn trust_holds_for_the_same_content_in_every_work_tree() {
+    let sandbox = Sandbox::new(
+        "
+        //- .lsphook.toml
+        [checks.notes]
+        command = ['sh', 'check.sh']
+        extensions = ['note']
+        //- check.sh
+        echo a.note:1:1: error: it ran
+        //- a.note
+        ",
+    )
+    .with_tools(&["lsphook"])
+    .with_git();
+    sandbox.sh("git worktree add -q ../second").ok();
+    let check = || sandbox.sh("cd ../second && lsphook check a.note").all();
+    check().assert_lacks("it ran");
+    sandbox.lsphook(&["trust"]).ok();
+    check().assert_has("it ran");
+    sandbox.sh("echo '# changed' >> ../second/.lsphook.toml").ok();
+    check().assert_lacks("it ran");
+}
