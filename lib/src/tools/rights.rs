@@ -189,7 +189,12 @@ fn is_no_secret(path: &AbsPath, environment: &Environment) -> bool {
         .any(|name| path.iter().any(|part| part == *name));
     !is_secret
         && !holds_home(path, environment)
-        && (is_library || path.ancestors().take(3).any(is_marked))
+        && (is_library || is_python(path) || path.ancestors().take(3).any(is_marked))
+}
+
+/// An installation that holds nothing else, as uv, Hatch and PDM make for environments to lead to.
+fn is_python(prefix: &AbsPath) -> bool {
+    !is_hidden(prefix) && children(&prefix.join("lib")).any(|it| it.join("os.py").is_file())
 }
 
 fn home(environment: &Environment) -> Option<AbsPath> {

@@ -119,7 +119,10 @@ impl History<'_> {
         };
         let new = self.look();
         match author {
-            Author::Agent => self.agents.extend(new),
+            Author::Agent => {
+                self.held.retain(|code| !new.contains(code));
+                self.agents.extend(new);
+            }
             Author::Person => self.others.extend(new),
             Author::Git => {}
         }
@@ -141,7 +144,7 @@ impl History<'_> {
 
     fn assert_all_its_own(&mut self, told: &Text) {
         self.story.extend(told.lines().map(|line| format!("    {line}")));
-        for place in told.errors() {
+        for place in places(told) {
             let is_own = self.standing.get(&place).is_some_and(|code| self.agents.contains(code));
             assert!(is_own, "{place} is not the agent's error:\n{}", self.story.join("\n"));
         }
@@ -155,10 +158,20 @@ impl History<'_> {
             let is_due = self.agents.contains(code)
                 && !self.others.contains(code)
                 && self.held.insert(code.clone());
-            let is_told = told.contains(place) || told.contains("more like this");
+            let is_told = places(&told).contains(place);
             assert!(!is_due || is_told, "{place} lets the turn end:\n{}", self.story.join("\n"));
         }
     }
+}
+
+/// With those that are only listed, as in `and 3 more like this, at a.py:1,2; b.py:3`.
+fn places(told: &Text) -> Vec<String> {
+    let lists = told.lines().filter_map(|line| Some(line.split_once("more like this, at ")?.1));
+    let mut places = told.errors();
+    for (file, lines) in lists.flat_map(|it| it.split("; ")).filter_map(|it| it.split_once(':')) {
+        places.extend(lines.split(',').map(|line| format!("{file}:{line}")));
+    }
+    places
 }
 
 fn play(seed: u64) {

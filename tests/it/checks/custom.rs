@@ -83,3 +83,14 @@ fn the_doctor_says_which_checks_apply_and_why() {
     assert!(check("ty")["last_ms"].is_u64() && check("ty")["confined"] == true, "{}", check("ty"));
     assert_eq!(check("mypy")["state"], "unavailable");
 }
+
+#[test]
+fn a_check_that_outlasts_the_stop_is_named_with_the_command_that_finishes_it() {
+    let sandbox = project(USUAL).with_config(TABLE).with_config("[policy]\nstop_budget_ms = 500");
+    let slow = "#!/bin/sh\nwhile grep -q again a.note && ! test -e go; do sleep 0.05; done\n";
+    sandbox.write_script(sandbox.bin.join("find-bad"), slow);
+    let agent = sandbox.agent(Claude).started();
+    agent.edit(EDIT[0], EDIT[1], EDIT[2]);
+    agent.stop().assert_line(&["notes", "lsphook check"]);
+    sandbox.write("go", "");
+}

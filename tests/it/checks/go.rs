@@ -1,5 +1,5 @@
-use super::assert_holds;
-use crate::support::Sandbox;
+use super::{assert_holds, assert_holds_for};
+use crate::support::{Claude, Sandbox, Text};
 
 fn module(tool: &str, fixture: &str) -> Sandbox {
     let sandbox = Sandbox::new(fixture).with_tools(&[tool, "go"]);
@@ -18,7 +18,7 @@ fn code_behind_a_tag_is_compiled() {
 }
 
 /// The edit and the old file both assign a variable to itself.
-fn assert_lint(tool: &str, config: &str) -> crate::support::Text {
+fn assert_lint(tool: &str, config: &str) -> Text {
     let old = "//- old.go\npackage demo\n\nfunc Old(w int) {\n\tw = w\n}\n";
     let edit = ["a.go", "\treturn true", "\tw = w\n\treturn true"];
     assert_holds(&module(tool, &format!("{old}{config}")), edit, &["a.go:4"])
@@ -31,18 +31,27 @@ fn go_vet() {
     assert_eq!(held.assert_errors(&[]).warnings(), ["a.go:4"], "{held}");
 }
 
-const SAME_OPERANDS: [&str; 3] = ["a.go", "return true", "return w-w > 0"];
-const OLD: &str = "//- old.go\npackage demo\n\nfunc Old(w int) int { return w - w }\n";
+/// The second work tree has the content that the first had, and no baseline before its edit.
+fn assert_linter(tool: &str, config: &str) {
+    let old = "//- old.go\npackage demo\n\nfunc Old(w int) int { return w - w }\n";
+    let (sandbox, edit) = (
+        module(tool, &format!("{old}{config}")).with_git(),
+        ["a.go", "return true", "return w-w > 0"],
+    );
+    assert_holds(&sandbox, edit, &["a.go:4"]).assert_has("SA4000");
+    sandbox.sh("git worktree add -q ../second").ok();
+    assert_holds_for(&sandbox.agent(Claude).in_folder("../second"), edit, &["a.go:4"]);
+}
 
 #[test]
 fn golangci_lint() {
-    let config = "//- .golangci.yml\nversion: '2'\nlinters: {default: none, enable: [staticcheck]}";
-    let sandbox = module("golangci-lint", &format!("{OLD}{config}"));
-    assert_holds(&sandbox, SAME_OPERANDS, &["a.go:4"]).assert_has("SA4000");
+    assert_linter(
+        "golangci-lint",
+        "//- .golangci.yml\nversion: '2'\nlinters: {default: none, enable: [staticcheck]}",
+    );
 }
 
 #[test]
 fn staticcheck() {
-    let sandbox = module("staticcheck", &format!("{OLD}//- staticcheck.conf\nchecks = ['SA4000']"));
-    assert_holds(&sandbox, SAME_OPERANDS, &["a.go:4"]).assert_has("SA4000");
+    assert_linter("staticcheck", "//- staticcheck.conf\nchecks = ['SA4000']");
 }

@@ -1,7 +1,7 @@
 use std::time::SystemTime;
 
 use super::{assert_holds, assert_holds_for, assert_passes, places, without_server};
-use crate::support::{Claude, Sandbox};
+use crate::support::{Claude, Sandbox, tools_dir};
 
 const WIDER: [&str; 3] = ["shapes.py", "-> int:\n    return w", "-> str:\n    return str(w)"];
 
@@ -164,4 +164,34 @@ fn a_scripts_inline_dependencies_are_no_errors() {
     told.assert_errors(&[]).assert_has("inline dependencies");
     agent.stop().assert_silent();
     agent.edit("tool.py", "= 1", "= 'one'").assert_errors(&["tool.py:5"]);
+}
+
+#[test]
+fn an_environments_own_mypy_runs_on_a_python_in_the_home_folder() {
+    let sandbox = project("python3", "[tool.mypy]");
+    // The pinned mypy's interpreter, installed as uv would.
+    let install = format!(
+        "pinned='{}' python=~/.local/share/uv/python/cpython && mkdir -p $python/bin $python/lib \
+        && cp -L $pinned/bin/python $python/bin/python3 \
+        && ln -s $($pinned/bin/python -c 'import os; print(os.path.dirname(os.__file__))') $python/lib \
+        && $python/bin/python3 -m venv --without-pip .venv && cd .venv/lib/*/site-packages \
+        && echo $pinned/lib/python*/site-packages > pinned.pth",
+        tools_dir().join("py").display()
+    );
+    sandbox.sh(&install).ok();
+    // Its library was linked only to save copying it.
+    let library = sandbox.sh("dirname $(readlink ~/.local/share/uv/python/cpython/lib/*)").ok();
+    sandbox.configure(&format!("[checks.mypy]\nallow_read = ['{}']", library.trim()));
+    let python = sandbox.path(".venv/bin/python").display().to_string();
+    let script = format!("#!{python}\nfrom mypy.__main__ import console_entry\nconsole_entry()\n");
+    sandbox.write_script(".venv/bin/mypy", &script);
+    assert_holds(&sandbox, WIDER, &["report.py:4"]).assert_has("[mypy assignment]");
+}
+
+#[test]
+fn a_check_that_only_the_projects_scripts_name_runs_as_they_run_it() {
+    let sandbox = project("mypy", "");
+    sandbox.write("Makefile", "lint:\n\tuv run mypy --disallow-untyped-defs shapes.py\n");
+    let edit = ["shapes.py", "w: int) -> int", "w, h) -> int"];
+    assert_holds(&sandbox, edit, &["shapes.py:1"]).assert_has("no-untyped-def");
 }

@@ -46,3 +46,18 @@ fn trust_holds_for_the_same_content_in_every_work_tree() {
     sandbox.sh("echo '# changed' >> ../second/.lsphook.toml").ok();
     check().assert_lacks("it ran");
 }
+
+#[test]
+fn a_dependency_can_be_added_and_is_compiled_once_for_all_work_trees() {
+    let sandbox = package("").with_git();
+    let first = sandbox.agent(Claude).started();
+    // These tests were built with it, so cargo has it at hand.
+    first.edit("Cargo.toml", "}", "}\ndependencies.shlex = '2'").and(first.later()).assert_silent();
+    sandbox.sh("git add -A && git commit -qm more && git worktree add -q ../second").ok();
+    let second = sandbox.agent(Claude).in_folder("../second");
+    second.start();
+    second.edit("src/lib.rs", "= 1", "= shlex::split(\"\")").assert_errors(&["src/lib.rs:1"]);
+    let compiled = sandbox.sh("find ~/.cache/lsphook -name 'libshlex*.rmeta' -printf '%i\\n'").ok();
+    let files = Vec::from_iter(compiled.lines());
+    assert!(files.len() > 1 && files.iter().all(|it| *it == files[0]), "{files:?}");
+}

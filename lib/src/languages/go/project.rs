@@ -17,7 +17,7 @@ pub(super) const OTHER_SYSTEMS: &str = "LSPHOOK_GO_SYSTEMS";
 /// Each with the start of its runners' names.
 const SYSTEMS: [(&str, &str); 2] = [("windows", "windows-"), ("darwin", "macos-")];
 /// Confined tools get their own, unless the caller names one.
-const CACHES: [&str; 4] = ["GOCACHE", "GOPLSCACHE", "GOLANGCI_LINT_CACHE", "STATICCHECK_CACHE"];
+const CACHES: [&str; 3] = ["GOCACHE", "GOPLSCACHE", "STATICCHECK_CACHE"];
 const CALLER: &[&str] =
     &["GOFLAGS", "GOOS", "GOARCH", "GOROOT", "GOPATH", "GOWORK", "GOEXPERIMENT", "CGO_ENABLED"];
 
