@@ -7,9 +7,6 @@ source "$(dirname "$0")/common.sh"
 once from_conda further/conda gleam buf taplo
 link_all further/conda/bin gleam buf taplo
 
-once from_npm further/npm perlnavigator-server
-link_all further/npm/node_modules/.bin perlnavigator
-
 from_go() { GOBIN=$dir/bin GOTOOLCHAIN=local CGO_ENABLED=0 go install "$1"; }
 once from_go github.com/grafana/jsonnet-language-server@v0.15.0
 

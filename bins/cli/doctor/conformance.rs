@@ -52,7 +52,9 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
     let mut stage = Stage::new(&hooks, globals)?;
     // A framework's server needs the framework, which the project at hand may have.
     let packages = globals.cwd()?.join("node_modules");
-    if sample.files.contains_key("package.json") && packages.is_dir() {
+    if ["package.json", "tsconfig.json"].iter().any(|it| sample.files.contains_key(*it))
+        && packages.is_dir()
+    {
         lsphook_core::platform::symlink(&packages, &stage.project.join("node_modules"))?;
     }
     let config_file = stage.project.join("../config.toml");

@@ -67,7 +67,7 @@ pub async fn fix_all(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
     for (checker, _) in routed.groups {
         let mut guide = inquiry.guide(&checker).await?;
         names.push(guide.name().to_owned());
-        for kind in ["source.fixAll", "source.organizeImports"] {
+        for kind in ["source.fixAll", "source.removeUnusedImports", "source.organizeImports"] {
             source = guide.improve(source, kind).await?;
         }
     }

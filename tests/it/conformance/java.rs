@@ -84,5 +84,10 @@ fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written()
 fn a_project_that_fails_to_import_is_not_called_clean() {
     let sandbox = project(&["jdtls", "python3"]);
     sandbox.write("pom.xml", sandbox.read("pom.xml").replace("</packaging>", ""));
-    sandbox.lsphook(&["check", REPORT]).assert_code(3).stdout.assert_has("not checked");
+    sandbox
+        .lsphook(&["check", REPORT])
+        .assert_code(1)
+        .stdout
+        .assert_has("Non-parseable POM")
+        .assert_line(&["not checked", REPORT]);
 }

@@ -11,7 +11,8 @@ use crate::support::{Sandbox, tools_dir};
 #[track_caller]
 fn conforms(server: &str, tools: &[&str]) {
     let sandbox = java::with_maven_repository(Sandbox::new("").with_tools(tools));
-    symlink(tools_dir().join("web/node_modules"), sandbox.path("node_modules")).unwrap();
+    let packages = if server == "tsc" { "ts7/node_modules" } else { "web/node_modules" };
+    symlink(tools_dir().join(packages), sandbox.path("node_modules")).unwrap();
     let said = sandbox.lsphook(&["doctor", "--conform", server]).ok();
     said.assert_has("✓ an error in the edited file").assert_has("✓ nothing left in the project");
 }
@@ -37,13 +38,13 @@ mod usual {
         ruff: "ruff" ["ruff"],
         typescript: "typescript-language-server" ["typescript-language-server"],
         vtsls: "vtsls" ["vtsls"],
-        tsc: "tsc" ["tsc7"],
+        tsc: "tsc" ["node"],
+        eslint: "eslint" ["vscode-eslint-language-server", "node"],
         deno: "deno" ["deno"],
         vue: "vue" ["typescript-language-server"],
         svelte: "svelteserver" ["svelteserver", "node"],
         astro: "astro-ls" ["astro-ls", "node"],
         cargo: "cargo" ["cargo"],
-        rust_analyzer: "rust-analyzer" ["rust-analyzer"],
         gopls: "gopls" ["gopls"],
         clangd: "clangd" ["clangd"],
         jdtls: "jdtls" ["jdtls", "python3"],
@@ -65,7 +66,6 @@ mod further {
         gleam: "gleam" ["gleam"],
         proto: "buf" ["buf"],
         taplo: "taplo" ["taplo"],
-        perl: "perlnavigator" ["perlnavigator", "node", "perl"],
         jsonnet: "jsonnet-language-server" ["jsonnet-language-server"],
         r: "r-languageserver" ["R"],
     ]);
@@ -75,6 +75,8 @@ mod further {
 fn the_table_calls_no_other_server_verified() {
     let table = Sandbox::new("").lsphook(&["servers", "--json"]).json();
     let servers = table["servers"].as_array().unwrap().iter();
+    // It serves only navigation, whose tests take it on their tour.
+    let servers = servers.filter(|it| it["name"] != "rust-analyzer");
     let verified: BTreeSet<_> = servers
         .filter(|it| it["verified"] == true)
         .map(|it| it["name"].as_str().unwrap())

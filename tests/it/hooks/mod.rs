@@ -1,6 +1,7 @@
 //! What an agent is told through the hooks, and the commands that look after the broker.
 
 mod baselines;
+mod budgets;
 mod check;
 mod commands;
 mod compilers;
@@ -16,6 +17,7 @@ mod layout;
 mod news;
 mod packages;
 mod pending;
+mod portable;
 mod property;
 mod reports;
 mod servers;

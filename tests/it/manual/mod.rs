@@ -4,6 +4,7 @@
 mod commands;
 mod configuration;
 mod links;
+mod picture;
 
 use std::fs;
 

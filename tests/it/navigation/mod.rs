@@ -4,6 +4,8 @@ mod faults;
 mod languages;
 mod moves;
 mod projects;
+mod refactorings;
+mod safety;
 mod sandboxes;
 mod targets;
 

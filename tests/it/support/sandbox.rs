@@ -14,8 +14,8 @@ use tempfile::TempDir;
 
 use super::{Agent, Fake, Harness, Output, Text, binary, processes, run, tool, tools, tools_dir};
 
-/// So generous that a loaded machine cannot fail a test that is not about budgets, and blind to the
-/// machine's own servers.
+/// So generous that a loaded machine cannot fail a test about what is told, and blind to the
+/// machine's own servers. The simulator and `hooks::budgets` have the budgets that users have.
 const CONFIG: &str = "
 system_servers = false
 
@@ -24,6 +24,9 @@ write_budget_ms = 25000
 read_budget_ms = 25000
 stop_budget_ms = 25000
 ";
+
+/// With `LSPHOOK_PORTABLE` set, Linux does without what other systems lack.
+const PORTABLE: &str = "confine = false\n[broker]\nwatch = false";
 
 const GIT_CONFIG: &str = "
 [user]
@@ -70,6 +73,9 @@ impl Sandbox {
         let sandbox = Self { root, home, project, bin, environment, _temporary: temporary };
         sandbox.write(sandbox.home.join(".gitconfig"), GIT_CONFIG);
         sandbox.write(sandbox.config_file(), CONFIG);
+        if std::env::var_os("LSPHOOK_PORTABLE").is_some() {
+            sandbox.configure(PORTABLE);
+        }
         sandbox.write_all(fixture);
         sandbox.with_env("LANG", "C.UTF-8").with_env("GIT_CONFIG_NOSYSTEM", "1")
     }

@@ -1,0 +1,82 @@
+//! A change is whole and harmless, or is not kept.
+
+use std::fs;
+use std::process::Stdio;
+
+use super::Navigate;
+use crate::support::{Sandbox, binary, wait_until};
+
+const FILES: &str = "//- pyproject.toml\n//- shapes.py\ndef area() -> int:\n    return 1\n//- report.py\nfrom shapes import area\narea()";
+
+fn project() -> Sandbox {
+    Sandbox::new(FILES).with_tools(&["ty"])
+}
+
+#[test]
+fn a_name_that_is_looked_up_at_run_time_stops_the_rename_until_it_is_forced() {
+    let sandbox = project();
+    sandbox.write("late.py", "import shapes\ngetattr(shapes, 'area')()\n");
+    sandbox
+        .ask("rename area size --apply")
+        .assert_code(1)
+        .all()
+        .assert_has("late.py:2")
+        .assert_has("--force");
+    assert!(sandbox.read("shapes.py").contains("area"));
+    sandbox
+        .tell("rename area size --apply --force")
+        .assert_has("not confirmed")
+        .assert_lacks("no new errors");
+}
+
+#[test]
+fn a_change_that_the_projects_check_rejects_is_taken_back() {
+    let sandbox = project();
+    sandbox.write_script("../bin/no-sizes", "#!/bin/sh\ngrep -n size *.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: error: no sizes/' | grep . && exit 1\nexit 0\n");
+    sandbox.configure("[checks.sizes]\ncommand = ['no-sizes']\nlanguages = ['python']");
+    sandbox
+        .ask("rename area size --apply")
+        .assert_code(1)
+        .all()
+        .assert_has("no sizes")
+        .assert_has("nothing was kept");
+    assert!(sandbox.read("report.py").ends_with("area()\n"));
+}
+
+#[test]
+fn undo_refuses_once_a_file_has_changed() {
+    let sandbox = project();
+    sandbox.tell("rename area size --apply");
+    sandbox.write("report.py", "# mine\n");
+    sandbox.refusal("undo").assert_has("report.py");
+    assert!(sandbox.read("shapes.py").contains("size"));
+}
+
+#[test]
+fn a_killed_rename_is_whole_or_gone_after_the_next_command() {
+    let (sandbox, users) = (project(), Vec::from_iter((0..300).map(|n| format!("a{n:03}.py"))));
+    users.iter().for_each(|file| sandbox.write(file, "from shapes import area\n"));
+    let is_renamed = |file: &&String| sandbox.read(file).contains("size");
+    let mut command = sandbox.command(binary("lsphook"));
+    let mut rename =
+        command.args(["rename", "area", "size", "--apply"]).stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the first file is written", || is_renamed(&&users[0]));
+    rename.kill().unwrap();
+    rename.wait().unwrap();
+    sandbox.lsphook(&["check"]).ok();
+    assert!([0, users.len()].contains(&users.iter().filter(is_renamed).count()));
+}
+
+#[test]
+fn text_is_never_written_in_a_guessed_encoding() {
+    let (sandbox, shift_jis) =
+        (project(), b"# \x93\xfa\x96\x7b\ndef label() -> str:\n    return ''\n");
+    sandbox.write("labels.py", shift_jis);
+    let replaced = sandbox.run(
+        "lsphook",
+        &["replace", "label", "--apply"],
+        "def label() -> str:\n    return 'é'\n",
+    );
+    replaced.assert_code(1).stderr.assert_has("encoding");
+    assert_eq!(fs::read(sandbox.path("labels.py")).unwrap(), shift_jis);
+}
