@@ -295,11 +295,19 @@ impl Intake<'_> {
         let Some(head) = self.checkers.get(self.checkers.family_of(id)) else { return false };
         let later =
             self.checkers.checks_of(head).filter(|check| head.id() == id || check.id() > id);
+        // One check may run in several ways, as tsc does for each tsconfig.
+        let name = self.checkers.get(id).map(|it| &it.profile().name);
+        let namesakes =
+            self.checkers.iter().filter(|it| it.id() != id && Some(&it.profile().name) == name);
         let may_build = |check: &&Checker| {
             let wanted = self.scheduler.get(check.id()).and_then(|it| it.wants().get(file));
-            check.failure().is_none() && (wanted.is_some() || check.ledger().has_built(file))
+            // A check is not asked about a server's dependents by name, but will come to them.
+            let is_coming =
+                head.id() == id && head.profile().yields && !check.ledger().is_settled(file);
+            check.failure().is_none()
+                && (wanted.is_some() || is_coming || check.ledger().has_built(file))
         };
-        let Some(next) = later.into_iter().find(may_build) else { return false };
+        let Some(next) = later.chain(namesakes).find(may_build) else { return false };
         let want = self.scheduler.get(id).and_then(|queue| queue.wants().get(file)).cloned();
         let named = want.iter().flat_map(Want::interests).filter(|(_, it)| *it == Urgency::Named);
         for (agent, urgency) in named.filter(|_| !next.ledger().is_settled(file)) {

@@ -53,8 +53,9 @@ impl Tidings {
             }
             is_reshaped |= files.config().is_manifest(file);
             self.is_reruled |= file.ends_with(".gitignore");
-            for member in pool.all() {
-                let is_noticed = member.can_notice(file, event.event != DiskEvent::Changed, files);
+            for member in pool.all_mut() {
+                let is_noticed = member.can_notice(file, event.event != DiskEvent::Changed, files)
+                    && !member.has_rewritten(file);
                 member.tell(&event, is_noticed, files);
                 if is_noticed {
                     self.looked.disturbed.insert(member.id());

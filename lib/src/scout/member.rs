@@ -1,12 +1,13 @@
 //! One checker of the workspace, and which changes it can notice.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
 use lsphook_decisions::ids::{CheckerId, EnvironmentId};
 use lsphook_decisions::input::{Profile, Scope};
 use lsphook_model::path::AbsPath;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
 use super::dependencies::{self, Dependencies};
@@ -14,6 +15,7 @@ use super::task::Bench;
 use crate::checkers::checker::Checker;
 use crate::checkers::routing::Launch;
 use crate::config::DoneWhen;
+use crate::files::text;
 use crate::files::tree::{DiskEvent, Event};
 use crate::languages::Language;
 use crate::platform::Stamp;
@@ -43,6 +45,8 @@ pub struct Member {
     verified_ns: i64,
     /// Those that were missing then.
     missing: BTreeSet<AbsPath>,
+    /// The hash of each file whose last change came while it ran the project's code.
+    products: BTreeMap<AbsPath, u64>,
 }
 
 impl Member {
@@ -61,6 +65,7 @@ impl Member {
             used: Instant::now(),
             verified_ns: 0,
             missing: BTreeSet::new(),
+            products: BTreeMap::new(),
         }
     }
 
@@ -243,6 +248,20 @@ impl Member {
             self.launch.spec.writes.iter().any(|name| self.launch.root.join(name) == *file);
         is_its_kind
             && Stamp::at(file).is_some_and(|stamp| self.checker.was_at_work(stamp.changed_ns))
+    }
+
+    /// Whether the file has been written again just as it was, while this ran. A build script may do
+    /// that in every run, and would spoil them all.
+    pub fn has_rewritten(&mut self, file: &AbsPath) -> bool {
+        let (spec, before) = (&self.launch.spec, self.products.remove(file));
+        let may_write =
+            spec.traits.is_some() && (!self.launch.is_confined() || !spec.rights.write.is_empty());
+        let is_its_time =
+            || Stamp::at(file).is_some_and(|it| self.checker.was_at_work(it.changed_ns));
+        let bytes = (may_write && is_its_time()).then(|| text::read_bytes(file).ok()).flatten();
+        let Some(hash) = bytes.map(|it| xxh3_64(&it)) else { return false };
+        self.products.insert(file.clone(), hash);
+        before == Some(hash)
     }
 
     /// Says whether any of its packages has been installed, replaced or removed.

@@ -23,6 +23,7 @@ use crate::files::copy::{Past, WorkspaceCopy};
 use crate::files::text::Unreadable;
 use crate::files::tree::{Reader, Snapshot};
 use crate::languages::{Language, mentions};
+use crate::tools::run::Inputs;
 
 /// A server is not asked to open more.
 const MOST_SHOWN: usize = 300;
@@ -203,6 +204,11 @@ impl Replay {
         let mut examined = lease.examine(question).await?;
         drop_unreal_errors(&mut lease, &mut examined.answers, &hosts).await?;
         twin.used = Instant::now();
+        // A check that always runs in a copy has no other way to learn what it reads.
+        if let Some((inputs, read_ns)) = twin.checker.inputs().filter(|_| self.past.is_empty()) {
+            let paths = inputs.paths.iter().map(|path| launch.in_workspace(path)).collect();
+            task.checker.learn_inputs(Inputs { paths, are_all: inputs.are_all }, read_ns);
+        }
         let included = examined.included.into_iter().map(|(unit, answers)| {
             (launch.in_workspace(&unit), bring_home(&launch, &real, answers))
         });

@@ -86,3 +86,14 @@ fn clippy_runs_where_the_project_configures_it() {
     assert_holds_for(&sandbox.agent(Claude).started(), edit, &["src/lib.rs:2"])
         .assert_has("len_zero");
 }
+
+#[test]
+fn a_build_script_that_always_writes_into_the_project_does_not_spoil_every_run() {
+    let script = "//- build.rs\nfn main() { std::fs::write(\"generated.txt\", \"text\").unwrap() }";
+    let sandbox = package("", script).with_config("[servers.cargo]\nconfine = false");
+    assert_holds_for(
+        &sandbox.agent(Claude).started(),
+        ["src/lib.rs", "{}", "{ 1 }"],
+        &["src/lib.rs:1"],
+    );
+}

@@ -25,6 +25,24 @@ fn project(major: u32, fixture: &str) -> Sandbox {
 }
 
 #[test]
+fn tsc_runs_for_each_tsconfig_that_the_scripts_name() {
+    let fixture = r#"
+        //- package.json
+        {"scripts": {"check": "tsc && tsc -p tsconfig.test.json"}}
+        //- tsconfig.test.json
+        {"extends": "./tsconfig.json", "include": ["test"]}
+        //- test/shapes.ts
+        import { area } from "../src/shapes.ts";
+        area(2);
+    "#;
+    for major in [5, 7] {
+        let (sandbox, both) = (project(major, fixture), ["src/report.ts:3", "test/shapes.ts:2"]);
+        assert_holds(&sandbox, RETYPE, &both).assert_errors(&both);
+        assert_holds(&sandbox, ["test/shapes.ts", "area(2)", "area('two')"], &["test/shapes.ts:2"]);
+    }
+}
+
+#[test]
 fn a_file_outside_every_tsconfig_does_not_hold_the_turn() {
     for major in [5, 7] {
         let sandbox = project(major, "").with_tools(&["typescript-language-server"]);
@@ -85,9 +103,8 @@ fn a_package_that_is_seen_through_its_build_is_named() {
 
 #[test]
 fn only_the_check_of_a_changed_leaf_runs() {
-    let sandbox = monorepo(7, "");
+    let sandbox = monorepo(7, r#"{"path": "../base"}"#);
     package(&sandbox, "leaf", "export const v: number = 1;\n", "");
-    sandbox.sh("node_modules/.bin/tsc -p packages/base").ok();
     let agent = sandbox.agent(Claude).started();
     agent.shell("for f in packages/*/src/index.ts; do echo >> $f; done");
     agent.later();
@@ -99,6 +116,7 @@ fn only_the_check_of_a_changed_leaf_runs() {
         ["packages/leaf/src/index.ts", "= 1", "= 'one'"],
         &["packages/leaf/src/index.ts:1"],
     );
+    assert_eq!(sandbox.sh("find ~/.cache/lsphook -name cost").ok().lines().count(), 1);
     let chart = sandbox.lsphook(&["doctor", "--json"]).json();
     let checks = chart["checks"].as_array().unwrap();
     let ran: Vec<&Value> =

@@ -169,6 +169,10 @@ impl Checker {
         self.mailbox().inputs.clone()
     }
 
+    pub(crate) fn learn_inputs(&self, inputs: Inputs, read_ns: i64) {
+        self.mailbox().inputs = Some((Arc::new(inputs), read_ns));
+    }
+
     pub(crate) fn was_at_work(&self, time_ns: i64) -> bool {
         self.mailbox().at_work.contains(&time_ns)
     }
