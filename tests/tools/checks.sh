@@ -10,7 +10,8 @@ once from_npm web typescript@5.9.3 eslint@10.17.0 typescript-eslint@8.78.0 @biom
   astro@7.5.3 @astrojs/check@0.9.12
 once from_npm eslint-server vscode-langservers-extracted@4.10.0
 once from_npm yarn @yarnpkg/cli-dist@4.19.0
-link_all eslint-server/node_modules/.bin vscode-eslint-language-server
+link_all eslint-server/node_modules/.bin vscode-eslint-language-server vscode-css-language-server
+link_all web/node_modules/.bin astro-ls
 link_all yarn/node_modules/.bin yarn
 
 once from_conda checks deno=2.8.0 golangci-lint=2.12.2 staticcheck=2026.1 jujutsu=0.40.0

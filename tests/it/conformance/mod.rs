@@ -66,9 +66,32 @@ mod further {
         gleam: "gleam" ["gleam"],
         proto: "buf" ["buf"],
         taplo: "taplo" ["taplo"],
-        jsonnet: "jsonnet-language-server" ["jsonnet-language-server"],
         r: "r-languageserver" ["R"],
     ]);
+}
+
+#[test]
+fn a_user_can_bring_a_sample() {
+    let sandbox = Sandbox::new("").with_tools(&["vscode-css-language-server", "node"]);
+    let conform = |file: &str, error: &str| {
+        let sample = format!(
+            "file = '{file}'\nerror = ['red;', '{error}']\nharmless = ['a {{', \"\\na {{\"]\nfiles.'{file}' = 'a {{ b {{ color: red; }} }}'"
+        );
+        sandbox.write("sample.toml", sample);
+        sandbox.lsphook(&[
+            "doctor",
+            "--conform",
+            "vscode-css-language-server",
+            "--sample",
+            "sample.toml",
+        ])
+    };
+    conform("a.scss", "red; {").ok();
+    conform("a.less", "red; {").ok();
+    conform("a.scss", "blue;")
+        .assert_code(1)
+        .stdout
+        .assert_line(&["✗", "an error in the edited file"]);
 }
 
 #[test]
