@@ -34,7 +34,7 @@ class Ci:
 
     def check(self, texts: Texts) -> Checked:
         """Verdicts are kept, by the commands and the sources' content."""
-        lines = [(it.line, it.flags) for it in self._history.commands]
+        lines = [it.for_oracle for it in self._history.commands]
         key = json.dumps([self._history.name, lines, texts], sort_keys=True)
         kept = CACHE / "verdicts" / hashlib.sha256(key.encode()).hexdigest()
         if not kept.exists():
@@ -49,10 +49,7 @@ class Ci:
         self._write(texts)
         found, is_whole, ms = set[Error](), True, 0.0
         for command in self._history.commands:
-            words, flags = shlex.split(command.line), shlex.split(command.flags)
-            # Go takes no flag after its packages.
-            at = len(words) - (words[-1] == "./...")
-            ran = self._sandbox.run(["env", *words[:at], *flags, *words[at:]], env=self._env)
+            ran = self._sandbox.run(["env", *shlex.split(command.for_oracle)], env=self._env)
             errors = command.parse(ran, self._sandbox.root)
             if (ran.code != 0) != bool(errors):
                 raise RuntimeError(f"{command.line} is not understood: {ran.err}{ran.out[:2000]}")

@@ -198,7 +198,10 @@ class Editor:
 
     def with_error(self, text: str) -> str:
         self._serial += 1
-        return self._inserted(self.syntax.wrong_type, text, self.random.choice(self.sites(text)))
+        sites = self.sites(text)
+        if self.language == "c":
+            sites = [it for it in sites if _is_compiled(".c", it)] or sites
+        return self._inserted(self.syntax.wrong_type, text, self.random.choice(sites))
 
     def sites(self, text: str) -> list[re.Match[str]]:
         return list(re.finditer(self.syntax.site, text, re.MULTILINE))

@@ -24,6 +24,11 @@ class Command:
     flags: str = ""
     # An error keeps it from some of the code.
     stops_early: bool = False
+    instead: str = ""
+
+    @property
+    def for_oracle(self) -> str:
+        return self.instead or f"{self.line} {self.flags}"
 
 
 @dataclass(frozen=True)
@@ -147,10 +152,12 @@ def _zlib(root: Path) -> None:
     )
 
 
-def _go(verb: str, flags: str = "") -> tuple[Command, ...]:
-    return tuple(
-        Command(f"go {verb} {tags}./...", checkers.go, flags, stops_early=True)
-        for tags in ("", "-tags binary_log ")
+def _go(tags: str) -> tuple[Command, Command]:
+    # The same compiling, without linking and running the tests.
+    compile_only = f"go list -export -test -gcflags=-e {tags}./..."
+    return (
+        Command(f"go test {tags}./...", checkers.go, stops_early=True, instead=compile_only),
+        Command(f"go vet {tags}./...", checkers.go, stops_early=True),
     )
 
 
@@ -223,7 +230,7 @@ HISTORIES = {
             ("1.28.0", "1.29.0", "1.29.1", "1.30.0", "1.31.0", "1.32.0", "1.33.0"),
             _zerolog_sources,
             _zerolog,
-            (*_go("test -run NONE -vet=off", "-gcflags=-e"), *_go("vet")),
+            (*_go(""), *_go("-tags binary_log ")),
             ("event.go", "\nconst _ = N\n"),
         ),
         History(
