@@ -11,6 +11,7 @@ use crate::effect::Fixable;
 use crate::ids::{CheckerId, FindingId, StateId};
 use crate::input::{HookKind, Scope, Urgency};
 use crate::ledger::{Origin, Standing};
+use crate::outbox::Mailbox;
 use crate::outbox::{Letter, Told};
 use crate::report::{DETAILED, Entry, Notice, Topic};
 use crate::scheduler::Queue;
@@ -46,10 +47,9 @@ impl<'a> Found<'a> {
         self.standing.tracked.finding().start.line
     }
 
-    /// Without its place, that stays the same wherever its line moves.
-    fn mark(&self, is_placed: bool) -> (Option<Spot<'a, u32>>, CheckerId, &'a str) {
-        let place = is_placed.then(|| self.spot(self.line()));
-        (place, self.family, &self.standing.tracked.finding().text)
+    /// Stays the same wherever in its file its line moves.
+    fn mark(&self) -> Spot<'a, &'a str> {
+        self.spot(&*self.standing.tracked.finding().text)
     }
 
     fn entry(&self, topic: Topic) -> Entry {
@@ -149,15 +149,12 @@ pub fn after_call(view: &View<'_>) -> Letter {
 fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
     let (all, mailbox) = (all_findings(view), view.mailbox);
     let refuted = refuted_checkers(view, &all);
-    let mut told_at = BTreeMap::<_, BTreeSet<_>>::new();
-    for it in all.iter().filter(|it| mailbox.told(it.id()).is_some_and(|it| it != Told::Withdrawn))
-    {
-        told_at.entry(it.mark(it.standing.is_current)).or_default().insert(it.checker.id());
-    }
-    let was_told_by_another = |it: &Found<'_>| {
-        let tellers = [false, true].map(|is_placed| told_at.get(&it.mark(is_placed)));
-        tellers.into_iter().flatten().flatten().any(|teller| *teller != it.checker.id())
-    };
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    let is_told = |it: &&Found<'_>| mailbox.told(it.id()).is_some();
+    // Most findings are old, and nothing was told that they could repeat.
+    alike.extend(all.iter().filter(is_told).map(|it| (it.mark(), Vec::new())));
+    all.iter().for_each(|it| alike.get_mut(&it.mark()).into_iter().for_each(|all| all.push(it)));
+
     let (mut chosen, mut has_listed_error) = (Vec::new(), false);
     for it in judged(view, &all) {
         let is_own_error = view.is_theirs(&it.standing) && it.standing.tracked.finding().is_error();
@@ -173,7 +170,11 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
                 .extend((told == Some(Told::Listed)).then(|| it.entry(Topic::Known)));
         } else if let Some(topic) = topic(view, &it.standing) {
             has_listed_error |= is_own_error && told == Some(Told::Listed);
-            match told.is_none() && was_told_by_another(it) {
+            match told.is_none()
+                && alike
+                    .get(&it.mark())
+                    .is_some_and(|alike| was_told_by_another(it, alike, mailbox))
+            {
                 true => letter.twins.push(it.id()),
                 false => chosen.push((*it, topic)),
             }
@@ -187,6 +188,23 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
         return Vec::new();
     }
     without_twins(chosen, &all, &mut letter.twins)
+}
+
+/// `alike` are all the findings with its mark.
+fn was_told_by_another(it: &Found<'_>, alike: &[&Found<'_>], mailbox: &Mailbox) -> bool {
+    let (mut own_lines, mut outdated_lines) = (BTreeSet::new(), BTreeSet::new());
+    for other in alike {
+        let is_told = mailbox.told(other.id()).is_some_and(|told| told != Told::Withdrawn);
+        if other.checker.id() == it.checker.id() {
+            own_lines.insert(other.line());
+        } else if is_told && !other.standing.is_current {
+            outdated_lines.insert(other.line());
+        } else if is_told && other.line() == it.line() {
+            return true;
+        }
+    }
+    // A checker that is behind may have its lines wrong, but not how many they are.
+    outdated_lines.len() >= own_lines.len()
 }
 
 /// The current findings, less those that may prove to be known ones once all files of the agent's

@@ -130,11 +130,9 @@ pub fn notes(errand: &Errand, kind: Option<&EventKind>, files: &Files, pool: &mu
         });
         let needed: Vec<_> =
             own.into_iter().map(|id| (id, file.clone())).chain(users.take(WARMED_USERS)).collect();
-        notes.needed.extend(
-            needed
-                .into_iter()
-                .filter(|(id, file)| files.get(file).is_some() && pool.answers_for(*id, file)),
-        );
+        notes.needed.extend(needed.into_iter().filter(|(id, file)| {
+            files.get(file).is_some_and(|it| !it.ignored) && pool.answers_for(*id, file)
+        }));
     }
     for file in errand.unserved.iter() {
         for id in pool.touch(caller, file, files).ready {
