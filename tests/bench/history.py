@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import pairwise
 from random import Random
 
-from bench import oracle, reports, stops
+from bench import oracle, reports
 from bench.agent import Agent, Heard
 from bench.ci import Checked, Ci
 from bench.edits import Texts
@@ -34,10 +34,9 @@ def measure(options: Options, name: str) -> Json:
             replay.counts["files"] += len(files) * (versions.index(old) < versions.index(new))
             for start in range(0, len(files), per_turn):
                 replay.turn(f"{old} to {new}", files[start : start + per_turn], after)
-        timed = stops.measure(replay.agent, ci, history, options.sizes.stops)
         slow_hooks = sandbox.settle()["slow_hooks"]
     result = {"versions": versions, "faults": replay.faults, "slow_hooks": slow_hooks}
-    return {**replay.counts, **timed, **result, "quiet_bytes": replay.quiet_bytes}
+    return {**replay.counts, **result, "quiet_bytes": replay.quiet_bytes}
 
 
 def _places(state: Checked) -> set[Place]:

@@ -15,6 +15,7 @@ from bench import (
     scale,
     settings,
     stalls,
+    stops,
     truth,
     worktrees,
 )
@@ -24,6 +25,7 @@ from bench.releases import HISTORIES
 
 _PER_SUBJECT: dict[str, tuple[Callable[[Options, str], Json], Sequence[str]]] = {
     "history": (history.measure, [*HISTORIES]),
+    "stops": (stops.measure, [*HISTORIES]),
     "truth": (truth.measure, [*PROJECTS]),
     "latency": (latency.measure, [*PROJECTS]),
     "confinement": (settings.confinement, settings.CONFINED),

@@ -2,19 +2,31 @@
 
 from bench.agent import Agent
 from bench.ci import Ci
-from bench.options import Json
-from bench.releases import History
+from bench.options import Json, Options
+from bench.releases import HISTORIES, History
+from bench.sandbox import Sandbox
 from bench.timing import timed
 
 
-def measure(agent: Agent, ci: Ci, history: History, count: int) -> Json:
-    """The project is at its first release."""
+def measure(options: Options, name: str) -> Json:
+    history = HISTORIES[name]
+    with Sandbox(options) as sandbox, Sandbox(options) as apart:
+        history.copy_to(sandbox.root)
+        sandbox.commit()
+        agent = Agent(sandbox)
+        agent.start()
+        return _time(agent, Ci(history, apart), history, options.sizes.stops)
+
+
+def _time(agent: Agent, ci: Ci, history: History, count: int) -> Json:
     samples: dict[str, list[float]] = {name: [] for name in ("stop", "checks", "idle", "stat")}
     texts, sandbox = history.sources(history.versions[0]), agent.sandbox
     file, addition = history.addition
-    # Go's build cache outlives a run, so no two runs write the same text.
-    texts[file] += addition.replace("N", str(sandbox.settle()["pid"]))
+    sandbox.settle()
+    # A first turn warms the checks.
+    texts[file] += addition.replace("N", str(count))
     agent.use(agent.write(file, texts[file]))
+    agent.stop()
     sandbox.settle()
     ci.run(texts)
     paths, held = [sandbox.root / name for name in texts], 0

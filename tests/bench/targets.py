@@ -183,8 +183,8 @@ TARGETS = {
         Target("history", _TOLD, "all", _told_in_history),
         Target("history", "Turns held for what the project's checks accept", "0", _held),
         Target("history", "Bytes per turn that breaks nothing", "under 200", _quiet_bytes),
-        Target("history", "A stop straight after an edit", "1.2 x + 100 ms", _stop),
-        Target("history", "A stop with nothing to do", "2 x + 50 ms", _idle_stop),
+        Target("stops", "A stop straight after an edit", "1.2 x + 100 ms", _stop),
+        Target("stops", "A stop with nothing to do", "2 x + 50 ms", _idle_stop),
     ],
     "Seeded errors": [
         Target("truth", _TOLD, "all", lambda it: _share(it["told"], it["new"])),
