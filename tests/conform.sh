@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Runs the conformance test on the verified servers that CI leaves out, which it installs first.
+# Some give no sign of being done, and fail on a busy machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tests/tools/install.sh >/dev/null
 tests/tools/further.sh
-exec tests/run.sh --test it conformance::further -- --ignored
+exec tests/run.sh --test it conformance::further -- --ignored --test-threads 1

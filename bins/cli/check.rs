@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use lsphook_core::config::Loader;
 use lsphook_core::engine::{CheckRequest, Checked, Unchecked};
 use lsphook_core::finding::Severity;
 use lsphook_core::path::AbsPath;
@@ -33,6 +34,15 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
         Err(error) => Failure { message: format!("{error:#}"), data: Value::Null, code: UNCHECKED },
     };
     let checked = check(arguments, globals).map_err(could_not)?;
+    if let Ok(workspace) = globals.workspace()
+        && !checked.unchecked.is_empty()
+    {
+        // They may be why.
+        Loader::of(&workspace)
+            .problems()
+            .iter()
+            .for_each(|it| output::remark(format_args!("lsphook: {}", plain(it))));
+    }
     checked.trace.iter().filter(|_| globals.debug).for_each(output::remark);
     let findings = &checked.listing.findings;
     let errors =

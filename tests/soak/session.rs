@@ -91,14 +91,26 @@ pub struct Session<'s> {
     /// Told, and then mended by an edit that was not checked. If it is back before a check, it has
     /// been there all along for all that the agent has heard.
     unconfirmed: BTreeSet<String>,
+    /// It has been told in this round that a checker is behind, which is said only once.
+    is_behind: bool,
 }
 
 impl<'s> Session<'s> {
     /// Writes the session's files, each pair with one old error.
     pub fn new(sandbox: &'s Sandbox, agent: Agent<'s>, name: String, random: TestRng) -> Self {
-        let (tally, pairs, lines_made, told, unconfirmed) = Default::default();
-        let session =
-            Self { agent, tally, random, sandbox, name, pairs, lines_made, told, unconfirmed };
+        let (tally, pairs, lines_made, told, unconfirmed, is_behind) = Default::default();
+        let session = Self {
+            agent,
+            tally,
+            random,
+            sandbox,
+            name,
+            pairs,
+            lines_made,
+            told,
+            unconfirmed,
+            is_behind,
+        };
         for (index, language) in LANGUAGES.iter().enumerate() {
             sandbox.write(session.own(language.library), language.lenient);
             sandbox.write(session.own(language.user), session.user_text(index));
@@ -148,7 +160,8 @@ impl<'s> Session<'s> {
             1..=2 => self.agent.shell(&format!("{print} > {file}")),
             _ => self.agent.write(&file, &text),
         };
-        if told.contains("not checked") {
+        let is_unchecked = self.is_behind || told.contains("not checked");
+        if is_unchecked {
             self.unconfirmed.extend(&self.told - &self.standing());
         }
         self.hear(&told, Cue::Other);
@@ -160,7 +173,7 @@ impl<'s> Session<'s> {
             } else if may_be_known {
                 self.tally.excused += 1;
                 self.told.insert(error);
-            } else if !told.contains("not checked") {
+            } else if !is_unchecked {
                 eprintln!("{} was not told of `{error}`, but:\n{told}", self.label());
                 self.tally.lost += 1;
             }
@@ -171,6 +184,7 @@ impl<'s> Session<'s> {
     pub fn collect(&mut self) {
         self.hear(&self.agent.next_hook(), Cue::Other);
         self.unconfirmed.clear();
+        self.is_behind = false;
         for error in &self.standing() - &self.told {
             eprintln!("{} was never told of `{error}`", self.label());
             self.tally.lost += 1;
@@ -186,6 +200,7 @@ impl<'s> Session<'s> {
     fn hear(&mut self, told: &Text, cue: Cue) {
         let standing = self.standing();
         self.told.retain(|error| standing.contains(error));
+        self.is_behind |= told.contains("not checked yet");
         let mut is_news = true;
         for row in told.lines() {
             // What follows such a heading is a file's known errors, old ones included.

@@ -69,6 +69,22 @@ impl<'a> Stage<'a> {
         ensure!(text.contains(old), "{name} does not have `{old}`");
         self.hook("on-write", "PreToolUse", call.clone())?;
         fs::write(&file, text.replacen(old, new, 1))?;
+        let report = self.after(call)?;
+        // A slow machine is no fault of the server's.
+        Ok(if report.contains("is still working") {
+            report + "\n" + &self.later()?
+        } else {
+            report
+        })
+    }
+
+    /// What the next hook brings, once the checkers are done.
+    fn later(&self) -> Result<String> {
+        self.command("lsphook").args(["status", "--wait"]).output()?;
+        self.after(json!({"tool_name": "Bash", "tool_input": {"command": "true"}}))
+    }
+
+    fn after(&self, call: Value) -> Result<String> {
         let answer = self.hook("on-write", "PostToolUse", call)?;
         Ok(answer["hookSpecificOutput"]["additionalContext"]
             .as_str()

@@ -305,6 +305,7 @@ impl Intake<'_> {
             let is_coming =
                 head.id() == id && head.profile().yields && !check.ledger().is_settled(file);
             check.failure().is_none()
+                && !check.profile().only_lints
                 && (wanted.is_some() || is_coming || check.ledger().has_built(file))
         };
         let Some(next) = later.chain(namesakes).find(may_build) else { return false };

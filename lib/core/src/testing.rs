@@ -57,6 +57,7 @@ pub fn profile(scope: Scope) -> Profile {
         checks: [].into(),
         yields: false,
         is_covered: false,
+        only_lints: false,
         endings: [].into(),
         least_batch: 1,
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use lsphook_model::finding::SECONDHAND;
 use lsphook_model::finding::{ECHO, Finding, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -105,6 +106,8 @@ pub struct ServerSpec {
     pub(crate) is_check: bool,
     /// It ignores the text that it is sent.
     pub(crate) reads_disk: bool,
+    /// It is known not to follow a push with another of the same version.
+    pub(crate) pushes_once: bool,
     /// Its answers go stale unless it is first asked about the files that have changed.
     pub(crate) needs_changes_opened: bool,
     /// The requests for the `project`, and then for each open `file`, after which it has pushed all.
@@ -170,6 +173,7 @@ impl ServerSpec {
             outputs: table.list("outputs"),
             invoked_as: text("invoked_as"),
             reads_disk: table.flag("reads_disk") || traits.is_some(),
+            pushes_once: table.flag("verified") && !table.flag("pushes_in_parts"),
             traits,
             outer_markers: Names::new(&table.list("outer_markers"), &[]),
             also_reads: Names::new([], &also_read),
@@ -260,6 +264,11 @@ impl ServerSpec {
             if self.is_check { Heading::Check } else { Heading::Server }.name(),
             self.name
         )
+    }
+
+    /// Whether it leaves to another checker whether the code compiles.
+    pub(crate) fn only_lints(&self) -> bool {
+        self.grading.is_all_lint() || self.synonyms.values().any(|it| it == SECONDHAND)
     }
 
     pub fn handles(&self, file: &Path) -> bool {

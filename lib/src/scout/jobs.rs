@@ -169,7 +169,10 @@ impl Jobs {
                 ]));
                 let mut errors = bench.errors.lock().expect("no holder panics");
                 if !is_replay {
-                    errors.retain(|_, _| done.raw.is_empty());
+                    // A hook may ask about the answer before last.
+                    if errors.len() > 4 * FIXABLE_FILES && !done.raw.is_empty() {
+                        errors.clear();
+                    }
                     errors.extend(std::mem::take(&mut done.raw).into_iter().take(FIXABLE_FILES));
                 }
                 done.answer

@@ -112,6 +112,7 @@ impl Member {
             endings: spec.extensions.iter().filter(|_| spec.is_check).cloned().collect(),
             yields: false,
             is_covered: false,
+            only_lints: spec.only_lints(),
         }
     }
 

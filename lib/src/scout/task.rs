@@ -59,12 +59,22 @@ pub struct Said {
     pub is_inexact: bool,
 }
 
+impl Said {
+    /// A server that is silent about an older state has nothing to add to what it last said.
+    fn with_silence_as_word(mut self) -> Self {
+        let silent =
+            self.examined.answers.values_mut().filter(|it| it.assurance == Assurance::Silent);
+        silent.for_each(|answer| answer.assurance = Assurance::Unconfirmed);
+        self
+    }
+}
+
 impl Task {
     pub async fn run(mut self) -> Result<Done> {
         let (began, launch) = (Instant::now(), self.checker.launch());
         let was_warm = launch.spec.traits.is_some() || self.checker.health().pid.is_some();
         let (mut said, starting) = match self.replay.take() {
-            Some(replay) => (replay.run(&self).await?, Duration::ZERO),
+            Some(replay) => (replay.run(&self).await?.with_silence_as_word(), Duration::ZERO),
             None => self.examine(began).await?,
         };
         let checking = began.elapsed() - starting;

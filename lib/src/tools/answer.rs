@@ -21,7 +21,7 @@ pub enum Assurance {
     Final,
     /// The server spoke and then went quiet, which proves nothing.
     Unconfirmed,
-    /// The server said nothing. It may yet.
+    /// The server said nothing, and may yet. The findings are those of an earlier text.
     Silent,
     /// The file cannot be checked, for this reason.
     Skipped(String),

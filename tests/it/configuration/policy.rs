@@ -78,18 +78,12 @@ fn quick_fixes_can_be_left_out() {
         let range =
             json!({"start": {"line": 0, "character": 0}, "end": {"line": 0, "character": 5}});
         let edit = json!({"changes": {"$ROOT/a.fake": [{"range": range, "newText": "fine"}]}});
-        let fake = sandbox.fake("");
-        fake.script(json!({
+        sandbox.fake("").script(json!({
             "capabilities": {"codeActionProvider": true},
             "results": {"textDocument/codeAction": [{"title": "Mend it", "kind": "quickfix", "edit": edit}]},
         }));
         let report = sandbox.agent(Droid).write("a.fake", "ERROR broken\n");
-        assert_eq!(
-            report.assert_errors(&["a.fake:1"]).contains("Mend it"),
-            shown,
-            "{report}\n{:?}",
-            fake.received("textDocument/codeAction")
-        );
+        assert_eq!(report.assert_errors(&["a.fake:1"]).contains("Mend it"), shown, "{report}");
     }
 }
 

@@ -65,10 +65,11 @@ fn project(tools: &[&str]) -> Sandbox {
 fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written() {
     let sandbox = project(&["jdtls", "python3", "mvn", "java"]);
     let agent = sandbox.agent(Droid).started();
-    agent.edit(SQUARE, "side * scale", "scale * side").assert_silent();
-    agent.edit(SQUARE, "int scale", "int scale, int more").assert_errors(&[&format!("{REPORT}:4")]);
+    let edit = |old, new| agent.edit(SQUARE, old, new).and(agent.later());
+    edit("side * scale", "scale * side").assert_errors(&[]);
+    edit("int scale", "int scale, int more").assert_errors(&[&format!("{REPORT}:4")]);
     agent.stop().assert_errors(&[&format!("{REPORT}:4")]);
-    agent.edit(SQUARE, "int scale, int more", "int scale").assert_has("fixed");
+    edit("int scale, int more", "int scale").assert_has("fixed");
     agent.stop().assert_silent();
 
     sandbox.lsphook(&["references", "Square.area"]).ok().assert_has(&format!("{REPORT}:4"));

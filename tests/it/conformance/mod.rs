@@ -43,14 +43,10 @@ mod usual {
         deno: "deno" ["deno"],
         vue: "vue" ["typescript-language-server"],
         svelte: "svelteserver" ["svelteserver", "node"],
-        astro: "astro-ls" ["astro-ls", "node"],
         cargo: "cargo" ["cargo"],
         gopls: "gopls" ["gopls"],
         clangd: "clangd" ["clangd"],
         jdtls: "jdtls" ["jdtls", "python3"],
-        php: "intelephense" ["intelephense", "node"],
-        lua: "lua-language-server" ["lua-language-server"],
-        fortran: "fortls" ["fortls"],
         prisma: "prisma-language-server" ["prisma-language-server", "node"],
         bash: "bash-language-server" ["bash-language-server", "shellcheck", "node"],
         dockerfile: "docker-langserver" ["docker-langserver", "node"],
@@ -62,7 +58,11 @@ mod usual {
 }
 
 mod further {
-    servers!(#[ignore = "tests/conform.sh installs its server and runs it"] [
+    servers!(#[ignore = "tests/conform.sh runs it, on a quiet machine"] [
+        lua: "lua-language-server" ["lua-language-server"],
+        fortran: "fortls" ["fortls"],
+        php: "intelephense" ["intelephense", "node"],
+        astro: "astro-ls" ["astro-ls", "node"],
         gleam: "gleam" ["gleam"],
         proto: "buf" ["buf"],
         taplo: "taplo" ["taplo"],

@@ -13,7 +13,6 @@ fn is_told_or_owned_up_to(sandbox: Sandbox, file: &str, [old, new]: [&str; 2], b
     if at_once.errors().is_empty() {
         at_once.assert_has("not checked yet");
     }
-    sandbox.settle();
     at_once.and(agent.later()).assert_errors(&[broken]);
 }
 

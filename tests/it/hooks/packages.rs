@@ -44,7 +44,6 @@ fn a_file_in_no_build_is_not_called_clean() {
     ] {
         let told = agent.write(file, &format!("{head}{broken}"));
         // The check is asked whether some tag builds it.
-        sandbox.settle();
         let told = told.and(agent.later());
         told.assert_errors(&[]).assert_line(&["not checked", file, reason]).assert_lacks("warning");
         sandbox.lsphook(&["check", file]).assert_code(3);
@@ -52,7 +51,6 @@ fn a_file_in_no_build_is_not_called_clean() {
     sandbox.lsphook(&["check"]).assert_code(0).stdout.assert_lacks("warning:");
     agent.write("shapes/tagged.go", broken).assert_errors(&["shapes/tagged.go:2"]);
     let told = agent.shell("sed -i '1i //go:build ignore' shapes/tagged.go");
-    sandbox.settle();
     told.and(agent.later()).assert_has("not checked");
 }
 

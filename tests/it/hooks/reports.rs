@@ -1,6 +1,7 @@
 //! The report's form and size.
 
 use super::{python, python_errors, typescript, typescript_5};
+use crate::support::wait_until;
 use crate::support::{Claude, Codex, Droid, HARNESSES, Sandbox};
 
 const SHAPES: &str = r#"
@@ -83,7 +84,12 @@ fn long_messages_stay_under_every_harnesss_limit() {
 #[test]
 fn a_real_servers_quick_fix_is_shown_under_its_error() {
     let sandbox = typescript_5("typescript-language-server", SHAPES);
-    let told = sandbox.agent(Droid).started().edit("src/shapes.ts", "= area(", "= areas(");
-    told.assert_errors(&["src/shapes.ts:4"]);
-    told.assert_has("\n    fix: Change spelling to 'area' (lsphook fix src/shapes.ts:4)");
+    let agent = sandbox.agent(Droid).started();
+    // A hook waits only briefly for fixes, so a busy machine may need several tries.
+    wait_until("the fix is shown", || {
+        let told = agent.edit("src/shapes.ts", "= area(", "= areas(");
+        told.assert_errors(&["src/shapes.ts:4"]);
+        agent.edit("src/shapes.ts", "= areas(", "= area(");
+        told.contains("\n    fix: Change spelling to 'area' (lsphook fix src/shapes.ts:4)")
+    });
 }

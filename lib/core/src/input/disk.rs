@@ -195,6 +195,8 @@ pub struct Profile {
     pub checks: BTreeSet<CheckerId>,
     /// For a check: the endings of the files that it has the last word on. Empty for all.
     pub endings: BTreeSet<String>,
+    /// Its silence does not show that a file compiles.
+    pub only_lints: bool,
     /// Only what those checks confirm counts.
     pub yields: bool,
     /// Each of its files lies in the root of one of them.

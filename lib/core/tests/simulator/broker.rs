@@ -80,6 +80,7 @@ impl Broker {
             surveys_cheaply: self.seen.0.len() < 3,
             checks: BTreeSet::new(),
             yields: false,
+            only_lints: false,
             is_covered: true,
             endings: [].into(),
             least_batch: 1,

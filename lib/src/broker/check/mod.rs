@@ -223,7 +223,7 @@ fn count_checked(all: &[Testimony], named: &[AbsPath], gaps: &mut Gaps) -> usize
     let mut checked: BTreeSet<_> =
         all.iter().flat_map(|it| it.files.iter().filter(|file| it.has_answered(file))).collect();
     let is_built =
-        |file| all.iter().any(|it| it.has_answered(file) && !it.launch.spec.grading.is_all_lint());
+        |file| all.iter().any(|it| it.has_answered(file) && !it.launch.spec.only_lints());
     for Testimony { launch, excused, .. } in all {
         for (file, excuse) in excused {
             let (reason, is_slight) = match excuse {

@@ -24,8 +24,6 @@ const NOT_TAGS: &[&str] = &[
     "mipsle", "netbsd", "openbsd", "plan9", "ppc64", "ppc64le", "riscv64", "s390x", "solaris", "tinygo", "tools",
     "unix", "wasip1", "wasm", "windows", "zos",
 ];
-/// Each costs a build of the packages that it changes.
-const MOST_TAG_SETS: usize = 6;
 const FIELDS: &str = "-json=Dir,Error,DepsErrors,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,EmbedPatterns,TestEmbedPatterns";
 
 #[derive(Default, Deserialize)]
@@ -209,7 +207,7 @@ fn ways(run: &mut Run<'_>) -> Result<Vec<Way>> {
         let is_covered = |set: &String| tags.iter().all(|tag| set.split(',').any(|it| it == tag));
         sets.extend((!sets.iter().any(is_covered)).then(|| tags.join(",")));
     }
-    let tagged = sets.into_iter().take(MOST_TAG_SETS).map(|tags| (tags, None));
+    let tagged = sets.into_iter().map(|tags| (tags, None));
     let systems = listed(OTHER_SYSTEMS)
         .filter(|_| !left_out.is_empty())
         .map(|system| (String::new(), Some(system)));

@@ -35,8 +35,6 @@ const ABOVE: [&str; 6] = [
 ];
 const BUILDING: [&str; 4] = ["cargo build", "cargo check", "cargo test", "cargo nextest"];
 const LINT_LEVELS: [&str; 3] = ["-A", "-W", "-D"];
-/// Each costs a build of the workspace's own packages after every change.
-const MOST_VARIANTS: usize = 4;
 const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
     &["RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET", "RUSTC"];
@@ -137,9 +135,7 @@ pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> 
     let mut sets = BTreeMap::new();
     for run in runs.iter().filter(|run| !run.has("--manifest-path") && !run.has("--target")) {
         let flags = run.flags(taken).concat();
-        if (is_lint || flags.iter().any(|it| it.contains("features") || it == "-F"))
-            && sets.len() < MOST_VARIANTS
-        {
+        if is_lint || flags.iter().any(|it| it.contains("features") || it == "-F") {
             let is_strict = spec.grading.strict_flags.iter().any(|it| run.has(it));
             let reason = format!("run by {}", run.script.relative_to(&survey.workspace).display());
             sets.entry(flags).or_insert((reason, false)).1 |= is_strict;

@@ -169,7 +169,13 @@ impl Server {
                 }
                 let active = inbox.progress_ended.map_or(asked, |ended| ended.max(asked));
                 let settled = files.iter().map(|file| match self.current_push(&inbox, file) {
-                    Some(push) if push.version.is_some() && self.habits.has_answered => push.at,
+                    Some(push)
+                        if push.version.is_some()
+                            && self.habits.has_answered
+                            && spec.pushes_once =>
+                    {
+                        push.at
+                    }
                     Some(push) => push.at.max(inbox.progress_ended.unwrap_or(push.at)) + spec.quiet,
                     None => active + silence,
                 });
@@ -200,7 +206,10 @@ impl Server {
             None if was_only_nudged && let Some(push) = inbox.pushes.get(file) => {
                 (push.items.clone(), Assurance::Unconfirmed)
             }
-            None => (Vec::new(), Assurance::Silent),
+            None => (
+                inbox.pushes.get(file).map(|it| it.items.clone()).unwrap_or_default(),
+                Assurance::Silent,
+            ),
         }
     }
 
