@@ -138,6 +138,12 @@ impl Checkers {
         self.iter().find(|it| it.profile.checks.contains(&id)).map_or(id, Checker::id)
     }
 
+    /// The others of its family.
+    pub fn relatives(&self, id: CheckerId) -> impl Iterator<Item = &Checker> {
+        let family = self.family_of(id);
+        self.iter().filter(move |it| it.id() != id && self.family_of(it.id()) == family)
+    }
+
     /// Whether the project's checks decide in its place, about this file or about all.
     pub fn is_overruled(&self, checker: &Checker, file: Option<&AbsPath>) -> bool {
         let matters = |check: &&Checker| file.is_none_or(|it| check.looks_at(it));

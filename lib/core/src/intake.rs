@@ -348,9 +348,17 @@ impl Intake<'_> {
 
     /// What finished work has not brought back is gone.
     pub fn confirm_gone(self) {
-        for checker in self.checkers.iter_mut() {
-            let is_unfinished = |stretch| self.sessions.is_unfinished(stretch);
-            self.outbox.forget(&checker.ledger_mut().confirm_gone(self.changes, is_unfinished));
+        let is_unfinished = |stretch| self.sessions.is_unfinished(stretch);
+        let confirm = |checker: &mut Checker| {
+            (checker.id(), checker.ledger_mut().confirm_gone(self.changes, is_unfinished))
+        };
+        let all: Vec<_> = self.checkers.iter_mut().map(confirm).collect();
+        for (id, mended) in all.iter().filter(|(_, mended)| !mended.is_empty()) {
+            let Some(ledger) = self.checkers.get(*id).map(Checker::ledger) else { continue };
+            for relative in self.checkers.relatives(*id) {
+                self.outbox.forget_twins(&ledger.twins_in(relative.ledger(), mended));
+            }
+            self.outbox.forget(&Vec::from_iter(mended.iter().map(|it| it.gone)));
         }
     }
 }

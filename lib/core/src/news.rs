@@ -11,8 +11,7 @@ use crate::effect::Fixable;
 use crate::ids::{CheckerId, FindingId, StateId};
 use crate::input::{HookKind, Scope, Urgency};
 use crate::ledger::{Origin, Standing};
-use crate::outbox::Mailbox;
-use crate::outbox::{Letter, Told};
+use crate::outbox::{Letter, Mailbox, Told};
 use crate::report::{DETAILED, Entry, Notice, Topic};
 use crate::scheduler::Queue;
 use crate::waiting::View;
@@ -47,9 +46,16 @@ impl<'a> Found<'a> {
         self.standing.tracked.finding().start.line
     }
 
-    /// Stays the same wherever in its file its line moves.
-    fn mark(&self) -> Spot<'a, &'a str> {
-        self.spot(&*self.standing.tracked.finding().text)
+    /// Stays the same wherever its line moves.
+    fn mark(&self) -> (CheckerId, bool, &'a str) {
+        let finding = self.standing.tracked.finding();
+        (self.family, finding.is_error(), &finding.text)
+    }
+
+    /// Whether `other` may be this finding where it stood before it came to its file.
+    fn may_have_been(&self, other: &Found<'_>) -> bool {
+        let tracked = self.standing.tracked;
+        (tracked.may_have_moved() || tracked.born < tracked.appeared) && !other.standing.is_current
     }
 
     fn entry(&self, topic: Topic) -> Entry {
@@ -193,7 +199,11 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
 /// `alike` are all the findings with its mark.
 fn was_told_by_another(it: &Found<'_>, alike: &[&Found<'_>], mailbox: &Mailbox) -> bool {
     let (mut own_lines, mut outdated_lines) = (BTreeSet::new(), BTreeSet::new());
-    for other in alike {
+    let is_near = |other: &&&Found<'_>| {
+        other.standing.file == it.standing.file
+            || (other.checker.id() != it.checker.id() && it.may_have_been(other))
+    };
+    for other in alike.iter().filter(is_near) {
         let is_told = mailbox.told(other.id()).is_some_and(|told| told != Told::Withdrawn);
         if other.checker.id() == it.checker.id() {
             own_lines.insert(other.line());

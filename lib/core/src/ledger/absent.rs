@@ -71,6 +71,14 @@ pub struct Gone {
     pub is_fixed: bool,
 }
 
+/// A finding that a check has shown to be gone, and where it stood.
+pub struct Mended {
+    pub gone: Gone,
+    pub file: AbsPath,
+    /// As in a [`Likeness`].
+    pub(super) line: u64,
+}
+
 /// What a returning finding takes over.
 pub struct Identity {
     pub id: Option<FindingId>,
@@ -323,22 +331,24 @@ impl Absent {
     }
 
     /// `is_over` says whether a stretch has ended, and the subject been checked since.
-    pub fn confirm(&mut self, mut is_over: impl FnMut(&AbsPath, StretchId) -> bool) -> Vec<Gone> {
-        let mut gone = Vec::new();
+    pub fn confirm(&mut self, mut is_over: impl FnMut(&AbsPath, StretchId) -> bool) -> Vec<Mended> {
+        let mut mended = Vec::new();
         self.unconfirmed.retain(|subject| {
             let Some(entries) = self.by_subject.get_mut(subject) else { return false };
             for entry in entries.iter_mut().filter(|it| it.hidden.is_none() && !it.is_mid_save) {
                 if entry.stretches.iter().all(|stretch| is_over(subject, *stretch))
                     && let Some(id) = entry.id.take()
                 {
-                    gone.push(Gone { id, is_fixed: entry.counts_as_fixed });
+                    let gone = Gone { id, is_fixed: entry.counts_as_fixed };
+                    let (file, line) = (entry.file.clone(), entry.likenesses[0].line);
+                    mended.push(Mended { gone, file, line });
                     entry.stretches = Box::default();
                 }
             }
             entries.retain(Entry::may_return);
             entries.iter().any(|entry| entry.id.is_some())
         });
-        gone
+        mended
     }
 
     pub fn forget_agents(&mut self, is_here: impl Fn(AgentId) -> bool) {

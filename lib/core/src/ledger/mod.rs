@@ -13,13 +13,14 @@ mod replays;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use absent::Gone;
+pub use absent::{Gone, Mended};
 pub use findings::{Origin, Tracked};
 use lsphook_model::finding::{Fix, Stage};
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use self::findings::{Findings, Step};
+use self::matching::Likeness;
 use self::progress::Progress;
 use self::replays::{Known, Sightings};
 use crate::changes::{Author, Changes, Handwriting, Signature, Viewpoint};
@@ -270,7 +271,7 @@ impl Ledger {
         &mut self,
         changes: &Changes,
         is_unfinished: impl Fn(StretchId) -> bool,
-    ) -> Vec<Gone> {
+    ) -> Vec<Mended> {
         let lags = |(file, state)| self.progress.has(file) && self.progress.asked(file) < state;
         let mut may_have_moved = BTreeMap::new();
         self.findings.absent_mut().confirm(|subject, stretch| {
@@ -284,6 +285,24 @@ impl Ledger {
                     .entry(stretch)
                     .or_insert_with(|| changes.receivers(stretch).any(lags))
         })
+    }
+
+    /// The findings that a ledger which lags behind this one still has on the mended lines.
+    pub fn twins_in(&self, other: &Self, mended: &[Mended]) -> Vec<Twins> {
+        fn line_of(it: Standing<'_>) -> (&AbsPath, u64) {
+            (it.file, Likeness::of(it.tracked.finding()).line)
+        }
+        let seen = |ledger: &Self, file| ledger.last_seen(ledger.subject_of(file));
+        let ahead = mended.iter().filter(|it| seen(self, &it.file) > seen(other, &it.file));
+        let mut lines: BTreeMap<_, _> = ahead.map(|it| ((&it.file, it.line), it.gone.id)).collect();
+        let files: BTreeSet<_> = lines.keys().map(|(file, _)| *file).collect();
+        for still_broken in self.standing().filter(|it| files.contains(it.file)) {
+            lines.remove(&line_of(still_broken));
+        }
+        let outdated = other.standing().filter(|it| !it.is_current && files.contains(it.file));
+        let with_twin =
+            |it| Some(Twins { mended: *lines.get(&line_of(it))?, outdated: it.tracked.id });
+        outdated.filter_map(with_twin).collect()
     }
 
     pub fn tidy(&mut self, floor: StateId, is_here: impl Fn(AgentId) -> bool) {
@@ -460,6 +479,12 @@ impl Ledger {
         let masked = self.findings.masked().map(|(subject, _)| subject);
         masked.flat_map(|subject| writers.iter().map(|agent| (subject.clone(), *agent))).collect()
     }
+}
+
+/// One fault as two checkers have it, of which only one has seen it go.
+pub struct Twins {
+    pub mended: FindingId,
+    pub outdated: FindingId,
 }
 
 /// A finding whose file has gone to another ledger.

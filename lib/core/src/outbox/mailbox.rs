@@ -9,7 +9,7 @@ use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CheckerId, FindingId, StateId};
-use crate::ledger::Gone;
+use crate::ledger::{Gone, Twins};
 use crate::report::{self, Asides, Caps, News, Notice};
 
 /// However the errors differ from one stop to the next, the turn ends after this many.
@@ -162,6 +162,16 @@ impl Mailbox {
             self.held_for.remove(id);
             let was_told = matches!(self.told.remove(id), Some(Told::Listed | Told::Counted));
             self.fixed += usize::from(*is_fixed && was_told);
+        }
+    }
+
+    pub(super) fn forget_twins(&mut self, twins: &[Twins]) {
+        for Twins { mended, outdated } in twins {
+            self.held_for.remove(outdated);
+            // Whichever of them was listed, the agent is to hear that it is fixed.
+            if self.told.remove(outdated) == Some(Told::Listed) {
+                self.told.insert(*mended, Told::Listed);
+            }
         }
     }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::mailbox::Receipt;
 use crate::ids::{AgentId, HookId};
-use crate::ledger::Gone;
+use crate::ledger::{Gone, Twins};
 use crate::report::{Caps, Notice};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -39,6 +39,11 @@ impl Outbox {
     /// A finding that is gone is forgotten, so that its return is news.
     pub fn forget(&mut self, gone: &[Gone]) {
         self.mailboxes.values_mut().for_each(|mailbox| mailbox.forget(gone));
+    }
+
+    /// A checker that is behind may never see the fault gone, and would then hush its return.
+    pub fn forget_twins(&mut self, twins: &[Twins]) {
+        self.mailboxes.values_mut().for_each(|mailbox| mailbox.forget_twins(twins));
     }
 
     /// The checker has answered for the file, so what was to be said of its failure is out of date.

@@ -53,6 +53,16 @@ fn a_turn_is_held_once_for_the_same_errors() {
 }
 
 #[test]
+fn an_error_that_returns_before_the_check_has_seen_it_mended_holds_the_turn_again() {
+    let mut outbox = Outbox::default();
+    send(&mut outbox, letter(Topic::Standing, &["a"]), true);
+    outbox.forget_twins(&[Twins { mended: 7, outdated: 0 }]);
+    outbox.forget(&[Gone { id: 7, is_fixed: true }]);
+    assert_eq!(send(&mut outbox, Letter::default(), true), "lsphook: 1 earlier error is fixed.");
+    assert_ne!(send(&mut outbox, letter(Topic::Standing, &["a"]), true), "");
+}
+
+#[test]
 fn a_missing_checker_is_named_once() {
     let mut outbox = Outbox::default();
     let said = [(); 2].map(|()| {
