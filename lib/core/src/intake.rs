@@ -12,8 +12,8 @@ use crate::disk::Word;
 use crate::effect::Effect;
 use crate::ids::{AgentId, CheckerId, Counter, JobId, Time};
 use crate::input::{
-    Answer, Change, Excuse, Failure, HookKind, Impact, Looked, Notes, Reach, Roster, Scope,
-    Settings, Sign, Urgency,
+    Answer, Change, Enlisted, Excuse, Failure, HookKind, Impact, Looked, Notes, Reach, Roster,
+    Scope, Settings, Sign, Urgency,
 };
 use crate::outbox::Outbox;
 use crate::report::Notice;
@@ -37,11 +37,16 @@ pub struct Intake<'a> {
 }
 
 impl Intake<'_> {
-    pub fn roster(self, roster: Roster, effects: &mut Vec<Effect>) {
-        roster
-            .enlisted
-            .iter()
-            .for_each(|enlisted| self.scheduler.queue(enlisted.profile.id).revive());
+    pub fn roster(self, mut roster: Roster, effects: &mut Vec<Effect>) {
+        for Enlisted { profile, files } in &mut roster.enlisted {
+            let queue = self.scheduler.queue(profile.id);
+            queue.revive();
+            // The list leaves to the checks what they cover, but an answer may be owed already.
+            if let Some(files) = files.as_mut().filter(|_| profile.yields) {
+                let wanted = queue.wants().iter().map(|(file, _)| file);
+                files.extend(wanted.filter(|file| **file != profile.root).cloned());
+            }
+        }
         let cancelled = roster.retired.iter().filter_map(|id| self.scheduler.remove(*id));
         effects.extend(cancelled.map(Effect::Cancel));
         let (succession, state) = (self.checkers.update(roster, self.changes), self.changes.now());
