@@ -94,6 +94,10 @@ impl<'a> Span<'a> {
         self.steps.last().map(|step| step.signature)
     }
 
+    pub fn editors(&self, file: &AbsPath) -> BTreeSet<StretchId> {
+        self.edits(file).map(|(by, _)| by.stretch).collect()
+    }
+
     pub fn stretches(&self) -> BTreeSet<StretchId> {
         self.steps.iter().map(|step| step.signature.stretch).collect()
     }

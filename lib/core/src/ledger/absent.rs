@@ -42,6 +42,8 @@ struct Entry {
     left_by: Option<Signature>,
     /// All the stretches of the span that took it. Kept only while it is unconfirmed.
     stretches: Box<[StretchId]>,
+    /// Those of them that edited its file. No other can have carried it to another file.
+    editors: BTreeSet<StretchId>,
     with_its_file: bool,
     /// Lines left its file for another, where it may have stood unseen.
     was_given: bool,
@@ -105,6 +107,7 @@ impl Entry {
             hidden: None,
             left_by: None,
             stretches: Box::default(),
+            editors: BTreeSet::new(),
             with_its_file: false,
             was_given: false,
             appeared: tracked.appeared,
@@ -140,9 +143,10 @@ impl Entry {
     }
 
     fn moved_to(&self, arrival: &Arrival, likeness: Likeness) -> bool {
-        let Arrival { file, by, state, is_in_new_file, .. } = arrival;
+        let Arrival { file, by, state, is_in_new_file, editors, .. } = arrival;
+        let took_it = |it: &StretchId| self.left_in(*it) && self.editors.contains(it);
         let is_alike =
-            self.likenesses.contains(&likeness) || (*is_in_new_file && self.left_in(by.stretch));
+            self.likenesses.contains(&likeness) || (*is_in_new_file && took_it(&by.stretch));
         let is_rewritten = |left: Signature| {
             self.with_its_file
                 && *is_in_new_file
@@ -156,9 +160,7 @@ impl Entry {
         is_alike
             && self.file != *file
             && self.appeared <= *state
-            && (arrival.stretches.iter().any(|it| self.left_in(*it))
-                || self.left_by.is_some_and(by_the_same)
-                || with_git)
+            && (editors.iter().any(took_it) || self.left_by.is_some_and(by_the_same) || with_git)
     }
 
     /// It is in another file now, but a commit may still have it in this one.
@@ -201,6 +203,7 @@ impl Absent {
         entry.hidden = hidden.map(Box::new);
         entry.left_by = span.edits(file).next().map(|(by, _)| by).or(span.last());
         entry.stretches = span.stretches().into_iter().collect();
+        entry.editors = span.editors(file);
         entry.with_its_file = span.cleared(file);
         entry.was_given = span.has_given(Some(file));
         entry.is_mid_save =

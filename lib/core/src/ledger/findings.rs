@@ -50,8 +50,8 @@ pub struct Arrival {
     pub file: AbsPath,
     pub by: Signature,
     pub state: StateId,
-    /// All those of the span that brought it.
-    pub stretches: BTreeSet<StretchId>,
+    /// The stretches that edited the file in the span that brought it.
+    pub editors: BTreeSet<StretchId>,
     pub is_in_new_file: bool,
     /// Its line was written for the occasion, and taken from no other file.
     pub is_typed: bool,
@@ -408,7 +408,7 @@ impl<'a> Judge<'a> {
         (!is_made_anew).then(|| Arrival {
             file: file.clone(),
             by,
-            stretches: span.stretches(),
+            editors: span.editors(file),
             state: page.findings[index].appeared,
             is_in_new_file: span.created(file),
             is_typed,
