@@ -50,6 +50,14 @@ fn pyrefly() {
 }
 
 #[test]
+fn a_new_package_that_shadows_a_module_breaks_its_users() {
+    let sandbox = project("pyright", "");
+    let agent = sandbox.agent(Claude).started();
+    agent.write("shapes/__init__.py", "x = 1\n");
+    agent.stop().assert_errors(&["report.py:1"]);
+}
+
+#[test]
 fn in_a_mypy_project_mypy_is_heard_and_pyright_is_not() {
     let sandbox = project("mypy", "[tool.mypy]\nstrict = true").with_tools(&["pyright"]);
     assert_holds(&sandbox, WIDER, &["report.py:4"]).assert_has("[mypy assignment]");

@@ -34,6 +34,7 @@ pub struct Inbox {
     /// When progress last ended.
     pub progress_ended: Option<Instant>,
     pub quiescent: bool,
+    pub has_told_status: bool,
     /// Since when we have waited without a response, a push or the end of some work.
     pub unanswered_since: Option<Instant>,
     pub log: VecDeque<String>,
@@ -80,7 +81,7 @@ impl Inbox {
 
     /// `meanings` is the server's `ready_notification`.
     pub fn note_status(&mut self, params: &Value, meanings: &Value) {
-        self.unanswered_since = None;
+        (self.unanswered_since, self.has_told_status) = (None, true);
         self.quiescent |= params["type"] == meanings["ready"];
         if params["type"] == meanings["failed"] && !self.quiescent {
             let why = params["message"].as_str().unwrap_or("it gives no reason");

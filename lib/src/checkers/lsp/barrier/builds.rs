@@ -1,8 +1,11 @@
 //! For a server that builds the whole project when asked, and has pushed all by the time it answers.
 
-use anyhow::Result;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::Raw;
 use crate::checkers::lsp::{Assurance, Server, uri_of};
@@ -10,9 +13,13 @@ use crate::tools::template::{Variables, fill};
 
 /// Of more changed files than this it only hears.
 const MOST_OPENED: usize = 8;
+/// Loading may take minutes, but it says at once that it has begun.
+const FIRST_STATUS: Duration = Duration::from_secs(20);
 
 impl Server {
     pub(super) async fn build(&mut self, files: &[AbsPath]) -> Result<Raw> {
+        let has_begun = self.connection.until(|inbox| inbox.has_told_status.then_some(()));
+        timeout(FIRST_STATUS, has_begun).await.context("it never began to load the project")??;
         self.idle().await?;
         let spec = self.launch.spec.clone();
         // It takes a saved text in at once, and a watched file's when it gets round to it.
