@@ -4,8 +4,8 @@ set -euo pipefail
 # shellcheck source=tests/tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-once from_conda further/conda gleam buf taplo
-link_all further/conda/bin gleam buf taplo
+once from_conda further/conda gleam=1.14.0 taplo=0.10.0
+link_all further/conda/bin gleam taplo
 
-once from_conda further/r r-languageserver
+once from_conda further/r r-languageserver=0.3.17
 link_all further/r/bin R

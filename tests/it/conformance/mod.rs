@@ -64,7 +64,6 @@ mod further {
         php: "intelephense" ["intelephense", "node"],
         astro: "astro-ls" ["astro-ls", "node"],
         gleam: "gleam" ["gleam"],
-        proto: "buf" ["buf"],
         taplo: "taplo" ["taplo"],
         r: "r-languageserver" ["R"],
     ]);
