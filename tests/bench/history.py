@@ -84,6 +84,10 @@ class Replay:
         heard += stop + again
         now = self.ci.check(texts)
         new = oracle.added(self.state, now)
+        if not self.state.is_whole:
+            # An old finding that an error had kept the checks from has not come back. It never left.
+            caused = oracle.added(self.old, now)
+            new = [it for it in new if it in caused]
         missed = self._missed({(it.file, it.line) for it in new}, (stop + again).text)
         complaints = [f"missed {it}" for it in new if (it.file, it.line) in missed]
         complaints += self._falsely_held(now, stop.text)

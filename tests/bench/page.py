@@ -12,7 +12,6 @@ from bench.targets import Target, ms
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
 BEGIN, END = "<!-- results: begin -->\n", "<!-- results: end -->\n"
-_MET = {True: "yes", False: "**no**", None: ""}
 
 
 def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
@@ -27,16 +26,18 @@ def _title(part: str, subject: str) -> str:
     return PROJECTS[subject].name if subject in PROJECTS else subject
 
 
+def _result(target: Target, subject: str) -> str:
+    result, met = targets.judge(target, subject)
+    text = f"{target.on or _title(target.part, subject)}: {result}"
+    return f"**{text}**" if met is False else text
+
+
 def _targets(some: list[Target]) -> str:
-    rows, last = [], ""
-    for target in some:
-        for subject in target.only or parts.SUBJECTS.get(target.part, [""]):
-            result, met = targets.judge(target, subject)
-            measure = "" if target.measure == last else target.measure
-            on = target.on or _title(target.part, subject)
-            rows.append((measure, on, result, target.target, _MET[met]))
-            last = target.measure
-    return _table("Measure | On | Result | Target | Met", rows)
+    def row(target: Target) -> tuple[str, str, str]:
+        subjects = target.only or parts.SUBJECTS.get(target.part, [""])
+        return target.measure, target.target, "; ".join(_result(target, it) for it in subjects)
+
+    return _table("Measure | Target | Results", map(row, some))
 
 
 def _growth() -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import mean, median
 
-from bench import checkers, lookups, results
+from bench import lookups, results
 from bench.options import Json
 from bench.timing import p95
 
@@ -28,81 +28,79 @@ def ms(value: float) -> str:
     return f"{value:,.0f} ms" if value >= 100 else f"{value:.1f} ms"
 
 
-def _within(ours: float, theirs: float, name: str, factor: float, slack: float = 0) -> Judged:
-    text = f"{ours / theirs:.2f} x: {ms(ours)}, {name} {ms(theirs)}"
-    return text, ours <= factor * theirs + slack
+def _within(ours: float, theirs: float, factor: float, slack: float = 0) -> Judged:
+    return f"{ours / theirs:.2f}x ({ms(ours)})", ours <= factor * theirs + slack
 
 
 def _unless(judged: Judged, count: int, what: str) -> Judged:
     """An answer that was wrong or not final counts as no answer, however fast it was."""
-    return (f"{judged[0]}; {count} {what}", False) if count else judged
+    return (f"{judged[0]}, {count} {what}", False) if count else judged
 
 
 def _share(part: int, whole: int, least: float = 1) -> Judged:
-    return (f"{part:,} of {whole:,}", part >= least * whole) if whole else ("none arose", None)
+    return (f"{part:,}/{whole:,}", part >= least * whole) if whole else ("none arose", None)
 
 
 def _told_in_history(it: Json) -> Judged:
     text, met = _share(it["told"], it["new"])
-    return text + (f", {it['counted']} of them only counted" if it["counted"] else ""), met
+    return text + (f" ({it['counted']} only counted)" if it["counted"] else ""), met
 
 
 def _held(it: Json) -> Judged:
-    return f"{it['held_falsely']} in {it['turns']} turns", it["held_falsely"] == 0
+    return str(it["held_falsely"]), it["held_falsely"] == 0
 
 
 def _quiet_bytes(it: Json) -> Judged:
     if not (sizes := it["quiet_bytes"]):
         return "none arose", None
-    return f"{mean(sizes):.0f} in {len(sizes)} turn{'s' * (len(sizes) > 1)}", mean(sizes) < 200
+    return f"{mean(sizes):.0f}", mean(sizes) < 200
 
 
 def _stop(it: Json) -> Judged:
-    judged = _within(median(it["stop"]), median(it["checks"]), "the checks", 1.2, 100)
+    judged = _within(median(it["stop"]), median(it["checks"]), 1.2, 100)
     return _unless(judged, it["stops_held"], "not silent")
 
 
 def _idle_stop(it: Json) -> Judged:
     ours, stat = median(it["idle"]), median(it["stat"])
-    return f"{ms(ours)}, `stat` {ms(stat)}", ours <= 2 * stat + 50
+    return ms(ours), ours <= 2 * stat + 50
 
 
 def _wrong(it: Json) -> Judged:
-    return f"{it['wrong']} in {it['edits']} edits and {it['reverts']} reverts", it["wrong"] == 0
+    return f"{it['wrong']}/{it['edits'] + it['reverts']}", it["wrong"] == 0
 
 
 def _harmless(
     statistic: Callable[[list[float]], float], factor: float, slack: int, it: Json
 ) -> Judged:
     """Against the faster of the direct client and the batch checker."""
-    both = ("direct client", it["direct"]), (checkers.NAMES[it["subject"]], it["batch"])
-    name, samples = min(both, key=lambda one: median(one[1]))
-    judged = _within(statistic(it["hooks"]), statistic(samples), name, factor, slack)
+    samples = min(it["direct"], it["batch"], key=median)
+    judged = _within(statistic(it["hooks"]), statistic(samples), factor, slack)
     return _unless(judged, len(it["faults"]), "not silent")
 
 
 def _breaking(it: Json) -> Judged:
     ours, theirs = median(it["breaking"]), median(it["breaking_direct"])
-    judged = _within(ours, theirs, "direct client", 2.5, 15)
+    judged = _within(ours, theirs, 2.5, 15)
     return _unless(judged, it["breaking_untold"], "not told with the edit")
 
 
 def _fixes(it: Json) -> Judged:
-    judged = _within(median(it["on"]), median(it["off"]), "without", 1.2, 15)
+    judged = _within(median(it["on"]), median(it["off"]), 1.2, 15)
     return _unless(judged, len(it["on"]) - it["offered"], "had no fix")
 
 
 def _confinement(it: Json) -> Judged:
     on, off = median(it["on"]), median(it["off"])
-    return f"{on / off - 1:+.1%}: {ms(on)}, unconfined {ms(off)}", on < 1.05 * off
+    return f"{on / off - 1:+.1%} ({ms(on)})", on < 1.05 * off
 
 
 def _overhead(it: Json) -> Judged:
-    return _within(max(it["hooks"].values()), it["true"], "`true`", 4)
+    return _within(max(it["hooks"].values()), it["true"], 4)
 
 
-def _in_large_tree(ours: str, theirs: str, name: str, factor: float, it: Json) -> Judged:
-    return _within(it["files"]["100000"][ours], it["files"]["100000"][theirs], name, factor)
+def _in_large_tree(ours: str, theirs: str, factor: float, it: Json) -> Judged:
+    return _within(it["files"]["100000"][ours], it["files"]["100000"][theirs], factor)
 
 
 def _megabytes(files: int, most: int, it: Json) -> Judged:
@@ -132,34 +130,34 @@ def _monorepo(it: Json) -> Judged:
 
 
 def _header(it: Json) -> Judged:
-    judged = _within(it["ours"], it["compiler"], "`-fsyntax-only`", 1.5)
+    judged = _within(it["ours"], it["compiler"], 1.5)
     return _unless(judged, int(bool(it["said"])), "not silent")
 
 
 def _lookup(verb: str, it: Json) -> Judged:
-    return _within(median(it[verb]["ours"]), median(it[verb]["direct"]), "server", 1.2, 10)
+    return _within(median(it[verb]["ours"]), median(it[verb]["direct"]), 1.2, 10)
 
 
 def _slowest_lookup(it: Json) -> Judged:
     """The one that is furthest past the limit, or nearest to it."""
     pairs = (zip(it[verb]["ours"], it[verb]["direct"], strict=True) for verb in lookups.VERBS)
     ours, theirs = max((one for pair in pairs for one in pair), key=lambda it: it[0] - 3 * it[1])
-    return _within(ours, theirs, "server", 3, 15)
+    return _within(ours, theirs, 3, 15)
 
 
 def _whole(it: Json) -> Judged:
     kinds = it["kinds"]
     text, met = _share(len(kinds) - len(it["faults"]), len(kinds))
-    return f"{text}; methods {kinds.count('method')}, moves {kinds.count('move')}", met
+    return f"{text} ({kinds.count('method')} methods, {kinds.count('move')} moves)", met
 
 
 def _refused(it: Json) -> Judged:
     refused, tried = len(it["refused"]), len(it["kinds"])
-    return f"{refused} of {tried}", refused <= 0.1 * tried
+    return f"{refused}/{tried}", refused <= 0.1 * tried
 
 
 def _first_answer(it: Json) -> Judged:
-    return _within(median(it["first"]), it["cold"], "cold `cargo check`", 0.25)
+    return _within(median(it["first"]), it["cold"], 0.25)
 
 
 def _disk(it: Json) -> Judged:
@@ -169,7 +167,7 @@ def _disk(it: Json) -> Judged:
 
 
 def _at_once(it: Json) -> Judged:
-    text = f"{it['right']} of {it['trees']} right; {it['memory'] / 1e9:.1f} GB"
+    text = f"{it['right']} of {it['trees']} right, {it['memory'] / 1e9:.1f} GB"
     met = it["right"] == it["trees"] and it["memory"] <= it["budget"]
     return f"{text} of {it['budget'] / 1e9:.1f} GB", met
 
@@ -183,8 +181,8 @@ TARGETS = {
         Target("history", _TOLD, "all", _told_in_history),
         Target("history", "Turns held for what the project's checks accept", "0", _held),
         Target("history", "Bytes per turn that breaks nothing", "under 200", _quiet_bytes),
-        Target("stops", "A stop straight after an edit", "1.2 x + 100 ms", _stop),
-        Target("stops", "A stop with nothing to do", "2 x + 50 ms", _idle_stop),
+        Target("stops", "A stop straight after an edit", "1.2 x the checks + 100 ms", _stop),
+        Target("stops", "A stop with nothing to do", "2 x `stat` + 50 ms", _idle_stop),
     ],
     "Seeded errors": [
         Target("truth", _TOLD, "all", lambda it: _share(it["told"], it["new"])),
@@ -194,34 +192,36 @@ TARGETS = {
             "95%",
             lambda it: _share(it["few_told"], it["few"], 0.95),
         ),
-        Target("truth", "False, stale, old or repeated reports", "0", _wrong),
+        Target("truth", "Edits with a false, stale, old or repeated report", "0", _wrong),
     ],
     "The time of an edit": [
         Target(
             "latency",
             "Warm harmless edit, median",
-            "1.2 x + 8 ms",
+            "1.2 x a direct client + 8 ms",
             partial(_harmless, median, 1.2, 8),
         ),
         Target("latency", "Warm harmless edit, p95", "2 x + 20 ms", partial(_harmless, p95, 2, 20)),
-        Target("latency", "Breaking edit, median", "2.5 x + 15 ms", _breaking),
-        Target("fixes", "Breaking edit with quick fixes", "1.2 x + 15 ms", _fixes, "zod"),
+        Target("latency", "Breaking edit, median", "2.5 x a direct client + 15 ms", _breaking),
+        Target("fixes", "Breaking edit with quick fixes", "1.2 x without + 15 ms", _fixes, "zod"),
         Target("confinement", "Confinement's cost on a warm edit", "under 5%", _confinement),
-        Target("overhead", "The slowest hook, for a text file", "4 x", _overhead, "1,000 files"),
+        Target(
+            "overhead", "The slowest hook, for a text file", "4 x `true`", _overhead, "1,000 files"
+        ),
     ],
     "Large projects": [
         Target(
             "scale",
             "Shell call that changes nothing",
-            "0.1 x",
-            partial(_in_large_tree, "shell", "git", "`git status`", 0.1),
+            "0.1 x `git status`",
+            partial(_in_large_tree, "shell", "git", 0.1),
             _LARGE,
         ),
         Target(
             "scale",
             "`session-start` returns, cold",
-            "25 x",
-            partial(_in_large_tree, "start", "true", "`true`", 25),
+            "25 x `true`",
+            partial(_in_large_tree, "start", "true", 25),
             _LARGE,
         ),
         Target("scale", "Broker's memory", "20 MB", partial(_megabytes, 1_000, 20), "1,000 files"),
@@ -230,8 +230,8 @@ TARGETS = {
         Target(
             "stalls",
             "Shell call after the root `.gitignore` is written",
-            "1.2 x + 8 ms",
-            lambda it: _within(it["ignore"]["after"], it["ignore"]["before"], "before", 1.2, 8),
+            "1.2 x before + 8 ms",
+            lambda it: _within(it["ignore"]["after"], it["ignore"]["before"], 1.2, 8),
             "17,000 folders",
         ),
         Target(
@@ -240,10 +240,8 @@ TARGETS = {
         Target(
             "stalls",
             "Edit with a variable that differs at each hook",
-            "1.2 x + 8 ms",
-            lambda it: _within(
-                it["variable"]["changing"], it["variable"]["same"], "without", 1.2, 8
-            ),
+            "1.2 x without + 8 ms",
+            lambda it: _within(it["variable"]["changing"], it["variable"]["same"], 1.2, 8),
             "1,000 files",
         ),
         Target(
@@ -260,7 +258,13 @@ TARGETS = {
             _monorepo,
             "30 packages",
         ),
-        Target("header", "CPU for a change to a C++ header", "1.5 x", _header, "20 users"),
+        Target(
+            "header",
+            "CPU for a change to a C++ header",
+            "1.5 x `-fsyntax-only`",
+            _header,
+            "20 users",
+        ),
     ],
     "Work trees": [
         Target(
@@ -270,9 +274,13 @@ TARGETS = {
             lambda it: _share(it["first_right"], len(it["first"])),
         ),
         Target(
-            "worktrees", "First true answer in a new tree", "0.25 x", _first_answer, only=("rust",)
+            "worktrees",
+            "First true answer in a new tree",
+            "0.25 x a cold `cargo check`",
+            _first_answer,
+            only=("rust",),
         ),
-        Target("worktrees", "Build folders", "3 x", _disk, only=("rust",)),
+        Target("worktrees", "Build folders", "3 x those of one tree", _disk, only=("rust",)),
         Target(
             "worktrees",
             "An agent in each tree, all at once",
@@ -282,10 +290,10 @@ TARGETS = {
     ],
     "Look-ups and refactorings": [
         *(
-            Target("lookups", f"Warm `{verb}`", "1.2 x + 10 ms", partial(_lookup, verb))
+            Target("lookups", f"Warm `{verb}`", "1.2 x the server + 10 ms", partial(_lookup, verb))
             for verb in lookups.VERBS
         ),
-        Target("lookups", "The slowest look-up", "3 x + 15 ms", _slowest_lookup),
+        Target("lookups", "The slowest look-up", "3 x the server + 15 ms", _slowest_lookup),
         Target("refactorings", "Renames and moves that are whole, or refused", "all", _whole),
         Target("refactorings", "Refused", "10%", _refused),
     ],
@@ -298,4 +306,4 @@ def judge(target: Target, subject: str) -> Judged:
         return "not run", None
     if "failure" in result:
         return "could not be measured", False
-    return target.judge(result | {"subject": subject})
+    return target.judge(result)

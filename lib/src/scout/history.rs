@@ -175,8 +175,11 @@ impl Comparison<'_> {
         explained: &mut HashSet<(AbsPath, String)>,
     ) -> Result<bool> {
         let (mut has_moved, mut all_match) = (false, true);
+        // Git carries the commit's lines into a file that the other side has renamed.
+        let former = self.git.former_names(&commit.id).unwrap_or_default();
         for batch in self.changed.chunks(BATCH) {
-            let texts = self.texts(commit, &Vec::from_iter(batch.iter().map(|file| &file.path)))?;
+            let names = batch.iter().map(|file| former.get(&file.path).unwrap_or(&file.path));
+            let texts = self.texts(commit, &Vec::from_iter(names))?;
             for (file, theirs) in batch.iter().zip(texts).filter(|(file, _)| file.old != file.new) {
                 let [old, new] =
                     [file.old, file.new].map(|version| files.store.reader.text(version));

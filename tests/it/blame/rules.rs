@@ -38,6 +38,25 @@ fn assert_owns(agent: &Agent<'_>, command: &str, expected: &[&str]) {
 }
 
 #[test]
+fn an_error_of_either_side_stays_old_in_a_file_that_the_other_has_renamed() {
+    let lines = format!("{CALL} && seq 9 | sed 's/.*/fine_& = &/' >> user.py");
+    let (rename, spoil) = ("git mv user.py moved.py", "sed -i '3a print(gone)' user.py");
+    for (command, is_during_session) in
+        [("git merge -q -m merge theirs", true), ("git rebase -q theirs", false)]
+    {
+        for [ours, theirs] in [[rename, spoil], [spoil, rename], [rename, WIDEN], [WIDEN, rename]] {
+            let sandbox = repository(FILES);
+            let branch = format!("git checkout -qb theirs && {theirs} && {COMMIT}");
+            sandbox.sh(&format!("{lines} && {COMMIT} && {branch} && git checkout -q main")).ok();
+            let early = is_during_session.then(|| sandbox.agent(Claude).started());
+            sandbox.sh(&format!("{ours} && {COMMIT}")).ok();
+            let agent = early.unwrap_or_else(|| sandbox.agent(Claude).started());
+            assert_owns(&agent, &format!("{command} # {ours} against {theirs}"), &[]);
+        }
+    }
+}
+
+#[test]
 fn an_error_that_only_the_combination_has_is_the_agents() {
     for command in [
         "git merge -q -m merge theirs",

@@ -1,5 +1,6 @@
 //! The command reference.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use clap::{Arg, Command, CommandFactory};
@@ -36,13 +37,15 @@ fn reference() -> String {
     let mut top = Cli::command().disable_help_subcommand(true);
     top.build();
     let commands = below(&top);
-    let mut text = "\n## All commands\n\n| Command | Does |\n|---|---|\n".to_owned();
-    for command in &commands {
-        let name = name_of(command);
-        text += &format!("| [`{name}`](#{}) | {} |\n", anchor(name), cell(&about(command)));
-    }
-    text += "\n## Global options\n";
-    text += &table(top.get_arguments().filter(|argument| argument.is_global_set()));
+    let names = commands.iter().map(|it| name_of(it));
+    let links = Vec::from_iter(names.map(|name| format!("[`{name}`](#{})", anchor(name))));
+    let mut text = format!("\n## All commands\n\n{}\n", links.join(", "));
+    text += "\nEvery command takes these options.\n";
+    text += &table(top.get_arguments().filter(|it| it.is_global_set()).filter_map(row));
+    let all_rows = Vec::from_iter(commands.iter().flat_map(|it| own_rows(it)));
+    let is_common = |row: &String| all_rows.iter().filter(|it| *it == row).count() > 2;
+    text += "\nThese arguments mean the same wherever a command takes them.\n";
+    text += &table(BTreeSet::from_iter(all_rows.iter().cloned()).into_iter().filter(is_common));
     for command in commands {
         let usage = command.clone().render_usage().to_string();
         let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
@@ -52,7 +55,7 @@ fn reference() -> String {
             text += &format!(" Also `{}`.", aliases.join("`, `"));
         }
         text += &format!("\n\n```\n{}\n```\n", usage.join("\n"));
-        text += &table(command.get_arguments().filter(|argument| !argument.is_global_set()));
+        text += &table(own_rows(command).filter(|row| !is_common(row)));
     }
     text
 }
@@ -73,9 +76,12 @@ fn about(command: &Command) -> String {
     about.unwrap_or_else(|| panic!("`{}` has no description", command.get_name())).to_string()
 }
 
-fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
-    let shown = arguments.filter(|it| !it.is_hide_set() && it.get_id() != "help");
-    let rows: String = shown.filter_map(row).collect();
+fn own_rows(command: &Command) -> impl Iterator<Item = String> {
+    command.get_arguments().filter(|argument| !argument.is_global_set()).filter_map(row)
+}
+
+fn table(rows: impl Iterator<Item = String>) -> String {
+    let rows: String = rows.collect();
     if rows.is_empty() { rows } else { format!("\n| Argument | Meaning |\n|---|---|\n{rows}") }
 }
 
@@ -93,7 +99,8 @@ fn row(argument: &Arg) -> Option<String> {
     }
     let short = argument.get_short().map(|letter| format!("`-{letter}`, ")).unwrap_or_default();
     let meaning = cell(&sentences.join(". "));
-    (!meaning.is_empty()).then(|| format!("| {short}`{argument}` | {meaning} |\n"))
+    let is_shown = !argument.is_hide_set() && argument.get_id() != "help";
+    (is_shown && !meaning.is_empty()).then(|| format!("| {short}`{argument}` | {meaning} |\n"))
 }
 
 fn cell(text: &str) -> String {

@@ -217,9 +217,14 @@ impl Changes {
             Some(Reach::ChangedFiles) => step.file(subject).is_some(),
             reach => reach.is_some(),
         };
-        let steps = self.after(from).take_while(|step| step.state <= to).filter(bears).collect();
+        let steps: Vec<_> =
+            self.after(from).take_while(|step| step.state <= to).filter(bears).collect();
+        let gits = steps.first().map(|step| Signature { author: Author::Git, ..step.signature });
+        let earlier = self.steps.range(..self.steps.partition_point(|step| step.state <= from));
+        let prelude = earlier.rev().take_while(|step| Some(step.signature) == gits).collect();
         let forgotten = self.forgotten.get(&view.checker).copied().unwrap_or_default();
-        Span::new(from, from < forgotten.max(self.floor.min(view.enlisted_at)), steps, view.checker)
+        let has_forgotten = from < forgotten.max(self.floor.min(view.enlisted_at));
+        Span::new(from, has_forgotten, [prelude, steps], view.checker)
     }
 
     /// The last step by one of these agents that may have outdated any of a checker's answers.

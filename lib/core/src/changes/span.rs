@@ -14,6 +14,8 @@ pub struct Span<'a> {
     /// It begins with steps that are forgotten. Those count as an outsider's.
     has_forgotten: bool,
     steps: Vec<&'a Step>,
+    /// Git's steps just before it, in the command that it goes on with.
+    prelude: Vec<&'a Step>,
     checker: CheckerId,
 }
 
@@ -21,10 +23,10 @@ impl<'a> Span<'a> {
     pub(super) fn new(
         from: StateId,
         has_forgotten: bool,
-        steps: Vec<&'a Step>,
+        [prelude, steps]: [Vec<&'a Step>; 2],
         checker: CheckerId,
     ) -> Self {
-        Self { from, has_forgotten, steps, checker }
+        Self { from, has_forgotten, steps, prelude, checker }
     }
 
     pub fn start(&self) -> StateId {
@@ -69,9 +71,9 @@ impl<'a> Span<'a> {
         self.steps.iter().any(|step| step.overwrites > Some(self.from))
     }
 
-    /// The state before an agent first had a hand in it.
-    pub fn before_agents(&self) -> Option<StateId> {
-        let first = self.steps.iter().find(|step| step.signature.author.agent().is_some())?;
+    /// The state before such an author first had a hand in it.
+    pub fn before(&self, is_such: impl Fn(Author) -> bool) -> Option<StateId> {
+        let first = self.steps.iter().find(|step| is_such(step.signature.author))?;
         Some(first.state.previous())
     }
 
@@ -94,8 +96,11 @@ impl<'a> Span<'a> {
         self.steps.last().map(|step| step.signature)
     }
 
-    pub fn editors(&self, file: &AbsPath) -> BTreeSet<StretchId> {
-        self.edits(file).map(|(by, _)| by.stretch).collect()
+    /// Who may have carried a finding to or from the file, the latest first. One that git has
+    /// moved may show only in the rest of the merge.
+    pub fn carriers(&self, file: &AbsPath) -> impl Iterator<Item = Signature> {
+        let steps = self.steps.iter().rev().chain(&self.prelude);
+        steps.filter(|step| step.file(file).is_some()).map(|step| step.signature)
     }
 
     pub fn stretches(&self) -> BTreeSet<StretchId> {

@@ -400,15 +400,15 @@ impl<'a> Judge<'a> {
     /// `None` where it cannot have come from another file.
     fn arrival(&self, file: &AbsPath, page: &Page<Tracked>, index: usize) -> Option<Arrival> {
         let span = &self.step.span;
-        let (by, _) = span.edits(file).next()?;
+        let by = span.carriers(file).next()?;
         let is_made_anew = span.added(file) && page.lines.line(TELLING_LINES).is_none();
         let line = page.lines.line(page.findings[index].finding().start.line);
-        let is_typed =
-            self.handwriting.writer(file, line).map(|(state, _)| state) >= span.last_edited(file);
+        let written = self.handwriting.writer(file, line).map(|(state, _)| state);
+        let is_typed = span.last_edited(file).is_some_and(|edited| written >= Some(edited));
         (!is_made_anew).then(|| Arrival {
             file: file.clone(),
             by,
-            editors: span.editors(file),
+            editors: span.carriers(file).map(|by| by.stretch).collect(),
             state: page.findings[index].appeared,
             is_in_new_file: span.created(file),
             is_typed,

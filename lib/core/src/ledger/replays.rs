@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Record;
 use super::matching;
-use crate::changes::{Changes, Span, Viewpoint};
+use crate::changes::{Author, Changes, Span, Viewpoint};
 use crate::ids::{AgentId, StateId};
 use crate::input::{Page, Scope, Sighting};
 
@@ -88,7 +88,8 @@ impl Sightings {
             || span.has_given(known.file())
             || (known.may_be_masked && known.scope == Scope::File)
             || span.departures(|author| author.agent().is_some()).next().is_some();
-        span.before_agents().filter(|state| matters && self.is_untried(state))
+        span.before(|author| author.agent().is_some())
+            .filter(|state| matters && self.is_untried(state))
     }
 
     /// The latest state between two authors that could change a verdict.
@@ -118,8 +119,12 @@ impl Sightings {
                 let later = changes.span(to, *next, known.view, known.subject).stretches();
                 span.last().is_some_and(|last| later.contains(&last.stretch))
             });
-            let may_return = goes_on && seen[index + 1..].iter().any(|(_, it)| has_findings(it));
+            let may_return = goes_on
+                && (span.has_given(known.file())
+                    || seen[index + 1..].iter().any(|(_, it)| has_findings(it)));
+            let is_unrecorded = before.is_none() && known.record.is_none();
             span.departures(|author| may_return || author.agent().is_some())
+                .chain(span.before(|it| it == Author::Git).filter(|_| may_return && is_unrecorded))
                 .find(|it| self.is_untried(it))
         })
     }

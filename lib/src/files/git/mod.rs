@@ -3,7 +3,7 @@
 
 mod commits;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, Seek, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -100,6 +100,13 @@ impl<'a> Git<'a> {
         ])
     }
 
+    /// The name that the commit has for each file that `HEAD` has under another.
+    pub fn former_names(&self, commit: &str) -> Result<BTreeMap<AbsPath, AbsPath>> {
+        let renamed = ["diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status"];
+        let fields = self.fields(&[&renamed[..], &[commit, "HEAD"]].concat())?;
+        Ok(fields.as_chunks().0.iter().map(|[_, old, new]| (new.clone(), old.clone())).collect())
+    }
+
     /// The files that it follows although its rules say to ignore them.
     pub fn tracked_but_ignored(&self) -> Result<BTreeSet<AbsPath>> {
         self.paths(&["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"])
@@ -120,6 +127,10 @@ impl<'a> Git<'a> {
     }
 
     fn paths(&self, args: &[&str]) -> Result<BTreeSet<AbsPath>> {
+        self.fields(args).map(BTreeSet::from_iter)
+    }
+
+    fn fields(&self, args: &[&str]) -> Result<Vec<AbsPath>> {
         let listing = self.run(args, Vec::new())?;
         let names = listing.split(|&byte| byte == 0).filter(|name| !name.is_empty());
         Ok(names
