@@ -1,5 +1,6 @@
 //! What a change did to lines and words: which it wrote, which it moved, and what it renamed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use lsphook_decisions::input::{Change, FileChange, Rename};
@@ -147,9 +148,15 @@ fn detoured_lines(change: &Change, store: &Reader) -> (Brought, Vec<u64>) {
             }
             continue;
         }
+        // A file that the commit lacks may have got its lines from one that is gone.
+        let gone = detour.files.iter().filter(|file| file.new == Version::Absent);
+        let of_gone = LazyCell::new(|| HashSet::<_>::from_iter(gone.flat_map(|it| lines(it.old))));
         for file in &change.files {
             let known = brought.entry(file.path.clone()).or_insert(Some(HashSet::new()));
             match (known.as_mut(), differing.get(&file.path)) {
+                (Some(known), Some(theirs)) if theirs.old == Version::Absent => {
+                    known.extend(lines(file.new).intersection(&of_gone));
+                }
                 (Some(known), Some(theirs)) => known.extend(lines(theirs.old)),
                 _ => *known = None,
             }

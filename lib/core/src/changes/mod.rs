@@ -185,10 +185,12 @@ impl Changes {
     fn push(
         &mut self,
         signature: Signature,
-        files: Vec<FileChange>,
+        mut files: Vec<FileChange>,
         change: &Change,
         added: &BTreeSet<AbsPath>,
     ) {
+        // A file that only a detour has is in no text that was compared.
+        files.iter_mut().for_each(|it| it.gave_lines |= it.new.is_blank() && !it.old.is_blank());
         let is_overwritten = |earlier: &&Step| {
             earlier.signature.author != signature.author
                 && files.iter().any(|file| earlier.file(&file.path).is_some())

@@ -145,8 +145,9 @@ impl Entry {
     fn moved_to(&self, arrival: &Arrival, likeness: Likeness) -> bool {
         let Arrival { file, by, state, is_in_new_file, editors, .. } = arrival;
         let took_it = |it: &StretchId| self.left_in(*it) && self.editors.contains(it);
-        let is_alike =
-            self.likenesses.contains(&likeness) || (*is_in_new_file && took_it(&by.stretch));
+        // What git brings on another line of text is another's, however alike its message.
+        let is_reworded = *is_in_new_file && took_it(&by.stretch) && by.author != Author::Git;
+        let is_alike = self.likenesses.contains(&likeness) || is_reworded;
         let is_rewritten = |left: Signature| {
             self.with_its_file
                 && *is_in_new_file
