@@ -172,6 +172,8 @@ pub async fn audit(
                 || symbol.declarations.contains(&sighting.mention)
             {
                 audit.missed.push(sighting);
+            } else if is_keyword_argument(&sighting.mention) && symbol.at.looks_declared() {
+                // It names a parameter, and the symbol is a function or a class.
             } else if sighting.declarations.iter().all(|it| may_stand_for(inquiry, it, symbol)) {
                 audit.leftovers.push((sighting.mention, UNVERIFIED));
             } else if is_fixture
@@ -221,6 +223,14 @@ fn may_import(mention: &Spot, symbol: &Symbol) -> bool {
     own.syntax.has_imports()
         && own.is(languages::Language::of_file(mention.file()))
         && (mention.family() != Family::Data || is_notebook(mention.file()))
+}
+
+fn is_keyword_argument(mention: &Spot) -> bool {
+    let rest = &mention.after()[mention.word().len()..];
+    mention.family() == Family::Python
+        && mention.before().trim_end().ends_with(['(', ','])
+        && rest.starts_with('=')
+        && !rest.starts_with("==")
 }
 
 /// pytest passes a fixture to each test that has a parameter of its name.

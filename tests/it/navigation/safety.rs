@@ -30,6 +30,15 @@ fn a_name_that_is_looked_up_at_run_time_stops_the_rename_until_it_is_forced() {
 }
 
 #[test]
+fn a_keyword_argument_of_the_same_name_does_not_stop_the_rename_of_a_function() {
+    let (sandbox, maker) = (project(), "def make(kind):\n    return kind(area=1)\n");
+    sandbox.write("maker.py", maker);
+    sandbox.tell("rename shapes.py area size --apply");
+    assert!(sandbox.read("report.py").ends_with("size()\n"));
+    assert_eq!(sandbox.read("maker.py"), maker);
+}
+
+#[test]
 fn a_change_that_the_projects_check_rejects_is_taken_back() {
     let sandbox = project();
     sandbox.write_script("../bin/no-sizes", "#!/bin/sh\ngrep -n size *.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: error: no sizes/' | grep . && exit 1\nexit 0\n");
