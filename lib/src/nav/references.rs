@@ -255,7 +255,9 @@ fn may_stand_for(inquiry: &Inquiry<'_>, declaration: &Spot, symbol: &Symbol) -> 
     if inquiry.is_library(declaration.file()) {
         return declaration.file().starts_with(&inquiry.access.workspace) && same_module;
     }
-    is_derived || (declaration.spells(&symbol.name) && declaration.is_imported())
+    let is_whole_module = declaration.before().ends_with("* as ");
+    is_derived
+        || (declaration.spells(&symbol.name) && declaration.is_imported() && !is_whole_module)
 }
 
 /// One for each line, code first.

@@ -39,6 +39,24 @@ fn a_keyword_argument_of_the_same_name_does_not_stop_the_rename_of_a_function() 
 }
 
 #[test]
+fn a_module_that_is_imported_under_the_same_name_does_not_stop_the_rename() {
+    let fixture = r#"
+        //- tsconfig.json
+        {"compilerOptions": {"strict": true, "noEmit": true, "types": []}}
+        //- parse.ts
+        export const parse = () => 1;
+        export const other = () => 2;
+        //- user.ts
+        import * as parse from "./parse";
+        export const sum = parse.parse() + parse.other();
+    "#;
+    let sandbox =
+        Sandbox::new(fixture).with_tools(&["typescript-language-server"]).with_typescript(5);
+    sandbox.tell("rename parse.ts parse read --apply");
+    assert!(sandbox.read("user.ts").contains("parse.read() + parse.other()"));
+}
+
+#[test]
 fn a_change_that_the_projects_check_rejects_is_taken_back() {
     let sandbox = project();
     sandbox.write_script("../bin/no-sizes", "#!/bin/sh\ngrep -n size *.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: error: no sizes/' | grep . && exit 1\nexit 0\n");
