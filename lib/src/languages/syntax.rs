@@ -60,8 +60,10 @@ pub trait Syntax: Sync {
         let is_block = line.starts_with("/*")
             && line.find("*/") == line.len().checked_sub(2)
             && !line.contains('@');
+        let is_markup = line.starts_with("<!--") && line.find("-->") == line.len().checked_sub(3);
         line.is_empty()
             || is_block
+            || is_markup
             || (line.starts_with(self.comment_start()) && !self.is_directive(line))
     }
 
