@@ -13,20 +13,23 @@ use crate::tools::template::{Variables, fill};
 
 /// Of more changed files than this it only hears.
 const MOST_OPENED: usize = 8;
-/// Loading may take minutes, but it says at once that it has begun.
-const FIRST_STATUS: Duration = Duration::from_secs(20);
+/// For what it should say at once. Loading may take minutes, but not saying that it has begun.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 impl Server {
     pub(super) async fn build(&mut self, files: &[AbsPath]) -> Result<Raw> {
         let has_begun = self.connection.until(|inbox| inbox.has_told_status.then_some(()));
-        timeout(FIRST_STATUS, has_begun).await.context("it never began to load the project")??;
+        timeout(PATIENCE, has_begun).await.context("it never began to load the project")??;
         self.idle().await?;
         let spec = self.launch.spec.clone();
         // It takes a saved text in at once, and a watched file's when it gets round to it.
         for file in std::mem::take(&mut self.documents.unloaded).iter().take(MOST_OPENED) {
             let _ = self.open(file);
         }
-        self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
+        let outcome = self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
+        if spec.build_requests.get("with_errors") == Some(&outcome) {
+            self.await_an_error().await?;
+        }
         for file in self.documents.open.keys() {
             self.ask_all(&spec.build_requests["file"], &[("uri", json!(uri_of(file)))].into())
                 .await?;
@@ -41,12 +44,23 @@ impl Server {
         Ok(raw)
     }
 
-    async fn ask_all(&self, requests: &Value, variables: &Variables) -> Result<()> {
+    /// Just after loading, it may answer before it has pushed what the import found.
+    async fn await_an_error(&self) -> Result<()> {
+        let pushed = self.connection.watch(|inbox| {
+            let mut items = inbox.pushes.values().flat_map(|push| &push.items);
+            items.any(|item| item["severity"] == 1).then_some(())
+        });
+        timeout(PATIENCE, pushed).await.context("its build failed, and it has not said why")?
+    }
+
+    /// Gives the last answer.
+    async fn ask_all(&self, requests: &Value, variables: &Variables) -> Result<Value> {
+        let mut answer = Value::Null;
         for request in requests.as_array().into_iter().flatten() {
             let params = fill(&request["params"], variables).unwrap_or_default();
-            self.request(request["method"].as_str().unwrap_or_default(), params).await?;
+            answer = self.request(request["method"].as_str().unwrap_or_default(), params).await?;
         }
-        Ok(())
+        Ok(answer)
     }
 
     /// Of a module whose manifest it cannot load, and of a file in none, it says nothing true.
