@@ -85,7 +85,7 @@ class Replay:
         now = self.ci.check(texts)
         new = oracle.added(self.state, now)
         if not self.state.is_whole:
-            # An old finding that an error had kept the checks from has not come back. It never left.
+            # An old finding that an error hid from the checks never left, so it is not new.
             caused = oracle.added(self.old, now)
             new = [it for it in new if it in caused]
         missed = self._missed({(it.file, it.line) for it in new}, (stop + again).text)
