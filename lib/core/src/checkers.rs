@@ -67,7 +67,13 @@ pub struct Succession {
 }
 
 impl Checkers {
-    pub fn update(&mut self, roster: Roster, changes: &Changes) -> Succession {
+    /// `is_wanted` says whether a checker still owes an answer about a file.
+    pub fn update(
+        &mut self,
+        roster: Roster,
+        changes: &Changes,
+        is_wanted: impl Fn(CheckerId, &AbsPath) -> bool,
+    ) -> Succession {
         let mut orphans: Vec<(String, Handover)> = Vec::new();
         let mut orphan = |name: &str, all: Vec<Handover>| {
             orphans.extend(all.into_iter().map(|it| (name.to_owned(), it)));
@@ -79,7 +85,9 @@ impl Checkers {
                 failure: None,
             });
             if let Some(files) = files {
-                orphan(&profile.name, checker.ledger.set_subjects(&files, profile.yields, changes));
+                let is_wanted = |file: &AbsPath| is_wanted(profile.id, file);
+                let left = checker.ledger.set_subjects(&files, profile.yields, is_wanted, changes);
+                orphan(&profile.name, left);
             }
             checker.profile = profile;
         }

@@ -12,8 +12,8 @@ use crate::disk::Word;
 use crate::effect::Effect;
 use crate::ids::{AgentId, CheckerId, Counter, JobId, Time};
 use crate::input::{
-    Answer, Change, Enlisted, Excuse, Failure, HookKind, Impact, Looked, Notes, Reach, Roster,
-    Scope, Settings, Sign, Urgency,
+    Answer, Change, Excuse, Failure, HookKind, Impact, Looked, Notes, Reach, Roster, Scope,
+    Settings, Sign, Urgency,
 };
 use crate::outbox::Outbox;
 use crate::report::Notice;
@@ -37,19 +37,15 @@ pub struct Intake<'a> {
 }
 
 impl Intake<'_> {
-    pub fn roster(self, mut roster: Roster, effects: &mut Vec<Effect>) {
-        for Enlisted { profile, files } in &mut roster.enlisted {
-            let queue = self.scheduler.queue(profile.id);
-            queue.revive();
-            // The list leaves to the checks what they cover, but an answer may be owed already.
-            if let Some(files) = files.as_mut().filter(|_| profile.yields) {
-                let wanted = queue.wants().iter().map(|(file, _)| file);
-                files.extend(wanted.filter(|file| **file != profile.root).cloned());
-            }
-        }
+    pub fn roster(self, roster: Roster, effects: &mut Vec<Effect>) {
+        roster.enlisted.iter().for_each(|it| self.scheduler.queue(it.profile.id).revive());
         let cancelled = roster.retired.iter().filter_map(|id| self.scheduler.remove(*id));
         effects.extend(cancelled.map(Effect::Cancel));
-        let (succession, state) = (self.checkers.update(roster, self.changes), self.changes.now());
+        let is_wanted = |id, file: &AbsPath| {
+            self.scheduler.get(id).is_some_and(|queue| queue.wants().get(file).is_some())
+        };
+        let succession = self.checkers.update(roster, self.changes, is_wanted);
+        let state = self.changes.now();
         self.outbox.forget(&succession.gone);
         for (heir, file, owner) in succession.inherited {
             let wants = self.scheduler.queue(heir).wants_mut();

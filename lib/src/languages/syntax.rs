@@ -57,13 +57,12 @@ pub trait Syntax: Sync {
     /// A blank line counts too, and a comment that directs a tool does not.
     fn is_comment(&self, line: &str) -> bool {
         let line = line.trim();
-        let is_block = line.starts_with("/*")
-            && line.find("*/") == line.len().checked_sub(2)
-            && !line.contains('@');
-        let is_markup = line.starts_with("<!--") && line.find("-->") == line.len().checked_sub(3);
+        let is_between = |start, end: &str| {
+            line.starts_with(start) && line.find(end) == line.len().checked_sub(end.len())
+        };
         line.is_empty()
-            || is_block
-            || is_markup
+            || (is_between("/*", "*/") && !line.contains('@'))
+            || is_between("<!--", "-->")
             || (line.starts_with(self.comment_start()) && !self.is_directive(line))
     }
 

@@ -52,10 +52,7 @@ pub fn read(change: &mut Change, store: &Reader) {
         }
     }
     change.written.extend(committed);
-    for (file, lines) in change.files.iter_mut().zip(&lines) {
-        file.gave_lines =
-            givers.contains(&file.path) || (file.new.is_blank() && !lines.removed.is_empty());
-    }
+    change.files.iter_mut().for_each(|file| file.gave_lines = givers.contains(&file.path));
     let rename = |(old, new): (String, Option<(String, usize)>)| {
         new.map(|(new, lines)| Rename { old, new, is_lone: lines == 1 })
     };

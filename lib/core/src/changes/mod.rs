@@ -62,6 +62,8 @@ pub struct Step {
     unrelated: BTreeMap<AbsPath, BTreeSet<AbsPath>>,
     /// The last step by another author in one of the same files. This one may have undone it.
     overwrites: Option<StateId>,
+    /// It takes up what git has just brought, as the rest of a merge does.
+    is_combination: bool,
 }
 
 impl Step {
@@ -189,13 +191,16 @@ impl Changes {
         change: &Change,
         added: &BTreeSet<AbsPath>,
     ) {
-        // A file that only a detour has is in no text that was compared.
+        // What a deleted or emptied file held may come to another with any later step.
         files.iter_mut().for_each(|it| it.gave_lines |= it.new.is_blank() && !it.old.is_blank());
         let is_overwritten = |earlier: &&Step| {
             earlier.signature.author != signature.author
                 && files.iter().any(|file| earlier.file(&file.path).is_some())
         };
         let overwrites = self.steps.iter().rev().find(is_overwritten).map(|step| step.state);
+        let gits = Signature { author: Author::Git, ..signature };
+        let is_combination =
+            signature != gits && self.steps.back().is_some_and(|step| step.signature == gits);
         self.now.0 += 1;
         self.steps.push_back(Step {
             state: self.now,
@@ -206,6 +211,7 @@ impl Changes {
             added: added.clone(),
             unrelated: change.unrelated.clone(),
             overwrites,
+            is_combination,
         });
     }
 
@@ -213,20 +219,19 @@ impl Changes {
         self.steps.range(self.steps.partition_point(|step| step.state <= state)..)
     }
 
+    fn until(&self, state: StateId) -> impl DoubleEndedIterator<Item = &Step> {
+        self.steps.range(..self.steps.partition_point(|step| step.state <= state))
+    }
+
     /// The steps after `from` and up to `to` that may bear on a subject.
     pub fn span(&self, from: StateId, to: StateId, view: Viewpoint, subject: &AbsPath) -> Span<'_> {
-        let bears = |step: &&Step| match view.reach_of(step) {
-            Some(Reach::ChangedFiles) => step.file(subject).is_some(),
-            reach => reach.is_some(),
-        };
-        let steps: Vec<_> =
-            self.after(from).take_while(|step| step.state <= to).filter(bears).collect();
-        let gits = steps.first().map(|step| Signature { author: Author::Git, ..step.signature });
-        let earlier = self.steps.range(..self.steps.partition_point(|step| step.state <= from));
-        let prelude = earlier.rev().take_while(|step| Some(step.signature) == gits).collect();
+        Span::new(self, from, to, view, subject)
+    }
+
+    /// The state after the last forgotten step that the checker could notice.
+    fn forgotten_by(&self, view: Viewpoint) -> StateId {
         let forgotten = self.forgotten.get(&view.checker).copied().unwrap_or_default();
-        let has_forgotten = from < forgotten.max(self.floor.min(view.enlisted_at));
-        Span::new(from, has_forgotten, [prelude, steps], view.checker)
+        forgotten.max(self.floor.min(view.enlisted_at))
     }
 
     /// The last step by one of these agents that may have outdated any of a checker's answers.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 
-use super::{Author, Signature, Step};
+use super::{Author, Changes, Signature, Step, Viewpoint};
 use crate::ids::{AgentId, CheckerId, StateId, StretchId};
 use crate::input::{FileChange, Reach, Rename};
 
@@ -14,19 +14,25 @@ pub struct Span<'a> {
     /// It begins with steps that are forgotten. Those count as an outsider's.
     has_forgotten: bool,
     steps: Vec<&'a Step>,
-    /// Git's steps just before it, in the command that it goes on with.
-    prelude: Vec<&'a Step>,
+    changes: &'a Changes,
     checker: CheckerId,
 }
 
 impl<'a> Span<'a> {
     pub(super) fn new(
+        changes: &'a Changes,
         from: StateId,
-        has_forgotten: bool,
-        [prelude, steps]: [Vec<&'a Step>; 2],
-        checker: CheckerId,
+        to: StateId,
+        view: Viewpoint,
+        subject: &AbsPath,
     ) -> Self {
-        Self { from, has_forgotten, steps, prelude, checker }
+        let bears = |step: &&Step| match view.reach_of(step) {
+            Some(Reach::ChangedFiles) => step.file(subject).is_some(),
+            reach => reach.is_some(),
+        };
+        let steps = changes.after(from).take_while(|step| step.state <= to).filter(bears).collect();
+        let has_forgotten = from < changes.forgotten_by(view);
+        Self { from, has_forgotten, steps, changes, checker: view.checker }
     }
 
     pub fn start(&self) -> StateId {
@@ -66,6 +72,16 @@ impl<'a> Span<'a> {
             .filter(move |it| since.is_some_and(|since| *it >= since))
     }
 
+    /// The states after each combination that a later step may have undone. What a combination
+    /// has mended is the work of others, so its return is news even to the same author.
+    pub fn reworked_combinations(&self) -> impl Iterator<Item = StateId> {
+        let is_reworked = |(at, step): &(usize, &&Step)| {
+            let later = self.steps[at + 1..].iter().flat_map(|later| &later.files);
+            step.is_combination && later.into_iter().any(|file| step.file(&file.path).is_some())
+        };
+        self.steps.iter().enumerate().rev().filter(is_reworked).map(|(_, step)| step.state)
+    }
+
     /// Whether one author may have undone what another did.
     pub fn is_contested(&self) -> bool {
         self.steps.iter().any(|step| step.overwrites > Some(self.from))
@@ -99,8 +115,18 @@ impl<'a> Span<'a> {
     /// Who may have carried a finding to or from the file, the latest first. One that git has
     /// moved may show only in the rest of the merge.
     pub fn carriers(&self, file: &AbsPath) -> impl Iterator<Item = Signature> {
-        let steps = self.steps.iter().rev().chain(&self.prelude);
+        let steps = self.steps.iter().copied().rev().chain(self.prelude());
         steps.filter(|step| step.file(file).is_some()).map(|step| step.signature)
+    }
+
+    pub fn carrying_stretches(&self, file: &AbsPath) -> BTreeSet<StretchId> {
+        self.carriers(file).map(|by| by.stretch).collect()
+    }
+
+    /// Git's steps just before it, in the command that it goes on with. The latest is first.
+    fn prelude(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+        let gits = self.steps.first().map(|it| Signature { author: Author::Git, ..it.signature });
+        self.changes.until(self.from).rev().take_while(move |step| Some(step.signature) == gits)
     }
 
     pub fn stretches(&self) -> BTreeSet<StretchId> {

@@ -204,7 +204,7 @@ impl Absent {
         entry.hidden = hidden.map(Box::new);
         entry.left_by = span.edits(file).next().map(|(by, _)| by).or(span.last());
         entry.stretches = span.stretches().into_iter().collect();
-        entry.editors = span.carriers(file).map(|by| by.stretch).collect();
+        entry.editors = span.carrying_stretches(file);
         entry.with_its_file = span.cleared(file);
         entry.was_given = span.has_given(Some(file));
         entry.is_mid_save =

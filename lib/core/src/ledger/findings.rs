@@ -408,7 +408,7 @@ impl<'a> Judge<'a> {
         (!is_made_anew).then(|| Arrival {
             file: file.clone(),
             by,
-            editors: span.carriers(file).map(|by| by.stretch).collect(),
+            editors: span.carrying_stretches(file),
             state: page.findings[index].appeared,
             is_in_new_file: span.created(file),
             is_typed,

@@ -5,6 +5,7 @@
 //! several authors, the states between them are replayed first.
 
 mod absent;
+mod comparison;
 mod findings;
 mod masks;
 mod matching;
@@ -14,6 +15,7 @@ mod replays;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use absent::{Gone, Mended};
+pub use comparison::new_findings;
 pub use findings::{Origin, Tracked};
 use lsphook_model::finding::{Fix, Stage};
 use lsphook_model::path::AbsPath;
@@ -23,9 +25,9 @@ use self::findings::{Findings, Step};
 use self::matching::Likeness;
 use self::progress::Progress;
 use self::replays::{Known, Sightings};
-use crate::changes::{Author, Changes, Handwriting, Signature, Viewpoint};
-use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId, TurnId};
-use crate::input::{Answer, Change, Page, Profile, Reach, Scope, Sighting};
+use crate::changes::{Author, Changes, Handwriting, Viewpoint};
+use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId};
+use crate::input::{Answer, Page, Profile, Reach, Scope, Sighting};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ledger {
@@ -95,20 +97,24 @@ impl Ledger {
         if self.scope == Scope::Project { &self.root } else { file }
     }
 
-    /// Takes the checker's list of files. Gives up the records of those that have left it, but for
-    /// those with findings if the list `is_partial`.
+    /// Takes the checker's list of files, and gives up the records of those that have left it. A
+    /// list that `is_partial` leaves files to the checks, so those with findings stay, and those
+    /// whose answer `is_wanted`.
     pub fn set_subjects(
         &mut self,
         files: &[AbsPath],
         is_partial: bool,
+        is_wanted: impl Fn(&AbsPath) -> bool,
         changes: &Changes,
     ) -> Vec<Handover> {
         let listed: BTreeSet<_> = files.iter().collect();
         files.iter().for_each(|file| self.progress.add(file));
+        let is_in_use =
+            |subject: &AbsPath| is_wanted(subject) || self.findings.of(subject).next().is_some();
         // One that has just been deleted has yet to be judged.
         let has_left = |subject: &&AbsPath| {
             !listed.contains(subject)
-                && (!is_partial || self.findings.of(subject).next().is_none())
+                && !(is_partial && is_in_use(subject))
                 && changes.version_in(changes.floor(), subject).is_none()
         };
         let left: Vec<_> = self.progress.subjects().filter(has_left).cloned().collect();
@@ -491,32 +497,6 @@ pub struct Twins {
 pub struct Handover {
     pub file: AbsPath,
     pub tracked: Tracked,
-}
-
-/// Which findings of `after` a change caused, by the rules that hold for an agent's change. Gives
-/// each one's file and its index there.
-pub fn new_findings(
-    root: &AbsPath,
-    before: Sighting,
-    change: &Change,
-    after: Sighting,
-) -> BTreeSet<(AbsPath, usize)> {
-    let (mut changes, mut ids) = (Changes::default(), Counter::default());
-    let author = Author::Agent(AgentId::default());
-    let signature = Signature { author, stretch: StretchId::default(), turn: TurnId::default() };
-    changes.record(signature, change, &BTreeSet::new());
-    let mut ledger =
-        Ledger::with(CheckerId::default(), Scope::Project, root.clone(), changes.now());
-    for (state, sighting) in [(StateId::default(), before), (changes.now(), after)] {
-        let answer = Answer { sightings: [(root.clone(), sighting)].into(), ..Answer::default() };
-        ledger.observe(state, None, &answer, &changes, &mut ids);
-    }
-    let pages = ledger.findings.record(root).iter();
-    let indexed = pages.flat_map(|(file, page)| {
-        page.findings.iter().enumerate().map(move |(index, tracked)| (file, index, tracked))
-    });
-    let new = indexed.filter(|(.., tracked)| tracked.origin != Origin::Old);
-    new.map(|(file, index, _)| (file.clone(), index)).collect()
 }
 
 #[cfg(test)]

@@ -113,6 +113,12 @@ impl Sightings {
             {
                 return Some(boundary);
             }
+            if let Some(combined) = span.reworked_combinations().find(|it| self.is_untried(it))
+                && span.last_agent().is_some()
+                && has_findings(after)
+            {
+                return Some(combined);
+            }
             // An agent's errors must be known before git takes them away, or they would come back
             // as nobody's. Anyone's must, if the same command may go on to bring them back.
             let goes_on = seen.get(index + 1).is_some_and(|(next, _)| {

@@ -1,7 +1,7 @@
 use lsphook_model::text::LineHashes;
 
 use super::*;
-use crate::input::{Detour, Observed, Rename};
+use crate::input::{Change, Detour, Observed, Rename};
 use crate::testing::{ANN, BOB, by, change, edit, error, path, profile};
 
 /// A ledger of whole projects, in which every line that starts with `bad` is an error.
@@ -113,6 +113,33 @@ fn the_state_between_two_authors_is_seen_before_either_is_blamed() {
     assert_eq!(book.origins(), []);
     book.see(Some(StateId(1)), &[("a", "bad one")]);
     assert_eq!(book.origins(), [Some(ANN), Some(BOB)]);
+}
+
+#[test]
+fn an_old_error_that_a_merge_mended_is_new_when_the_merger_brings_it_back() {
+    let mut book = Book::new(&[("a", "bad")]);
+    let theirs = vec![Detour { is_own: false, files: vec![edit("b", 2, 3)] }];
+    book.record(Author::Agent(ANN), &Change { detours: theirs, ..change(&[edit("b", 1, 3)]) });
+    book.write(Author::Agent(ANN), &[("a", "bad"), ("b", "")]);
+    while let Some(state) = book.ledger.awaited_state(&path("")) {
+        let is_merged = state == StateId(2);
+        book.see(Some(state), &[("a", if is_merged { "good" } else { "bad" })]);
+    }
+    assert_eq!(book.origins(), [Some(ANN)]);
+}
+
+#[test]
+fn a_mended_error_is_paired_with_its_twin_in_a_ledger_that_lags() {
+    let [mut ahead, mut lagging] = [(); 2].map(|()| Book::new(&[("a", "bad one\nbad two")]));
+    for book in [&mut ahead, &mut lagging] {
+        book.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
+    }
+    ahead.see(None, &[("a", "good\nbad two")]);
+    let mended = ahead.ledger.confirm_gone(&ahead.changes, |_| false);
+    let twins = ahead.ledger.twins_in(&lagging.ledger, &mended);
+    let first = lagging.ledger.standing().next().unwrap().tracked.id;
+    assert_eq!(Vec::from_iter(twins.iter().map(|it| it.outdated)), [first]);
+    assert!(lagging.ledger.twins_in(&ahead.ledger, &mended).is_empty());
 }
 
 #[test]

@@ -19,7 +19,7 @@ impl Shop {
             changes: Changes::default(),
         };
         let enlisted = vec![Enlisted { profile, files: None }];
-        shop.checkers.update(Roster { enlisted, retired: Vec::new() }, &shop.changes);
+        shop.checkers.update(Roster { enlisted, retired: Vec::new() }, &shop.changes, |_, _| false);
         let change = change(&[edit("a", 1, 2)]);
         shop.changes.record(by(Author::Agent(ANN), 1), &change, &BTreeSet::new());
         let (checker, impact) = (shop.checkers.get(CHECKER).unwrap(), &change.impacts[&CHECKER]);
