@@ -152,7 +152,6 @@ impl Core {
                 }
             }
             Input::Receipt { hook, delivered } => self.outbox.close(hook, delivered),
-
             Input::Answered(job, result) => self.disk.hold_answer(job, result),
             Input::Sign(job, sign) => self.disk.hold_sign(job, sign),
             Input::Revised(checker, file) => {

@@ -9,6 +9,15 @@ pub fn resident_bytes() -> Option<u64> {
     field("/proc/self/status", "VmRSS:")
 }
 
+/// Gives freed memory back to the system, which glibc seldom does by itself.
+pub(crate) fn release_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes a number, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// The machine's memory, or this cgroup's if that is less.
 pub fn available_bytes() -> Option<u64> {
     let own = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();

@@ -14,7 +14,8 @@ use crate::checkers::routing::{Purpose, Route, Unavailable};
 use crate::config::{Config, Environment};
 use crate::files::tree::Reader;
 
-const BATCH: usize = 2_000;
+/// How many files are routed at once. Hooks get their turn between batches.
+const BATCH: usize = 250;
 
 #[derive(Clone)]
 pub struct Access {
@@ -97,7 +98,6 @@ impl Access {
 
     async fn sort(&self, files: Vec<AbsPath>, purpose: Option<Purpose>) -> Result<Routed> {
         let mut routed = Routed::default();
-        // Hooks get their turn between batches.
         for batch in files.chunks(BATCH).map(Vec::from) {
             let (caller, command) = (self.caller, self.server_command.clone());
             let sort = move |scout: &mut Scout| {

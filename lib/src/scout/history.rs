@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use lsphook_decisions::effect::Claim;
-use lsphook_decisions::input::{Detour, FileChange};
+use lsphook_decisions::input::{Change, Detour, FileChange};
+use lsphook_decisions::report::Notice;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_model::version::Version;
 
 use super::Files;
 use crate::config::Environment;
-use crate::files::git::{Commit, Git, Stashes, candidates};
+use crate::files::git::{Candidates, Commit, Git, Stashes, candidates};
 use crate::platform::Stamp;
 
 /// A tool that commits each edit before it runs its linter does so within this many seconds.
@@ -22,6 +23,8 @@ const TRACES: [&str; 2] = ["index", "HEAD"];
 const CLOCK_LAG_NS: i64 = 10_000_000;
 /// How many texts are in memory at once.
 const BATCH: usize = 1_000;
+const UNSEARCHED: &str = "whether an older commit or stash brought this change, as there are too \
+    many to search. An error that came with one may be told as yours";
 
 #[derive(Default)]
 pub struct History {
@@ -65,12 +68,14 @@ impl History {
         }
     }
 
-    pub fn detours(
+    /// Fills in the change's detours.
+    pub fn trace(
         &mut self,
+        change: &mut Change,
         files: &mut Files,
         environment: &Environment,
         claim: &Claim,
-    ) -> Vec<Detour> {
+    ) {
         let mut by_repository = BTreeMap::<AbsPath, Vec<_>>::new();
         let mut tops = BTreeMap::new();
         let is_by_tool =
@@ -95,12 +100,14 @@ impl History {
             let mut of_submodule = Stashes::default();
             let stashes =
                 if files.root().starts_with(&top) { &mut self.stashes } else { &mut of_submodule };
-            let found = Comparison { git: &git, changed: &changed, claim }
-                .detours(files, candidates(&git, stashes, since_ns, &claim.commands));
+            let Candidates { commits, is_cut } =
+                candidates(&git, stashes, since_ns, &claim.commands);
+            change.notices.extend(is_cut.then(|| (Notice::Unavailable(UNSEARCHED.into()), None)));
+            let found = Comparison { git: &git, changed: &changed, claim }.detours(files, commits);
             let found = found.inspect_err(|error| log::warn!("git: {error:#}")).unwrap_or_default();
             detours.push((top, found));
         }
-        join(detours, claim)
+        change.detours = join(detours, claim);
     }
 }
 
@@ -175,11 +182,20 @@ impl Comparison<'_> {
         explained: &mut HashSet<(AbsPath, String)>,
     ) -> Result<bool> {
         let (mut has_moved, mut all_match) = (false, true);
-        // Git carries the commit's lines into a file that the other side has renamed.
-        let former = self.git.former_names(&commit.id).unwrap_or_default();
+        let mut former_names = None;
         for batch in self.changed.chunks(BATCH) {
-            let names = batch.iter().map(|file| former.get(&file.path).unwrap_or(&file.path));
-            let texts = self.texts(commit, &Vec::from_iter(names))?;
+            let mut texts = self.texts(commit, &Vec::from_iter(batch.iter().map(|it| &it.path)))?;
+            // Git carries the commit's lines into a file that the other side has renamed.
+            if texts.contains(&None) {
+                let former: &BTreeMap<_, _> = former_names.get_or_insert_with(|| {
+                    let names = self.git.former_names(&commit.id);
+                    names.inspect_err(|error| log::warn!("git: {error:#}")).unwrap_or_default()
+                });
+                let names = batch.iter().map(|file| former.get(&file.path).unwrap_or(&file.path));
+                if !former.is_empty() {
+                    texts = self.texts(commit, &Vec::from_iter(names))?;
+                }
+            }
             for (file, theirs) in batch.iter().zip(texts).filter(|(file, _)| file.old != file.new) {
                 let [old, new] =
                     [file.old, file.new].map(|version| files.store.reader.text(version));

@@ -44,7 +44,7 @@ impl Tidings {
 
     /// Takes up the changes that the tree has found, and those to programs and packages.
     pub fn pass_on(&mut self, files: &mut Files, pool: &mut Pool, is_for_caller: bool) {
-        let mut is_reshaped = false;
+        let (mut is_reshaped, mut has_new_modules) = (false, false);
         for event in files.take_events() {
             let file = &event.file;
             if pool.all().any(|member| member.has_written(file)) {
@@ -52,6 +52,7 @@ impl Tidings {
                 continue;
             }
             is_reshaped |= files.config().is_manifest(file);
+            has_new_modules |= event.event != DiskEvent::Changed && files.config().is_source(file);
             self.is_reruled |= file.ends_with(".gitignore");
             for member in pool.all_mut() {
                 let is_noticed = member.can_notice(file, event.event != DiskEvent::Changed, files)
@@ -65,8 +66,8 @@ impl Tidings {
         }
         let installed: Vec<_> =
             pool.all_mut().filter_map(|it| it.heed_installs().then(|| it.id())).collect();
-        // New packages or compile flags have an author. A new server's findings have none.
-        if is_reshaped || !installed.is_empty() {
+        // New packages, flags or layouts have an author. A new server's findings have none.
+        if is_reshaped || !installed.is_empty() || (has_new_modules && pool.refresh_routers()) {
             self.looked.installed.extend(installed.into_iter().chain(pool.reroute(files)));
         } else if is_for_caller && pool.refresh_routers() {
             self.looked.reconfigured.extend(pool.reroute(files));

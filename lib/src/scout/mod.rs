@@ -41,7 +41,7 @@ use crate::config::{Config, Environment};
 use crate::files::tree::{Store, Tree};
 use crate::files::workspace::Workspace;
 use crate::languages::Graph;
-use crate::platform::Stamp;
+use crate::platform::{self, Stamp};
 
 const TICK: Duration = Duration::from_millis(500);
 /// The longest that the first reading of the workspace keeps a message waiting.
@@ -128,7 +128,6 @@ pub struct Scout {
     report: OnReport,
     /// The events of the hooks that are waiting for a look.
     events: HashMap<HookId, EventKind>,
-
     /// Those that some agent had at the last look.
     environments: BTreeSet<EnvironmentId>,
     saved: (Saved, Memo),
@@ -171,7 +170,6 @@ pub fn prepare(
             tidings: Tidings::default(),
             report,
             events: HashMap::new(),
-
             environments: BTreeSet::new(),
             saved: Default::default(),
         };
@@ -183,6 +181,7 @@ pub fn prepare(
 impl Scout {
     fn run(mut self, inbox: &mpsc::Receiver<Message>, runtime: &tokio::runtime::Handle) {
         let (mut waiting, mut next_tick) = (VecDeque::new(), Instant::now() + TICK);
+        let mut has_worked = false;
         loop {
             let patience = if self.files.is_ready() {
                 next_tick.saturating_duration_since(Instant::now())
@@ -199,10 +198,12 @@ impl Scout {
                 && let Some(call) = waiting.pop_front()
             {
                 call(&mut self);
+                has_worked = true;
             }
             if Instant::now() >= next_tick {
                 next_tick = Instant::now() + TICK;
                 self.tidy();
+                std::mem::take(&mut has_worked).then(platform::release_memory);
             }
         }
         self.jobs.cancel_all();

@@ -39,7 +39,7 @@ pub fn change(
         files: claim.files.iter().filter(is_real).cloned().collect(),
         ..Change::default()
     };
-    change.detours = history.detours(files, &environment, claim);
+    history.trace(&mut change, files, &environment, claim);
     let lacks_past = |file: &&mut FileChange| {
         file.old == Version::Unknown && matches!(file.new, Version::Stored(_))
     };

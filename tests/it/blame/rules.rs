@@ -149,6 +149,16 @@ fn a_checkout_is_known_by_its_content_in_any_kind_of_repository() {
 }
 
 #[test]
+fn an_old_stash_is_searched_if_it_is_named_and_otherwise_the_limit_is_told() {
+    let sandbox = repository(FILES);
+    let stash = "echo \"print(stashed_$n)\" > new_$n.py && git stash -qu";
+    sandbox.sh(&format!("for n in $(seq 10); do {stash}; done")).ok();
+    let agent = sandbox.agent(Claude).started();
+    assert_owns(&agent, "git stash apply -q stash@{9}", &[]);
+    agent.shell("n=8; git stash apply -q $n").assert_has("too many to search");
+}
+
+#[test]
 fn a_repository_that_is_safe_only_by_the_callers_word_is_read() {
     // Git's own switch for tests, since only root could give the folder away.
     let sandbox = with_their_branch("true").with_env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");

@@ -203,3 +203,17 @@ fn a_check_that_only_the_projects_scripts_name_runs_as_they_run_it() {
     let edit = ["shapes.py", "w: int) -> int", "w, h) -> int"];
     assert_holds(&sandbox, edit, &["shapes.py:1"]).assert_has("no-untyped-def");
 }
+
+#[test]
+fn a_module_hides_its_namesake_in_the_standard_library_as_it_does_at_run_time() {
+    let sandbox = project("pyright", "");
+    sandbox.write("dump.py", "import json\nprint(json.dumps(1))\n");
+    let agent = sandbox.agent(Claude).started();
+    agent.read("dump.py");
+    agent.write("secrets.py", "KEY = 'key'\n").assert_silent();
+    agent.write("client.py", "from secrets import KEY\n").assert_silent();
+    agent.stop().assert_silent();
+    agent.shell("rm secrets.py client.py");
+    agent.write("json.py", "x = 1\n");
+    agent.stop().assert_errors(&["dump.py:2"]);
+}

@@ -30,6 +30,26 @@ fn code_behind_a_feature_is_checked() {
 }
 
 #[test]
+fn tests_are_built_without_the_default_features_only_where_ci_does_that() {
+    let fixture = "
+        //- src/lib.rs
+        #[cfg(feature = \"std\")]
+        pub fn read() {}
+        //- tests/read.rs
+        #[test]
+        fn reads() {}
+    ";
+    let edit = ["tests/read.rs", "{}", "{ demo::read() }"];
+    let with_ci = |verb| {
+        let sandbox = package("[features]\ndefault = ['std']\nstd = []", fixture);
+        sandbox.write("Makefile", format!("ci:\n\tcargo {verb} --no-default-features\n"));
+        sandbox
+    };
+    assert_passes(&with_ci("check").agent(Claude).started(), edit).assert_silent();
+    assert_holds(&with_ci("test"), edit, &["tests/read.rs:2"]);
+}
+
+#[test]
 fn a_member_that_is_no_default_is_checked() {
     let sandbox = package(
         "[workspace]\nmembers = ['side']\ndefault-members = ['.']",

@@ -54,11 +54,13 @@ impl Notice {
     pub fn line(&self, files: &BTreeSet<AbsPath>, folder: &Path) -> String {
         let names = name_some(files, folder);
         let safe = |text: &str| plain(&shorten(text.trim_end_matches('.'), REASON_CHARACTERS));
+        let unchecked = |reason| match files.is_empty() {
+            true => format!("not checked: {}.", safe(reason)),
+            false => format!("not checked: {names} ({}).", safe(reason)),
+        };
         match self {
-            Self::Unchecked(reason) => format!("not checked: {names} ({}).", safe(reason)),
-            Self::Unavailable(reason) => {
-                format!("not checked: {names} ({}). This is said only once.", safe(reason))
-            }
+            Self::Unchecked(reason) => unchecked(reason),
+            Self::Unavailable(reason) => format!("{} This is said only once.", unchecked(reason)),
             Self::Silent(server) => format!(
                 "not checked yet: {names} ({} said nothing, so it is unconfirmed).",
                 safe(server)

@@ -184,6 +184,11 @@ impl Scheduler {
                 && self.get(checker.id()).and_then(Queue::running).is_some()
         };
         let mut checks = checkers.iter().filter(is_busy_check).count();
+        // A check would compete for the processor with the answer that a hook is waiting for.
+        let is_hurried = !is_awaited
+            && (ready.iter().map(|work| work.urgency))
+                .chain(self.queues.values().filter_map(|queue| Some(queue.running()?.urgency)))
+                .any(|urgency| urgency <= Urgency::Likely);
         self.wake = None;
         for work in ready {
             let queue = self.queues.entry(work.checker.id()).or_default();
@@ -194,7 +199,7 @@ impl Scheduler {
             let places = conditions.parallel_checks.saturating_sub(is_spare.into()).max(1);
             if let Some(start) = start {
                 self.wake = Some(self.wake.map_or(start, |wake| wake.min(start)));
-            } else if !is_check || checks < places {
+            } else if !is_check || (checks < places && !is_hurried) {
                 checks += usize::from(is_check);
                 effects.push(Effect::Run(queue.start(now, JobId(self.jobs.next()), work, changes)));
             }

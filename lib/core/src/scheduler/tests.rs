@@ -74,6 +74,18 @@ fn a_check_waits_for_a_lull_and_then_runs_in_the_background() {
 }
 
 #[test]
+fn a_check_does_not_start_while_a_server_is_at_work_on_an_edit() {
+    let mut shop = Shop::new(profile(Scope::File));
+    let (id, state) = (CheckerId(2), shop.changes.now());
+    let enlisted = vec![Enlisted { profile: Profile { id, ..check() }, files: None }];
+    shop.checkers.update(Roster { enlisted, retired: Vec::new() }, &shop.changes, |_, _| false);
+    shop.scheduler.queue(id).wants_mut().add(&path(""), Urgency::Background, state);
+    assert_eq!(shop.job(0, false).unwrap().checker, CHECKER);
+    assert!(shop.job(9_000, false).is_none());
+    assert_eq!(shop.job(9_001, true).unwrap().checker, id);
+}
+
+#[test]
 fn a_stop_does_not_wait_for_a_lull() {
     assert!(!Shop::new(check()).job(0, true).unwrap().is_background);
 }

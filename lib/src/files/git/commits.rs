@@ -7,8 +7,10 @@ use super::Git;
 use crate::platform::Stamp;
 
 /// How far back from `HEAD` one command's own commits are followed.
-const MOST_OWN: &str = "--max-count=500";
-const MOST_OF_A_KIND: usize = 8;
+const MOST_OWN: usize = 500;
+const MOST_OF_A_KIND: usize = 16;
+/// An older stash is searched only if the command drops it, or has its name.
+const LATEST_STASHES: usize = 8;
 /// Each names the other side of something that has stopped short of its commit.
 const MARKS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
 /// A file's time comes from a clock that may lag this much.
@@ -24,6 +26,21 @@ pub struct Commit {
     pub is_stash: bool,
     /// It counts only if every changed file is as it has it.
     pub must_match: bool,
+}
+
+#[derive(Default)]
+pub struct Candidates {
+    /// In the order in which they may have played a part.
+    pub commits: Vec<Commit>,
+    /// There are more.
+    pub is_cut: bool,
+}
+
+impl Candidates {
+    fn add(&mut self, mut commits: impl Iterator<Item = Commit>) {
+        self.commits.extend(commits.by_ref().take(MOST_OF_A_KIND));
+        self.is_cut |= commits.next().is_some();
+    }
 }
 
 /// The stashes as last seen, since `git stash pop` leaves no trace of the one that it took.
@@ -50,13 +67,13 @@ impl Stashes {
     }
 }
 
-/// In the order in which they may have played a part. `since_ns` is when the command began.
+/// `since_ns` is when the command began.
 pub fn candidates(
     git: &Git<'_>,
     stashes: &mut Stashes,
     since_ns: Option<i64>,
     commands: &str,
-) -> Vec<Commit> {
+) -> Candidates {
     let fetched = fetched_since(git, since_ns);
     let is_own = |id: &str, seconds: i64| {
         let loose = id.split_at_checked(2).and_then(|(folder, name)| {
@@ -78,8 +95,9 @@ pub fn candidates(
     let plain =
         |id: &String, is_own| Commit { id: id.clone(), is_own, is_stash: false, must_match: false };
 
+    let most = format!("--max-count={MOST_OWN}");
     let history = read(
-        git.lines(&["rev-list", "--timestamp", "--parents", MOST_OWN, "HEAD", "--"], String::new()),
+        git.lines(&["rev-list", "--timestamp", "--parents", &most, "HEAD", "--"], String::new()),
     );
     let own: HashMap<_, _> =
         history.iter().filter(|(is_own, _)| *is_own).map(|(_, ids)| (&ids[0], &ids[1..])).collect();
@@ -101,7 +119,7 @@ pub fn candidates(
     stashes.refresh(git);
     let stashed: Vec<_> = std::mem::take(&mut stashes.dropped)
         .into_iter()
-        .chain(stashes.known.iter().take(MOST_OF_A_KIND).cloned())
+        .chain(stashes.known.iter().take(LATEST_STASHES).cloned())
         .collect();
     let names = MARKS
         .into_iter()
@@ -131,14 +149,18 @@ pub fn candidates(
         .filter(|(is_own, ids)| !own.contains_key(&ids[0]) && (*is_own || named.contains(&ids[0])));
     let mut others: Vec<_> = others
         .map(|(is_own, ids)| Commit {
-            is_stash: stashed.contains(&ids[0]),
+            is_stash: stashed.contains(&ids[0]) || stashes.known.contains(&ids[0]),
             ..plain(&ids[0], *is_own)
         })
         .collect();
 
-    let mut all: Vec<_> = others.extract_if(.., |it| it.is_own).collect();
-    all.extend(foundations.take(MOST_OF_A_KIND).map(|id| plain(id, false)));
-    all.extend(others.into_iter().take(2 * MOST_OF_A_KIND));
+    let may_apply_any = commands.contains("stash apply") && !commands.contains("stash@");
+    let mut all = Candidates {
+        commits: others.extract_if(.., |it| it.is_own).collect(),
+        is_cut: own.len() == MOST_OWN || (may_apply_any && stashes.known.len() > LATEST_STASHES),
+    };
+    all.add(foundations.map(|id| plain(id, false)));
+    all.add(others.into_iter());
     if git.repository.root.join(".jj").is_dir() {
         // Its working copy is a commit on top of git's `HEAD`.
         let kept = git.lines(
@@ -150,14 +172,10 @@ pub fn candidates(
             String::new(),
         );
         let on_head = read(kept).into_iter().filter(|(is_own, ids)| !is_own && ids.get(1) == head);
-        all.extend(
-            on_head
-                .take(2 * MOST_OF_A_KIND)
-                .map(|(_, ids)| Commit { must_match: true, ..plain(&ids[0], false) }),
-        );
+        all.add(on_head.map(|(_, ids)| Commit { must_match: true, ..plain(&ids[0], false) }));
     }
     let mut seen = BTreeSet::new();
-    all.retain(|commit| seen.insert(commit.id.clone()));
+    all.commits.retain(|commit| seen.insert(commit.id.clone()));
     all
 }
 
@@ -166,7 +184,10 @@ fn fetched_since(git: &Git<'_>, since_ns: Option<i64>) -> BTreeSet<String> {
     let fetch = Stamp::at(&git.repository.own.join("FETCH_HEAD")).zip(since_ns);
     match fetch.is_some_and(|(stamp, since)| stamp.changed_ns + CLOCK_LAG_NS >= since) {
         true => git
-            .lines(&["rev-list", MOST_OWN, "FETCH_HEAD", "--"], String::new())
+            .lines(
+                &["rev-list", &format!("--max-count={MOST_OWN}"), "FETCH_HEAD", "--"],
+                String::new(),
+            )
             .into_iter()
             .collect(),
         false => BTreeSet::new(),

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-pub use commits::{Commit, Stashes, candidates};
+pub use commits::{Candidates, Commit, Stashes, candidates};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 

@@ -2,6 +2,7 @@
 
 mod mypy;
 mod project;
+mod shadows;
 mod syntax;
 mod virtualenv;
 

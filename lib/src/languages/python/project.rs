@@ -3,6 +3,7 @@
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
+use super::shadows::hides_library;
 use super::virtualenv::{self, Virtualenv};
 use crate::config::ServerSpec;
 use crate::tools::programs;
@@ -93,6 +94,7 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
         ("python", json!(python)),
         ("environment_python", json!(installed)),
         ("python_paths", if paths.is_empty() { Value::Null } else { json!(paths) }),
+        ("stub_path", json!(hides_library(survey, &root).then_some(&root))),
         ("diagnostic_mode", json!(if may_crawl { "workspace" } else { "openFilesOnly" })),
         ("uncrawled", if may_crawl { Value::Null } else { json!([root.join("*/**")]) }),
     ]);

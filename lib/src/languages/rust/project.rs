@@ -11,7 +11,7 @@ use crate::tools::launch::{Cause, Unavailable};
 use crate::tools::project::{
     Project, configuration, expand_members, path_dependencies, runs_of, strings,
 };
-use crate::tools::scripts::{self, invocations};
+use crate::tools::scripts::{self, Invocation, invocations};
 use crate::tools::survey::Survey;
 
 /// All but the credentials.
@@ -33,7 +33,11 @@ const ABOVE: [&str; 6] = [
     "rust-toolchain",
     "rust-toolchain.toml",
 ];
-const BUILDING: [&str; 4] = ["cargo build", "cargo check", "cargo test", "cargo nextest"];
+const BUILDING: [&str; 2] = ["cargo build", "cargo check"];
+const TESTING: [&str; 3] = ["cargo test", "cargo nextest", "cargo bench"];
+const ALL_TARGETS: &str = "--all-targets";
+/// Each has cargo build more than libraries and programs.
+const MORE_TARGETS: [&str; 4] = [ALL_TARGETS, "--tests", "--examples", "--benches"];
 const LINT_LEVELS: [&str; 3] = ["-A", "-W", "-D"];
 const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
@@ -129,12 +133,16 @@ pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> 
     let is_lint = spec.invoked_as.is_some();
     let runs = match is_lint {
         true => runs_of(survey, spec, root),
-        false => BUILDING.iter().flat_map(|tool| invocations(survey, root, tool)).collect(),
+        false => builds(survey, root),
     };
     let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
     let mut sets = BTreeMap::new();
     for run in runs.iter().filter(|run| !run.has("--manifest-path") && !run.has("--target")) {
-        let flags = run.flags(taken).concat();
+        let mut flags = run.flags(taken).concat();
+        // Tests often need the default features, and CI then builds only the library without them.
+        flags.extend(
+            (!is_lint && MORE_TARGETS.iter().any(|it| run.has(it))).then(|| ALL_TARGETS.into()),
+        );
         if is_lint || flags.iter().any(|it| it.contains("features") || it == "-F") {
             let is_strict = spec.grading.strict_flags.iter().any(|it| run.has(it));
             let reason = format!("run by {}", run.script.relative_to(&survey.workspace).display());
@@ -145,14 +153,18 @@ pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> 
         || configuration(survey, spec, root).is_some() || has_table("/lints/clippy") || spec.chosen;
     if is_lint && sets.is_empty() && is_configured() {
         sets.insert(
-            vec!["--workspace".into(), "--all-targets".into()],
+            vec!["--workspace".into(), ALL_TARGETS.into()],
             ("the project configures Clippy".into(), false),
         );
     }
     if !is_lint && (has_table("/features") || plain.arguments.is_empty()) {
         sets.retain(|flags, _| !flags.contains(&"--all-features".into()));
         let reason = "the project has features, or members that are no default".into();
-        sets.insert(vec!["--workspace".into(), "--all-features".into()], (reason, false));
+        let flags = ["--workspace", "--all-features", ALL_TARGETS].map(String::from);
+        sets.insert(flags.into(), (reason, false));
+    }
+    for flags in Vec::from_iter(sets.keys().cloned()) {
+        flags.strip_suffix(&[ALL_TARGETS.to_owned()]).map(|narrower| sets.remove(narrower));
     }
     let variant = |(flags, (reason, is_strict)): (Vec<String>, _)| {
         // A lint's level goes to the compiler.
@@ -175,6 +187,16 @@ pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> 
         }
     };
     sets.into_iter().map(variant).collect()
+}
+
+/// Each command in the project's scripts that compiles it.
+fn builds(survey: &Survey, root: &AbsPath) -> Vec<Invocation> {
+    let runs = |tools: &'static [&str]| tools.iter().flat_map(|it| invocations(survey, root, it));
+    let with_tests = |mut run: Invocation| {
+        run.arguments.insert(0, ALL_TARGETS.into());
+        run
+    };
+    runs(&BUILDING).chain(runs(&TESTING).map(with_tests)).collect()
 }
 
 fn workspace_of(survey: &Survey, package: &AbsPath) -> Option<AbsPath> {
