@@ -1,13 +1,23 @@
 //! Where a server says that each mention is declared, which is what tells symbols apart.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::guide::{DEFINITION, Guide, REFERENCES};
 use super::reach::Reach;
 use super::source::{Spot, sources_of};
+
+/// Where a server has said that the mentions of one name lead. A look-up, a rename's preview and the
+/// rename itself all ask about the same ones.
+#[derive(Default)]
+pub struct Definitions {
+    /// The name, and the server's generation.
+    topic: (String, u64),
+    answers: HashMap<(AbsPath, usize), Value>,
+}
 
 impl Guide<'_> {
     /// Where the symbol at each spot is declared, a definition first. Empty where there is none.
@@ -40,21 +50,46 @@ impl Guide<'_> {
         Ok(found)
     }
 
-    async fn ask_declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+    async fn ask_definitions(&mut self, spots: &[Spot]) -> Result<Vec<Value>> {
         let mut batch: Vec<_> = spots.iter().map(|spot| self.at(spot)).collect();
-        let answers = if self.reach == Reach::Projects {
-            self.definitions_by_path(spots).await?
+        if self.reach == Reach::Projects {
+            self.definitions_by_path(spots).await
         } else if self.offers(DEFINITION) {
-            self.ask_leniently(DEFINITION.method, &batch).await?
+            self.ask_leniently(DEFINITION.method, &batch).await
         } else if self.offers(REFERENCES) {
             batch.iter_mut().for_each(|it| it["context"] = json!({"includeDeclaration": true}));
-            self.ask_leniently(REFERENCES.method, &batch).await?
+            self.ask_leniently(REFERENCES.method, &batch).await
         } else {
-            vec![Value::Null; spots.len()]
+            Ok(vec![Value::Null; spots.len()])
+        }
+    }
+
+    async fn recall_definitions(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Value>> {
+        let topic = (name.to_owned(), self.server().generation());
+        let mut known = std::mem::take(&mut self.memory().definitions);
+        // An index's answers grow with each file that it builds.
+        if known.topic != topic || self.is_index() {
+            known = Definitions { topic, answers: HashMap::new() };
+        }
+        let key = |spot: &Spot| (spot.file().clone(), spot.offset);
+        // A file that it has opened since may have shown it what it did not know.
+        let is_open_question = |spot: &&Spot| {
+            let answer = known.answers.get(&key(spot)).unwrap_or(&Value::Null);
+            self.spots(answer, name).iter().all(Spot::is_imported)
         };
+        let asked: Vec<_> = spots.iter().filter(is_open_question).cloned().collect();
+        known.answers.extend(asked.iter().map(key).zip(self.ask_definitions(&asked).await?));
+        let answers = spots.iter().map(|spot| known.answers[&key(spot)].clone()).collect();
+        self.memory().definitions = known;
+        Ok(answers)
+    }
+
+    async fn ask_declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
+        let answers = self.recall_definitions(spots, name).await?;
         let mut found: Vec<_> = answers.iter().map(|answer| self.spots(answer, name)).collect();
         if self.is_index() {
             // At a definition, clangd gives only the declaration.
+            let batch: Vec<_> = spots.iter().map(|spot| self.at(spot)).collect();
             let details = self.ask_leniently("textDocument/symbolInfo", &batch).await?;
             for ((found, details), spot) in found.iter_mut().zip(details).zip(spots) {
                 let [mut all, declared] = ["definitionRange", "declarationRange"]

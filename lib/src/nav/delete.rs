@@ -5,11 +5,12 @@ use std::ops::Range;
 use anyhow::{Result, bail, ensure};
 use lsphook_model::plain::counted;
 
+use super::audit::{OVERRIDDEN, for_review};
 use super::edit::{Draft, Edit};
 use super::extent::{starts_line, with_comments};
 use super::family::{self, Kin};
 use super::inquiry::Inquiry;
-use super::references::{self, OVERRIDDEN, for_review};
+use super::references;
 use super::replace::definitions;
 use super::resolve::{Intent, resolve};
 use super::source::{Source, Spot};

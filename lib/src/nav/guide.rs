@@ -41,6 +41,8 @@ pub const DEFINITION: Feature =
     feature("textDocument/definition", "/definitionProvider", "definitions");
 pub const REFERENCES: Feature =
     feature("textDocument/references", "/referencesProvider", "references");
+const HIGHLIGHTS: Feature =
+    feature("textDocument/documentHighlight", "/documentHighlightProvider", "highlights");
 
 #[derive(Debug)]
 pub struct Unsupported(String);
@@ -211,6 +213,16 @@ impl<'a> Guide<'a> {
             found = self.ask_at(REFERENCES, spot, context).await?;
         }
         Ok(self.spots(&found, name))
+    }
+
+    /// The same symbol's mentions in the spot's own file.
+    pub async fn highlights(&mut self, spot: &Spot, name: &str) -> Result<Vec<Spot>> {
+        self.require(HIGHLIGHTS)?;
+        self.present(std::slice::from_ref(&spot.source)).await?;
+        let found = self.ask_leniently(HIGHLIGHTS.method, &[self.at(spot)]).await?.remove(0);
+        let ranges = found.as_array().into_iter().flatten();
+        let ranges = ranges.map(|it| self.range(&it["range"], &spot.source));
+        Ok(ranges.filter_map(|range| spot.source.mentions_in(name, range).next()).collect())
     }
 
     /// Reads any of the protocol's forms of location. Each spot is at `name` if its range holds it.

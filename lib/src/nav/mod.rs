@@ -7,6 +7,7 @@
 #![expect(clippy::mutable_key_type, reason = "a spot's cache has no part in its identity")]
 
 mod actions;
+mod audit;
 mod candidates;
 mod collision;
 mod declarations;

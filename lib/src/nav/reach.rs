@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::counted;
 
+use super::declarations::Definitions;
 use super::guide::Guide;
 use super::outline::Entry;
 use super::source::Source;
@@ -61,6 +62,7 @@ pub struct Memory {
     pub shown: HashMap<AbsPath, i64>,
     /// Deleted files that an index no longer holds.
     purged: HashSet<AbsPath>,
+    pub definitions: Definitions,
     /// By the hash of the text that they describe.
     pub outlines: HashMap<AbsPath, (u64, Arc<[Entry]>)>,
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use lsphook_model::plain::counted;
 use serde_json::{Value, json};
 
+use super::audit::{Audit, UNVERIFIED, audit};
 use super::family::{self, Kin};
 use super::guide::{DEFINITION, Unsupported};
 use super::guide::{Feature, Guide, feature};
@@ -14,7 +15,7 @@ use super::inquiry::Inquiry;
 use super::language::Family;
 use super::outline::OUTLINE;
 use super::outline::{Standing, kind_of};
-use super::references::{Audit, MOST_AUDITED, UNVERIFIED, audit, one_per_project, project_of};
+use super::references::{MOST_AUDITED, one_per_project, project_of};
 use super::replace;
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::{Spot, sources_of};

@@ -5,14 +5,15 @@ use anyhow::{Result, bail, ensure};
 use lsphook_model::text::Encoding;
 use serde_json::json;
 
+use super::audit::{
+    Audit, BY_NAME, OVERRIDDEN, UNVERIFIED, audit, for_review, is_exported_name, is_top_level,
+};
 use super::edit::{Draft, Edit};
 use super::family::{self, Kin};
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::Family;
-use super::references::OVERRIDDEN;
-use super::references::{Audit, UNVERIFIED, audit, for_review, possible_uses};
-use super::references::{BY_NAME, is_exported_name};
+use super::references::possible_uses;
 use super::resolve::{Intent, introduce_all, resolve};
 use super::source::Spot;
 use super::symbol::{Sighting, Symbol};
@@ -81,7 +82,6 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
             substitute(&mut draft, mention, old, new)?;
         }
     }
-    let is_member = symbol.at.source.text.line(symbol.at.line()).starts_with([' ', '\t']);
     for (mention, _) in leftovers.iter().filter(|(_, reason)| *reason == BY_NAME) {
         let mut bindings = mention
             .source
@@ -90,7 +90,8 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
             .filter(|it| it.is_code() && !it.is_accessed())
             .peekable();
         let is_rebound = bindings.peek().is_some() && bindings.all(|it| !untouched(&draft, &it));
-        if is_rebound && !is_member && is_exported_name(mention) && untouched(&draft, mention) {
+        let is_export = is_top_level(&symbol.at) && is_exported_name(mention);
+        if is_rebound && is_export && untouched(&draft, mention) {
             substitute(&mut draft, mention, old, new)?;
         }
     }
@@ -121,11 +122,12 @@ fn is_preprocessed_use(mention: &Spot, symbol: &Symbol, is_macro: bool) -> bool 
         symbol.declarations.iter().all(|it| ends_in(it, &["c", "h"]) && is_called(it))
             && symbol.declarations.iter().any(|it| ends_in(it, &["c"]));
     let is_defined_here = mention.before().trim_end().ends_with("define");
-    let is_use = is_macro || (is_c_function && is_called(mention) && !mention.is_accessed());
-    mention.family() == Family::C
-        && is_use
-        && !is_defined_here
-        && symbol.declarations.iter().any(is_visible)
+    let is_use = match is_macro {
+        true => !is_defined_here,
+        // A macro of a function's name takes its place, as when it adds a library's prefix.
+        false => is_c_function && (is_defined_here || is_called(mention)) && !mention.is_accessed(),
+    };
+    mention.family() == Family::C && is_use && symbol.declarations.iter().any(is_visible)
 }
 
 fn refuse_empty(draft: &Draft<'_>, symbol: &Symbol) -> Result<()> {

@@ -17,7 +17,7 @@ use super::symbol::{Sighting, Symbol, distinguish};
 use super::{Refused, Subject};
 use crate::checkers::checker::Checker;
 
-/// Past this many mentions, one request for references is cheaper than a request for each.
+/// Past this many mentions, one request for all uses is cheaper than a request for each.
 pub const ASKED_ONE_BY_ONE: usize = 16;
 /// Enough to show that a name is ambiguous, and to offer a choice.
 const MOST_ASKED: usize = 600;
@@ -187,37 +187,42 @@ impl Search<'_> {
         referenced: &mut Vec<(Spot, Vec<Spot>)>,
     ) -> Result<Vec<Sighting>> {
         mentions.sort_by_cached_key(|mention| (!mention.looks_declared(), mention.is_accessed()));
-        let is_wide = self.subject.file.is_none() && self.qualifiers.is_empty();
-        let mut rest = mentions.split_off(match is_wide && mentions.len() > ASKED_ONE_BY_ONE {
-            true => 1,
-            false => mentions.len(),
-        });
+        let is_many = self.qualifiers.is_empty() && mentions.len() > ASKED_ONE_BY_ONE;
+        let mut rest = mentions.split_off(if is_many { 1 } else { mentions.len() });
         let mut sightings = sight(self.inquiry, checker, mentions, self.name).await?;
         if rest.is_empty() {
             return Ok(sightings);
         }
         let is_own = |it: &&Spot| it.spells(self.name) && !self.inquiry.is_library(it.file());
-        if let Some(home) = sightings[0].declarations.iter().find(is_own) {
-            introduce_all(self.inquiry, checker, self.name).await?;
+        let Sighting { mention: first, declarations, .. } = &sightings[0];
+        if let Some(home) = declarations.iter().find(is_own) {
+            let is_wide = self.subject.file.is_none();
+            if is_wide {
+                introduce_all(self.inquiry, checker, self.name).await?;
+            }
             let mut guide = self.inquiry.guide(checker).await?;
-            if let Ok(references) = guide.references(home, self.name).await {
-                // A member's references take in the members that override or implement it.
+            let uses = match is_wide {
+                true => guide.references(home, self.name).await,
+                false => guide.highlights(first, self.name).await,
+            };
+            if let Ok(uses) = uses {
+                // A member's uses take in the members that override or implement it.
                 let is_member =
                     Standing::of(home, &guide.outline(&home.source).await?).path.len() > 1;
-                let known: HashSet<_> = references.iter().collect();
+                let known: HashSet<_> = uses.iter().collect();
                 let is_same =
                     |it: &mut Spot| known.contains(it) && (!is_member || it.is_accessed());
-                let same: Vec<_> = rest.extract_if(.., is_same).collect();
-                referenced.push((home.clone(), references));
-                let declarations = sightings[0].declarations.clone();
-                sightings.extend(same.into_iter().map(|mention| Sighting {
+                let as_first = |mention| Sighting {
                     mention,
                     declarations: declarations.clone(),
                     checker: checker.clone(),
-                }));
+                };
+                let same: Vec<_> = rest.extract_if(.., is_same).map(as_first).collect();
+                referenced.extend(is_wide.then(|| (home.clone(), uses)));
+                sightings.extend(same);
             }
         }
-        if rest.len() > MOST_ASKED {
+        if rest.len() > MOST_ASKED && self.subject.file.is_none() {
             let skipped = counted(rest.len() - MOST_ASKED, "more mention");
             self.inquiry.gap(format!("{skipped} of `{}` may be other symbols", self.name));
             rest.truncate(MOST_ASKED);

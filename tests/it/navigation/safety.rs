@@ -57,6 +57,58 @@ fn a_module_that_is_imported_under_the_same_name_does_not_stop_the_rename() {
 }
 
 #[test]
+fn neither_a_built_in_type_nor_another_folders_module_stops_a_change() {
+    let fixture = r#"
+        //- tsconfig.json
+        {"compilerOptions": {"strict": true, "noEmit": true, "types": []}}
+        //- a/patterns.ts
+        export const number = /[0-9]/;
+        //- b/patterns.ts
+        import { number } from "../a/patterns";
+        export const size: number = number.source.length;
+        //- b/user.ts
+        export { size } from "./patterns";
+    "#;
+    let sandbox =
+        Sandbox::new(fixture).with_tools(&["typescript-language-server"]).with_typescript(5);
+    sandbox.tell("rename a/patterns.ts number digit --apply");
+    sandbox.tell("move a/patterns.ts a/rules.ts --apply");
+    let text = sandbox.read("b/patterns.ts");
+    assert!(text.contains("a/rules") && text.contains("size: number = digit."), "{text}");
+}
+
+#[test]
+fn switched_off_code_stops_a_rename_unless_it_is_spelled_like_another_symbol_there() {
+    let fixture = "
+        //- Cargo.toml
+        package = { name = 'demo', version = '0.1.0', edition = '2021' }
+        //- src/lib.rs
+        pub struct Own;
+        impl Own { pub fn make() {} }
+        pub struct Other;
+        impl Other { pub fn make() {} }
+        pub fn here() { Other::make() }
+        #[cfg(windows)]
+        pub fn there() { Other::make() }
+    ";
+    let sandbox = Sandbox::new(fixture).with_tools(&["rust-analyzer"]);
+    sandbox.tell("rename Own.make build --apply");
+    sandbox.ask("rename Other.make create --apply").assert_code(1).all().assert_has("src/lib.rs:7");
+}
+
+#[test]
+fn a_look_up_tells_many_mentions_in_a_file_apart_and_follows_a_change() {
+    let sandbox = project();
+    let many = format!("from shapes import area\n{}", "area()\n".repeat(40));
+    sandbox.write("many.py", &many);
+    sandbox.tell("definition many.py area").assert_has("shapes.py:1");
+    sandbox.write("shapes.py", format!("\n{}", sandbox.read("shapes.py")));
+    sandbox.tell("definition many.py area").assert_has("shapes.py:2");
+    sandbox.write("many.py", many + "def twice(area: int) -> int:\n    return 2 * area\n");
+    sandbox.refusal("rename many.py area size").assert_has("ambiguous");
+}
+
+#[test]
 fn a_change_that_the_projects_check_rejects_is_taken_back() {
     let sandbox = project();
     sandbox.write_script("../bin/no-sizes", "#!/bin/sh\ngrep -n size *.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: error: no sizes/' | grep . && exit 1\nexit 0\n");

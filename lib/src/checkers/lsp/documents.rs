@@ -52,6 +52,8 @@ pub(super) struct Documents {
     clock: u64,
     /// Counts changes to files that others may include.
     pub changes: u64,
+    /// Counts all changes, real or pretended.
+    generation: u64,
     /// Changed files that gopls or rust-analyzer may have yet to take in.
     pub unloaded: BTreeSet<AbsPath>,
 }
@@ -96,8 +98,14 @@ impl Server {
         self.documents.open.contains_key(file)
     }
 
+    /// While this stays the same, so does every text that the server knows.
+    pub(crate) fn generation(&self) -> u64 {
+        self.documents.generation
+    }
+
     /// Has the server take `text` for the file, until the next [`Self::catch_up`].
     pub fn pretend(&mut self, file: &AbsPath, text: Arc<Text>) {
+        self.documents.generation += 1;
         if !self.is_open(file) {
             self.documents.count_change(file);
         }
@@ -110,6 +118,8 @@ impl Server {
     pub fn catch_up(&mut self, events: DiskEvents) {
         let replayed = self.documents.open.iter().filter(|(_, document)| document.replayed);
         let mut stale: Vec<_> = replayed.map(|(file, _)| file.clone()).collect();
+        let has_changed = events.reconfigure || !events.files.is_empty() || !stale.is_empty();
+        self.documents.generation += u64::from(has_changed);
         let mut changes = Vec::new();
         for (file, event) in events.files {
             if event != DiskEvent::Deleted {

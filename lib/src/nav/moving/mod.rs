@@ -15,15 +15,14 @@ use anyhow::{Result, ensure};
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
+use super::audit::{UNVERIFIED, for_review};
 use super::edit::Draft;
 use super::guide::{Feature, feature};
 use super::inquiry::Inquiry;
 use super::language::{Family, Language};
 use super::lexer::Region;
 use super::reach::Reach;
-use super::references::{UNVERIFIED, for_review};
-use super::source::Source;
-use super::source::{Spot, sources_of};
+use super::source::{Source, Spot, sources_of};
 use super::{Change, Reply};
 use crate::checkers::lsp::{Operation, operations, uri_of};
 
@@ -151,7 +150,6 @@ impl Move<'_, '_> {
             Err(error) => return self.not_updated(&format!("{error:#}")),
         };
         let spec = own.launch().spec.clone();
-
         sources.extend(
             sources_of(mentions).into_iter().filter(|it| self.inquiry.takes(&spec, &it.file)),
         );
@@ -187,8 +185,9 @@ impl Move<'_, '_> {
             let imports: Vec<_> = mentions.iter().filter(asked).cloned().collect();
             let leads = guide.declarations(&imports, "").await?;
             let elsewhere = |to: &Spot| {
+                // A module is given as its file's start, and a dangling import as itself.
                 !to.file().starts_with(self.old)
-                    && !to.is_imported()
+                    && (to.offset == 0 || !to.is_imported())
                     && self.inquiry.is_listed(to.file())
             };
             let fine = imports
