@@ -57,7 +57,7 @@ def _compare(
     samples: dict[str, list[float]] = {"on": [], "off": []}
     with ExitStack() as stack:
         for name, setting in (("on", ""), ("off", off)):
-            sandbox = stack.enter_context(Sandbox(options, True, setting, _NO_TSC))
+            sandbox = stack.enter_context(Sandbox(options, options.generous, setting, _NO_TSC))
             project.copy_to(sandbox.root)
             sandbox.commit()
             agents[name] = Agent(sandbox)

@@ -42,6 +42,7 @@ pub struct Reach {
 
 /// One line that an edit removed or added.
 struct Line<'a> {
+    file: &'a Path,
     text: &'a Text,
     number: u32,
     headers: Vec<Header>,
@@ -51,7 +52,6 @@ struct Line<'a> {
     is_old: bool,
     /// Nothing was removed where it was added.
     is_inserted: bool,
-    infers_members: bool,
 }
 
 impl Line<'_> {
@@ -59,11 +59,15 @@ impl Line<'_> {
         self.text.line(self.number).trim()
     }
 
+    fn infers_members(&self) -> bool {
+        Language::of_file(self.file).syntax.infers_members(self.file)
+    }
+
     /// Whether a statement near it gives a type to something that outlives its function.
     fn declares_member(&self, code: &str) -> bool {
         let is_member = ["self.", "cls.", "this."].iter().any(|start| code.starts_with(start));
         let assigns = code.split('(').next().is_some_and(|target| target.contains(['=', ':']));
-        self.infers_members && (is_member && assigns || code.starts_with("global "))
+        self.infers_members() && (is_member && assigns || code.starts_with("global "))
     }
 }
 
@@ -93,7 +97,7 @@ impl Reach {
                     reach.read(
                         syntax,
                         &Line {
-                            infers_members: syntax.infers_members(file),
+                            file,
                             text,
                             number,
                             headers,
@@ -112,6 +116,10 @@ impl Reach {
 
     fn read(&mut self, syntax: &dyn Syntax, line: &Line) {
         self.code = true;
+        let code = line.headers.iter().map(|header| &*header.text).chain([line.code()]);
+        if syntax.is_private(line.file, &Vec::from_iter(code)) {
+            return;
+        }
         let starts = || line.headers.iter().map(|header| header.line).chain([line.number]);
         self.tests |= starts().any(|start| syntax.is_test(line.text, start));
         let outermost = line.headers.first().map_or(line.code(), |header| &header.text);
@@ -161,7 +169,7 @@ impl Reach {
         // A directive or a comment's edge can switch any amount of code on or off.
         let is_documentation = code.starts_with("/**") || code.starts_with('*');
         let is_edge = code.contains("/*") != code.contains("*/") && !is_documentation;
-        let is_type_comment = is_documentation && code.contains('@') && line.infers_members;
+        let is_type_comment = is_documentation && code.contains('@') && line.infers_members();
         self.importers |=
             code.starts_with("#if") || code.starts_with("#e") || is_edge || is_type_comment;
     }
@@ -194,4 +202,22 @@ pub fn mentions(text: &str, name: &str) -> bool {
         !text[..at].ends_with(is_word_character)
             && !text[at + name.len()..].starts_with(is_word_character)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_components_surface_reaches_its_users() {
+        let component =
+            "<script setup>\nconst count = 1\ndefineProps({\n  size: Number,\n})\n</script>\n";
+        let reach = |old, new| {
+            let [old, new] = [component.into(), component.replace(old, new)].map(Text::new);
+            Reach::of(Path::new("Box.vue"), &old, &new)
+        };
+        assert_eq!(reach("<script", "<!-- A box. -->\n<script"), Reach::default());
+        assert_eq!(reach("count = 1", "total = 2"), Reach { code: true, ..Reach::default() });
+        assert!(reach("size: Number", "size: String").names.contains("size"));
+    }
 }

@@ -91,6 +91,11 @@ pub trait Syntax: Sync {
         false
     }
 
+    /// Whether no other file can see a line. `code` has it, and the lines that enclose it.
+    fn is_private(&self, _file: &Path, _code: &[&str]) -> bool {
+        false
+    }
+
     /// Whether the declaration that starts on this line is compiled apart, for tests.
     fn is_test(&self, _text: &Text, _line: u32) -> bool {
         false

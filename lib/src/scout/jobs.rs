@@ -142,9 +142,9 @@ impl Jobs {
             files,
         );
         task.paged = job.broken;
-        task.on_sign = (!is_replay
-            && member.launch.spec.traits.as_ref().is_some_and(|it| it.with_edit))
-        .then(|| self.on_sign(id, member, files));
+        let spec = &member.launch.spec;
+        let gives_signs = spec.traits.as_ref().map_or(is_whole, |traits| traits.with_edit);
+        task.on_sign = (gives_signs && !is_replay).then(|| self.on_sign(id, member, files));
 
         let (name, bench, scout) =
             (member.launch.spec.name.clone(), member.bench.clone(), self.scout.clone());

@@ -18,7 +18,6 @@ use crate::tools::run::{Found, Inputs, Leash, Memory, OnSign, Outcome, Run};
 pub struct Command {
     /// A run that was cancelled holds it until its processes are gone.
     memory: Arc<Mutex<Memory>>,
-    pub on_sign: Option<OnSign>,
 }
 
 struct Cancel(Arc<Leash>);
@@ -36,10 +35,10 @@ impl Command {
         launch: Arc<Launch>,
         question: Question,
         written: Vec<AbsPath>,
+        on_sign: OnSign,
     ) -> Result<(Examined, Option<Inputs>)> {
         let (cancel, memory) = (Cancel(Arc::default()), self.memory.clone());
-        let (leash, on_sign) =
-            (cancel.0.clone(), self.on_sign.take().unwrap_or_else(|| Box::new(drop)));
+        let leash = cancel.0.clone();
         let work = move || {
             let started = Instant::now();
             let mut outcome = languages::driver(&launch.spec)(&mut Run {

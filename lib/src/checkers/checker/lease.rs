@@ -11,7 +11,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, Examined, OnSign, Question};
+use super::{Backend, Checker, Examined, OnSign, Question, Sign};
 use crate::checkers::lsp::{Answer, DiskEvents, Seen, Server};
 use crate::checkers::routing::Launch;
 use crate::languages::Language;
@@ -37,6 +37,7 @@ impl std::error::Error for GaveUp {}
 pub struct Lease {
     pub(super) checker: Arc<Checker>,
     pub(super) backend: OwnedMutexGuard<Backend>,
+    pub(super) on_sign: Option<OnSign>,
 }
 
 impl Lease {
@@ -49,7 +50,7 @@ impl Lease {
 
     /// For the next check.
     pub fn on_sign(&mut self, call: Option<OnSign>) {
-        self.backend.command.on_sign = call;
+        self.on_sign = call;
     }
 
     /// The findings as the disk is now. `open` are the files that the agent is working in.
@@ -79,7 +80,9 @@ impl Lease {
     async fn run_command(&mut self, launch: Arc<Launch>, question: Question) -> Result<Examined> {
         let (events, began) = (std::mem::take(&mut self.checker.mailbox().events), Stamp::now_ns());
         let written = events.files().cloned().collect();
-        let (examined, inputs) = self.backend.command.run(launch, question, written).await?;
+        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
+        let (examined, inputs) =
+            self.backend.command.run(launch, question, written, on_sign).await?;
         let mut mailbox = self.checker.mailbox();
         mailbox.is_blocked = examined.is_blocked;
         mailbox.inputs = inputs.map(|inputs| (Arc::new(inputs), began)).or(mailbox.inputs.take());
@@ -89,16 +92,22 @@ impl Lease {
     /// The outer error is a failure to start.
     async fn ask_server(
         &mut self,
-        Question { files, open, .. }: &Question,
+        Question { files, open, changed, .. }: &Question,
     ) -> Result<Result<Examined>> {
         let mut answers = Err(anyhow!("it was never asked"));
         // A server that died since its last answer deserves one more try.
         for _ in 0..2 {
             self.prepare().await?;
-            let server = self.server()?;
+            let (on_sign, server) = (self.on_sign.take(), self.server()?);
             for file in open {
                 // One that cannot be read is reported by the check.
                 let _ = server.open(file);
+            }
+            if let Some(on_sign) = on_sign
+                && changed.as_ref().is_some_and(|all| all.iter().all(|it| open.contains(it)))
+                && server.are_unharmed(open).await
+            {
+                on_sign(Sign::Unharmed);
             }
             answers = server.check(files).await;
             if server.is_spoiled() {

@@ -272,7 +272,7 @@ impl Checker {
     pub async fn lease(self: &Arc<Self>) -> Result<Lease> {
         let backend = self.backend.clone().lock_owned().await;
         self.mailbox().at_work = Stamp::now_ns() - CLOCK_LAG_NS..i64::MAX;
-        let mut lease = Lease { checker: self.clone(), backend };
+        let mut lease = Lease { checker: self.clone(), backend, on_sign: None };
         lease.prepare().await?;
         Ok(lease)
     }

@@ -15,6 +15,10 @@ const SPECIFIER_BYTES: usize = 300;
 const LAYOUT_FOLDERS: [&str; 6] = ["src", "lib", "dist", "build", "out", "source"];
 const SCRIPT_ENDINGS: [&str; 9] =
     [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d"];
+const COMPONENTS: [&str; 3] = ["vue", "svelte", "astro"];
+/// What a component's users can see of it has one of these, or is a type.
+const COMPONENT_SURFACE: [&str; 6] =
+    ["export ", "define", "props", "$bindable", "<slot", "generic"];
 
 impl Syntax for TypeScript {
     fn has_imports(&self) -> bool {
@@ -92,6 +96,15 @@ impl Syntax for TypeScript {
     fn states_result(&self, header: &str) -> bool {
         let after_parameters = header.rsplit(')').next().unwrap_or_default().trim_start();
         after_parameters.starts_with(':') || header.contains("constructor(")
+    }
+
+    fn is_private(&self, file: &Path, code: &[&str]) -> bool {
+        let shows = |line: &&str| {
+            ["type ", "interface "].iter().any(|start| line.starts_with(start))
+                || COMPONENT_SURFACE.iter().any(|mark| line.contains(mark))
+        };
+        file.extension().is_some_and(|ending| COMPONENTS.iter().any(|it| ending == *it))
+            && !code.iter().any(shows)
     }
 
     fn infers_members(&self, file: &Path) -> bool {

@@ -30,9 +30,10 @@ impl Server {
         if spec.build_requests.get("with_errors") == Some(&outcome) {
             self.await_an_error().await?;
         }
-        for file in self.documents.open.keys() {
-            self.ask_all(&spec.build_requests["file"], &[("uri", json!(uri_of(file)))].into())
-                .await?;
+        let (generation, tried) = std::mem::take(&mut self.habits.tried);
+        let is_done = |file: &&AbsPath| generation == self.generation() && tried.contains(file);
+        for file in self.documents.open.keys().filter(|file| !is_done(file)) {
+            self.build_file(file).await?;
         }
         let mut raw: Raw = files.iter().map(|file| (file.clone(), Default::default())).collect();
         for (file, push) in &self.connection.inbox().pushes {
@@ -40,8 +41,35 @@ impl Server {
                 raw.insert(file.clone(), (push.items.clone(), Assurance::Final));
             }
         }
+        let messages = raw.iter().map(|(file, (items, _))| (file.clone(), messages(items)));
+        self.habits.last_build = Some(messages.collect());
         self.excuse_unloaded(&mut raw);
         Ok(raw)
+    }
+
+    /// Whether these open files have nothing that the last build did not find in them. That is
+    /// known long before the next build ends. No other file may have changed.
+    pub(crate) async fn are_unharmed(&mut self, files: &[AbsPath]) -> bool {
+        if self.habits.last_build.is_none() || files.is_empty() {
+            return false;
+        }
+        for file in files {
+            if !self.is_open(file) || self.build_file(file).await.is_err() {
+                return false;
+            }
+        }
+        self.habits.tried = (self.generation(), files.to_vec());
+        let inbox = self.connection.inbox();
+        files.iter().all(|file| {
+            let before = self.habits.last_build.as_ref().and_then(|all| all.get(file));
+            let now = inbox.pushes.get(file).map(|push| messages(&push.items));
+            now.is_some_and(|now| now.is_empty() || Some(&now) == before)
+        })
+    }
+
+    async fn build_file(&self, file: &AbsPath) -> Result<Value> {
+        let variables = [("uri", json!(uri_of(file)))].into();
+        self.ask_all(&self.launch.spec.build_requests["file"], &variables).await
     }
 
     /// Just after loading, it may answer before it has pushed what the import found.
@@ -83,4 +111,10 @@ impl Server {
             }
         }
     }
+}
+
+fn messages(items: &[Value]) -> Vec<String> {
+    let mut messages: Vec<_> = items.iter().map(|item| item["message"].to_string()).collect();
+    messages.sort();
+    messages
 }

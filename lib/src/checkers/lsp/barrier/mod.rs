@@ -30,6 +30,10 @@ pub(super) struct Habits {
     unheard: Vec<AbsPath>,
     /// The text that each file had when it was last sent again unchanged.
     nudged: BTreeMap<AbsPath, Arc<Text>>,
+    /// The messages that its last build of the project gave for each file.
+    last_build: Option<BTreeMap<AbsPath, Vec<String>>>,
+    /// A generation, and the files that were compiled in it ahead of the build.
+    tried: (u64, Vec<AbsPath>),
     had_import_cycle: bool,
     spoiled: bool,
 }
