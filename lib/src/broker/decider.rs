@@ -128,7 +128,7 @@ impl Decider {
         let (sender, inbox) = mpsc::channel();
         let (handle, of_scout) = (Handle(sender.clone()), Handle(sender));
         let report = Arc::new(move |report| of_scout.send(Message::Scout(Box::new(report))));
-        let files = Files::new(&workspace, config, store, previous);
+        let files = Files::new(&workspace, config, store, previous.filter(|_| saved.has_looked));
         let (scout, work) =
             scout::prepare(&workspace, files, saved.memo.clone(), runtime.clone(), report);
         let mut decider = Self {
@@ -314,15 +314,17 @@ impl Decider {
         }
     }
 
+    /// On a thread of its own, since the runtime's also serves the hooks' sockets.
     fn spawn(&self, replies: Replies, answer: impl Future<Output = Response> + Send + 'static) {
-        let running = self.commands.clone();
-        self.runtime.spawn(async move {
+        let (running, runtime) = (self.commands.clone(), self.runtime.clone());
+        let command = async move {
             tokio::select! {
                 response = answer => drop(replies.send(response)),
                 () = replies.closed() => {}
             }
             drop(running);
-        });
+        };
+        self.runtime.spawn_blocking(move || runtime.block_on(command));
     }
 
     fn send_status(&self, replies: Replies) {

@@ -19,6 +19,10 @@ pub struct Definitions {
     answers: HashMap<(AbsPath, usize), Value>,
 }
 
+fn key(spot: &Spot) -> (AbsPath, usize) {
+    (spot.file().clone(), spot.offset)
+}
+
 impl Guide<'_> {
     /// Where the symbol at each spot is declared, a definition first. Empty where there is none.
     pub async fn declarations(&mut self, spots: &[Spot], name: &str) -> Result<Vec<Vec<Spot>>> {
@@ -39,7 +43,7 @@ impl Guide<'_> {
             let known: HashSet<_> = answered.map(|(spot, _)| spot.file()).collect();
             let mut again: Vec<_> =
                 (0..spots.len()).filter(|&it| !known.contains(spots[it].file())).collect();
-            again.retain(|&index| !self.server().is_open(spots[index].file()));
+            again.retain(|&it| !self.memory().definitions.answers.contains_key(&key(&spots[it])));
             let spots: Vec<_> = again.iter().map(|&index| spots[index].clone()).collect();
             self.present(&sources_of(&spots)).await?;
             for (index, second) in again.into_iter().zip(self.ask_declarations(&spots, name).await?)
@@ -71,15 +75,19 @@ impl Guide<'_> {
         if known.topic != topic || self.is_index() {
             known = Definitions { topic, answers: HashMap::new() };
         }
-        let key = |spot: &Spot| (spot.file().clone(), spot.offset);
-        // A file that it has opened since may have shown it what it did not know.
-        let is_open_question = |spot: &&Spot| {
-            let answer = known.answers.get(&key(spot)).unwrap_or(&Value::Null);
-            self.spots(answer, name).iter().all(Spot::is_imported)
-        };
-        let asked: Vec<_> = spots.iter().filter(is_open_question).cloned().collect();
+        let asked: Vec<_> =
+            spots.iter().filter(|it| !known.answers.contains_key(&key(it))).cloned().collect();
         known.answers.extend(asked.iter().map(key).zip(self.ask_definitions(&asked).await?));
         let answers = spots.iter().map(|spot| known.answers[&key(spot)].clone()).collect();
+        for spot in HashSet::<&Spot>::from_iter(&asked) {
+            // It may know more once this file is open, or with some servers once any other is.
+            let knows_all = self.reach != Reach::Open && self.server().is_open(spot.file());
+            if !knows_all
+                && self.spots(&known.answers[&key(spot)], name).iter().all(Spot::is_imported)
+            {
+                known.answers.remove(&key(spot));
+            }
+        }
         self.memory().definitions = known;
         Ok(answers)
     }

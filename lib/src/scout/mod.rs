@@ -72,6 +72,8 @@ pub struct Saved {
     /// How much of the store the core has heard of, and how much of it the core may refer to.
     pub settled: u64,
     pub length: u64,
+    /// Until the first look has ended, a file that the store lacks may only not have been read yet.
+    pub has_looked: bool,
     /// `None` while it is as it was.
     pub memo: Option<Memo>,
 }
@@ -302,7 +304,7 @@ impl Scout {
             self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
         }
         let is_reruled = std::mem::take(&mut self.tidings.is_reruled);
-        if is_reruled || look.depth == Depth::Thorough || self.saved.0.length == 0 {
+        if is_reruled || look.depth == Depth::Thorough || !self.saved.0.has_looked {
             self.history.note_tracked(&mut self.files, &environment, is_reruled);
         }
 
@@ -335,8 +337,8 @@ impl Scout {
         let (saved, last_memo) = &mut self.saved;
         let memo = has_new_roster.then(|| self.pool.memo()).filter(|memo| memo != last_memo);
         memo.iter().for_each(|memo| last_memo.clone_from(memo));
-        saved.length = self.files.store.length.max(1);
-        (self.report)(Report::Saved(Saved { length: self.files.store.length, memo, ..*saved }));
+        (saved.length, saved.has_looked) = (self.files.store.length, true);
+        (self.report)(Report::Saved(Saved { memo, ..*saved }));
         (self.report)(Report::Spent(vec![("finding changes".into(), began.elapsed())]));
         (self.report)(Report::Input(input));
     }
@@ -360,7 +362,7 @@ impl Scout {
     }
 
     fn tidy(&mut self) {
-        if self.saved.0.length > 0 || self.pool.enlisted().next().is_none() {
+        if self.saved.0.has_looked || self.pool.enlisted().next().is_none() {
             self.pool.forget_unused(&self.environments, &self.files);
         }
         self.rest_untouched(UNTOUCHED);

@@ -81,8 +81,9 @@ impl Task {
         let with_findings =
             said.examined.answers.iter().filter(|(_, answer)| !answer.seen.is_empty());
         let raw = with_findings.map(|(file, answer)| (file.clone(), answer.seen.clone())).collect();
-        let answer =
-            input::Answer { took: was_warm.then_some(checking), ..self.answer(&launch, &mut said) };
+        // It may read every file, and the hooks' sockets are served on this thread.
+        let answer = tokio::task::spawn_blocking(move || self.answer(&launch, &mut said)).await?;
+        let answer = input::Answer { took: was_warm.then_some(checking), ..answer };
         Ok(Done { answer, raw, starting, checking })
     }
 

@@ -96,6 +96,54 @@ fn cargos_lock_file_is_written_by_a_step_that_obeys_no_wrapper() {
     assert!(!sandbox.path("../ran").exists() && !sandbox.path("target").exists());
 }
 
+/// A Go project, and a module proxy in a folder beside it that offers `example.com/side`.
+fn with_go_proxy() -> Sandbox {
+    let sandbox = Sandbox::new(
+        "
+        //- go.mod
+        module demo
+
+        go 1.21
+        //- demo.go
+        package demo
+
+        var One int = 1
+        //- ../zip/example.com/side@v1.0.0/go.mod
+        module example.com/side
+        //- ../zip/example.com/side@v1.0.0/side.go
+        package side
+
+        const Name = \"side\"
+        //- ../proxy/example.com/side/@v/v1.0.0.mod
+        module example.com/side
+        //- ../proxy/example.com/side/@v/v1.0.0.info
+        {\"Version\": \"v1.0.0\"}
+        ",
+    )
+    .with_tools(&["gopls", "python3"]);
+    let pack = "import sys, zipfile; archive = zipfile.ZipFile(sys.argv[1], \"w\"); \
+        [archive.write(it) for it in sys.argv[2:]]; archive.close()";
+    let archive = "../proxy/example.com/side/@v/v1.0.0.zip";
+    sandbox.sh(&format!("cd ../zip && python3 -c '{pack}' {archive} */*/*")).ok();
+    let proxy = format!("file://{}", sandbox.root.join("proxy").display());
+    sandbox.with_env("GOPROXY", proxy).with_env("GOSUMDB", "off").with_env("GOFLAGS", "-modcacherw")
+}
+
+#[test]
+fn a_go_module_can_be_added_and_one_that_is_missing_is_fetched() {
+    let sandbox = with_go_proxy();
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("demo.go", "= 1", "= 2").assert_silent();
+    agent.shell("go get example.com/side@v1.0.0");
+    let user = "package demo\n\nimport \"example.com/side\"\n\nvar Two int = side.Name\n";
+    agent.write("user.go", user).and(agent.later()).assert_errors(&["user.go:5"]);
+    agent.stop().assert_errors(&["user.go:5"]).assert_lacks("not checked");
+
+    sandbox.lsphook(&["stop"]).ok();
+    sandbox.sh("rm -r ~/go").ok();
+    sandbox.lsphook(&["check"]).assert_code(1).stdout.assert_errors(&["user.go:5"]);
+}
+
 #[test]
 fn a_users_file_that_cannot_be_parsed_fails_closed() {
     let sandbox = package("//- src/lib.rs\ncompile_error!(\"cargo ran\");");

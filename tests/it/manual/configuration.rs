@@ -45,14 +45,15 @@ fn the_key_reference_is_current() {
 #[test]
 fn the_language_table_is_current() {
     let list = Sandbox::new("").lsphook(&["servers", "--json"]).json();
-    let words = |list: &Value, quote: &str| {
-        let words = list.as_array().unwrap().iter().map(|it| it.as_str().unwrap());
-        words.map(|word| format!("{quote}{word}{quote}")).collect::<Vec<_>>().join(", ")
+    let name = |server: &Value| server["name"].as_str().unwrap().to_owned();
+    let languages = |server: &Value| {
+        let names = server["languages"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+        Vec::from_iter(names).join(", ")
     };
-    let mut text =
-        "\n| Language | Server | Tested | Root markers | To install |\n|---|---|---|---|---|\n"
-            .to_owned();
-    for server in list["servers"].as_array().unwrap() {
+    let (verified, untested): (Vec<_>, Vec<_>) =
+        list["servers"].as_array().unwrap().iter().partition(|it| it["verified"] == true);
+    let mut text = "\n| Language | Verified server | To install |\n|---|---|---|\n".to_owned();
+    for server in verified {
         let install = server["install"].as_str().unwrap();
         let install = match install.strip_prefix("install it with ") {
             Some(commands) => commands.to_owned(),
@@ -61,14 +62,10 @@ fn the_language_table_is_current() {
             }
             None => format!("`{install}`"),
         };
-        text += &format!(
-            "| {} | {} | {} | {} | {install} |\n",
-            words(&server["languages"], ""),
-            server["name"].as_str().unwrap(),
-            if server["verified"] == true { "verified" } else { "untested" },
-            words(&server["root_markers"], "`"),
-        );
+        text += &format!("| {} | {} | {install} |\n", languages(server), name(server));
     }
+    let untested = untested.into_iter().map(|it| format!("{} ({})", name(it), languages(it)));
+    text += &format!("\nThese are untested: {}.\n", Vec::from_iter(untested).join(", "));
     assert_current("docs/languages.md", &text);
 }
 

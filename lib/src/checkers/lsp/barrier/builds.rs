@@ -26,13 +26,17 @@ impl Server {
         for file in std::mem::take(&mut self.documents.unloaded).iter().take(MOST_OPENED) {
             let _ = self.open(file);
         }
+        let (generation, mut tried) = std::mem::take(&mut self.habits.tried);
+        tried.retain(|_| generation == self.generation());
+        // The first build may begin before it has heard of a file that was not opened.
+        if tried.is_empty() {
+            self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
+        }
         let outcome = self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
         if spec.build_requests.get("with_errors") == Some(&outcome) {
             self.await_an_error().await?;
         }
-        let (generation, tried) = std::mem::take(&mut self.habits.tried);
-        let is_done = |file: &&AbsPath| generation == self.generation() && tried.contains(file);
-        for file in self.documents.open.keys().filter(|file| !is_done(file)) {
+        for file in self.documents.open.keys().filter(|file| !tried.contains(file)) {
             self.build_file(file).await?;
         }
         let mut raw: Raw = files.iter().map(|file| (file.clone(), Default::default())).collect();
