@@ -66,6 +66,9 @@ mod further {
         gleam: "gleam" ["gleam"],
         taplo: "taplo" ["taplo"],
         r: "r-languageserver" ["R"],
+        dart: "dart" ["dart"],
+        cue: "cue" ["cue"],
+        fish: "fish-lsp" ["fish-lsp", "fish", "node"],
     ]);
 }
 
