@@ -29,6 +29,8 @@ pub struct WorkspaceCopy {
     outputs: Vec<String>,
     files: BTreeMap<AbsPath, Copied>,
     links: BTreeSet<AbsPath>,
+    /// The files that the tree does not follow, and that were copied in the last round.
+    loose: Vec<AbsPath>,
     /// How often it has been brought up to date.
     round: u64,
 }
@@ -55,6 +57,7 @@ impl WorkspaceCopy {
             outputs,
             files: BTreeMap::new(),
             links: BTreeSet::new(),
+            loose: Vec::new(),
             round: 0,
         }
     }
@@ -80,6 +83,9 @@ impl WorkspaceCopy {
             let _ = fs::remove_dir_all(&self.top);
         }
         self.round += 1;
+        for path in std::mem::take(&mut self.loose) {
+            let _ = self.own_place(&path).and_then(fs::remove_file);
+        }
         let mut wanted: BTreeMap<_, _> = snapshot
             .files
             .iter()
@@ -141,7 +147,7 @@ impl WorkspaceCopy {
         for folder in folders.iter().cloned().chain(workspace.ancestors().skip(1)) {
             let entries: Vec<_> = fs::read_dir(&folder).into_iter().flatten().flatten().collect();
             let is_new = |entry: &fs::DirEntry| {
-                entry.metadata().and_then(|it| it.created()).is_ok_and(|it| it > snapshot.taken)
+                entry.metadata().is_ok_and(|it| platform::has_come_since(&it, snapshot.taken))
             };
             for entry in entries
                 .iter()
@@ -230,10 +236,44 @@ impl WorkspaceCopy {
         {
             // An ignored file, such as a lock file that the checker may rewrite.
             let _ = self.write(path, None);
-            return;
+            return self.loose.push(path.clone());
         } else {
             let _ = platform::symlink(path, &place);
         }
         self.links.insert(path.clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+    use crate::files::tree::Store;
+    use crate::platform::Stamp;
+
+    #[test]
+    fn neither_a_file_renamed_since_the_snapshot_nor_a_deleted_one_is_in_the_copy() {
+        let temporary = tempfile::tempdir().unwrap();
+        let top = AbsPath::new(temporary.path()).unwrap().canonical();
+        let (workspace, store) = (top.join("project"), Store::new(tempfile::tempfile().unwrap()));
+        let [old, new, ignored] = ["old.py", "new.py", "ignored"].map(|name| workspace.join(name));
+        fs::create_dir(&workspace).unwrap();
+        [&old, &ignored].iter().for_each(|file| fs::write(file, "text").unwrap());
+        let (taken, taken_ns) = (SystemTime::now(), Stamp::now_ns());
+        fs::rename(&old, &new).unwrap();
+        // The clock of files is coarse.
+        while Stamp::at(&new).unwrap().changed_ns <= taken_ns {
+            fs::rename(&new, &old).and_then(|()| fs::rename(&old, &new)).unwrap();
+        }
+        let snapshot = Snapshot { files: BTreeMap::new(), store: store.reader.clone(), taken };
+        let mut copy = WorkspaceCopy::new(&workspace, top.join("copy"), Vec::new());
+        let mut holds = |file| {
+            copy.update(&snapshot, &Past { files: &[], store: &store.reader }).unwrap();
+            copy.place_of(file).exists()
+        };
+        assert!(holds(&ignored) && !holds(&new));
+        fs::remove_file(&ignored).unwrap();
+        assert!(!holds(&ignored));
     }
 }

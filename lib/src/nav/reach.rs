@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use lsphook_model::path::AbsPath;
@@ -22,8 +22,6 @@ use crate::platform::Stamp;
 const MOST_OPENED: usize = 400;
 /// How many files are built at once, which bounds the server's memory.
 const BUILT_AT_ONCE: usize = 12;
-/// A file's time comes from a clock that may lag this much.
-const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 /// Which files a server's answers cover.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,7 +102,7 @@ impl Guide<'_> {
         }
         strangers.truncate(MOST_OPENED);
         for batch in strangers.chunks(BUILT_AT_ONCE) {
-            let now = Stamp::now_ns() - CLOCK_LAG.as_nanos() as i64;
+            let now = Stamp::now_ns() - 2 * Stamp::LAG_NS;
             if self.reach == Reach::Built {
                 self.close_surplus();
                 self.build(batch).await?;

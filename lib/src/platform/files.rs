@@ -22,6 +22,9 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// A file's times come from a clock that may lag this much.
+    pub(crate) const LAG_NS: i64 = 10_000_000;
+
     pub fn of(metadata: &Metadata) -> Self {
         let nanos =
             |seconds: i64, rest: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(rest);
@@ -156,4 +159,12 @@ pub fn create(path: &Path, bytes: &[u8], ownership: Option<Ownership>) -> io::Re
     }
     file.write_all(bytes)?;
     file.sync_data()
+}
+
+/// Whether it was made after that time, or renamed, which changes it without modifying it.
+pub(crate) fn has_come_since(metadata: &Metadata, time: SystemTime) -> bool {
+    let stamp = Stamp::of(metadata);
+    let changed = SystemTime::UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.max(0) as u64);
+    metadata.created().is_ok_and(|made| made > time)
+        || (changed > time && stamp.changed_ns != stamp.modified_ns())
 }

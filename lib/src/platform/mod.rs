@@ -9,7 +9,7 @@ mod watch;
 
 pub(crate) use confine::Confinement;
 pub use confine::{Confining, confining};
-pub(crate) use files::{Ownership, create};
+pub(crate) use files::{Ownership, create, has_come_since};
 pub use files::{
     Stamp, ensure_private_dir, file_size_limit, make_executable, open_without_blocking, os_string,
     private_file, read_at, symlink, user_id, write_at, write_atomically,

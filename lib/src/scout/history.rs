@@ -20,7 +20,6 @@ use crate::platform::Stamp;
 const JUST_COMMITTED: u64 = 30;
 /// Whatever changes the work tree writes one of these too.
 const TRACES: [&str; 2] = ["index", "HEAD"];
-const CLOCK_LAG_NS: i64 = 10_000_000;
 /// How many texts are in memory at once.
 const BATCH: usize = 1_000;
 const UNSEARCHED: &str = "whether an older commit or stash brought this change, as there are too \
@@ -91,7 +90,7 @@ impl History {
             let Some(git) = Git::around(&top, environment) else { continue };
             let is_fresh = |name: &&str| {
                 Stamp::at(&git.repository.own.join(name))
-                    .is_some_and(|it| it.changed_ns + CLOCK_LAG_NS >= self.quiet_ns)
+                    .is_some_and(|it| it.changed_ns + Stamp::LAG_NS >= self.quiet_ns)
             };
             if !TRACES.iter().any(is_fresh) && !claim.commands.contains("git") {
                 continue;

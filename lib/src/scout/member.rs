@@ -238,6 +238,14 @@ impl Member {
         for name in files.aliases(file).chain([file.clone()]) {
             self.checker.tell(name, *event, upsets);
         }
+        // An import of a deleted `a.d.ts` now leads to `a.js`, which a server may never look for.
+        if *event == DiskEvent::Deleted
+            && spec.manner.is_general()
+            && spec.also_reads.matches(file)
+            && files.namesakes(file).any(|heir| spec.also_reads.matches(heir))
+        {
+            self.checker.restart();
+        }
         if let Some(folder) = folder.as_ref().filter(|_| spec.manner.remembers_folders) {
             self.checker.tell(folder.clone(), *event, false);
         }

@@ -108,3 +108,22 @@ fn astro_in_a_workspace_with_hoisted_packages() {
     assert_holds_for(&agent, edit, &["site/src/pages/index.astro:3", "site/src/report.ts:3"]);
     assert!(!sandbox.path("site/.astro").exists() && !sandbox.path("site/node_modules").exists());
 }
+
+#[test]
+fn an_import_of_a_deleted_declaration_leads_sveltes_server_to_the_script_beside_it() {
+    let component =
+        "<script lang=\"ts\">\nimport { size } from './units.js';\n</script><p>{size}</p>\n";
+    let sandbox = framework("", ["svelte", "typescript"], "src/App.svelte", component)
+        .with_tools(&["svelteserver"]);
+    sandbox.write(
+        "tsconfig.json",
+        sandbox.read("tsconfig.json").replace("\"strict\": true", "\"strict\": false"),
+    );
+    sandbox.write_all(
+        "//- src/units.js\nexport const size = 1;\n//- src/units.d.ts\nexport const size: number;",
+    );
+    let agent = sandbox.agent(Claude).started();
+    agent.read("src/App.svelte").assert_errors(&[]);
+    agent.shell("rm src/units.d.ts").and(agent.later()).assert_errors(&[]);
+    agent.edit("src/App.svelte", "{size}", "{sise}").assert_errors(&["src/App.svelte:3"]);
+}

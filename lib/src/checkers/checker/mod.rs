@@ -29,7 +29,6 @@ pub use crate::tools::run::{OnSign, Sign};
 
 /// Past this many changed files, a new server is quicker than an informed one.
 const MOST_EVENTS: usize = 5_000;
-const CLOCK_LAG_NS: i64 = 10_000_000;
 
 pub struct Checker {
     mailbox: Mutex<Mailbox>,
@@ -271,7 +270,7 @@ impl Checker {
     /// Safe to drop at any point.
     pub async fn lease(self: &Arc<Self>) -> Result<Lease> {
         let backend = self.backend.clone().lock_owned().await;
-        self.mailbox().at_work = Stamp::now_ns() - CLOCK_LAG_NS..i64::MAX;
+        self.mailbox().at_work = Stamp::now_ns() - Stamp::LAG_NS..i64::MAX;
         let mut lease = Lease { checker: self.clone(), backend, on_sign: None };
         lease.prepare().await?;
         Ok(lease)

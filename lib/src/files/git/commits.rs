@@ -13,8 +13,6 @@ const MOST_OF_A_KIND: usize = 16;
 const LATEST_STASHES: usize = 8;
 /// Each names the other side of something that has stopped short of its commit.
 const MARKS: [&str; 3] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
-/// A file's time comes from a clock that may lag this much.
-const CLOCK_LAG_NS: i64 = 10_000_000;
 const SECOND_NS: i64 = 1_000_000_000;
 
 #[derive(Clone, Debug)]
@@ -79,7 +77,7 @@ pub fn candidates(
         let loose = id.split_at_checked(2).and_then(|(folder, name)| {
             Stamp::at(&git.repository.common.join("objects").join(folder).join(name))
         });
-        let made_ns = loose.map_or(seconds * SECOND_NS, |it| it.modified_ns() + CLOCK_LAG_NS);
+        let made_ns = loose.map_or(seconds * SECOND_NS, |it| it.modified_ns() + Stamp::LAG_NS);
         since_ns.is_some_and(|since| made_ns >= since && (seconds + 1) * SECOND_NS > since)
             && !fetched.contains(id)
     };
@@ -107,7 +105,7 @@ pub fn candidates(
 
     let is_fresh = |name: &&str| {
         Stamp::at(&git.repository.own.join(name))
-            .is_some_and(|it| Some(it.changed_ns + CLOCK_LAG_NS) >= since_ns)
+            .is_some_and(|it| Some(it.changed_ns + Stamp::LAG_NS) >= since_ns)
     };
     let words = commands
         .split(|it: char| it.is_whitespace() || ";&|()\"'=".contains(it))
@@ -182,7 +180,7 @@ pub fn candidates(
 /// A commit that has just been fetched is new here, but is not the command's own.
 fn fetched_since(git: &Git<'_>, since_ns: Option<i64>) -> BTreeSet<String> {
     let fetch = Stamp::at(&git.repository.own.join("FETCH_HEAD")).zip(since_ns);
-    match fetch.is_some_and(|(stamp, since)| stamp.changed_ns + CLOCK_LAG_NS >= since) {
+    match fetch.is_some_and(|(stamp, since)| stamp.changed_ns + Stamp::LAG_NS >= since) {
         true => git
             .lines(
                 &["rev-list", &format!("--max-count={MOST_OWN}"), "FETCH_HEAD", "--"],

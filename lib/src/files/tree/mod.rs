@@ -53,6 +53,7 @@ pub struct Tree<I> {
     /// The files that the last settling of any deletions found deleted.
     gone: BTreeSet<AbsPath>,
     last_walk: Duration,
+    refreshed: SystemTime,
 }
 
 /// The first reading of the workspace, done in steps.
@@ -87,6 +88,7 @@ impl Entry {
 pub struct Snapshot {
     pub files: BTreeMap<AbsPath, Content>,
     pub store: Reader,
+    /// What has come to the disk since then may be missing from it.
     pub taken: SystemTime,
 }
 
@@ -125,6 +127,7 @@ impl<I: Index> Tree<I> {
             unsettled: BTreeMap::new(),
             touched: Vec::new(),
             last_walk: Duration::ZERO,
+            refreshed: SystemTime::now(),
         }
     }
 
@@ -162,6 +165,15 @@ impl<I: Index> Tree<I> {
         folder: &'a AbsPath,
     ) -> impl Iterator<Item = (&'a AbsPath, &'a Entry)> {
         self.files.range(folder.clone()..).take_while(move |(path, _)| path.starts_with(folder))
+    }
+
+    /// The other files in its folder whose names are the same up to the first dot.
+    pub fn namesakes(&self, file: &AbsPath) -> impl Iterator<Item = &AbsPath> {
+        let stem = file.file_prefix().unwrap_or_default().to_string_lossy();
+        let start = file.join("..").join(format!("{stem}."));
+        let (prefix, later) = (start.to_string(), self.files.range(start..).map(|(path, _)| path));
+        let alike = later.take_while(move |path| path.to_string().starts_with(&prefix));
+        alike.filter(move |path| *path != file && path.parent() == file.parent())
     }
 
     /// The files of known languages in `folder` that are not ignored.
@@ -205,7 +217,7 @@ impl<I: Index> Tree<I> {
         let mut files: BTreeMap<_, _> =
             followed.map(|(path, entry)| (path.clone(), entry.content)).collect();
         files.extend(self.unsettled.iter().map(|(path, content)| (path.clone(), *content)));
-        Snapshot { files, store: self.store.reader.clone(), taken: SystemTime::now() }
+        Snapshot { files, store: self.store.reader.clone(), taken: self.refreshed }
     }
 
     /// Takes the file to have just changed from `old`, which the tree came too late to see.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
@@ -74,6 +74,7 @@ impl<I: Index> Tree<I> {
     /// Without a watcher, a slow walk is done only if `thorough`.
     pub fn refresh(&mut self, thorough: bool) {
         if self.is_ready() {
+            self.refreshed = SystemTime::now();
             let was_watching = self.is_watching();
             match self.folders.stirred() {
                 Some(stirred) => {
