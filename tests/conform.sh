@@ -6,4 +6,4 @@ cd "$(dirname "$0")/.."
 
 tests/tools/install.sh >/dev/null
 tests/tools/further.sh
-exec tests/run.sh --test it conformance::further -- --ignored --test-threads 1
+exec tests/run.sh --test it further -- --ignored --test-threads 1

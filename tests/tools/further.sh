@@ -18,3 +18,6 @@ link_all further/more/bin dart cue fish
 
 once from_npm further/npm fish-lsp@1.1.4
 link_all further/npm/node_modules/.bin fish-lsp
+
+once from_conda further/gradle --no-deps gradle=9.3.1
+link_all further/gradle/bin gradle

@@ -92,3 +92,45 @@ fn a_project_that_fails_to_import_is_not_called_clean() {
         .assert_has("Non-parseable POM")
         .assert_line(&["not checked", REPORT]);
 }
+
+fn gradle_project() -> Sandbox {
+    let sandbox = project(&["jdtls", "python3"]);
+    sandbox.sh("rm pom.xml */pom.xml").ok();
+    sandbox.write_all(
+        "
+        //- settings.gradle
+        include 'shapes', 'report'
+        //- gradle.properties
+        org.gradle.daemon.idletimeout=5000
+        //- shapes/build.gradle
+        plugins { id 'java' }
+        //- report/build.gradle
+        plugins { id 'java' }
+        dependencies { implementation project(':shapes') }
+        ",
+    );
+    let plain = "private int side;\n  public int getSide() { return side; }";
+    sandbox.write(SQUARE, sandbox.read(SQUARE).replace("@lombok.Getter private int side;", plain));
+    sandbox
+}
+
+#[test]
+fn a_gradle_project_is_not_checked_until_the_user_frees_the_server() {
+    let sandbox = gradle_project().with_config("confine = true");
+    let said = sandbox.lsphook(&["check", REPORT]).assert_code(3).all();
+    said.assert_line(&["not checked", REPORT, "`confine = false` under [servers.jdtls]"]);
+}
+
+#[test]
+#[ignore = "tests/conform.sh runs it"]
+fn further_callers_in_another_gradle_module_are_told_and_nothing_is_written() {
+    let sandbox =
+        gradle_project().with_tools(&["gradle"]).with_config("[servers.jdtls]\nconfine = false");
+    sandbox.sh("git add -A && git commit -qm gradle").ok();
+    let agent = sandbox.agent(Droid).started();
+    let edit = |old, new| agent.edit(SQUARE, old, new).and(agent.later());
+    edit("side * scale", "scale * side").assert_errors(&[]).assert_lacks("not checked:");
+    edit("int scale", "int scale, int more").assert_errors(&[&format!("{REPORT}:4")]);
+    agent.stop().assert_errors(&[&format!("{REPORT}:4")]);
+    sandbox.sh("git status --short --ignored").ok().assert_lacks("??");
+}

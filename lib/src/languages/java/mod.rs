@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Found, Language, Projects, Syntax, USUAL};
 use crate::config::{ServerSpec, read_text};
-use crate::tools::launch::Unavailable;
+use crate::tools::launch::{Cause, Unavailable};
 use crate::tools::programs;
 use crate::tools::project::Project;
 use crate::tools::survey::{Survey, list};
@@ -15,6 +15,8 @@ pub static JAVA: Language =
 
 const CALLER: &[&str] = &["JAVA_HOME"];
 const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
+const GRADLE_FILES: [&str; 4] =
+    ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 
 struct Java;
 
@@ -26,12 +28,27 @@ impl Projects for Java {
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         let mut project = Project::at(Project::marked(survey, spec, anchor).root, CALLER);
+        let has = |name: &&str| survey.has(&project.root, name);
+        let is_gradles = !has(&"pom.xml") && GRADLE_FILES.iter().any(has);
+        if is_gradles && survey.confines(spec) && !spec.rights.network {
+            let reason = format!(
+                "Gradle needs sockets, which confinement denies; the user can put `confine = false` under {}",
+                spec.heading()
+            );
+            return Err(Unavailable::new(Cause::Unsuited, spec, reason));
+        }
+        // It is used only where the project has no wrapper.
+        let gradle =
+            programs::on_path(survey, "gradle").find(|it| !programs::is_projects(survey, it));
+        let gradle =
+            gradle.map(|it| it.canonical().join("../..")).filter(|it| it.join("lib").is_dir());
         // Not Maven's settings, which may hold passwords.
         let repository = survey.in_home(".m2/repository");
         let lombok = repository.as_ref().and_then(|it| lombok(it, &project.root));
         project.variables.extend([
             ("home", json!(survey.in_home(""))),
             ("lombok", json!(lombok)),
+            ("gradle_home", json!(gradle)),
             ("offline", json!(survey.confines(spec))),
         ]);
         project.readable.extend(repository.into_iter().chain(survey.path_variable("JAVA_HOME")));
