@@ -19,3 +19,7 @@ link_all checks/bin deno golangci-lint staticcheck jj
 
 once from_pypi format clang-format==19.1.7
 link_all format/bin clang-format
+
+# Debian's is too old for reftable.
+once from_conda recent-git git=2.56.0
+link "$dir/recent-git/bin/git" recent-git

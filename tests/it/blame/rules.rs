@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::repository;
-use crate::support::{Agent, Claude, Sandbox};
+use crate::support::{Agent, Claude, Sandbox, tool};
 
 const FILES: &str = "
     //- shapes.py
@@ -64,7 +64,7 @@ fn an_error_that_only_the_combination_has_is_the_agents() {
         "git rebase -q theirs",
         "git cherry-pick theirs",
         "git pull -q --rebase . theirs",
-        "git config core.logAllRefUpdates false && rm -r .git/logs && git merge -q -m merge theirs",
+        "git config core.logAllRefUpdates false && rm -rf .git/logs && git merge -q -m merge theirs",
     ] {
         let sandbox = with_their_branch(WIDEN);
         sandbox.sh(&format!("{CALL} && {COMMIT}")).ok();
@@ -130,7 +130,7 @@ fn an_error_that_a_person_fixed_is_new_when_the_agent_brings_it_back() {
 #[test]
 fn a_checkout_is_known_by_its_content_in_any_kind_of_repository() {
     for (preparation, command) in [
-        ("git config core.logAllRefUpdates false && rm -r .git/logs", "git checkout -q theirs"),
+        ("git config core.logAllRefUpdates false && rm -rf .git/logs", "git checkout -q theirs"),
         ("git sparse-checkout set --no-cone '/*' '!old.py'", "git checkout -q theirs"),
         ("git sparse-checkout set --no-cone '/*' '!old.py'", "git sparse-checkout disable"),
         ("echo 'git checkout -q theirs' > ../switch", "sh ../switch"),
@@ -146,6 +146,20 @@ fn a_checkout_is_known_by_its_content_in_any_kind_of_repository() {
         assert_owns(&agent, command, &[]);
         assert_owns(&agent, "sed -i 's/1/my_mistake/' mine.py", &["mine.py:1"]);
     }
+}
+
+#[test]
+fn a_repository_may_keep_its_refs_in_a_reftable() {
+    let sandbox = with_their_branch(WIDEN);
+    sandbox.sh(&format!("ln -sf '{}' ../bin/git", tool("recent-git").display())).ok();
+    sandbox.sh(&format!("{CALL} && {COMMIT} && git refs migrate --ref-format=reftable")).ok();
+    assert!(sandbox.path(".git/reftable").is_dir());
+    sandbox.sh("echo 'print(stashed_mistake)' > mine.py && git stash -q").ok();
+    let agent = sandbox.agent(Claude).started();
+    for command in ["git checkout -q theirs", "git checkout -q main", "git stash pop -q"] {
+        assert_owns(&agent, command, &[]);
+    }
+    assert_owns(&agent, "git merge -q -m merge theirs", &["user.py:2"]);
 }
 
 #[test]

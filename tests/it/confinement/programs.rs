@@ -155,3 +155,15 @@ fn a_users_file_that_cannot_be_parsed_fails_closed() {
     let told = agent.start().and(agent.edit("src/lib.rs", "compile", "\ncompile"));
     told.assert_has("config.toml").assert_errors(&[]);
 }
+
+#[test]
+fn a_compiler_wrapper_that_needs_its_socket_is_left_out() {
+    let sandbox = package("//- src/lib.rs\npub const ONE: u8 = GONE;");
+    sandbox.write_script("../bin/cache", "#!/bin/sh\necho 'no socket' >&2; exit 2\n");
+    sandbox.write(".cargo/config.toml", "build.rustc-wrapper = 'cache'\n");
+    sandbox.lsphook(&["check", "src/lib.rs"]).stdout.assert_errors(&["src/lib.rs:1"]);
+    sandbox.sh("rm -r .cargo").ok();
+    sandbox.lsphook(&["stop"]).ok();
+    let sandbox = sandbox.with_env("RUSTC_WRAPPER", "cache");
+    sandbox.lsphook(&["check", "src/lib.rs"]).stdout.assert_errors(&["src/lib.rs:1"]);
+}

@@ -109,14 +109,11 @@ impl Ledger {
     ) -> Vec<Handover> {
         let listed: BTreeSet<_> = files.iter().collect();
         files.iter().for_each(|file| self.progress.add(file));
-        let is_in_use =
-            |subject: &AbsPath| is_wanted(subject) || self.findings.of(subject).next().is_some();
+        let is_in_use = |it: &AbsPath| is_wanted(it) || self.findings.of(it).next().is_some();
+        let stays = |it: &AbsPath| listed.contains(it) || (is_partial && is_in_use(it));
         // One that has just been deleted has yet to be judged.
-        let has_left = |subject: &&AbsPath| {
-            !listed.contains(subject)
-                && !(is_partial && is_in_use(subject))
-                && changes.version_in(changes.floor(), subject).is_none()
-        };
+        let has_left =
+            |it: &&AbsPath| !stays(it) && changes.version_in(changes.floor(), it).is_none();
         let left: Vec<_> = self.progress.subjects().filter(has_left).cloned().collect();
         left.iter().flat_map(|subject| self.give_up(subject)).collect()
     }

@@ -185,10 +185,11 @@ impl Scheduler {
         };
         let mut checks = checkers.iter().filter(is_busy_check).count();
         // A check would compete for the processor with the answer that a hook is waiting for.
-        let is_hurried = !is_awaited
-            && (ready.iter().map(|work| work.urgency))
-                .chain(self.queues.values().filter_map(|queue| Some(queue.running()?.urgency)))
-                .any(|urgency| urgency <= Urgency::Likely);
+        let is_urgent = |checker: &Checker| {
+            let urgency = self.get(checker.id()).and_then(|it| it.urgency(checker.ledger(), None));
+            checker.profile().is_prompt && urgency.is_some_and(|it| it <= Urgency::Likely)
+        };
+        let is_hurried = !is_awaited && checkers.iter().any(is_urgent);
         self.wake = None;
         for work in ready {
             let queue = self.queues.entry(work.checker.id()).or_default();

@@ -3,6 +3,7 @@
 //!
 //! `LSPHOOK_HISTORIES=100000` runs more, and `LSPHOOK_HISTORIES=17..18` just one.
 
+mod agent;
 mod broker;
 mod desk;
 mod history;

@@ -5,22 +5,19 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use lsphook_decisions::effect::{Job, Look, Reply, Study};
-use lsphook_decisions::ids::{AgentId, HookId, Time};
-use lsphook_decisions::input::{
-    Command, Failure, Hook, HookKind, Settings, Sign, Studied, ToolCall,
-};
+use lsphook_decisions::ids::{HookId, Time};
+use lsphook_decisions::input::{Failure, Hook, HookKind, Settings, Sign, Studied, ToolCall};
 use lsphook_decisions::report::Caps;
 use lsphook_decisions::{Core, Effect, Input};
-use lsphook_model::event::{ContextId, Start, Stop};
+use lsphook_model::event::{Start, Stop};
 
+use crate::agent::{self, Agent, WRITE_BUDGET};
 use crate::broker::{self, Broker, CHECK};
 use crate::desk::{Desk, Move, Way};
 use crate::history::{AGENTS, Action, Deed, History, Manner, Temper};
 use crate::oracle::{Occasion, Oracle, Totals, Who};
 use crate::project::{FileNumber, Tree};
 
-const WRITE_BUDGET: Duration = Duration::from_secs(3);
-const STOP_BUDGET: Duration = Duration::from_secs(30);
 /// What a hook's client allows for the answer to travel.
 const GRACE: Duration = Duration::from_millis(150);
 const MOST_EVENTS: usize = 100_000;
@@ -44,22 +41,6 @@ struct Unseen {
     files: BTreeSet<FileNumber>,
     /// Each with who drew on it, and whether they made it.
     commits: Vec<(Who, (bool, Tree))>,
-}
-
-#[derive(Default)]
-struct Agent {
-    id: Option<AgentId>,
-    doing: Option<Action>,
-    /// The hook that it waits for, and when that started.
-    hook: Option<(Hook, Time)>,
-    /// The files that its call may be blamed for writing. A failed call keeps them until the next.
-    holds: BTreeSet<FileNumber>,
-    holds_command: bool,
-    /// The files that its slow command has emptied, and is yet to write.
-    emptied: BTreeSet<FileNumber>,
-    written: BTreeSet<FileNumber>,
-    has_read: BTreeSet<FileNumber>,
-    has_started: bool,
 }
 
 pub struct World<'a> {
@@ -272,16 +253,10 @@ impl<'a> World<'a> {
     /// Takes up the next action, once nobody could be blamed for it but its author.
     fn act(&mut self) -> Result<(), String> {
         let Some(&action) = self.actions.front() else { return Ok(()) };
-        let needs = self.files_of(action);
         let others = (0..AGENTS).filter(|it| Some(*it) != action.agent).map(|it| &self.agents[it]);
-        let is_blocked = |other: &Agent| {
-            let is_named = action.agent.is_some() && needs.len() < usize::from(FileNumber::MAX);
-            !other.holds.is_disjoint(&needs)
-                || (other.holds_command && !is_named && !needs.is_empty())
-        };
         if let Some(blocker) = others
             .into_iter()
-            .find(|it| is_blocked(it))
+            .find(|it| it.blocks(action))
             .or(action.agent.map(|it| &self.agents[it]).filter(|it| it.doing.is_some()))
         {
             if blocker.doing.is_none() {
@@ -315,35 +290,10 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The files that an action may write.
-    fn files_of(&self, action: Action) -> BTreeSet<FileNumber> {
-        match action.deed {
-            Deed::Insert(file, ..) | Deed::Remove(file, _) | Deed::Delete(file) => [file].into(),
-            Deed::MoveLine(from, _, to) | Deed::MoveFile(from, to) => [from, to].into(),
-            Deed::Read(_) | Deed::Stop | Deed::RestartBroker => [].into(),
-            _ => (0..FileNumber::MAX).collect(),
-        }
-    }
-
-    fn call(&self, agent: usize) -> ToolCall {
-        let action = self.agents[agent].doing.expect("it is at work");
-        let files = self.files_of(action);
-        let is_git = files.len() > 2;
-        let paths = || files.iter().filter(|_| !is_git).map(|file| broker::path(*file));
-        if is_git || !matches!(action.manner, Manner::Tool | Manner::LostReport) {
-            let text: String = paths().map(|path| format!("{path} ")).collect();
-            return ToolCall {
-                command: Some(Command::new(&text, false, false)),
-                ..ToolCall::default()
-            };
-        }
-        ToolCall { writes: paths().collect(), sources: paths().collect(), ..ToolCall::default() }
-    }
-
     fn begin(&mut self, agent: usize) -> Result<(), String> {
-        let action = self.agents[agent].doing.expect("it is at work");
+        let action = self.agents[agent].action();
         if !std::mem::replace(&mut self.agents[agent].has_started, true) {
-            self.agents[agent].holds = self.files_of(action);
+            self.agents[agent].holds = action.files();
             self.agents[agent].holds_command = !self.agents[agent].holds.is_empty();
             return self.fire(agent, HookKind::Start(Start::Fresh));
         }
@@ -359,7 +309,7 @@ impl<'a> World<'a> {
                 )
             }
             _ => {
-                let (call, files) = (self.call(agent), self.files_of(action));
+                let (call, files) = (action.call(), action.files());
                 self.agents[agent].holds.extend(files);
                 self.agents[agent].holds_command |= call.command.is_some();
                 self.fire(agent, HookKind::Before(call))
@@ -369,21 +319,7 @@ impl<'a> World<'a> {
 
     fn fire(&mut self, agent: usize, kind: HookKind) -> Result<(), String> {
         self.count += 1;
-        let hook = Hook {
-            id: HookId(self.count),
-            context: ContextId { session: agent.to_string(), agent: None },
-            folder: broker::root(),
-            environment: Default::default(),
-            budget: if matches!(kind, HookKind::Stop(_)) { STOP_BUDGET } else { WRITE_BUDGET },
-            kind,
-            spent: Duration::ZERO,
-            from_command: false,
-            is_patient: false,
-            is_muted: false,
-            command_path: None,
-            elsewhere: Vec::new(),
-            problems: Vec::new(),
-        };
+        let hook = agent::hook(HookId(self.count), agent, kind);
         self.agents[agent].hook = Some((hook.clone(), self.now));
         self.oracle.hook_arrives(agent, &self.disk(), self.desk.tree());
         self.step(Input::Hook(Box::new(hook)))
@@ -396,14 +332,14 @@ impl<'a> World<'a> {
         if self.now - started > hook.budget + GRACE {
             return Err("a hook has missed its deadline".into());
         }
-        let action = self.agents[agent].doing.expect("it is at work");
+        let action = self.agents[agent].action();
         match &hook.kind {
             HookKind::Start(_) => {
                 self.soon(Event::Begin(agent));
                 return Ok(());
             }
             HookKind::Before(call) => {
-                self.agents[agent].holds = self.files_of(action);
+                self.agents[agent].holds = action.files();
                 self.agents[agent].holds_command = call.command.is_some();
                 self.soon(Event::Write(agent));
                 return Ok(());
@@ -438,8 +374,8 @@ impl<'a> World<'a> {
 
     /// The agent's tool runs.
     fn write(&mut self, agent: usize) -> Result<(), String> {
-        let action = self.agents[agent].doing.expect("it is at work");
-        let (files, call) = (self.files_of(action), self.call(agent));
+        let action = self.agents[agent].action();
+        let (files, call) = (action.files(), action.call());
         let is_halfway = !self.agents[agent].emptied.is_empty();
         if action.manner == Manner::SlowShell && files.len() <= 2 && !is_halfway {
             let emptied: BTreeSet<_> =
@@ -461,11 +397,8 @@ impl<'a> World<'a> {
             self.agents[agent].doing = None;
             return Ok(());
         }
-        self.agents[agent].written = if call.command.is_some() && self.files_of(action).len() > 2 {
-            [].into()
-        } else {
-            written
-        };
+        self.agents[agent].written =
+            if call.command.is_some() && action.files().len() > 2 { [].into() } else { written };
         self.fire(agent, HookKind::After(call))
     }
 

@@ -39,6 +39,7 @@ const ALL_TARGETS: &str = "--all-targets";
 /// Each has cargo build more than libraries and programs.
 const MORE_TARGETS: [&str; 4] = [ALL_TARGETS, "--tests", "--examples", "--benches"];
 const LINT_LEVELS: [&str; 3] = ["-A", "-W", "-D"];
+const WRAPPERS: [&str; 2] = ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"];
 const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
     &["RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET", "RUSTC"];
@@ -98,11 +99,9 @@ pub(super) fn around(
         );
         project.env.insert("CARGO_NET_OFFLINE", Some("true".into()));
     }
-    if survey.confines(spec) {
-        // A wrapper such as sccache needs its socket.
-        project.env.extend(
-            ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"].map(|it| (it, Some(String::new()))),
-        );
+    // A wrapper such as sccache needs its socket. An empty one has cargo probe rustc at each run.
+    if survey.confines(spec) && has_wrapper(survey, &root) {
+        project.env.extend(WRAPPERS.map(|it| (it, Some(String::new()))));
     }
     let cargo = survey.folder_of("CARGO_HOME", ".cargo").into_iter();
     project.readable.extend(cargo.flat_map(|home| IN_CARGO_HOME.map(|it| home.join(it))));
@@ -120,6 +119,17 @@ pub(super) fn around(
             .filter(|it| it.is_file() && !it.is_symlink()),
     );
     Ok(project)
+}
+
+fn has_wrapper(survey: &Survey, root: &AbsPath) -> bool {
+    let folders = root.ancestors().map(|it| it.join(".cargo"));
+    let folders = folders.chain(survey.folder_of("CARGO_HOME", ".cargo"));
+    let mut settings = folders.flat_map(|it| [it.join("config"), it.join("config.toml")]);
+    let names_one = |file: AbsPath| {
+        survey.watch(&file).is_some()
+            && read_text(&file).is_ok_and(|it| it.contains("rustc-wrapper"))
+    };
+    WRAPPERS.iter().any(|name| survey.environment.get(name).is_some()) || settings.any(names_one)
 }
 
 /// The runs of a check that see what the plain `cargo check` does not: other features, the members
