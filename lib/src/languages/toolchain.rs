@@ -64,6 +64,11 @@ pub trait Projects: Sync {
         false
     }
 
+    /// A server's finding, in the place where the project's own tools put that fault.
+    fn as_checks_place(&self, _text: &Text, finding: Finding) -> Finding {
+        finding
+    }
+
     /// Whether only a program writes this file, so that there is nothing to say of it.
     fn is_generated(&self, _file: &AbsPath) -> bool {
         false

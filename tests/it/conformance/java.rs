@@ -71,6 +71,11 @@ fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written()
     agent.stop().assert_errors(&[&format!("{REPORT}:4")]);
     edit("int scale, int more", "int scale").assert_has("fixed");
     agent.stop().assert_silent();
+    // jdtls and Maven mark this on different lines, and it is told once.
+    edit("  public int area", "  @Override\n  public int area")
+        .assert_errors(&[&format!("{SQUARE}:6")]);
+    agent.stop().assert_errors(&[&format!("{SQUARE}:6")]);
+    edit("  @Override\n", "").assert_has("fixed");
 
     sandbox.lsphook(&["references", "Square.area"]).ok().assert_has(&format!("{REPORT}:4"));
     sandbox

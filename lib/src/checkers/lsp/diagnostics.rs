@@ -22,8 +22,10 @@ impl Server {
             return Default::default();
         }
         let text = self.text_of(file).unwrap_or_default();
-        let read = |raw: Value| Some(Seen { finding: self.finding(&raw, &text)?, raw });
         let projects = Language::of_checker(&self.launch.spec).projects;
+        let read = |raw: Value| {
+            Some(Seen { finding: projects.as_checks_place(&text, self.finding(&raw, &text)?), raw })
+        };
         let is_real = |seen: &Seen| !projects.is_artefact(file, &text, &seen.finding);
         let is_own = projects.is_foreign(file, &text).is_none();
         let seen = items.into_iter().filter_map(read).filter(|it| is_own && is_real(it)).collect();

@@ -1,6 +1,8 @@
 //! Java.
 
+use lsphook_model::finding::{Finding, Point};
 use lsphook_model::path::AbsPath;
+use lsphook_model::text::{Text, margin};
 use serde_json::json;
 
 use super::{Found, Language, Projects, Syntax, USUAL};
@@ -53,6 +55,20 @@ impl Projects for Java {
         ]);
         project.readable.extend(repository.into_iter().chain(survey.path_variable("JAVA_HOME")));
         Ok(project)
+    }
+
+    /// jdtls marks a method that overrides nothing, and javac its annotation.
+    fn as_checks_place(&self, text: &Text, finding: Finding) -> Finding {
+        let above = (1..finding.start.line).rev();
+        let mut annotations =
+            above.take_while(|line| text.line(*line).trim_start().starts_with('@'));
+        match annotations.find(|line| text.line(*line).contains("@Override")) {
+            Some(line) if finding.message.contains(" must override ") => {
+                let start = Point { line, column: margin(text.line(line)).len() as u32 + 1 };
+                Finding { start, end: start, ..finding }.quoting(text)
+            }
+            _ => finding,
+        }
     }
 
     /// Maven runs once, at the top of a build of several modules.

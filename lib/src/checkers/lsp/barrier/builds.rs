@@ -28,10 +28,6 @@ impl Server {
         }
         let (generation, mut tried) = std::mem::take(&mut self.habits.tried);
         tried.retain(|_| generation == self.generation());
-        // The first build may begin before it has heard of a file that was not opened.
-        if tried.is_empty() {
-            self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
-        }
         let outcome = self.ask_all(&spec.build_requests["project"], &Variables::new()).await?;
         if spec.build_requests.get("with_errors") == Some(&outcome) {
             self.await_an_error().await?;
