@@ -84,7 +84,7 @@ impl Syntax for TypeScript {
         let declares = |what| text.as_str().contains(what);
         !text.as_str().is_empty()
             && !is_json(file)
-            && (!text.lines().any(is_modular)
+            && (!(is_component(file) || text.lines().any(is_modular))
                 || declares("declare global")
                 || declares("declare module"))
     }
@@ -103,13 +103,17 @@ impl Syntax for TypeScript {
             ["type ", "interface "].iter().any(|start| line.starts_with(start))
                 || COMPONENT_SURFACE.iter().any(|mark| line.contains(mark))
         };
-        file.extension().is_some_and(|ending| COMPONENTS.iter().any(|it| ending == *it))
-            && !code.iter().any(shows)
+        is_component(file) && !code.iter().any(shows)
     }
 
     fn infers_members(&self, file: &Path) -> bool {
         file.extension().is_some_and(|ending| ending.to_string_lossy().contains("js"))
     }
+}
+
+/// It is a module even if it imports and exports nothing.
+fn is_component(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| COMPONENTS.iter().any(|it| ending == *it))
 }
 
 fn is_json(file: &Path) -> bool {
