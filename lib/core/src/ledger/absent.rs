@@ -2,7 +2,7 @@
 //!
 //! | It left | It keeps its origin when it comes back |
 //! |---|---|
-//! | behind a newer error | in any way |
+//! | behind a newer error | in any way, as an error goes |
 //! | in some stretch of work | in the same stretch, in any file |
 //! | in an agent's turn | in another file, by the same agent in that turn |
 //! | with its whole file | by the author who deleted or emptied the file |
@@ -10,7 +10,7 @@
 //!
 //! In every other case its return is news.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lsphook_model::finding::Stage;
 use lsphook_model::path::AbsPath;
@@ -224,6 +224,15 @@ impl Absent {
     fn insert(&mut self, subject: &AbsPath, entry: Entry) {
         self.by_subject.entry(subject.clone()).or_default().push(entry);
         self.unconfirmed.insert(subject.clone());
+    }
+
+    /// These findings have appeared although no error has gone, so no error was hiding them.
+    pub fn expose(&mut self, subject: &AbsPath, appeared: &[(&AbsPath, Likeness)], from: StateId) {
+        let appeared: HashSet<_> = appeared.iter().copied().collect();
+        for entry in self.by_subject.get_mut(subject).into_iter().flatten() {
+            let is_back = appeared.contains(&(&entry.file, entry.likenesses[0]));
+            entry.hidden.take_if(|hidden| is_back && hidden.last_seen < from);
+        }
     }
 
     /// For each finding that has appeared in the span, its earlier self if it is one that is back.

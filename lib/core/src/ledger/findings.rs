@@ -155,7 +155,11 @@ impl Findings {
     ) {
         let likeness = |file, at: usize| Likeness::of(record[file].findings[at].finding());
         let likenesses: Vec<_> = appeared.iter().map(|(it, at)| (it, likeness(it, *at))).collect();
-        let identities = self.absent.reclaim(&judge.step.subject, &likenesses, &judge.step.span);
+        let Step { subject, span, .. } = judge.step;
+        if !judge.may_uncover() {
+            self.absent.expose(subject, &likenesses, span.start());
+        }
+        let identities = self.absent.reclaim(subject, &likenesses, span);
         for ((file, index), identity) in appeared.iter().zip(identities) {
             let page = record.get_mut(file).expect("the finding is on a page of it");
             let Identity { id, origin, born, mut arrival } = identity.unwrap_or_else(|| Identity {
@@ -361,6 +365,11 @@ impl<'a> Judge<'a> {
             *first = tracked.born.min(*first);
         }
         Self { scope, step, handwriting, lifted: (lifted, since), given }
+    }
+
+    /// Whether an error that hid others can have gone. One file's step shows only its own.
+    fn may_uncover(&self) -> bool {
+        self.scope != Scope::Project || !self.lifted.0.is_empty()
     }
 
     fn origin(&self, file: &AbsPath, page: &Page<Tracked>, finding: &Finding) -> Origin {

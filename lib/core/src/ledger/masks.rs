@@ -37,6 +37,10 @@ impl Masks {
         masks
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.stages.is_empty()
+    }
+
     pub fn are_in(&self, file: &AbsPath) -> bool {
         self.stages.contains_key(file)
     }

@@ -93,6 +93,15 @@ fn an_error_that_a_person_fixed_is_new_when_an_agent_brings_it_back() {
 }
 
 #[test]
+fn an_error_that_returns_beside_a_standing_syntax_error_was_not_hidden_by_it() {
+    let mut book = Book::new(&[("a", "bad"), ("b", "good")]);
+    book.record(Author::Agent(BOB), &change(&[edit("b", 1, 2)]));
+    book.see(None, &[("a", ""), ("b", "bad syntax")]);
+    book.write(Author::Agent(ANN), &[("a", "bad"), ("b", "bad syntax")]);
+    assert_eq!(book.origins(), [Some(ANN), Some(BOB)]);
+}
+
+#[test]
 fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
     let mut book = Book::new(&[("a", "good")]);
     book.write(Author::Agent(ANN), &[("a", "bad")]);
