@@ -104,16 +104,10 @@ pub fn blind(view: &View<'_>) -> Letter {
 /// What stands of the agent's and its subagents' making, by the checkers that have the last word.
 pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
     let all = all_findings(view);
-    let own = judged(view, &all)
-        .filter(|it| view.is_theirs(&it.standing) && it.checker.profile().is_prompt);
-    let own: BTreeSet<_> = own.map(|it| it.spot(it.line())).collect();
+    let vouched_for = vouched_for(view, &all);
     let holds = |it: &Found<'_>| {
         let Standing { file, tracked, .. } = it.standing;
-        // A check is slower, and may have missed the state that shows whose an error is.
-        let is_vouched_for = tracked.origin == Origin::Old
-            && tracked.born > StateId::default()
-            && own.contains(&it.spot(it.line()));
-        (view.is_theirs(&it.standing) || is_vouched_for)
+        (view.is_theirs(&it.standing) || vouched_for.contains(&it.id()))
             && tracked.observed.fails_check
             && (tracked.finding().is_error() || view.settings.stop_for_lint)
             && !view.checkers.is_overruled(it.checker, Some(file))
@@ -134,6 +128,25 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
         }
     }
     letter
+}
+
+/// The findings that came from nobody for a check, but that a server knows as the agent's. A check
+/// is slower, and may have missed the state that shows whose they are.
+fn vouched_for(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<FindingId> {
+    let is_own = |it: &&Found<'_>| view.is_theirs(&it.standing) && it.checker.profile().is_prompt;
+    let current: BTreeSet<_> =
+        judged(view, all).filter(is_own).map(|it| it.spot(it.line())).collect();
+    // A stop does not wait for such a server. Its last word holds for a line that nobody moved.
+    let outdated = all.iter().filter(is_own).filter(|it| !it.standing.is_current);
+    let outdated: BTreeSet<_> = outdated.map(|it| it.spot(it.mark())).collect();
+    let has_witness = |it: &&Found<'_>| {
+        let tracked = it.standing.tracked;
+        tracked.origin == Origin::Old
+            && tracked.born > StateId::default()
+            && (current.contains(&it.spot(it.line()))
+                || (!tracked.may_have_moved() && outdated.contains(&it.spot(it.mark()))))
+    };
+    all.iter().filter(has_witness).map(Found::id).collect()
 }
 
 /// What the agent has not been told yet.

@@ -80,14 +80,15 @@ impl<'a> View<'a> {
             || self.checkers.sweep_target(checker, self.changes, is_theirs).is_some()
     }
 
-    /// The files with untold findings from the agent's last change, which someone else's change
-    /// has put in doubt again.
+    /// The files with untold findings from the agent's last change, or from one that the checker
+    /// was behind with, which someone else's change has put in doubt again.
     pub fn held_back(&self, checker: &'a Checker) -> impl Iterator<Item = &AbsPath> {
         let (agent, ledger) = (self.parked.agent(), checker.ledger());
+        let was_behind = self.mailbox.behind().contains(&checker.id());
         let is_held_back = move |it: &Standing<'_>| {
             !it.is_current
                 && it.tracked.origin.suspect() == Some(agent)
-                && it.tracked.appeared > self.mailbox.answered()
+                && (was_behind || it.tracked.appeared > self.mailbox.answered())
                 && self.mailbox.told(it.tracked.id).is_none()
                 && !ledger.is_settled(it.file)
         };

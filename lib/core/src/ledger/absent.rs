@@ -51,6 +51,8 @@ struct Entry {
     born: StateId,
     /// An outsider emptied its file, as editors do for a moment when they save.
     is_mid_save: bool,
+    /// It is back, but until this state it may have stood in a file that is still to be judged.
+    away_until: Option<StateId>,
 }
 
 /// Why a finding that is not seen may be there all the same.
@@ -113,6 +115,7 @@ impl Entry {
             appeared: tracked.appeared,
             born: tracked.born,
             is_mid_save: false,
+            away_until: None,
         }
     }
 
@@ -123,6 +126,17 @@ impl Entry {
             born: self.born,
             arrival: self.arrival.as_deref().cloned(),
         }
+    }
+
+    /// What is kept of one that returns in this span.
+    fn trace(&self, span: &Span<'_>) -> Option<Self> {
+        (self.was_given && self.id.is_some()).then(|| Self {
+            id: None,
+            hidden: None,
+            arrival: None,
+            away_until: Some(span.start()),
+            ..self.clone()
+        })
     }
 
     fn left_in(&self, stretch: StretchId) -> bool {
@@ -161,6 +175,7 @@ impl Entry {
         is_alike
             && self.file != *file
             && self.appeared <= *state
+            && self.away_until.is_none_or(|until| *state <= until)
             && (editors.iter().any(took_it) || self.left_by.is_some_and(by_the_same) || with_git)
     }
 
@@ -247,15 +262,16 @@ impl Absent {
             return appeared.iter().map(|_| None).collect();
         };
         let (stretches, mut index) = (span.stretches(), Index::default());
-        for (at, entry) in entries.iter().enumerate() {
+        for (at, entry) in entries.iter().enumerate().filter(|(_, it)| it.away_until.is_none()) {
             index.add(entry, entry.hidden.as_ref().is_some_and(|it| it.is_rewritten), at);
         }
-        let mut is_used = vec![false; entries.len()];
+        let (mut is_used, mut traces) = (vec![false; entries.len()], Vec::new());
         let reclaim = |(file, likeness): &(&AbsPath, Likeness)| {
             let is_here = |at: &usize| entries[*at].file == **file && !is_used[*at];
             let returns = |at: &usize| is_here(at) && entries[*at].returns_in(span, &stretches);
             if let Some(at) = index.take(*likeness, true, returns) {
                 is_used[at] = true;
+                traces.extend(entries[at].trace(span));
                 return Some(entries[at].identity());
             }
             // It has a new author now, and git could bring back only that one's.
@@ -266,6 +282,7 @@ impl Absent {
         let identities = appeared.iter().map(reclaim).collect();
         let mut is_used = is_used.into_iter();
         entries.retain(|_| !is_used.next().unwrap_or_default());
+        entries.append(&mut traces);
         identities
     }
 
@@ -333,6 +350,8 @@ impl Absent {
                     is_displaced: false,
                     is_rewritten: false,
                 }));
+                // It may have come back and been carried on, with no check in between.
+                entry.editors.extend(span.carrying_stretches(&entry.file));
             }
             entry.is_mid_save &= span.edits(&entry.file).next().is_none();
             let is_gone =
@@ -358,8 +377,11 @@ impl Absent {
                     entry.stretches = Box::default();
                 }
             }
-            entries.retain(Entry::may_return);
-            entries.iter().any(|entry| entry.id.is_some())
+            entries.retain(|entry| match entry.away_until {
+                Some(_) => !entry.stretches.iter().all(|stretch| is_over(subject, *stretch)),
+                None => entry.may_return(),
+            });
+            entries.iter().any(|entry| entry.id.is_some() || entry.away_until.is_some())
         });
         mended
     }

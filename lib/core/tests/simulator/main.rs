@@ -57,3 +57,12 @@ fn every_history_keeps_the_promises() {
     // An oracle that doubted everything would pass any core.
     assert!(seeds().count() < 100 || totals.certain > 3 * totals.uncertain, "{totals:?}");
 }
+
+#[test]
+fn rare_histories_beyond_those_keep_them_too() {
+    for seed in [10_027, 20_887, 21_286, 21_821] {
+        if let Err(failure) = World::run(&History::random(seed)) {
+            panic!("history {seed}:\n{failure}");
+        }
+    }
+}
