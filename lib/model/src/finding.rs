@@ -158,9 +158,10 @@ pub const ECHO: &str = "echo";
 pub const SECONDHAND: &str = "secondhand";
 
 /// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
-/// the explanation below the first line, and the line numbers of other places.
+/// the explanation below the first line, the members of a type that has no name, and the line
+/// numbers of other places.
 pub fn gist(finding: &Finding) -> String {
-    let first = finding.message.lines().next().unwrap_or_default();
+    let first = without_members(finding.message.lines().next().unwrap_or_default());
     let end = first
         .find("id you mean")
         .map_or(first.len(), |at| first.floor_char_boundary(at.saturating_sub(1)));
@@ -175,4 +176,13 @@ pub fn gist(finding: &Finding) -> String {
     }
     gist.truncate(gist.trim_end_matches([' ', '.', ';', ',']).len());
     gist
+}
+
+/// Empties each quotation that spells out a type, as `'{ size: number; }'` does.
+fn without_members(message: &str) -> String {
+    let is_spelled_out = |piece: &str| piece.contains("{ ") && piece.ends_with('\'');
+    let pieces = message.split_inclusive('\'').enumerate();
+    pieces
+        .map(|(at, piece)| if at % 2 == 1 && is_spelled_out(piece) { "'" } else { piece })
+        .collect()
 }

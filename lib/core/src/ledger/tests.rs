@@ -85,6 +85,15 @@ fn an_error_that_a_rename_rewords_is_old() {
 }
 
 #[test]
+fn an_error_is_old_if_only_the_members_of_a_quoted_type_have_changed() {
+    let mut book = Book::new(&[("a", "bad '{ size: number; }' for 'Box'")]);
+    book.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Box'")]);
+    assert_eq!(book.origins(), [None]);
+    book.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Ball'")]);
+    assert_eq!(book.origins(), [Some(ANN)]);
+}
+
+#[test]
 fn an_error_that_a_person_fixed_is_new_when_an_agent_brings_it_back() {
     let mut book = Book::new(&[("a", "bad")]);
     book.write(Author::Outsider, &[("a", "good")]);
