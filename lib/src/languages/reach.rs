@@ -166,6 +166,7 @@ impl Reach {
             .find(|code| !code.starts_with('@') && !code.starts_with("#["));
         self.declare(syntax, undecorated.unwrap_or(code), line.is_old || undecorated != Some(code));
         line.headers.iter().for_each(|header| self.declare(syntax, &header.text, line.is_old));
+        self.importers |= syntax.is_used_whole(line.file);
         // A directive or a comment's edge can switch any amount of code on or off.
         let is_documentation = code.starts_with("/**") || code.starts_with('*');
         let is_edge = code.contains("/*") != code.contains("*/") && !is_documentation;
@@ -219,5 +220,6 @@ mod tests {
         assert_eq!(reach("<script", "<!-- A box. -->\n<script"), Reach::default());
         assert_eq!(reach("count = 1", "total = 2"), Reach { code: true, ..Reach::default() });
         assert!(reach("size: Number", "size: String").names.contains("size"));
+        assert!(reach("size: Number,", "size: Number,\n  depth: Number,").importers);
     }
 }

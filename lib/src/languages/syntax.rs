@@ -40,6 +40,11 @@ pub trait Syntax: Sync {
         false
     }
 
+    /// Whether its users see all that it declares at once, and need not name any of it.
+    fn is_used_whole(&self, _file: &Path) -> bool {
+        false
+    }
+
     /// Whether it is compiled by itself, and is no other file's input.
     fn is_unit(&self, _file: &Path) -> bool {
         false

@@ -89,6 +89,10 @@ impl Syntax for TypeScript {
                 || declares("declare module"))
     }
 
+    fn is_used_whole(&self, file: &Path) -> bool {
+        is_component(file)
+    }
+
     fn is_directive(&self, line: &str) -> bool {
         line.starts_with("/// <")
     }
