@@ -229,10 +229,14 @@ impl Intake<'_> {
                 let Some(checker) = self.checkers.get_mut(id).filter(|_| is_sound) else { return };
                 // An agent whose errors may have been mended is worth keeping for the whole answer.
                 let may_release = checker.ledger().owed(false).is_empty();
-                queue.note_sign(self.now, matches!(sign, Sign::Unharmed), may_release);
-                if let Sign::Errors(sighting) = sign {
-                    checker.ledger_mut().glimpse(sighting, self.changes, self.finding_ids);
-                }
+                let mut glimpse =
+                    |it| checker.ledger_mut().glimpse(it, self.changes, self.finding_ids);
+                let (is_past_edit, is_judged) = match sign {
+                    Sign::Unharmed => (true, true),
+                    Sign::Harmed(sighting) => (true, glimpse(sighting)),
+                    Sign::Errors(sighting) => (false, glimpse(sighting)),
+                };
+                queue.note_sign(self.now, is_past_edit, may_release && is_judged);
             }
         }
     }

@@ -51,11 +51,16 @@ impl ProcessGroup {
             .spawn()?;
         Ok(Self { leader })
     }
+
+    /// Unlike dropping it, this waits for nothing.
+    pub(crate) fn kill(&self) {
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
+    }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
+        self.kill();
         let _ = self.leader.wait();
     }
 }

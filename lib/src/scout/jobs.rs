@@ -1,15 +1,14 @@
 //! Starts and cancels the core's jobs, and reports how they end.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use lsphook_decisions::Input;
 use lsphook_decisions::effect::{Fixable, Job};
 use lsphook_decisions::ids::{HookId, JobId};
-use lsphook_decisions::input::{self, Failure, Scope};
-use lsphook_model::finding::Finding;
+use lsphook_decisions::input::{Failure, Scope};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 use tokio::task::AbortHandle;
@@ -18,16 +17,14 @@ use super::baselines::Baseline;
 use super::member::Member;
 use super::pool::Pool;
 use super::replay::{Replay, SharedCopy};
-use super::task::{self, Task};
+use super::signs::Signs;
+use super::task::Task;
 use super::{Files, Handle, OnReport, Report, headers};
-use crate::checkers::checker::{GaveUp, OnSign, Question, Sign};
+use crate::checkers::checker::{GaveUp, Question};
 use crate::files::copy::WorkspaceCopy;
-use crate::files::text;
 use crate::files::tree::Reader;
 
 const MOST_OPENED: usize = 32;
-/// A build's errors are passed on one by one up to this many, and then each time that they double.
-const EAGER_SIGNS: usize = 8;
 /// How many files' errors are kept for asking about fixes.
 const FIXABLE_FILES: usize = 64;
 
@@ -100,7 +97,7 @@ impl Jobs {
                 headers::Hosts::new()
             },
             replay: past.map(plan),
-            on_sign: None,
+            signs: None,
             question,
         }
     }
@@ -144,7 +141,12 @@ impl Jobs {
         task.paged = job.broken;
         let spec = &member.launch.spec;
         let gives_signs = spec.traits.as_ref().map_or(is_whole, |traits| traits.with_edit);
-        task.on_sign = (gives_signs && !is_replay).then(|| self.on_sign(id, member, files));
+        task.signs = (gives_signs && !is_replay).then(|| Signs {
+            job: id,
+            report: report.clone(),
+            launch: member.launch.clone(),
+            config: files.config().clone(),
+        });
 
         let (name, bench, scout) =
             (member.launch.spec.name.clone(), member.bench.clone(), self.scout.clone());
@@ -193,39 +195,6 @@ impl Jobs {
                 });
             }
         });
-    }
-
-    fn on_sign(&self, id: JobId, member: &Member, files: &Files) -> OnSign {
-        let (report, launch, config) =
-            (self.report.clone(), member.launch.clone(), files.config().clone());
-        let errors = Mutex::new(BTreeMap::<AbsPath, Vec<Finding>>::new());
-        Box::new(move |sign| {
-            let Sign::Error(file, finding) = sign else {
-                return report(Report::Input(Input::Sign(id, input::Sign::Unharmed)));
-            };
-            let mut errors = errors.lock().expect("no holder panics");
-            errors.entry(file).or_default().push(*finding);
-            let count: usize = errors.values().map(Vec::len).sum();
-            let page = |(file, findings): (&AbsPath, &Vec<Finding>)| {
-                let text = text::read(file).unwrap_or_default();
-                (
-                    file.clone(),
-                    task::page(
-                        &launch,
-                        &config,
-                        Some(file),
-                        &text,
-                        findings.iter().map(|it| it.clone().quoting(&text)),
-                    ),
-                )
-            };
-            if count <= EAGER_SIGNS || count.is_power_of_two() {
-                report(Report::Input(Input::Sign(
-                    id,
-                    input::Sign::Errors(errors.iter().map(page).collect()),
-                )));
-            }
-        })
     }
 
     pub fn cancel(&mut self, id: JobId) {

@@ -15,6 +15,7 @@ pub mod member;
 mod pool;
 mod reads;
 mod replay;
+mod signs;
 mod study;
 pub mod task;
 

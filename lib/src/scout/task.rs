@@ -13,7 +13,8 @@ use lsphook_model::text::{LineHashes, Text};
 
 use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::{Replay, Twin};
-use crate::checkers::checker::{Checker, Examined, OnSign, Question};
+use super::signs::Signs;
+use crate::checkers::checker::{Checker, Examined, Question};
 use crate::checkers::lsp::{Answer, Assurance, Seen};
 use crate::checkers::routing::Launch;
 use crate::config::Config;
@@ -39,7 +40,7 @@ pub struct Task {
     pub heeds_paths: bool,
     /// Set for an older state, and for a checker that runs in a copy.
     pub replay: Option<Replay>,
-    pub on_sign: Option<OnSign>,
+    pub signs: Option<Signs>,
 }
 
 pub struct Done {
@@ -94,7 +95,10 @@ impl Task {
         }
         let mut lease = self.checker.lease().await?;
         let starting = began.elapsed();
-        lease.on_sign(self.on_sign.take());
+        if let Some(signs) = self.signs.take() {
+            lease.try_edited(&question).await.into_iter().for_each(|it| signs.note_trial(it));
+            lease.on_sign(Some(signs.into_listener()));
+        }
         let mut examined = lease.examine(question).await?;
         drop_unreal_errors(&mut lease, &mut examined.answers, &self.hosts).await?;
         examined.answers.append(&mut settled);

@@ -82,26 +82,24 @@ pub struct Output {
 pub struct Leash(Mutex<Hold>);
 
 #[derive(Default)]
-enum Hold {
-    #[default]
-    Slack,
-    On(#[expect(dead_code, reason = "dropping it ends the processes")] ProcessGroup),
-    Pulled,
+struct Hold {
+    group: Option<ProcessGroup>,
+    is_pulled: bool,
 }
 
 impl Leash {
+    /// The run's own thread waits for the end, since this one may have hooks to serve.
     pub fn pull(&self) {
-        *self.0.lock().expect("no holder panics") = Hold::Pulled;
+        let mut hold = self.0.lock().expect("no holder panics");
+        hold.is_pulled = true;
+        hold.group.iter().for_each(ProcessGroup::kill);
     }
 
-    /// Says whether the run may go on.
-    fn set(&self, next: Hold) -> bool {
+    /// Ends the processes that it held. Says whether the run may go on.
+    fn hold(&self, group: Option<ProcessGroup>) -> bool {
         let mut hold = self.0.lock().expect("no holder panics");
-        let goes_on = !matches!(*hold, Hold::Pulled);
-        if goes_on {
-            *hold = next;
-        }
-        goes_on
+        hold.group = group.filter(|_| !hold.is_pulled);
+        !hold.is_pulled
     }
 }
 
@@ -131,7 +129,7 @@ impl Run<'_> {
         }
         let (group, mut child) = ProcessGroup::spawn_blocking(&mut command)
             .with_context(|| format!("{} does not start", command.get_program().display()))?;
-        self.leash.set(Hold::On(group));
+        self.leash.hold(Some(group));
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).expect("both are piped");
         let most = limits::CHECK_OUTPUT_BYTES;
@@ -142,13 +140,13 @@ impl Run<'_> {
                 stderr.take(most).read_to_end(&mut bytes).map(|_| bytes)
             });
             // What it has left running would hold the pipes open.
-            let ended = scope.spawn(|| (child.wait(), self.leash.set(Hold::Slack)));
+            let ended = scope.spawn(|| (child.wait(), self.leash.hold(None)));
             (&mut lines)
                 .split(b'\n')
                 .map_while(Result::ok)
                 .for_each(|it| on_line(&String::from_utf8_lossy(&it)));
             if lines.get_ref().limit() == 0 {
-                self.leash.set(Hold::Slack);
+                self.leash.hold(None);
             }
             (
                 ended.join().expect("waiting does not panic"),

@@ -69,6 +69,8 @@ pub enum Excuse {
 pub enum Sign {
     /// The changed files' own compilation units are done, with nothing new.
     Unharmed,
+    /// They are done, and have these findings.
+    Harmed(Sighting),
     /// All errors so far.
     Errors(Sighting),
 }

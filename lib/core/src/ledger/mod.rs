@@ -258,15 +258,17 @@ impl Ledger {
     }
 
     /// Takes the errors that a job about the present has shown so far. An old error that it has
-    /// not got to yet looks fixed, which only makes it slower to blame.
-    pub fn glimpse(&mut self, sighting: Sighting, changes: &Changes, ids: &mut Counter) {
+    /// not got to yet looks fixed, which only makes it slower to blame. Says whether any is new.
+    pub fn glimpse(&mut self, sighting: Sighting, changes: &Changes, ids: &mut Counter) -> bool {
         let (root, state) = (self.root.clone(), changes.now());
         let step = self.step(&root, state, sighting, changes);
         let is_plain = !step.is_first && step.span.sole_author().and_then(Author::agent).is_some();
         // A syntax error that it has not got to yet would seem to have uncovered the others.
-        if is_plain && self.undecided.is_empty() && self.findings.masked().next().is_none() {
-            self.early = (state, self.findings.foresee(state, step, changes.handwriting(), ids));
+        if !is_plain || !self.undecided.is_empty() || self.findings.masked().next().is_some() {
+            return false;
         }
+        self.early = (state, self.findings.foresee(state, step, changes.handwriting(), ids));
+        !self.early.1.is_empty()
     }
 
     /// The absent findings that finished work has not brought back.

@@ -23,10 +23,10 @@ use crate::input::{Impact, Scope, Urgency};
 /// Background work rests this long once a tool is about to write.
 const WRITE_PAUSE: Duration = Duration::from_millis(400);
 /// A server's sweep waits for a lull of this length: it cannot always be interrupted, and the
-/// next edit would queue behind it.
-const SWEEP_LULL: Duration = Duration::from_secs(2);
-/// A check is a process of its own, so it only lets a burst of edits pass.
-const CHECK_LULL: Duration = Duration::from_millis(500);
+/// next edit would queue behind it. So does a check whose last run an edit made vain.
+const LONG_LULL: Duration = Duration::from_secs(2);
+/// A check is a process of its own, so at first it only lets a burst of edits pass.
+const SHORT_LULL: Duration = Duration::from_millis(500);
 /// A project of up to this many files gets a baseline for each before anyone needs it.
 const SURVEYED_FILES: usize = 500;
 
@@ -193,7 +193,7 @@ impl Scheduler {
         self.wake = None;
         for work in ready {
             let queue = self.queues.entry(work.checker.id()).or_default();
-            let start = earliest_start(&work, queue.last_change(), resumes).filter(|it| *it > now);
+            let start = earliest_start(&work, queue, resumes).filter(|it| *it > now);
             let is_check = !work.checker.profile().is_prompt;
             // One place is kept for what is waited for.
             let is_spare = work.urgency == Urgency::Baseline || !is_awaited;
@@ -220,16 +220,17 @@ fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
 }
 
 /// `None` for at once.
-fn earliest_start(work: &Work<'_>, last_change: Time, resumes: Option<Time>) -> Option<Time> {
+fn earliest_start(work: &Work<'_>, queue: &Queue, resumes: Option<Time>) -> Option<Time> {
     let profile = work.checker.profile();
     let lull = match work.urgency {
         Urgency::Named | Urgency::Likely => return None,
         _ if work.is_awaited => return None,
-        _ if !profile.is_prompt => Some(CHECK_LULL),
-        Urgency::Background if profile.scope != Scope::Project => Some(SWEEP_LULL),
+        _ if !profile.is_prompt && queue.was_overtaken() => Some(LONG_LULL),
+        _ if !profile.is_prompt => Some(SHORT_LULL),
+        Urgency::Background if profile.scope != Scope::Project => Some(LONG_LULL),
         _ => None,
     };
-    lull.map(|lull| last_change + lull).max(resumes)
+    lull.map(|lull| queue.last_change() + lull).max(resumes)
 }
 
 #[cfg(test)]

@@ -37,6 +37,8 @@ pub struct Queue {
     /// Its next answer cannot be told from the changed files' own compilation units.
     needs_whole_answer: bool,
     is_doubtful: bool,
+    /// A change overtook its last job.
+    was_overtaken: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -50,7 +52,8 @@ pub struct Running {
     pub urgency: Urgency,
     started: Time,
     first_sign: Option<Duration>,
-    is_unharmed: bool,
+    /// It is done with the changed files' own compilation units.
+    is_past_edit: bool,
 }
 
 impl Queue {
@@ -72,6 +75,10 @@ impl Queue {
 
     pub fn last_change(&self) -> Time {
         self.last_change
+    }
+
+    pub fn was_overtaken(&self) -> bool {
+        self.was_overtaken
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -97,6 +104,7 @@ impl Queue {
 
     pub fn spoil(&mut self, is_hit: impl Fn(&Running) -> bool) {
         self.running.iter_mut().for_each(|running| running.is_spoiled |= is_hit(running));
+        self.was_overtaken |= self.running.as_ref().is_some_and(|running| running.is_spoiled);
     }
 
     /// `sweep` is the state in which it must see all its files, if it has not.
@@ -141,7 +149,7 @@ impl Queue {
             urgency,
             started: now,
             first_sign: None,
-            is_unharmed: false,
+            is_past_edit: false,
         });
         job
     }
@@ -187,6 +195,7 @@ impl Queue {
     /// Ends the running job, and learns from it.
     pub fn finish(&mut self, took: Option<Duration>) -> Option<Running> {
         let running = self.running.take()?;
+        self.was_overtaken = running.is_spoiled;
         if running.is_replay {
             self.failed_replays = 0;
             self.pace.stop();
@@ -215,13 +224,13 @@ impl Queue {
         }
     }
 
-    /// The running job has given a sign. `may_release` is set for one of no harm that may end the
-    /// wait for it.
-    pub fn note_sign(&mut self, now: Time, is_unharmed: bool, may_release: bool) {
+    /// The running job has given a sign. `may_release` is set if the edited units' answer may end
+    /// the wait for it.
+    pub fn note_sign(&mut self, now: Time, is_past_edit: bool, may_release: bool) {
         let Some(running) = &mut self.running else { return };
         let took = *running.first_sign.get_or_insert(now - running.started);
-        running.is_unharmed |= is_unharmed;
-        if is_unharmed && may_release && !self.needs_whole_answer && !running.is_spoiled {
+        running.is_past_edit |= is_past_edit;
+        if is_past_edit && may_release && !self.needs_whole_answer && !running.is_spoiled {
             self.pace.learn(Some(took), 1, running.urgency == Urgency::Named, Some(took));
             running.urgency = Urgency::Background;
             self.wants.relax();
@@ -235,7 +244,7 @@ impl Queue {
             return None;
         }
         let usual = self.pace.first_sign().filter(|usual| *usual < budget);
-        let running = self.running.as_ref().filter(|running| !running.is_unharmed);
+        let running = self.running.as_ref().filter(|running| !running.is_past_edit);
         Some(usual.zip(running).map_or(now, |(usual, running)| running.started + 2 * usual))
     }
 

@@ -69,8 +69,20 @@ fn a_server_starts_on_an_edit_at_once_and_has_one_job_at_a_time() {
 fn a_check_waits_for_a_lull_and_then_runs_in_the_background() {
     let mut shop = Shop::new(check());
     assert!(shop.job(0, false).is_none());
-    assert_eq!(shop.scheduler.wake(), Some(at(0) + CHECK_LULL));
-    assert!(shop.job(CHECK_LULL.as_millis() as u64, false).unwrap().is_background);
+    assert_eq!(shop.scheduler.wake(), Some(at(0) + SHORT_LULL));
+    assert!(shop.job(SHORT_LULL.as_millis() as u64, false).unwrap().is_background);
+}
+
+#[test]
+fn a_check_that_an_edit_overtook_waits_longer_until_it_has_finished_a_run() {
+    let mut shop = Shop::new(check());
+    for (is_spoiled, lull) in [(true, LONG_LULL), (false, SHORT_LULL)] {
+        shop.job(0, true).unwrap();
+        shop.scheduler.queue(CHECKER).spoil(|_| is_spoiled);
+        shop.scheduler.queue(CHECKER).finish(None);
+        assert!(shop.job(0, false).is_none());
+        assert_eq!(shop.scheduler.wake(), Some(at(0) + lull));
+    }
 }
 
 #[test]

@@ -18,6 +18,7 @@ use history::History;
 use world::World;
 
 const HISTORIES: u64 = 10_000;
+const MOST_SHOWN: usize = 30;
 
 fn seeds() -> Range<u64> {
     let given = std::env::var("LSPHOOK_HISTORIES").unwrap_or(HISTORIES.to_string());
@@ -37,22 +38,24 @@ fn shrink(mut history: History) -> History {
 fn every_history_keeps_the_promises() {
     let workers = thread::available_parallelism().map_or(1, usize::from);
     let run_share = |worker| {
-        let mut totals = oracle::Totals::default();
-        for seed in seeds().skip(worker).step_by(workers) {
-            totals += World::run(&History::random(seed)).map_err(|_| seed)?;
-        }
-        Ok(totals)
+        let share = seeds().skip(worker).step_by(workers);
+        Vec::from_iter(share.map(|seed| World::run(&History::random(seed)).map_err(|_| seed)))
     };
-    let mut totals = oracle::Totals::default();
+    let (mut totals, mut failed) = (oracle::Totals::default(), Vec::new());
     thread::scope(|scope| {
-        for share in Vec::from_iter((0..workers).map(|it| scope.spawn(move || run_share(it)))) {
-            totals += share.join().unwrap().unwrap_or_else(|seed: u64| {
-                let history = shrink(History::random(seed));
-                let failure = World::run(&history).unwrap_err();
-                panic!("history {seed}, shrunk:\n{history}\n{failure}")
-            });
+        let shares = Vec::from_iter((0..workers).map(|it| scope.spawn(move || run_share(it))));
+        for outcome in shares.into_iter().flat_map(|share| share.join().unwrap()) {
+            match outcome {
+                Ok(more) => totals += more,
+                Err(seed) => failed.push(seed),
+            }
         }
     });
+    for seed in failed.iter().take(MOST_SHOWN) {
+        let history = shrink(History::random(*seed));
+        println!("history {seed}, shrunk:\n{history}\n{}\n", World::run(&history).unwrap_err());
+    }
+    assert!(failed.is_empty(), "these histories break a promise: {failed:?}");
     println!("{totals:?}");
     // An oracle that doubted everything would pass any core.
     assert!(seeds().count() < 100 || totals.certain > 3 * totals.uncertain, "{totals:?}");

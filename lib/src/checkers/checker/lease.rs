@@ -11,7 +11,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, Examined, OnSign, Question, Sign};
+use super::{Backend, Checker, Examined, OnSign, Question};
 use crate::checkers::lsp::{Answer, DiskEvents, Seen, Server};
 use crate::checkers::routing::Launch;
 use crate::languages::Language;
@@ -90,26 +90,13 @@ impl Lease {
     }
 
     /// The outer error is a failure to start.
-    async fn ask_server(
-        &mut self,
-        Question { files, open, changed, .. }: &Question,
-    ) -> Result<Result<Examined>> {
+    async fn ask_server(&mut self, question: &Question) -> Result<Result<Examined>> {
         let mut answers = Err(anyhow!("it was never asked"));
         // A server that died since its last answer deserves one more try.
         for _ in 0..2 {
             self.prepare().await?;
-            let (on_sign, server) = (self.on_sign.take(), self.server()?);
-            for file in open {
-                // One that cannot be read is reported by the check.
-                let _ = server.open(file);
-            }
-            if let Some(on_sign) = on_sign
-                && changed.as_ref().is_some_and(|all| all.iter().all(|it| open.contains(it)))
-                && server.are_unharmed(open).await
-            {
-                on_sign(Sign::Unharmed);
-            }
-            answers = server.check(files).await;
+            let server = self.server_with(&question.open)?;
+            answers = server.check(&question.files).await;
             if server.is_spoiled() {
                 self.checker.restart();
             } else if answers.is_ok() || server.ended().is_none() {
@@ -117,6 +104,24 @@ impl Lease {
             }
         }
         Ok(answers.map(|answers| Examined { answers, ..Examined::default() }))
+    }
+
+    /// Where a server can compile the edited files ahead of its build: those that are harmed.
+    pub(crate) async fn try_edited(
+        &mut self,
+        Question { open, changed, .. }: &Question,
+    ) -> Option<BTreeMap<AbsPath, Answer>> {
+        changed.as_ref().filter(|all| all.iter().all(|it| open.contains(it)))?;
+        self.server_with(open).ok()?.try_alone(open).await
+    }
+
+    fn server_with(&mut self, open: &[AbsPath]) -> Result<&mut Server> {
+        let server = self.server()?;
+        for file in open {
+            // One that cannot be read is reported by the check.
+            let _ = server.open(file);
+        }
+        Ok(server)
     }
 
     /// The findings if these files held these texts. The next use of the lease undoes that.

@@ -1,5 +1,6 @@
 //! For a server that builds the whole project when asked, and has pushed all by the time it answers.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::Raw;
-use crate::checkers::lsp::{Assurance, Server, uri_of};
+use crate::checkers::lsp::{Answer, Assurance, Server, uri_of};
 use crate::tools::template::{Variables, fill};
 
 /// Of more changed files than this it only hears.
@@ -35,36 +36,50 @@ impl Server {
         for file in self.documents.open.keys().filter(|file| !tried.contains(file)) {
             self.build_file(file).await?;
         }
-        let mut raw: Raw = files.iter().map(|file| (file.clone(), Default::default())).collect();
-        for (file, push) in &self.connection.inbox().pushes {
-            if !push.items.is_empty() && file.is_file() {
-                raw.insert(file.clone(), (push.items.clone(), Assurance::Final));
-            }
-        }
+        let mut raw = self.pushed(files);
         let messages = raw.iter().map(|(file, (items, _))| (file.clone(), messages(items)));
         self.habits.last_build = Some(messages.collect());
         self.excuse_unloaded(&mut raw);
         Ok(raw)
     }
 
-    /// Whether these open files have nothing that the last build did not find in them. That is
-    /// known long before the next build ends. No other file may have changed.
-    pub(crate) async fn are_unharmed(&mut self, files: &[AbsPath]) -> bool {
-        if self.habits.last_build.is_none() || files.is_empty() {
-            return false;
-        }
+    /// Compiles these open files alone, which takes far less than the next build. Gives those with
+    /// anything that the last build did not find. No other file may have changed.
+    pub(crate) async fn try_alone(
+        &mut self,
+        files: &[AbsPath],
+    ) -> Option<BTreeMap<AbsPath, Answer>> {
+        self.habits.last_build.as_ref().filter(|_| !files.is_empty())?;
         for file in files {
-            if !self.is_open(file) || self.build_file(file).await.is_err() {
-                return false;
-            }
+            self.is_open(file).then_some(())?;
+            self.build_file(file).await.ok()?;
         }
         self.habits.tried = (self.generation(), files.to_vec());
-        let inbox = self.connection.inbox();
-        files.iter().all(|file| {
-            let before = self.habits.last_build.as_ref().and_then(|all| all.get(file));
-            let now = inbox.pushes.get(file).map(|push| messages(&push.items));
-            now.is_some_and(|now| now.is_empty() || Some(&now) == before)
-        })
+        let mut raw = self.pushed(files);
+        self.excuse_unloaded(&mut raw);
+        let mut harmed = BTreeMap::new();
+        for file in files {
+            let is_pushed = self.connection.inbox().pushes.contains_key(file);
+            let (items, assurance) =
+                raw.remove(file).filter(|it| is_pushed && it.1 == Assurance::Final)?;
+            let before = self.habits.last_build.as_ref()?.get(file);
+            if !items.is_empty() && Some(&messages(&items)) != before {
+                let (text, seen) = self.understand(file, items);
+                harmed.insert(file.clone(), Answer { text, seen, assurance });
+            }
+        }
+        Some(harmed)
+    }
+
+    /// What it has last said of these files, and of all others with findings.
+    fn pushed(&self, files: &[AbsPath]) -> Raw {
+        let mut raw: Raw = files.iter().map(|file| (file.clone(), Default::default())).collect();
+        for (file, push) in &self.connection.inbox().pushes {
+            if !push.items.is_empty() && file.is_file() {
+                raw.insert(file.clone(), (push.items.clone(), Assurance::Final));
+            }
+        }
+        raw
     }
 
     async fn build_file(&self, file: &AbsPath) -> Result<Value> {
