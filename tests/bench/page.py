@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from bench import chart, parts, results, targets
 from bench.options import REPOSITORY, Sizes
-from bench.projects import PROJECTS
+from bench.projects import PROJECTS, REFACTORED
 from bench.targets import Target, ms
 
 PAGE = REPOSITORY / "docs/performance.md"
@@ -23,7 +23,8 @@ def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
 def _title(part: str, subject: str) -> str:
     if part == "worktrees":
         return {"rust": "Rust", "typescript": "TypeScript"}[subject]
-    return PROJECTS[subject].name if subject in PROJECTS else subject
+    projects = REFACTORED if part == "refactorings" else PROJECTS
+    return projects[subject].name if subject in projects else subject
 
 
 def _result(target: Target, subject: str) -> str:

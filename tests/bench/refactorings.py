@@ -10,7 +10,7 @@ from bench.agent import Agent
 from bench.edits import Editor
 from bench.options import Json, Options
 from bench.oracle import State
-from bench.projects import PROJECTS, Project
+from bench.projects import REFACTORED, Project
 from bench.sandbox import Ran, Sandbox
 
 
@@ -27,7 +27,7 @@ class Change:
 
 
 def measure(options: Options, language: str) -> Json:
-    project = PROJECTS[language]
+    project = REFACTORED[language]
     result: Json = {"kinds": [], "faults": [], "refused": [], "tested": 0}
     with Sandbox(options, options.generous) as sandbox:
         project.copy_to(sandbox.root)

@@ -1,7 +1,7 @@
 """Seeded choices of a project's own symbols."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
@@ -57,23 +57,31 @@ _TYPES = {
 
 
 def methods(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
-    """Methods that another of the project's types overrides or implements."""
+    """Methods that another of the project's types overrides or implements, and then those others."""
     if language not in _TYPES:
         return []
     whole, method = (re.compile(it, re.MULTILINE) for it in _TYPES[language])
-    defined: list[tuple[str, Symbol]] = []
-    bases = defaultdict(set)
+    # Each with its type, and that type's bases.
+    defined: list[tuple[Symbol, str, set[str]]] = []
     for file, text in texts.items():
         for body in whole.finditer(text):
-            for match in method.finditer(text, *body.span()):
-                defined.append((body["type"], _symbol(file, match)))
-                bases[match["name"]].update(re.findall(r"\w+", body["bases"] or ""))
+            bases = set(re.findall(r"\w+", body["bases"] or ""))
+            matches = method.finditer(text, *body.span())
+            defined += [(_symbol(file, match), body["type"], bases) for match in matches]
     everything = "".join(texts.values())
-    found = [
+    owners = {(symbol.name, owner) for symbol, owner, _ in defined}
+    overridden = {(symbol.name, base) for symbol, _, bases in defined for base in bases}
+    tops = [
         symbol
-        for owner, symbol in defined
-        if owner in bases[symbol.name]
+        for symbol, owner, _ in defined
+        if (symbol.name, owner) in overridden
         # A type in Go does not name the interfaces that it implements.
         or (language == "go" and re.search(rf"func \(.*\) {symbol.name}\(", everything))
     ]
-    return Random(seed).sample(found, min(count, len(found)))
+    overrides = [
+        symbol
+        for symbol, _, bases in defined
+        if symbol not in tops and any((symbol.name, base) in owners for base in bases)
+    ]
+    random = Random(seed)
+    return [it for some in (tops, overrides) for it in random.sample(some, len(some))][:count]

@@ -8,7 +8,7 @@ use lsphook_model::path::AbsPath;
 
 use crate::checkers::Checker;
 use crate::effect::Fixable;
-use crate::ids::{CheckerId, FindingId, StateId};
+use crate::ids::{CheckerId, FindingId};
 use crate::input::{HookKind, Scope, Urgency};
 use crate::ledger::{Origin, Standing};
 use crate::outbox::{Letter, Mailbox, Told};
@@ -117,34 +117,33 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
     let mut letter =
         Letter { stop: Some(is_repeated), last_change: view.last_change(), ..Letter::default() };
     letter.news.entries = without_twins(standing, &all, &mut letter.twins);
-    for (checker, queue) in view.heard() {
-        let counts = !queue.is_stalled() && !view.checkers.is_overruled(checker, None);
-        if counts && view.is_unfinished(checker, queue) {
+    for (checker, queue) in view.heard().filter(|(it, queue)| view.counts_at_stop(it, queue)) {
+        if !queue.is_stalled() && view.is_unfinished(checker, queue) {
             letter.asides.unfinished.insert(checker.profile().name.clone());
             letter.news.dependents.extend(queue.wants().iter().map(|(file, _)| file.clone()));
         }
-        if !view.checkers.is_overruled(checker, None) {
-            add_failure(view, checker, queue, &mut letter);
-        }
+        add_failure(view, checker, queue, &mut letter);
     }
     letter
 }
 
-/// The findings that came from nobody for a check, but that a server knows as the agent's. A check
-/// is slower, and may have missed the state that shows whose they are.
+/// The findings that git brought, for all that a check has seen, but that a server knew as the
+/// agent's before. A check is slower, and may have missed the state that shows whose they are.
 fn vouched_for(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<FindingId> {
     let is_own = |it: &&Found<'_>| view.is_theirs(&it.standing) && it.checker.profile().is_prompt;
-    let current: BTreeSet<_> =
-        judged(view, all).filter(is_own).map(|it| it.spot(it.line())).collect();
     // A stop does not wait for such a server. Its last word holds for a line that nobody moved.
-    let outdated = all.iter().filter(is_own).filter(|it| !it.standing.is_current);
-    let outdated: BTreeSet<_> = outdated.map(|it| it.spot(it.mark())).collect();
+    let (current, outdated): (Vec<&Found<'_>>, Vec<&Found<'_>>) =
+        all.iter().filter(is_own).partition(|it| it.standing.is_current);
+    let current: BTreeMap<_, _> =
+        current.iter().map(|it| (it.spot(it.line()), it.standing.tracked.born)).collect();
+    let outdated: BTreeMap<_, _> =
+        outdated.iter().map(|it| (it.spot(it.mark()), it.standing.tracked.born)).collect();
     let has_witness = |it: &&Found<'_>| {
         let tracked = it.standing.tracked;
+        let last_word = || outdated.get(&it.spot(it.mark())).filter(|_| !tracked.may_have_moved());
         tracked.origin == Origin::Old
-            && tracked.born > StateId::default()
-            && (current.contains(&it.spot(it.line()))
-                || (!tracked.may_have_moved() && outdated.contains(&it.spot(it.mark()))))
+            && (current.get(&it.spot(it.line())).or_else(last_word))
+                .is_some_and(|known| view.changes.has_git_between(*known, tracked.born))
     };
     all.iter().filter(has_witness).map(Found::id).collect()
 }
@@ -234,7 +233,8 @@ fn was_told_by_another(it: &Found<'_>, alike: &[&Found<'_>], mailbox: &Mailbox) 
 /// change have been judged.
 fn judged<'a>(view: &'a View<'_>, all: &'a [Found<'a>]) -> impl Iterator<Item = &'a Found<'a>> {
     let is_halfway = |queue: &Queue| {
-        let open = queue.wants().iter().filter(|(_, want)| !want.is_excused());
+        let tries_again = view.parked.waits_for_all() && !queue.is_stalled();
+        let open = queue.wants().iter().filter(|(_, want)| tries_again || !want.is_excused());
         let mut interests = open.filter_map(|(_, want)| want.interest(view.parked.agent()));
         interests.any(|it| it.urgency <= Urgency::Likely)
     };

@@ -13,7 +13,7 @@ use crate::ids::{AgentId, EnvironmentId, StateId, Time};
 use crate::input::{HookKind, Settings, Urgency};
 use crate::ledger::{Origin, Standing};
 use crate::outbox::Mailbox;
-use crate::scheduler::{Queue, Scheduler};
+use crate::scheduler::{Queue, Scheduler, Want};
 use crate::sessions::Sessions;
 
 /// The remaining dependents are waited for too if they should take no longer than this.
@@ -80,6 +80,22 @@ impl<'a> View<'a> {
             || self.checkers.sweep_target(checker, self.changes, is_theirs).is_some()
     }
 
+    /// A server that yields to checks counts only while it is yet to see a file in which one of
+    /// them takes a finding for git's. The server may know that as the agent's.
+    pub fn counts_at_stop(&self, checker: &Checker, queue: &Queue) -> bool {
+        let is_wanted = |file| {
+            let mut interests = queue.wants().get(file).into_iter().flat_map(Want::interests);
+            interests.any(|(agent, _)| self.agents.contains(&agent))
+        };
+        let may_be_theirs = |Standing { file, tracked, .. }| {
+            tracked.origin == Origin::Old
+                && self.changes.has_git_between(StateId::default(), tracked.born)
+                && is_wanted(file)
+        };
+        let mut judged = self.checkers.checks_of(checker).flat_map(|it| it.ledger().standing());
+        !self.checkers.is_overruled(checker, None) || judged.any(may_be_theirs)
+    }
+
     /// The files with untold findings from the agent's last change, or from one that the checker
     /// was behind with, which someone else's change has put in doubt again.
     pub fn held_back(&self, checker: &'a Checker) -> impl Iterator<Item = &AbsPath> {
@@ -106,8 +122,7 @@ pub fn must_wait(view: &View<'_>, now: Time) -> Wait {
     if view.parked.waits_for_all() {
         let is_stop = matches!(view.parked.kind(), HookKind::Stop(_));
         let waits = working.any(|(checker, queue)| {
-            !(is_stop && view.checkers.is_overruled(checker, None))
-                && view.is_unfinished(checker, queue)
+            (!is_stop || view.counts_at_stop(checker, queue)) && view.is_unfinished(checker, queue)
         });
         return if waits { Wait::Yes(None) } else { Wait::No };
     }

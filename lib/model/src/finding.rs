@@ -1,5 +1,7 @@
 //! Errors and warnings, free of any protocol. Lines and columns count characters from 1.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::path::AbsPath;
@@ -179,7 +181,10 @@ pub fn gist(finding: &Finding) -> String {
 }
 
 /// Empties each quotation that spells out a type, as `'{ size: number; }'` does.
-fn without_members(message: &str) -> String {
+fn without_members(message: &str) -> Cow<'_, str> {
+    if !message.contains('{') {
+        return message.into();
+    }
     let is_spelled_out = |piece: &str| piece.contains("{ ") && piece.ends_with('\'');
     let pieces = message.split_inclusive('\'').enumerate();
     pieces

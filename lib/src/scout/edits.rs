@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use lsphook_decisions::input::{Change, FileChange, Rename};
+use lsphook_decisions::input::{Change, Detour, FileChange, Rename};
 use lsphook_decisions::line_key;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, LineMap, Text, is_word_character, words};
@@ -32,12 +32,8 @@ pub fn read(change: &mut Change, store: &Reader) {
     let mut replacements = Replacements::new();
     let lines: Vec<_> =
         change.files.iter().map(|file| compare(file, store, &mut replacements)).collect();
-    let mut sources = HashMap::new();
-    for (file, lines) in change.files.iter().zip(&lines) {
-        sources.extend(lines.removed.iter().map(|line| (*line, file.path.clone())));
-    }
+    let sources = sources(&change.files, &lines);
     let (brought, committed) = detoured_lines(change, store);
-    let mut givers = HashSet::new();
     for (file, lines) in change.files.iter().zip(&lines) {
         for line in &lines.added {
             let key = line_key(&file.path, *line);
@@ -48,11 +44,15 @@ pub fn read(change: &mut Change, store: &Reader) {
                     .is_some_and(|it| it.as_ref().is_none_or(|it| it.contains(line))) => {}
                 None => change.written.push(key),
             }
-            givers.extend(sources.get(line).filter(|source| **source != file.path));
         }
     }
     change.written.extend(committed);
-    change.files.iter_mut().for_each(|file| file.gave_lines = givers.contains(&file.path));
+    mark_givers(&mut change.files, &lines, &sources);
+    if let Some(Detour { files, .. }) = change.detours.last_mut() {
+        let lines = Vec::from_iter(files.iter().map(|it| compare(it, store, &mut [].into())));
+        let sources = self::sources(files, &lines);
+        mark_givers(files, &lines, &sources);
+    }
     let rename = |(old, new): (String, Option<(String, usize)>)| {
         new.map(|(new, lines)| Rename { old, new, is_lone: lines == 1 })
     };
@@ -60,6 +60,23 @@ pub fn read(change: &mut Change, store: &Reader) {
     change.renames.extend(replacements.into_iter().filter_map(rename));
     change.renames.sort_by_key(|rename| rename.is_lone);
     change.renames.truncate(MOST_RENAMES);
+}
+
+/// The file that each removed line has left.
+fn sources(files: &[FileChange], lines: &[Lines]) -> HashMap<u32, AbsPath> {
+    let by_file = files.iter().zip(lines);
+    by_file
+        .flat_map(|(file, it)| it.removed.iter().map(|line| (*line, file.path.clone())))
+        .collect()
+}
+
+fn mark_givers(files: &mut [FileChange], lines: &[Lines], sources: &HashMap<u32, AbsPath>) {
+    let mut givers = HashSet::new();
+    for (file, lines) in files.iter().zip(lines) {
+        let came_from = lines.added.iter().filter_map(|line| sources.get(line));
+        givers.extend(came_from.filter(|source| **source != file.path));
+    }
+    files.iter_mut().for_each(|file| file.gave_lines = givers.contains(&file.path));
 }
 
 fn compare(file: &FileChange, store: &Reader, replacements: &mut Replacements) -> Lines {

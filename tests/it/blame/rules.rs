@@ -73,6 +73,35 @@ fn an_error_that_only_the_combination_has_is_the_agents() {
 }
 
 #[test]
+fn a_merge_does_not_change_who_deleted_a_file() {
+    let delete = format!("rm old.py && {COMMIT}");
+    let (merge, rewrite) = ("git merge -q -m merge theirs", "echo 'print(gone_long_ago)' > old.py");
+    for (agent_deletes, expected) in [(true, &[][..]), (false, &["old.py:1"])] {
+        let sandbox = with_their_branch("true");
+        let agent = sandbox.agent(Claude).started();
+        for (command, is_agents) in [(&*delete, agent_deletes), (merge, !agent_deletes)] {
+            match is_agents {
+                true => drop(agent.shell(command)),
+                false => drop(sandbox.sh(command).ok()),
+            }
+            agent.later().assert_errors(&[]);
+        }
+        assert_owns(&agent, rewrite, expected);
+    }
+}
+
+#[test]
+fn an_error_that_a_merge_shows_in_its_former_file_stays_old() {
+    let sandbox = with_their_branch("true");
+    let agent = sandbox.agent(Claude).started();
+    let swap = "mv old.py ../kept && mv mine.py old.py && mv ../kept mine.py";
+    for command in [swap, COMMIT, "git merge -q -m merge theirs"] {
+        agent.shell(command).assert_errors(&[]);
+    }
+    assert_owns(&agent, swap, &[]);
+}
+
+#[test]
 fn a_revert_owns_what_it_breaks() {
     let sandbox = repository(FILES);
     let narrow = "sed -i 's/, h: int//' shapes.py";

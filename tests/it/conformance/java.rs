@@ -67,6 +67,10 @@ fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written()
     let agent = sandbox.agent(Droid).started();
     let edit = |old, new| agent.edit(SQUARE, old, new).and(agent.later());
     edit("side * scale", "scale * side").assert_errors(&[]);
+    // An error in a body is told from its own file's compilation, and not again by the build.
+    agent.edit(SQUARE, "scale * side", "scale * gone").assert_errors(&[&format!("{SQUARE}:7")]);
+    agent.later().assert_errors(&[]);
+    edit("scale * gone", "scale * side").assert_has("fixed");
     edit("int scale", "int scale, int more").assert_errors(&[&format!("{REPORT}:4")]);
     agent.stop().assert_errors(&[&format!("{REPORT}:4")]);
     edit("int scale, int more", "int scale").assert_has("fixed");

@@ -1,5 +1,6 @@
 //! Cold servers under the budgets that users have. However loaded the machine is, an error is told
-//! at once or its edit is called unchecked, and it is told once the checkers are done.
+//! at once or its edit is called unchecked, and it is told once the checkers are done. Nor does a
+//! stop pass in silence.
 
 use super::{clang, go, python, rust, typescript};
 use crate::support::{Droid, Sandbox};
@@ -14,6 +15,14 @@ fn is_told_or_owned_up_to(sandbox: Sandbox, file: &str, [old, new]: [&str; 2], b
         at_once.assert_has("not checked yet");
     }
     at_once.and(agent.later()).assert_errors(&[broken]);
+
+    agent.edit(file, new, old).and(agent.later()).assert_has("fixed");
+    sandbox.lsphook(&["stop"]).ok();
+    agent.edit(file, old, new);
+    let held = agent.stop();
+    if held.errors() != [broken] {
+        held.assert_errors(&[]).assert_has("did not finish");
+    }
 }
 
 #[test]

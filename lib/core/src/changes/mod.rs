@@ -62,7 +62,7 @@ pub struct Step {
     unrelated: BTreeMap<AbsPath, BTreeSet<AbsPath>>,
     /// The last step by another author in one of the same files. This one may have undone it.
     overwrites: Option<StateId>,
-    /// It takes up what git has just brought, as the rest of a merge does.
+    /// Its stretch goes on after another's step, as the rest of a merge does after git's.
     is_combination: bool,
 }
 
@@ -170,8 +170,13 @@ impl Changes {
             if !moved.is_empty() {
                 let author = if detour.is_own { signature.author } else { Author::Git };
                 brought = brought.max(if detour.is_own { 0 } else { moved.len() });
-                self.push(Signature { author, ..signature }, moved, change, added);
+                let step = self.push(Signature { author, ..signature }, moved, change, added);
+                // They lead to the disk, and a commit that the author has left does not.
+                step.renames.retain(|_| !detour.is_own);
             }
+        }
+        for given in change.detours.last().iter().flat_map(|last| &last.files) {
+            files.get_mut(&given.path).into_iter().for_each(|it| it.gave_lines |= given.gave_lines);
         }
         let differs = |file: &FileChange| file.old != file.new || file.new == Version::Unknown;
         let rest: Vec<_> = files.into_values().filter(differs).collect();
@@ -190,7 +195,7 @@ impl Changes {
         mut files: Vec<FileChange>,
         change: &Change,
         added: &BTreeSet<AbsPath>,
-    ) {
+    ) -> &mut Step {
         // What a deleted or emptied file held may come to another with any later step.
         files.iter_mut().for_each(|it| it.gave_lines |= it.new.is_blank() && !it.old.is_blank());
         let is_overwritten = |earlier: &&Step| {
@@ -198,11 +203,11 @@ impl Changes {
                 && files.iter().any(|file| earlier.file(&file.path).is_some())
         };
         let overwrites = self.steps.iter().rev().find(is_overwritten).map(|step| step.state);
-        let gits = Signature { author: Author::Git, ..signature };
-        let is_combination =
-            signature != gits && self.steps.back().is_some_and(|step| step.signature == gits);
+        let is_combination = signature.author != Author::Git
+            && self.steps.back().is_some_and(|last| last.signature.author != signature.author)
+            && self.last_step_of(signature.stretch).is_some();
         self.now.0 += 1;
-        self.steps.push_back(Step {
+        self.steps.push_back_mut(Step {
             state: self.now,
             signature,
             files,
@@ -212,7 +217,7 @@ impl Changes {
             unrelated: change.unrelated.clone(),
             overwrites,
             is_combination,
-        });
+        })
     }
 
     fn after(&self, state: StateId) -> impl DoubleEndedIterator<Item = &Step> {
@@ -247,6 +252,12 @@ impl Changes {
 
     pub fn last_step_of(&self, stretch: StretchId) -> Option<StateId> {
         self.steps.iter().rev().find(|step| step.signature.stretch == stretch).map(|it| it.state)
+    }
+
+    /// Whether git may have changed anything after the one state and up to the other.
+    pub fn has_git_between(&self, from: StateId, to: StateId) -> bool {
+        let mut steps = self.after(from).take_while(|step| step.state <= to);
+        from < to.min(self.floor) || steps.any(|step| step.signature.author == Author::Git)
     }
 
     /// The files that lines may have moved to in this stretch, each with the state that has them.

@@ -129,6 +129,30 @@ impl<'a> Span<'a> {
         self.changes.until(self.from).rev().take_while(move |step| Some(step.signature) == gits)
     }
 
+    /// The state in which the last of its stretches left the disk.
+    pub fn finish(&self) -> StateId {
+        self.last().and_then(|by| self.changes.last_step_of(by.stretch)).unwrap_or(self.from)
+    }
+
+    /// Who last changed the file. One that only git's commit had is no work of the merger's.
+    pub fn last_editor(&self, file: &AbsPath) -> Option<Signature> {
+        let editors = || self.edits(file).map(|(by, _)| by);
+        let gits = || Some(Signature { author: Author::Git, ..editors().next()? });
+        editors().find(|by| !self.passes_through(file, by.stretch)).or_else(gits)
+    }
+
+    /// Whether its last change to the file is in a command that neither found nor left it there.
+    pub fn is_passing(&self, file: &AbsPath) -> bool {
+        self.edits(file).next().is_some_and(|(by, _)| self.passes_through(file, by.stretch))
+    }
+
+    fn passes_through(&self, file: &AbsPath, stretch: StretchId) -> bool {
+        let steps = self.changes.steps.iter().filter(|step| step.signature.stretch == stretch);
+        let mut edits = steps.filter_map(|step| Some((step.signature.author, step.file(file)?)));
+        edits.next().is_some_and(|(by, first)| by == Author::Git && first.old.is_blank())
+            && edits.next_back().is_some_and(|(_, last)| last.new.is_blank())
+    }
+
     pub fn stretches(&self) -> BTreeSet<StretchId> {
         self.steps.iter().map(|step| step.signature.stretch).collect()
     }
@@ -136,6 +160,11 @@ impl<'a> Span<'a> {
     /// The changes to the file itself, the latest first.
     pub fn edits(&self, file: &AbsPath) -> impl Iterator<Item = (Signature, &FileChange)> {
         self.steps.iter().rev().filter_map(|step| Some((step.signature, step.file(file)?)))
+    }
+
+    pub fn edits_only(&self, file: &AbsPath) -> bool {
+        let is_it = |step: &&Step| matches!(&step.files[..], [only] if only.path == *file);
+        !self.has_forgotten && self.steps.iter().all(is_it)
     }
 
     /// Whether the file has lost lines that have gone to another, or may yet. `None` is any file.

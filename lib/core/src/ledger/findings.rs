@@ -29,6 +29,8 @@ pub struct Tracked {
     pub appeared: StateId,
     /// Earlier than that if it has been away.
     pub born: StateId,
+    /// The last state in which its file was seen without it.
+    came_after: StateId,
     /// Set while it may yet turn out to have come from another file.
     arrival: Option<Arrival>,
 }
@@ -48,7 +50,11 @@ pub enum Origin {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arrival {
     pub file: AbsPath,
+    /// As it came, and before the renames of the span that brought it.
+    pub(super) likenesses: [Likeness; 2],
     pub by: Signature,
+    /// The file was seen without it in the one state, and with it in the other.
+    pub since: StateId,
     pub state: StateId,
     /// The stretches that edited the file in the span that brought it.
     pub editors: BTreeSet<StretchId>,
@@ -65,6 +71,11 @@ impl Tracked {
     /// It may prove old, once the other files of its change have been judged.
     pub fn may_have_moved(&self) -> bool {
         self.arrival.as_ref().is_some_and(|arrival| !arrival.is_typed)
+    }
+
+    /// What was written in this state or a later one may never have been seen without it.
+    fn blinds_since(&self) -> StateId {
+        self.born.min(StateId(self.came_after.0 + 1))
     }
 
     /// Gives the id that it had, if that falls out of use.
@@ -153,9 +164,13 @@ impl Findings {
         judge: &Judge<'_>,
         ids: &mut Counter,
     ) {
-        let likeness = |file, at: usize| Likeness::of(record[file].findings[at].finding());
-        let likenesses: Vec<_> = appeared.iter().map(|(it, at)| (it, likeness(it, *at))).collect();
+        if appeared.is_empty() {
+            return;
+        }
         let Step { subject, span, .. } = judge.step;
+        let like =
+            |file, at: usize| Likeness::back_through(record[file].findings[at].finding(), span);
+        let likenesses: Vec<_> = appeared.iter().map(|(it, at)| (it, like(it, *at))).collect();
         if !judge.may_uncover() {
             self.absent.expose(subject, &likenesses, span.start());
         }
@@ -201,6 +216,13 @@ impl Findings {
                     Moved::To(line) => (tracked.origin == Origin::Old
                         && masks.displace(&file, line, *stage))
                     .then_some(Hidden { is_displaced: true, ..plain }),
+                    // The rest of a merge may have put its line back.
+                    Moved::Into(_)
+                        if span.sole_author() == Some(Author::Git)
+                            && masks.hide_within(&file, *stage) =>
+                    {
+                        Some(plain)
+                    }
                     // Its own line was rewritten, so it is fixed, unless that broke the syntax.
                     Moved::Into(lines) => (*stage != Stage::Parse
                         && masks.break_syntax(&file, lines))
@@ -267,8 +289,14 @@ impl Findings {
     pub fn masked(&self) -> impl Iterator<Item = (&AbsPath, StateId)> {
         self.records.iter().filter_map(|(subject, record)| {
             let masks = findings_of(record).filter(|(.., it)| it.finding().stage == Stage::Parse);
-            Some((subject, masks.map(|(.., tracked)| tracked.born).max()?))
+            Some((subject, masks.map(|(.., tracked)| tracked.blinds_since()).max()?))
         })
+    }
+
+    /// Whether an agent answers for a finding that the subject has, or may get back.
+    pub fn is_owed(&self, subject: &AbsPath) -> bool {
+        self.of(subject).any(|(.., tracked)| tracked.origin.suspect().is_some())
+            || self.absent.is_owed(subject)
     }
 
     pub fn owed(&self, or_return: bool) -> impl Iterator<Item = (&AbsPath, AgentId)> {
@@ -323,6 +351,7 @@ fn follow(
                         observed,
                         appeared,
                         born: appeared,
+                        came_after: step.from,
                         arrival: None,
                     }
                 }
@@ -343,8 +372,8 @@ struct Judge<'a> {
     scope: Scope,
     step: &'a Step<'a>,
     handwriting: &'a Handwriting,
-    /// The errors that the step has lifted, and when the first of each stage came.
-    lifted: (Masks, BTreeMap<Stage, StateId>),
+    /// The errors that the step has lifted, and since when they may have hidden others.
+    lifted: (Masks, StateId),
     /// Those of them that no agent made. Nobody may ever have seen behind these.
     given: Masks,
 }
@@ -359,24 +388,26 @@ impl<'a> Judge<'a> {
         let given = vanished.iter().filter(|(_, it, _)| !matches!(it.origin, Origin::Agent(_)));
         let given = Masks::of(scope, given.map(|(file, tracked, _)| (file, tracked.finding())));
         let lifted = Masks::of(scope, vanished.iter().map(|(file, it, _)| (file, it.finding())));
-        let mut since = BTreeMap::new();
-        for (_, tracked, _) in vanished {
-            let first = since.entry(tracked.finding().stage).or_insert(tracked.born);
-            *first = tracked.born.min(*first);
-        }
+        let first = vanished.iter().map(|(_, it, _)| (it.finding().stage, it.blinds_since())).min();
+        let since = first.map(|(_, since)| since).unwrap_or_default();
         Self { scope, step, handwriting, lifted: (lifted, since), given }
     }
 
     /// Whether an error that hid others can have gone. One file's step shows only its own.
     fn may_uncover(&self) -> bool {
-        self.scope != Scope::Project || !self.lifted.0.is_empty()
+        let Step { subject, span, .. } = self.step;
+        !self.lifted.0.is_empty() || (self.scope != Scope::Project && !span.edits_only(subject))
     }
 
     fn origin(&self, file: &AbsPath, page: &Page<Tracked>, finding: &Finding) -> Origin {
         let Step { span, is_first, suspect, .. } = self.step;
         let editor = span.edits(file).find_map(|(by, _)| by.author.agent());
         let writer = self.handwriting.writer(file, page.lines.line(finding.start.line));
-        let likeliest = writer.max(self.handwriting.namer(&finding.text)).map(|(_, agent)| agent);
+        // A changed name is a weak sign, only good for choosing among agents.
+        let namer = span.last_agent().and(self.handwriting.namer(&finding.text));
+        let hands = [writer, namer].into_iter().flatten();
+        let last_hand = hands.filter(|(state, _)| *state <= span.finish()).max();
+        let likeliest = last_hand.map(|(_, agent)| agent);
         let unknown =
             |last| Origin::Unknown { agent: editor.unwrap_or(last), is_listed: editor.is_some() };
         let hid_it = |masks: &Masks| match self.scope {
@@ -384,8 +415,7 @@ impl<'a> Judge<'a> {
             Scope::File | Scope::LoneFile => masks.hide_within(file, finding.stage),
         };
         let (lifted, since) = &self.lifted;
-        let blind_writer =
-            writer.filter(|(state, _)| Some(state) >= since.values().next() && hid_it(lifted));
+        let blind_writer = last_hand.filter(|(state, _)| state >= since && hid_it(lifted));
         let origin = match (span.last_agent(), span.sole_author()) {
             (Some(_), _) if hid_it(&self.given) => likeliest.map_or(Origin::Old, Origin::Agent),
             _ if let Some((_, agent)) = blind_writer => Origin::Agent(agent),
@@ -413,11 +443,15 @@ impl<'a> Judge<'a> {
         let is_made_anew = span.added(file) && page.lines.line(TELLING_LINES).is_none();
         let line = page.lines.line(page.findings[index].finding().start.line);
         let written = self.handwriting.writer(file, line).map(|(state, _)| state);
-        let is_typed = span.last_edited(file).is_some_and(|edited| written >= Some(edited));
+        let likenesses = Likeness::back_through(page.findings[index].finding(), span);
+        let is_typed = likenesses[0] == likenesses[1]
+            && span.last_edited(file).is_some_and(|edited| written >= Some(edited));
         (!is_made_anew).then(|| Arrival {
             file: file.clone(),
+            likenesses,
             by,
             editors: span.carrying_stretches(file),
+            since: span.start(),
             state: page.findings[index].appeared,
             is_in_new_file: span.created(file),
             is_typed,

@@ -23,8 +23,21 @@ impl Likeness {
         Self::renamed(finding, &[])
     }
 
+    /// As it is, and as it would be after the span's renames.
+    pub fn through(finding: &Finding, span: &Span<'_>) -> [Self; 2] {
+        let renames = Vec::from_iter(span.renames().filter(|rename| !rename.is_lone));
+        [Self::of(finding), Self::renamed(finding, &renames)]
+    }
+
+    /// As it is, and as it would have been before them.
+    pub fn back_through(finding: &Finding, span: &Span<'_>) -> [Self; 2] {
+        let undo = |it: &Rename| Rename { old: it.new.clone(), new: it.old.clone(), ..*it };
+        let renames = Vec::from_iter(span.renames().filter(|rename| !rename.is_lone).map(undo));
+        [Self::of(finding), Self::renamed(finding, &Vec::from_iter(renames.iter().rev()))]
+    }
+
     /// As the finding would be after these renames.
-    pub fn renamed(finding: &Finding, renames: &[&Rename]) -> Self {
+    fn renamed(finding: &Finding, renames: &[&Rename]) -> Self {
         let message = apply(renames, gist(finding));
         Self {
             message: xxh3_64_with_seed(message.as_bytes(), finding.is_error().into()),

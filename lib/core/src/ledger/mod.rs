@@ -205,6 +205,7 @@ impl Ledger {
                 view: self.view,
                 seen: self.progress.seen(&subject),
                 record: self.progress.has_record(&subject).then(|| self.findings.record(&subject)),
+                is_owed: self.findings.is_owed(&subject),
                 may_be_masked,
             };
             match sightings.next_needed(&known, changes) {
@@ -315,7 +316,7 @@ impl Ledger {
         {
             self.give_up(&subject);
         }
-        self.findings.absent_mut().forget_agents(is_here);
+        self.findings.absent_mut().tidy(floor, is_here);
     }
 
     pub fn set_fixes(&mut self, fixes: &BTreeMap<FindingId, Vec<Fix>>) {

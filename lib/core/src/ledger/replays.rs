@@ -30,17 +30,13 @@ pub struct Known<'a> {
     pub view: Viewpoint,
     pub seen: StateId,
     pub record: Option<&'a Record>,
+    /// An agent answers for a finding that it has, or may get back.
+    pub is_owed: bool,
     /// An error elsewhere may be hiding the subject's own.
     pub may_be_masked: bool,
 }
 
 impl Known<'_> {
-    fn is_owed(&self) -> bool {
-        let mut findings =
-            self.record.into_iter().flat_map(Record::values).flat_map(|page| &page.findings);
-        findings.any(|tracked| tracked.origin.suspect().is_some())
-    }
-
     fn file(&self) -> Option<&AbsPath> {
         (self.scope != Scope::Project).then_some(self.subject)
     }
@@ -107,7 +103,7 @@ impl Sightings {
                 (None, None) => false,
             };
             if let Some(boundary) = span.boundaries().find(|state| self.is_untried(state))
-                && (span.last_agent().is_some() || known.is_owed())
+                && (span.last_agent().is_some() || known.is_owed)
                 && (span.has_given(known.file())
                     || (has_findings(after) && (span.is_contested() || has_new())))
             {
@@ -115,7 +111,7 @@ impl Sightings {
             }
             if let Some(combined) = span.reworked_combinations().find(|it| self.is_untried(it))
                 && span.last_agent().is_some()
-                && has_findings(after)
+                && (has_findings(after) || span.has_given(known.file()))
             {
                 return Some(combined);
             }

@@ -123,6 +123,21 @@ fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
 }
 
 #[test]
+fn an_error_that_was_mended_long_ago_is_its_agents_only_if_git_brings_it_back() {
+    let by_git = vec![Detour { is_own: false, files: Vec::new() }];
+    for (detours, owner) in [(by_git, ANN), (Vec::new(), BOB)] {
+        let mut book = Book::new(&[("a", "good")]);
+        book.write(Author::Agent(ANN), &[("a", "bad")]);
+        book.write(Author::Agent(ANN), &[("a", "good")]);
+        book.ledger.tidy(book.changes.now(), |_| true);
+        assert_eq!(book.ledger.owed(true), [(path(""), ANN)].into());
+        book.record(Author::Agent(BOB), &Change { detours, ..change(&[edit("a", 1, 2)]) });
+        book.see(None, &[("a", "bad")]);
+        assert_eq!(book.origins(), [Some(owner)]);
+    }
+}
+
+#[test]
 fn the_state_between_two_authors_is_seen_before_either_is_blamed() {
     let mut book = Book::new(&[("a", "good")]);
     book.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));

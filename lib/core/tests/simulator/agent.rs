@@ -23,6 +23,10 @@ pub struct Agent {
     /// The files that its call may be blamed for writing. A failed call keeps them until the next.
     pub holds: BTreeSet<FileNumber>,
     pub holds_command: bool,
+    /// A command of its own has outlived its call, and could be writing any file.
+    pub has_background: bool,
+    /// That command has yet to write.
+    pub is_lingering: bool,
     /// The files that its slow command has emptied, and is yet to write.
     pub emptied: BTreeSet<FileNumber>,
     pub written: BTreeSet<FileNumber>,
@@ -37,9 +41,10 @@ impl Agent {
 
     /// Whether it could be blamed for what another does in this action.
     pub fn blocks(&self, action: Action) -> bool {
-        let needs = action.files();
+        let needs = if action.lingers() { all_files() } else { action.files() };
         let is_named = action.agent.is_some() && needs.len() < usize::from(FileNumber::MAX);
-        !self.holds.is_disjoint(&needs) || (self.holds_command && !is_named && !needs.is_empty())
+        let may_write_any = self.has_background || (self.holds_command && !is_named);
+        !self.holds.is_disjoint(&needs) || (may_write_any && !needs.is_empty())
     }
 }
 
@@ -50,8 +55,12 @@ impl Action {
             Deed::Insert(file, ..) | Deed::Remove(file, _) | Deed::Delete(file) => [file].into(),
             Deed::MoveLine(from, _, to) | Deed::MoveFile(from, to) => [from, to].into(),
             Deed::Read(_) | Deed::Stop | Deed::RestartBroker => [].into(),
-            _ => (0..FileNumber::MAX).collect(),
+            _ => all_files(),
         }
+    }
+
+    pub fn lingers(self) -> bool {
+        self.manner == Manner::BackgroundShell && (1..=2).contains(&self.files().len())
     }
 
     pub fn call(self) -> ToolCall {
@@ -60,11 +69,15 @@ impl Action {
         let paths = || files.iter().filter(|_| !is_git).map(|file| broker::path(*file));
         if is_git || !matches!(self.manner, Manner::Tool | Manner::LostReport) {
             let text: String = paths().map(|path| format!("{path} ")).collect();
-            let command = Some(Command::new(&text, false, false));
+            let command = Some(Command::new(&text, self.lingers(), false));
             return ToolCall { command, ..ToolCall::default() };
         }
         ToolCall { writes: paths().collect(), sources: paths().collect(), ..ToolCall::default() }
     }
+}
+
+fn all_files() -> BTreeSet<FileNumber> {
+    (0..FileNumber::MAX).collect()
 }
 
 pub fn hook(id: HookId, agent: usize, kind: HookKind) -> Hook {

@@ -7,7 +7,7 @@ use lsphook_decisions::effect::{Claim, Job, Look};
 use lsphook_decisions::ids::{CheckerId, EnvironmentId};
 use lsphook_decisions::input::{
     Answer, Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Observed,
-    Page, Profile, Reach, Scope, Sighting, Urgency,
+    Page, Profile, Reach, Rename, Scope, Sighting, Urgency,
 };
 use lsphook_decisions::line_key;
 use lsphook_model::finding::{Finding, Point, Severity, Stage};
@@ -149,17 +149,18 @@ impl Broker {
         let files = claim.files.iter().filter(|file| file.old != file.new).cloned().collect();
         let mut change = Change { files, ..Change::default() };
         let disk = self.seen.clone();
-        for file in &mut change.files {
-            let kept = self.text(file.new).cloned().unwrap_or_default();
-            let mut lost =
-                self.text(file.old).into_iter().flatten().filter(|it| !kept.contains(it));
-            file.gave_lines = lost.any(|line| kept.is_empty() || disk.lines().any(|it| it == line));
-        }
         for (is_own, commit) in commits {
             let mut file =
                 |it| FileChange::new(path(it), self.version(commit, it), self.version(&disk, it));
             let files = commit.differing(&disk).into_iter().map(&mut file).collect();
             change.detours.push(Detour { is_own: *is_own, files });
+        }
+        let combined = change.detours.last_mut().into_iter().flat_map(|last| &mut last.files);
+        for file in change.files.iter_mut().chain(combined) {
+            let kept = self.text(file.new).cloned().unwrap_or_default();
+            let mut lost =
+                self.text(file.old).into_iter().flatten().filter(|it| !kept.contains(it));
+            file.gave_lines = lost.any(|line| kept.is_empty() || disk.lines().any(|it| it == line));
         }
         self.sign(&mut change, commits);
         let detoured = change.detours.iter().flat_map(|detour| &detour.files);
@@ -194,6 +195,12 @@ impl Broker {
                 None => change.written.push(key(file, line)),
             }
         }
+        let respelled = before.lines().flat_map(|old| {
+            let same = self.seen.lines().find(|it| it.number == old.number && *it != old);
+            same.map(|new| (format!("w{}", old.spelling), format!("w{}", new.spelling)))
+        });
+        let rename = |(old, new)| Rename { old, new, is_lone: false };
+        change.renames = BTreeSet::from_iter(respelled).into_iter().map(rename).collect();
         let [old, new] = [by(false).next_back().unwrap_or(&before), &self.seen]
             .map(|it| BTreeSet::from_iter(it.placed()));
         for (_, line) in old.symmetric_difference(&new) {
@@ -254,7 +261,7 @@ fn observed(error: &Error, checker: CheckerId) -> Observed {
     let (what, stage) = match error.line.kind {
         Kind::Garbled => ("bad syntax".to_owned(), Stage::Parse),
         Kind::Uses(name) => (format!("n{name} is not defined"), Stage::Type),
-        _ => ("wrong".to_owned(), Stage::Type),
+        _ => (format!("w{} is wrong", error.line.spelling), Stage::Type),
     };
     let finding = Finding {
         start: at,

@@ -71,11 +71,15 @@ impl Desk {
             }
             Deed::Restore => {
                 let is_free = |(file, lines): &mut (FileNumber, Vec<Line>)| {
-                    !tree.0.contains_key(file) && tree.lines().all(|line| !lines.contains(line))
+                    !tree.0.contains_key(file) && !lines.iter().any(|line| tree.has(line))
                 };
                 let (file, lines) = self.deleted.take_if(is_free)?;
                 tree.0.insert(file, lines);
                 (format!("writes f{file} again"), Way::Restore)
+            }
+            Deed::Rename(spelling) => {
+                tree.respell(spelling);
+                (format!("renames a symbol to w{spelling} in every file"), Way::Edit)
             }
             Deed::Commit => {
                 git.commit(tree);

@@ -57,6 +57,8 @@ pub enum Deed {
     Delete(FileNumber),
     /// Writes the file that was last deleted again.
     Restore,
+    /// Rewords the message of every wrong line.
+    Rename(u32),
     Commit,
     CheckOut,
     Stash,
@@ -78,6 +80,8 @@ pub enum Manner {
     SlowShell,
     /// No hook comes after it.
     FailingShell,
+    /// It writes after its call has returned, and runs until the stop.
+    BackgroundShell,
     /// The report is never printed.
     LostReport,
 }
@@ -168,14 +172,15 @@ impl Random {
             _ => Kind::Plain,
         };
         self.lines += 1;
-        Line { number: self.lines, kind }
+        Line { number: self.lines, kind, spelling: 0 }
     }
 
     fn action(&mut self, agents: usize) -> Action {
         let (file, other, at) = (self.file(), self.file(), self.rng.usize(..8));
         let deed = match self.rng.u8(..100) {
             0..27 => Deed::Insert(file, at, self.line()),
-            27..44 => Deed::Remove(file, at),
+            27..42 => Deed::Remove(file, at),
+            42..44 => Deed::Rename(self.line().number),
             44..49 => Deed::MoveLine(file, at, other),
             49..52 => Deed::MoveFile(file, other),
             52..56 => Deed::Delete(file),
@@ -191,10 +196,18 @@ impl Random {
             87..97 => Deed::Stop,
             _ => Deed::RestartBroker,
         };
-        let manners = [Manner::Shell, Manner::SlowShell, Manner::FailingShell, Manner::LostReport];
+        // A rename that git takes away before anyone has looked cannot be followed.
+        let needs_look = matches!(deed, Deed::Rename(_));
+        let manners = [
+            Manner::Shell,
+            Manner::SlowShell,
+            Manner::FailingShell,
+            Manner::BackgroundShell,
+            Manner::LostReport,
+        ];
         Action {
             pause_ms: self.pick(&[0, 0, 1, 20, 300, 1_500, 4_000, 60_000]),
-            agent: (self.rng.u8(..6) > 0).then(|| self.rng.usize(..agents)),
+            agent: (self.rng.u8(..6) > 0 || needs_look).then(|| self.rng.usize(..agents)),
             manner: if self.rng.bool() { Manner::Tool } else { self.pick(&manners) },
             deed,
         }

@@ -63,7 +63,7 @@ fn every_history_keeps_the_promises() {
 
 #[test]
 fn rare_histories_beyond_those_keep_them_too() {
-    for seed in [10_027, 20_887, 21_286, 21_821] {
+    for seed in [16_816, 17_286, 25_756, 39_761, 40_855, 42_814, 43_110, 53_028, 56_748, 59_555] {
         if let Err(failure) = World::run(&History::random(seed)) {
             panic!("history {seed}:\n{failure}");
         }

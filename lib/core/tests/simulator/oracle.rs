@@ -40,7 +40,8 @@ struct Life {
     told_before: BTreeSet<(usize, bool)>,
     /// Who ended it, and whether by deleting its file.
     ended: Option<(Who, bool)>,
-    /// It ended beside a syntax error, which for all that a checker can say is hiding it.
+    /// It ended beside a syntax error, which for all that a checker can say is hiding it. Or the
+    /// person emptied its file, as an editor does while it saves.
     may_seem_hidden: bool,
     has_moved: bool,
     was_hidden: bool,
@@ -61,6 +62,7 @@ pub struct Oracle {
     writers: BTreeMap<Line, BTreeSet<Who>>,
     emptied: BTreeSet<(Who, Line)>,
     deleters: BTreeSet<(Line, Who)>,
+    spellings: BTreeMap<Line, u32>,
     /// Who put each line there, sound or not.
     typists: BTreeMap<Line, BTreeSet<Who>>,
     /// The agents that have changed what defines each name.
@@ -82,7 +84,7 @@ fn everyone() -> BTreeSet<Who> {
 }
 
 fn by_line(tree: &Tree) -> BTreeMap<Line, Error> {
-    tree.errors(true).into_iter().map(|error| (error.line, error)).collect()
+    tree.unspelled().errors(true).into_iter().map(|error| (error.line, error)).collect()
 }
 
 impl Oracle {
@@ -94,13 +96,42 @@ impl Oracle {
     }
 
     pub fn write(&mut self, who: Who, before: &Tree, after: &Tree, way: &Way) {
+        who.into_iter().for_each(|agent| self.is_warned[agent] &= before == after);
+        self.follow(who, &before.unspelled(), &after.unspelled(), way);
+        self.respell(who, before, after, way);
+    }
+
+    /// A rename can be followed only from a message that shows to another that does.
+    fn respell(&mut self, who: Who, before: &Tree, after: &Tree, way: &Way) {
+        let (old, new) = (by_line(before), by_line(after));
+        for spelled in after.lines() {
+            let line = spelled.unspelled();
+            let shows =
+                |errors: &BTreeMap<_, Error>| errors.get(&line).is_some_and(|it| !it.is_hidden);
+            let last = self.spellings.insert(line, spelled.spelling);
+            if last.is_none_or(|it| it == spelled.spelling) {
+                continue;
+            }
+            let typist = (!matches!(way, Way::Git(_))).then_some(who);
+            self.typists.entry(line).or_default().extend(typist);
+            let life = self.lives.entry(line).or_default();
+            // In other words it may be told once more.
+            life.told_before.extend(std::mem::take(&mut life.told).iter().map(|it| (*it, false)));
+            if life.was_hidden || !shows(&old) || !shows(&new) {
+                *life = Life { owners: everyone(), was_hidden: life.was_hidden, ..Life::default() };
+                self.writers.insert(line, everyone());
+            }
+        }
+    }
+
+    fn follow(&mut self, who: Who, before: &Tree, after: &Tree, way: &Way) {
         let (old, new) = (by_line(before), by_line(after));
         for (line, error) in old.iter().filter(|(line, _)| !new.contains_key(line)) {
             let life = self.lives.entry(*line).or_default();
             life.ended =
                 Some((who, !after.0.contains_key(&error.file) && !matches!(way, Way::Git(_))));
             self.deleters.extend((!after.0.contains_key(&error.file)).then_some((*line, who)));
-            life.may_seem_hidden = after.lines().any(|line| line.kind == Kind::Garbled);
+            life.may_seem_hidden = who.is_none() && after.0.get(&error.file) == Some(&Vec::new());
             // Git cannot bring back as its own what was mended before any check had seen it.
             if life.told.is_empty() && !matches!(way, Way::Git(_)) {
                 self.writers.entry(*line).or_default().insert(None);
@@ -109,6 +140,11 @@ impl Oracle {
                 self.writers.insert(*line, everyone());
                 life.owners = everyone();
             }
+        }
+        if after.lines().any(|line| line.kind == Kind::Garbled) {
+            let is_known_gone = |line: &Line| self.has_heard_of_end.iter().any(|it| it.1 == *line);
+            let ended = self.lives.iter_mut().filter(|(line, _)| !new.contains_key(line));
+            ended.for_each(|(line, life)| life.may_seem_hidden |= !is_known_gone(line));
         }
         for line in after.lines().filter(|_| !matches!(way, Way::Git(_))) {
             if before.lines().all(|it| it != line) || self.emptied.contains(&(who, *line)) {
@@ -146,6 +182,12 @@ impl Oracle {
             let is_unseen = error.is_hidden || earlier.is_some_and(|it| it.is_hidden);
             let has_moved = earlier.is_none_or(|it| it.file != error.file);
             life.has_moved |= has_moved && earlier.is_some();
+            // Git has put it where it stands in a commit, so whoever wrote that owns it too.
+            if let (true, Way::Git(commit)) = (has_moved, way)
+                && by_line(commit).get(line).is_some_and(|it| it.file == error.file)
+            {
+                life.owners.extend(self.writers.get(line).into_iter().flatten());
+            }
             // For a while it was in no file at all.
             if self.emptied.contains(&(who, *line)) && has_moved {
                 life.owners.insert(who);
@@ -162,12 +204,11 @@ impl Oracle {
                 life.owners.extend(self.definers.iter().filter(|it| it.0 == name).map(|it| it.1));
             }
             // For all that a checker can say, the syntax error was hiding it.
-            if unmasks && earlier.is_none() {
+            if unmasks && has_moved {
                 life.owners.extend(self.typists.get(line).into_iter().flatten());
             }
             self.writers.entry(*line).or_default().extend(&life.owners);
         }
-        who.into_iter().for_each(|agent| self.is_warned[agent] &= before == after);
         self.emptied.retain(|(by, _)| *by != who);
         if let Some(authors) = self.overlaps.remove(&who) {
             self.blur(&authors);
@@ -180,7 +221,7 @@ impl Oracle {
         let earlier = || last.map(|life| life.owners.clone()).unwrap_or_default();
         let ended = last.and_then(|life| life.ended);
         match way {
-            Way::Git(commit) if commit.errors(true).iter().any(|it| it.line == error.line) => {
+            Way::Git(commit) if by_line(commit).contains_key(&error.line) => {
                 let is_hidden_there = by_line(commit)[&error.line].is_hidden;
                 if is_hidden_there { everyone() } else { writers() }
             }
@@ -209,6 +250,7 @@ impl Oracle {
 
     /// What was hidden in a half-written file seems to come with the rest of its text.
     pub fn empty(&mut self, who: Who, tree: &Tree, files: &BTreeSet<FileNumber>) {
+        let tree = tree.unspelled();
         self.emptied
             .extend(tree.placed().filter(|it| files.contains(&it.0)).map(|it| (who, *it.1)));
         for error in tree.errors(true).iter().filter(|it| it.is_hidden && files.contains(&it.file))
@@ -223,9 +265,10 @@ impl Oracle {
 
     /// The disk holds this, if only for a moment. `tree` is the same without half-done writes.
     pub fn see(&mut self, disk: &Tree, tree: &Tree) {
-        let (errors, real) = (disk.errors(true), by_line(tree));
+        let (spelled, real) = (disk.errors(true), by_line(tree));
+        let errors = disk.unspelled().errors(true);
         for window in self.windows.iter_mut().flatten() {
-            window.ever.extend(errors.iter().map(|it| (it.line, it.file, it.row)));
+            window.ever.extend(spelled.iter().map(|it| (it.line, it.file, it.row)));
             window.throughout.retain(|it| {
                 real.contains_key(&it.0)
                     && errors.iter().any(|e| !e.is_hidden && (e.line, e.file) == *it)
@@ -242,7 +285,7 @@ impl Oracle {
     }
 
     pub fn hook_arrives(&mut self, agent: usize, disk: &Tree, tree: &Tree) {
-        let throughout = disk.errors(true).iter().map(|it| (it.line, it.file)).collect();
+        let throughout = by_line(disk).values().map(|it| (it.line, it.file)).collect();
         self.windows[agent] = Some(Window { ever: [].into(), throughout, owners: [].into() });
         self.see(disk, tree);
     }
@@ -262,13 +305,18 @@ impl Oracle {
             };
             let (line, file, _) =
                 *window.ever.iter().find(is_it).ok_or(format!("`{}` is stale", it.text))?;
+            let line = line.unspelled();
             let life = self.lives.entry(line).or_default();
             let is_own =
                 window.owners[&line].contains(&Some(agent)) || life.owners.contains(&Some(agent));
             // Neither a read nor a checker that has crashed waits to see where a line came from.
             let is_untraced =
                 life.has_moved && (occasion.has_read.contains(&file) || occasion.has_crashed);
-            if !is_own && !occasion.has_read.contains(&file) && (occasion.is_stop || !is_untraced) {
+            let is_hedged = occasion.has_crashed && report.text.contains("unknown origin");
+            let is_due = is_own || is_hedged || occasion.has_read.contains(&file);
+            let has_failed =
+                report.text.contains("not checked:") || self.was_told_of_failure[agent];
+            if !is_due && !(is_untraced && (!occasion.is_stop || has_failed)) {
                 return Err(format!("`{line}` is not this agent's"));
             }
             let is_same_life = window.throughout.contains(&(line, file));

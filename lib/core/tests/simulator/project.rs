@@ -10,6 +10,8 @@ pub type Name = u8;
 pub struct Line {
     pub number: u32,
     pub kind: Kind,
+    /// Of the symbol that a wrong line mentions, and its message quotes.
+    pub spelling: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,11 +27,18 @@ pub enum Kind {
     Suspect,
 }
 
+impl Line {
+    /// The same for a line before and after a rename.
+    pub fn unspelled(self) -> Self {
+        Self { spelling: 0, ..self }
+    }
+}
+
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             Kind::Plain => write!(f, "plain"),
-            Kind::Wrong => write!(f, "wrong"),
+            Kind::Wrong => write!(f, "wrong w{}", self.spelling),
             Kind::Defines(name) => write!(f, "def n{name}"),
             Kind::Uses(name) => write!(f, "use n{name}"),
             Kind::Garbled => write!(f, "garbled"),
@@ -60,6 +69,21 @@ impl Tree {
         self.0.iter().flat_map(|(file, lines)| lines.iter().map(|line| (*file, line)))
     }
 
+    pub fn has(&self, line: &Line) -> bool {
+        self.lines().any(|it| it.number == line.number)
+    }
+
+    pub fn respell(&mut self, spelling: u32) {
+        let wrong = self.0.values_mut().flatten().filter(|line| line.kind == Kind::Wrong);
+        wrong.for_each(|line| line.spelling = spelling);
+    }
+
+    pub fn unspelled(&self) -> Self {
+        let mut tree = self.clone();
+        tree.respell(0);
+        tree
+    }
+
     /// `with_suspects` gives the server's view.
     pub fn errors(&self, with_suspects: bool) -> Vec<Error> {
         let mut errors = Vec::new();
@@ -86,13 +110,12 @@ impl Tree {
 
     /// This tree with the lines that `theirs` has added to `base` or taken from it.
     fn merged(&self, base: &Self, theirs: &Self) -> Self {
-        let has = |tree: &Self, line: &Line| tree.lines().any(|it| it == line);
         let mut merged = self.clone();
         for lines in merged.0.values_mut() {
-            lines.retain(|line| has(theirs, line) || !has(base, line));
+            lines.retain(|line| theirs.has(line) || !base.has(line));
         }
         for (file, lines) in &theirs.0 {
-            for line in lines.iter().filter(|line| !has(base, line) && !has(self, line)) {
+            for line in lines.iter().filter(|line| !base.has(line) && !self.has(line)) {
                 merged.0.entry(*file).or_default().push(*line);
             }
         }

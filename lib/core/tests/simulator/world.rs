@@ -260,7 +260,7 @@ impl<'a> World<'a> {
             .or(action.agent.map(|it| &self.agents[it]).filter(|it| it.doing.is_some()))
         {
             if blocker.doing.is_none() {
-                // Its failed command is still open, until its next hook.
+                // Its failed or lingering command is still open, until it stops.
                 let agent = self.agents.iter().position(|it| std::ptr::eq(it, blocker));
                 self.actions.push_front(Action {
                     pause_ms: 0,
@@ -285,6 +285,7 @@ impl<'a> World<'a> {
             }
             (_, Some(agent)) => {
                 self.agents[agent].doing = Some(action);
+                self.agents[agent].has_background |= action.lingers();
                 self.begin(agent)
             }
         }
@@ -364,9 +365,14 @@ impl<'a> World<'a> {
             has_crashed: !self.crashed.is_empty(),
             check_has_crashed: self.crashed.contains(&CHECK.0),
         };
-        own.doing = None;
+        own.has_background &= !is_stop;
+        own.doing.take_if(|_| !own.is_lingering);
         if !matches!(action.deed, Deed::Read(_)) {
             (own.holds, own.holds_command) = ([].into(), false);
+        }
+        if own.is_lingering {
+            let delay = self.checker_delay();
+            self.after(delay, Event::Write(agent));
         }
         self.after(0, Event::Input(Input::Receipt { hook: hook.id, delivered: is_delivered }));
         self.oracle.judge(agent, report, &occasion)
@@ -376,6 +382,10 @@ impl<'a> World<'a> {
     fn write(&mut self, agent: usize) -> Result<(), String> {
         let action = self.agents[agent].action();
         let (files, call) = (action.files(), action.call());
+        if action.lingers() && !std::mem::replace(&mut self.agents[agent].is_lingering, true) {
+            self.note(Some(agent), "leaves a command running");
+            return self.fire(agent, HookKind::After(call));
+        }
         let is_halfway = !self.agents[agent].emptied.is_empty();
         if action.manner == Manner::SlowShell && files.len() <= 2 && !is_halfway {
             let emptied: BTreeSet<_> =
@@ -393,8 +403,8 @@ impl<'a> World<'a> {
         }
         self.unseen.files.append(&mut self.agents[agent].emptied);
         let written = self.perform(Some(agent), action.deed);
-        if action.manner == Manner::FailingShell {
-            self.agents[agent].doing = None;
+        if action.manner == Manner::FailingShell || action.lingers() {
+            (self.agents[agent].doing, self.agents[agent].is_lingering) = (None, false);
             return Ok(());
         }
         self.agents[agent].written =
