@@ -26,7 +26,7 @@ pub use reach::{Reach, mentions};
 pub use syntax::Syntax;
 pub use toolchain::{Found, Projects};
 
-use crate::config::{self, ServerSpec, Toolchain};
+use crate::config::{self, Environment, ServerSpec, Toolchain};
 use crate::tools::run::{self, Driver};
 use crate::tools::survey::Survey;
 
@@ -39,9 +39,14 @@ pub struct Language {
     /// The caller's variables that bear on which checkers its files get.
     variables: &'static [&'static str],
     drivers: &'static [(&'static str, Driver)],
+    /// For a language in which a source can ask for a build other than the usual one.
+    pub build_of: Option<BuildOf>,
     pub projects: &'static dyn Projects,
     pub syntax: &'static dyn Syntax,
 }
+
+/// Gives the variable, with its value, that has a server build this text. `None` if it needs none.
+type BuildOf = fn(&str, &Environment) -> Option<(&'static str, String)>;
 
 struct Usual;
 
@@ -54,6 +59,7 @@ const USUAL: Language = Language {
     toolchains: &[],
     variables: crate::tools::project::ANY_TOOLCHAIN,
     drivers: &[],
+    build_of: None,
     projects: &Usual,
     syntax: &Usual,
 };

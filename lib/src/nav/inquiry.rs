@@ -1,6 +1,6 @@
 //! The state of one query. Each file is read once, so all of its positions refer to one text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
@@ -20,6 +20,7 @@ use crate::config::ServerSpec;
 use crate::files::notebook::is_notebook;
 use crate::files::text;
 use crate::files::text::Unreadable;
+use crate::languages;
 use crate::scout::{Access, Survey};
 
 pub const NO_SERVER: &str = "no language server is known for this kind of file";
@@ -250,11 +251,23 @@ impl<'a> Inquiry<'a> {
 
     async fn route(&self, mut files: Vec<AbsPath>) -> Result<()> {
         files.retain(|file| !self.state().routes.contains_key(file));
-        if files.is_empty() {
-            return Ok(());
+        let mut by_build = BTreeMap::<_, Vec<_>>::new();
+        for file in files {
+            let build = languages::Language::of_file(&file).build_of.and_then(|build_of| {
+                build_of(self.source(&file).ok()?.as_str(), &self.access.environment)
+            });
+            by_build.entry(build).or_default().push(file);
         }
+        for (build, files) in by_build {
+            let other = build.map(|(name, value)| self.access.with_variable(name, &value));
+            self.route_with(other.as_ref().unwrap_or(self.access), files).await?;
+        }
+        Ok(())
+    }
+
+    async fn route_with(&self, access: &Access, files: Vec<AbsPath>) -> Result<()> {
         let since = Instant::now();
-        let routed = self.access.route(files.clone(), Purpose::Navigation).await?;
+        let routed = access.route(files.clone(), Purpose::Navigation).await?;
         self.spent("route", since);
         let routes = &mut self.state().routes;
         let served = routed.groups.into_iter().map(|(checker, files)| (Ok(checker), files));

@@ -1,6 +1,8 @@
 //! A rename that is whole or says where it is not. The server's edit comes first; each mention that
 //! it leaves out and that proves to be the symbol is then renamed from there.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 use lsphook_model::text::Encoding;
 use serde_json::json;
@@ -20,6 +22,7 @@ use super::symbol::{Sighting, Symbol};
 use super::{Change, Refused, Reply, Subject, collision};
 use crate::checkers::checker::Checker;
 use crate::checkers::lsp::{Operation, Refusal, operations};
+use crate::languages::Language;
 
 const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");
 /// The most mentions that are asked about one by one.
@@ -58,11 +61,7 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
             }
         }
     }
-    let mut edited = Vec::new();
-    for (file, edits) in draft.edits() {
-        let source = inquiry.source(file)?;
-        edited.extend(edits.iter().map(|edit| source.spot(edit.range.start)));
-    }
+    let edited = edited_spots(inquiry, &draft)?;
 
     let untouched = |draft: &Draft, spot: &Spot| !draft.touches(spot.file(), spot.offset);
     let mut rest = possible_uses(inquiry, &symbol, edited.iter()).await?;
@@ -76,6 +75,9 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
             follow(inquiry, &mut draft, sighting, &symbol, new).await?;
         }
         leftovers.push((sighting.mention.clone(), UNVERIFIED));
+    }
+    for checker in other_builds(inquiry, &symbol).await? {
+        repeat_in(inquiry, &mut draft, &checker, &symbol, new).await?;
     }
     for (mention, _) in leftovers.iter().filter(|(_, reason)| *reason == UNVERIFIED) {
         if untouched(&draft, mention) && is_preprocessed_use(mention, &symbol, is_macro) {
@@ -103,6 +105,54 @@ pub async fn plan(inquiry: &Inquiry<'_>, subject: &Subject, new: &str) -> Result
     collision::among_uses(inquiry, &draft, &symbol, new).await?;
     let (plan, leftovers) = (draft.finish()?, for_review(leftovers));
     Ok(Reply::Change(Change { name: old.clone(), plan, leftovers, notes: Vec::new() }))
+}
+
+fn edited_spots(inquiry: &Inquiry<'_>, draft: &Draft<'_>) -> Result<Vec<Spot>> {
+    let mut spots = Vec::new();
+    for (file, edits) in draft.edits() {
+        let source = inquiry.source(file)?;
+        spots.extend(edits.iter().map(|edit| source.spot(edit.range.start)));
+    }
+    Ok(spots)
+}
+
+/// The servers that build the symbol's project in another way, and have files with its name.
+async fn other_builds(inquiry: &Inquiry<'_>, symbol: &Symbol) -> Result<Vec<Arc<Checker>>> {
+    let mut mentions = inquiry.mentions(&symbol.name).await?;
+    mentions.retain(|it| it.is_code() && Language::of_file(it.file()).build_of.is_some());
+    let own = symbol.checker.launch();
+    let is_other_build = |checker: &Arc<Checker>| {
+        let other = checker.launch();
+        other.identity != own.identity && other.spec.name == own.spec.name && other.root == own.root
+    };
+    let served = inquiry.sort(mentions, Spot::file).await?.served;
+    Ok(served.into_iter().map(|(checker, _)| checker).filter(is_other_build).collect())
+}
+
+/// In another build, a renamed place may lead to another definition, or have more implementations.
+async fn repeat_in(
+    inquiry: &Inquiry<'_>,
+    draft: &mut Draft<'_>,
+    checker: &Arc<Checker>,
+    symbol: &Symbol,
+    new: &str,
+) -> Result<()> {
+    let mut repeated = Draft::new(inquiry);
+    for spot in edited_spots(inquiry, draft)? {
+        if !spot.is_code() || repeated.touches(spot.file(), spot.offset) {
+            continue;
+        }
+        match ask(inquiry, checker, &spot.word_start(), symbol, new).await {
+            Ok((operations, encoding)) => {
+                repeated.take(operations.clone(), encoding)?;
+                draft.take(operations, encoding)?;
+            }
+            // That build leaves the file out, or wants the rename to start at an interface.
+            Err(error) if error.is::<Refusal>() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// clangd ties nothing to a name in a macro's body, or in a header that cannot stand alone. But
@@ -155,7 +205,7 @@ fn refuse_keyword(spot: &Spot, new: &str) -> Result<()> {
 
 async fn ask(
     inquiry: &Inquiry<'_>,
-    checker: &std::sync::Arc<Checker>,
+    checker: &Arc<Checker>,
     at: &Spot,
     symbol: &Symbol,
     new: &str,

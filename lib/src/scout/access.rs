@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use lsphook_decisions::ids::{CheckerId, EnvironmentId};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::task::Task;
 use super::{Handle, Scout};
@@ -48,6 +49,14 @@ pub struct Survey {
 }
 
 impl Access {
+    /// As for a caller with this variable set, which may lead to other servers.
+    pub(crate) fn with_variable(&self, name: &str, value: &str) -> Self {
+        let mut other = self.clone();
+        other.environment.set(name, value);
+        other.caller.0 = xxh3_64_with_seed(format!("{name}={value}").as_bytes(), self.caller.0);
+        other
+    }
+
     pub async fn survey(&self) -> Result<Survey> {
         self.ask(|Scout { files, .. }| {
             let manifests = files

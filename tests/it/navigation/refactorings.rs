@@ -105,6 +105,52 @@ fn go() {
 }
 
 #[test]
+fn a_rename_in_go_covers_the_files_behind_a_tag() {
+    let sandbox = Sandbox::new(
+        "//- go.mod
+        module app
+
+        go 1.21
+        //- all.go
+        package app
+
+        type Sizer interface{ Size() int }
+
+        func Total(it Sizer) int { return it.Size() + unit() }
+        //- plain.go
+        //go:build !extra
+
+        package app
+
+        func unit() int { return 1 }
+        //- extra.go
+        //go:build extra
+
+        package app
+
+        type box struct{}
+        type shoe struct{}
+
+        func (box) Size() int { return unit() }
+        func (shoe) Size(eu bool) {}
+        func unit() int { return 2 }
+
+        var boxed = Total(box{})",
+    )
+    .with_tools(&["gopls"]);
+    assert_eq!(sandbox.places("references Total", "references"), ["all.go:5", "extra.go:12"]);
+    apply(&sandbox, "rename plain.go unit step");
+    apply(&sandbox, "rename Sizer.Size Extent");
+    apply(&sandbox, "rename extra.go box crate");
+    let tagged = sandbox.read("extra.go");
+    for part in ["(crate) Extent() int { return step() }", "(shoe) Size(", "func step()"] {
+        assert!(tagged.contains(part), "{part} is not in {tagged}");
+    }
+    apply(&sandbox, "rename extra.go step unit");
+    assert!(sandbox.read("plain.go").contains("func unit()"));
+}
+
+#[test]
 fn rust() {
     let sandbox = Sandbox::new(projects::RUST).with_tools(&["rust-analyzer", "rustfmt"]);
     rename_a_family(&sandbox, "size", 4);

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::path_of;
 
 /// Each holds its text edits or its options as the server gave them.
+#[derive(Clone)]
 pub enum Operation {
     Edit(AbsPath, Value),
     Create(AbsPath, Value),

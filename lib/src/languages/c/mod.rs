@@ -21,6 +21,7 @@ pub static C: Language = Language {
     toolchains: &[Toolchain::Clang],
     variables: project::CALLER,
     drivers: &[("compiler", compiler::check), ("cmake", cmake::check)],
+    build_of: None,
     projects: &Clang,
     syntax: &Clang,
 };

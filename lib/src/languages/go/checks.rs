@@ -6,24 +6,16 @@ use std::process::Command;
 use anyhow::Result;
 use lsphook_model::finding::{Severity, Stage};
 use lsphook_model::path::AbsPath;
-use lsphook_model::text::words;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::project::{self, OTHER_SYSTEMS, TAG_SETS};
+use super::tags::needed_tags;
 use crate::config::read_text;
 use crate::tools::answer::Assurance;
 use crate::tools::formats;
 use crate::tools::run::{Found, Inputs, Outcome, Output, Run};
 
-/// Tags that the toolchain sets, or that say that a file is not to be built.
-#[rustfmt::skip]
-const NOT_TAGS: &[&str] = &[
-    "386", "aix", "amd64", "android", "arm", "arm64", "cgo", "darwin", "dragonfly", "freebsd", "gc", "gccgo",
-    "generate", "hurd", "ignore", "illumos", "ios", "js", "linux", "loong64", "mips", "mips64", "mips64le",
-    "mipsle", "netbsd", "openbsd", "plan9", "ppc64", "ppc64le", "riscv64", "s390x", "solaris", "tinygo", "tools",
-    "unix", "wasip1", "wasm", "windows", "zos",
-];
 const FIELDS: &str = "-json=Dir,Error,DepsErrors,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,EmbedPatterns,TestEmbedPatterns";
 
 #[derive(Default, Deserialize)]
@@ -212,20 +204,4 @@ fn ways(run: &mut Run<'_>) -> Result<Vec<Way>> {
         .filter(|_| !left_out.is_empty())
         .map(|system| (String::new(), Some(system)));
     Ok([Way::default()].into_iter().chain(tagged).chain(systems).collect())
-}
-
-/// The project's own tags in the first alternative of a file's constraint.
-fn needed_tags(text: &str) -> Option<Vec<String>> {
-    let constraint = text
-        .lines()
-        .take_while(|line| !line.starts_with("package "))
-        .find_map(|line| line.strip_prefix("//go:build "))?;
-    let terms = constraint
-        .split("||")
-        .next()?
-        .split("&&")
-        .filter(|term| !term.contains('!') && !term.contains("go1."));
-    let tags: Vec<_> =
-        terms.flat_map(words).filter(|tag| !NOT_TAGS.contains(tag)).map(str::to_owned).collect();
-    Some(tags).filter(|tags| !tags.is_empty())
 }

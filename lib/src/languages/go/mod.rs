@@ -2,6 +2,7 @@
 
 mod checks;
 mod project;
+mod tags;
 
 use std::path::Path;
 
@@ -33,6 +34,7 @@ pub static GO: Language = Language {
         "CGO_ENABLED",
     ],
     drivers: &[("go build", checks::build), ("go vet", checks::vet)],
+    build_of: Some(tags::flags_for),
     projects: &Go,
     syntax: &Go,
     ..USUAL

@@ -32,6 +32,7 @@ pub static TYPESCRIPT: Language = Language {
     toolchains: &[Toolchain::Typescript, Toolchain::TypescriptNative],
     variables: &["NODE_PATH", "DENO_DIR"],
     drivers: &[("tsc", tsc::check)],
+    build_of: None,
     projects: &TypeScript,
     syntax: &TypeScript,
 };

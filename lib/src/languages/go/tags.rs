@@ -1,0 +1,45 @@
+//! Build tags, without which the go command leaves a file out.
+
+use std::collections::BTreeSet;
+
+use lsphook_model::text::words;
+
+use crate::config::Environment;
+
+/// Tags that the toolchain sets, or that say that a file is not to be built.
+#[rustfmt::skip]
+const NOT_TAGS: &[&str] = &[
+    "386", "aix", "amd64", "android", "arm", "arm64", "cgo", "darwin", "dragonfly", "freebsd", "gc", "gccgo",
+    "generate", "hurd", "ignore", "illumos", "ios", "js", "linux", "loong64", "mips", "mips64", "mips64le",
+    "mipsle", "netbsd", "openbsd", "plan9", "ppc64", "ppc64le", "riscv64", "s390x", "solaris", "tinygo", "tools",
+    "unix", "wasip1", "wasm", "windows", "zos",
+];
+
+/// The project's own tags in the first alternative of a file's constraint.
+pub fn needed_tags(text: &str) -> Option<Vec<String>> {
+    let constraint = text
+        .lines()
+        .take_while(|line| !line.starts_with("package "))
+        .find_map(|line| line.strip_prefix("//go:build "))?;
+    let terms = constraint
+        .split("||")
+        .next()?
+        .split("&&")
+        .filter(|term| !term.contains('!') && !term.contains("go1."));
+    let tags: Vec<_> =
+        terms.flat_map(words).filter(|tag| !NOT_TAGS.contains(tag)).map(str::to_owned).collect();
+    Some(tags).filter(|tags| !tags.is_empty())
+}
+
+/// The caller's `GOFLAGS` with the tags that this text needs, if it lacks any.
+pub fn flags_for(text: &str, environment: &Environment) -> Option<(&'static str, String)> {
+    let flags = environment.get("GOFLAGS").unwrap_or_default();
+    // The last `-tags` counts.
+    let given = flags.rsplit(' ').find_map(|it| it.trim_start_matches('-').strip_prefix("tags="));
+    let given = given.into_iter().flat_map(|tags| tags.split(',')).map(str::to_owned);
+    let mut tags = BTreeSet::from_iter(given);
+    let count = tags.len();
+    tags.extend(needed_tags(text)?);
+    (tags.len() > count)
+        .then(|| ("GOFLAGS", format!("{flags} -tags={}", Vec::from_iter(tags).join(","))))
+}
