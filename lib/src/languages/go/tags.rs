@@ -17,15 +17,16 @@ const NOT_TAGS: &[&str] = &[
 
 /// The project's own tags in the first alternative of a file's constraint.
 pub fn needed_tags(text: &str) -> Option<Vec<String>> {
-    let constraint = text
-        .lines()
-        .take_while(|line| !line.starts_with("package "))
-        .find_map(|line| line.strip_prefix("//go:build "))?;
-    let terms = constraint
-        .split("||")
-        .next()?
-        .split("&&")
-        .filter(|term| !term.contains('!') && !term.contains("go1."));
+    let head = text.lines().take_while(|line| !line.starts_with("package "));
+    let terms: Vec<_> = match head.clone().find_map(|line| line.strip_prefix("//go:build ")) {
+        Some(constraint) => constraint.split("||").next()?.split("&&").collect(),
+        // In the older form a space means "or", and a comma or a further line "and".
+        None => head
+            .filter_map(|line| line.strip_prefix("// +build ")?.split_whitespace().next())
+            .flat_map(|alternative| alternative.split(','))
+            .collect(),
+    };
+    let terms = terms.into_iter().filter(|term| !term.contains('!') && !term.contains("go1."));
     let tags: Vec<_> =
         terms.flat_map(words).filter(|tag| !NOT_TAGS.contains(tag)).map(str::to_owned).collect();
     Some(tags).filter(|tags| !tags.is_empty())
@@ -42,4 +43,24 @@ pub fn flags_for(text: &str, environment: &Environment) -> Option<(&'static str,
     tags.extend(needed_tags(text)?);
     (tags.len() > count)
         .then(|| ("GOFLAGS", format!("{flags} -tags={}", Vec::from_iter(tags).join(","))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_forms_of_a_constraint_give_its_tags() {
+        for head in ["//go:build (a && !c && b) || d", "// +build a,!c d\n// +build b,linux"] {
+            assert_eq!(needed_tags(&format!("{head}\n\npackage p")).unwrap(), ["a", "b"]);
+        }
+        assert_eq!(needed_tags("// +build !a\n\npackage p\n// +build b"), None);
+    }
+
+    #[test]
+    fn the_callers_own_tags_stay() {
+        let environment = Environment::from_iter([("GOFLAGS".into(), "-tags=b -v".into())]);
+        let flags = |tag| flags_for(&format!("//go:build {tag}"), &environment).map(|it| it.1);
+        assert_eq!((flags("a").unwrap(), flags("b")), ("-tags=b -v -tags=a,b".into(), None));
+    }
 }
