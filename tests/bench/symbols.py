@@ -57,7 +57,7 @@ _TYPES = {
 
 
 def methods(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
-    """Methods that another of the project's types overrides or implements, and then those others."""
+    """Methods that another of the project's types overrides or implements, then their overrides."""
     if language not in _TYPES:
         return []
     whole, method = (re.compile(it, re.MULTILINE) for it in _TYPES[language])
