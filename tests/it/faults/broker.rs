@@ -17,7 +17,8 @@ use crate::support::{Codex, Droid, Gate, Sandbox, is_alive, kill, signal, tool, 
 #[test]
 fn many_hooks_at_once_share_one_broker_and_one_server() {
     let sandbox = Sandbox::new("//- Cargo.toml\n[workspace]\nmembers = ['c*']\nresolver = '2'")
-        .with_tools(&["cargo"]);
+        .with_tools(&["cargo"])
+        .with_gates_for_cargo();
     for n in 0..5 {
         sandbox.write(
             format!("c{n}/Cargo.toml"),
@@ -27,10 +28,10 @@ fn many_hooks_at_once_share_one_broker_and_one_server() {
         sandbox.write(format!("c{n}/a.fake"), "ERROR old\n");
     }
     let fake = sandbox.fake("");
-    let (cargo, flock) = (tool("cargo"), tool("flock"));
+    let (cargo, flock, home) = (tool("cargo"), tool("flock"), &sandbox.home);
     let notes_overlap = format!(
-        "#!/bin/sh\nexec 9>~/running\n[ $1 != check ] || {flock:?} -n 9 || : >~/overlap\n\
-         exec {cargo:?} \"$@\"\n"
+        "#!/bin/sh\nif [ $1 = check ]; then exec 9>{home:?}/running\n\
+         {flock:?} -n 9 || : >{home:?}/overlap; fi\nexec {cargo:?} \"$@\"\n"
     );
     fs::remove_file(sandbox.bin.join("cargo")).unwrap();
     sandbox.write_script(sandbox.bin.join("cargo"), &notes_overlap);
@@ -41,10 +42,12 @@ fn many_hooks_at_once_share_one_broker_and_one_server() {
                 let file = format!("{member}/{}", if n < 10 { "src/lib.rs" } else { "a.fake" });
                 let told = agent.read(&file).and(agent.later());
                 let old = format!("{file}:1");
-                told.assert_errors(&[old.as_str()][..usize::from(n >= 10)]);
+                told.assert_errors(&[old.as_str()][..usize::from(n >= 10)])
+                    .assert_lacks("not checked:");
             });
         }
     });
+    assert!(sandbox.home.join("running").exists(), "cargo never checked");
     assert!(!sandbox.home.join("overlap").exists(), "two checks ran at once");
     wait_until("the losers of the race have left", || brokers(&sandbox).len() == 1);
     assert_eq!(sandbox.logs().matches("started for").count(), 1);

@@ -7,7 +7,6 @@ use clap::{Arg, Command, CommandFactory};
 use lsphook::cli::Cli;
 
 use super::assert_current;
-use super::links::anchor;
 use crate::support::{HOOKS, Sandbox, repository};
 
 pub const PAGE: &str = "docs/commands.md";
@@ -37,27 +36,34 @@ fn reference() -> String {
     let mut top = Cli::command().disable_help_subcommand(true);
     top.build();
     let commands = below(&top);
-    let names = commands.iter().map(|it| name_of(it));
-    let links = Vec::from_iter(names.map(|name| format!("[`{name}`](#{})", anchor(name))));
-    let mut text = format!("\n## All commands\n\n{}\n", links.join(", "));
+    let mut text = "\n## All commands\n\n| `lsphook ...` | Does |\n|---|---|\n".to_owned();
+    text.extend(commands.iter().map(|it| summary(it)));
+    text += "\n## Arguments\n";
     text += "\nEvery command takes these options.\n";
     text += &table(top.get_arguments().filter(|it| it.is_global_set()).filter_map(row));
     let all_rows = Vec::from_iter(commands.iter().flat_map(|it| own_rows(it)));
     let is_common = |row: &String| all_rows.iter().filter(|it| *it == row).count() > 2;
     text += "\nThese arguments mean the same wherever a command takes them.\n";
     text += &table(BTreeSet::from_iter(all_rows.iter().cloned()).into_iter().filter(is_common));
-    for command in commands {
-        let usage = command.clone().render_usage().to_string();
-        let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
-        text += &format!("\n## {}\n\n{}.", name_of(command), about(command).trim_end_matches('.'));
-        let aliases: Vec<_> = command.get_visible_aliases().collect();
-        if !aliases.is_empty() {
-            text += &format!(" Also `{}`.", aliases.join("`, `"));
-        }
-        text += &format!("\n\n```\n{}\n```\n", usage.join("\n"));
-        text += &table(own_rows(command).filter(|row| !is_common(row)));
+    text += "\nThe rest belong to one or two commands.\n";
+    text += "\n| Command | Argument | Meaning |\n|---|---|---|\n";
+    let mut done = BTreeSet::new();
+    for row in all_rows.iter().filter(|row| !is_common(row) && done.insert(*row)) {
+        let takers = commands.iter().filter(|it| own_rows(it).any(|own| own == *row));
+        text += &format!("| `{}` {row}", Vec::from_iter(takers.map(|it| name_of(it))).join("`, `"));
     }
     text
+}
+
+fn summary(command: &Command) -> String {
+    let usage = command.clone().render_usage().to_string().replace(" [OPTIONS]", "");
+    let forms = usage.lines().filter_map(|line| Some(line.split_once("lsphook ")?.1));
+    let mut does = about(command).trim_end_matches('.').to_owned();
+    let aliases: Vec<_> = command.get_visible_aliases().collect();
+    if !aliases.is_empty() {
+        does += &format!(". Also `{}`", aliases.join("`, `"));
+    }
+    format!("| `{}` | {} |\n", cell(&Vec::from_iter(forms).join("`, `")), cell(&does))
 }
 
 /// Every visible subcommand, each before its own.

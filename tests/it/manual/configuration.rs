@@ -1,5 +1,6 @@
 //! The tables of keys and languages, and the examples of configuration.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use lsphook_core::config::mistakes_in;
@@ -24,7 +25,7 @@ fn type_of(key: &Key) -> String {
 
 #[test]
 fn the_key_reference_is_current() {
-    let mut text = String::new();
+    let (mut text, mut described) = (String::new(), BTreeSet::new());
     for &section in Heading::ALL {
         let title = match section {
             Heading::Top => "At the top of the file".to_owned(),
@@ -33,10 +34,18 @@ fn the_key_reference_is_current() {
         };
         text +=
             &format!("\n### {title}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
+        let mut as_above = Vec::new();
         for key in section.keys().iter().filter(|key| !key.meaning.is_empty()) {
             let default = key.default_value().map(|it| format!("`{it}`")).unwrap_or_default();
-            text +=
-                &format!("| `{}` | {} | {default} | {} |\n", key.name, type_of(key), key.meaning);
+            let row =
+                format!("| `{}` | {} | {default} | {} |\n", key.name, type_of(key), key.meaning);
+            match described.insert(row.clone()) {
+                true => text += &row,
+                false => as_above.push(key.name),
+            }
+        }
+        if !as_above.is_empty() {
+            text += &format!("\nThese keys are as above: `{}`.\n", as_above.join("`, `"));
         }
     }
     assert_current("docs/configuration.md", &text);
@@ -52,18 +61,10 @@ fn the_language_table_is_current() {
     };
     let (verified, untested): (Vec<_>, Vec<_>) =
         list["servers"].as_array().unwrap().iter().partition(|it| it["verified"] == true);
-    let mut text = "\n| Language | Verified server | To install |\n|---|---|---|\n".to_owned();
-    for server in verified {
-        let install = server["install"].as_str().unwrap();
-        let install = match install.strip_prefix("install it with ") {
-            Some(commands) => commands.to_owned(),
-            None if install.starts_with("it ") || install.starts_with("install ") => {
-                install.to_owned()
-            }
-            None => format!("`{install}`"),
-        };
-        text += &format!("| {} | {} | {install} |\n", languages(server), name(server));
-    }
+    let mut by_language = BTreeMap::<_, Vec<_>>::new();
+    verified.iter().for_each(|it| by_language.entry(languages(it)).or_default().push(name(it)));
+    let mut text = "\n| Language | Verified servers |\n|---|---|\n".to_owned();
+    text.extend(by_language.iter().map(|(it, names)| format!("| {it} | {} |\n", names.join(", "))));
     let untested = untested.into_iter().map(|it| format!("{} ({})", name(it), languages(it)));
     text += &format!("\nThese are untested: {}.\n", Vec::from_iter(untested).join(", "));
     assert_current("docs/languages.md", &text);

@@ -76,7 +76,7 @@ fn unfenced(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// As GitHub names a heading.
-pub fn anchor(heading: &str) -> String {
+fn anchor(heading: &str) -> String {
     let kept = heading.trim().chars().filter(|it| it.is_alphanumeric() || " -_".contains(*it));
     kept.collect::<String>().to_lowercase().replace(' ', "-")
 }

@@ -18,7 +18,7 @@ use history::History;
 use world::World;
 
 const HISTORIES: u64 = 10_000;
-const MOST_SHOWN: usize = 30;
+const MOST_SHOWN: usize = 5;
 
 fn seeds() -> Range<u64> {
     let given = std::env::var("LSPHOOK_HISTORIES").unwrap_or(HISTORIES.to_string());
