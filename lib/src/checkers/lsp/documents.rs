@@ -238,13 +238,10 @@ impl Server {
 
     fn send_text(&mut self, file: &AbsPath, text: Arc<Text>) {
         self.documents.clock += 1;
-        let splits_oddly = |open: &Document| {
-            open.text != text && open.text.as_str().contains(['\u{2028}', '\u{2029}'])
-        };
-        if self.launch.spec.manner.done_when == DoneWhen::CompilerAnswers
-            && self.documents.open.get(file).is_some_and(splits_oddly)
-        {
-            // tsserver ends lines at these too, so no range of ours would be right.
+        let is_changed = |open: &&Document| open.text != text;
+        let changed = self.documents.open.get(file).filter(is_changed);
+        if changed.is_some_and(|open| self.needs_reopening(file, open)) {
+            self.documents.count_change(file);
             self.close(file);
         }
         let used = self.documents.clock;
@@ -254,6 +251,20 @@ impl Server {
             None => self.send_open(file, text),
         }
         self.notify_saved(file);
+    }
+
+    /// Whether the server cannot be trusted with a change to this document.
+    fn needs_reopening(&self, file: &AbsPath, open: &Document) -> bool {
+        match self.launch.spec.manner.done_when {
+            // tsserver ends lines at these too, so no range of ours would be right.
+            DoneWhen::CompilerAnswers => open.text.as_str().contains(['\u{2028}', '\u{2029}']),
+            // clangd deadlocks if a file is closed while one change queues behind another.
+            DoneWhen::Rebuilt => {
+                let pushed = self.connection.inbox().pushes.get(file).and_then(|it| it.version);
+                open.built_at.is_some() && pushed != Some(open.version)
+            }
+            _ => false,
+        }
     }
 
     fn send_open(&mut self, file: &AbsPath, text: Arc<Text>) {
