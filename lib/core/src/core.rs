@@ -204,7 +204,7 @@ impl Core {
         }
         self.intake().roster(std::mem::take(&mut looked.roster), effects);
         self.intake().disturbance(&looked);
-        for (job, word) in self.disk.looked(self.now, looked) {
+        for (job, word) in self.disk.looked(looked) {
             self.intake().word(job, word);
         }
         // A call that is still running may not be done with its files.

@@ -101,9 +101,9 @@ impl Disk {
     }
 
     /// Takes in a look. Gives what the checkers had said before it began.
-    pub fn looked(&mut self, now: Time, looked: Looked) -> Vec<(JobId, Word)> {
+    pub fn looked(&mut self, looked: Looked) -> Vec<(JobId, Word)> {
         for mut difference in looked.differences {
-            let mut written = difference.missed_for.map(|ago| now - ago);
+            let mut written = difference.missed_at;
             if let Some((earlier, when)) = self.unclaimed.remove(&difference.path) {
                 (difference.old, written) = (earlier.old, written.and(when));
             }

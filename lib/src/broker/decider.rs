@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use lsphook_decisions::ids::{HookId, Time};
+use lsphook_decisions::ids::HookId;
 use lsphook_decisions::{Core, Effect, Input};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
@@ -20,7 +20,7 @@ use crate::config::Loader;
 use crate::files::tree::Store;
 use crate::files::workspace::Workspace;
 use crate::nav;
-use crate::scout::{self, Access, Files, Report};
+use crate::scout::{self, Access, Clock, Files, Report};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -67,18 +67,6 @@ impl Handle {
     }
 }
 
-/// The time of day at the start, and a steady clock from there.
-struct Clock {
-    started: Instant,
-    start: Time,
-}
-
-impl Clock {
-    fn now(&self) -> Time {
-        self.start + self.started.elapsed()
-    }
-}
-
 pub struct Decider {
     core: Core,
     clock: Clock,
@@ -109,10 +97,7 @@ impl Decider {
             logging::direct(&workspace, &config.broker);
             log::info!("broker {} started for {}", std::process::id(), workspace.root);
         }
-        let mut clock = Clock {
-            started: Instant::now(),
-            start: Time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
-        };
+        let mut clock = Clock::start();
         let mut store = Store::open(&workspace)
             .with_context(|| format!("cannot write in {}", workspace.dir))?;
         let earlier = Journal::read(&workspace, clock.start);
@@ -130,7 +115,7 @@ impl Decider {
         let report = Arc::new(move |report| of_scout.send(Message::Scout(Box::new(report))));
         let files = Files::new(&workspace, config, store, previous.filter(|_| saved.has_looked));
         let (scout, work) =
-            scout::prepare(&workspace, files, saved.memo.clone(), runtime.clone(), report);
+            scout::prepare(&workspace, files, saved.memo.clone(), clock, runtime.clone(), report);
         let mut decider = Self {
             journal: (mode == Mode::Broker).then(|| Journal::open(&workspace, saved)),
             scout_thread: std::thread::Builder::new().name("scout".into()).spawn(work)?,
@@ -275,7 +260,7 @@ impl Decider {
         Caller { environment, .. }: Caller,
         replies: Replies,
     ) {
-        let (config, caller) = (self.loader.config(), inputs::environment_id(&environment));
+        let (config, caller) = (self.loader.config(), scout::environment_id(&environment));
         let _ = replies.send(Response::Budget(inputs::budget(&request, config)));
         let id = self.callers.add_hook(&request, replies);
         let hook =
@@ -307,7 +292,7 @@ impl Decider {
         Access {
             workspace: self.workspace.root.clone(),
             scratch: self.workspace.scratch_dir(),
-            caller: inputs::environment_id(&environment),
+            caller: scout::environment_id(&environment),
             environment,
             server_command,
             scout: self.scout.clone(),

@@ -1,6 +1,5 @@
 //! Puts requests and settings in the core's terms.
 
-use std::hash::{Hash, Hasher};
 use std::time::Duration;
 
 use lsphook_decisions::ids::{EnvironmentId, HookId};
@@ -9,9 +8,7 @@ use lsphook_model::event::{Call, EventKind, Shell};
 
 use super::Mode;
 use super::wire::HookRequest;
-use crate::config::Loader;
-use crate::config::{Config, Environment};
-use crate::languages;
+use crate::config::{Config, Loader};
 
 /// A command with one of these words may run one of ours.
 const OUR_COMMANDS: [&str; 2] = ["lsphook", "apply_patch"];
@@ -28,16 +25,6 @@ pub fn settings(config: &Config, mode: Mode) -> Settings {
         works_ahead: mode == Mode::Broker,
         parallel_checks: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
     }
-}
-
-/// A variable that no checker's choice depends on may differ at each call, and so does not count.
-pub fn environment_id(environment: &Environment) -> EnvironmentId {
-    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-    environment
-        .iter()
-        .filter(|(name, _)| languages::bears_on_routing(name))
-        .for_each(|it| it.hash(&mut hasher));
-    EnvironmentId(hasher.finish())
 }
 
 pub fn budget(request: &HookRequest, config: &Config) -> Duration {

@@ -45,9 +45,14 @@ impl Stamp {
         SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
     }
 
+    /// How long ago the file changed.
+    pub(crate) fn age(&self) -> Duration {
+        Duration::from_nanos((Self::now_ns() - self.changed_ns).max(0) as u64)
+    }
+
     /// Whether the file changed so lately that another write could leave the same stamp.
     pub fn is_within(&self, tick: Duration) -> bool {
-        Self::now_ns() - self.changed_ns < tick.as_nanos() as i64
+        self.age() < tick
     }
 
     /// `None` if nothing is there. Follows links.

@@ -6,10 +6,9 @@ use anyhow::{Context, Result};
 use lsphook_decisions::ids::{CheckerId, EnvironmentId};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::task::Task;
-use super::{Handle, Scout};
+use super::{Handle, Scout, environment_id};
 use crate::checkers::checker::{Checker, Question};
 use crate::checkers::routing::{Purpose, Route, Unavailable};
 use crate::config::{Config, Environment};
@@ -53,7 +52,7 @@ impl Access {
     pub(crate) fn with_variable(&self, name: &str, value: &str) -> Self {
         let mut other = self.clone();
         other.environment.set(name, value);
-        other.caller.0 = xxh3_64_with_seed(format!("{name}={value}").as_bytes(), self.caller.0);
+        other.caller = environment_id(&other.environment);
         other
     }
 

@@ -12,7 +12,7 @@ use lsphook_model::path::AbsPath;
 
 use super::member::Member;
 use super::pool::Pool;
-use super::{Files, reads};
+use super::{Clock, Files, reads};
 use crate::config::Config;
 use crate::files::text::Unreadable;
 use crate::files::tree::DiskEvent;
@@ -92,10 +92,10 @@ impl Tidings {
         self.looked.disturbed.contains(&id)
     }
 
-    pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool) -> Looked {
+    pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool, clock: Clock) -> Looked {
         let (mut looked, noticed) =
             (std::mem::take(&mut self.looked), std::mem::take(&mut self.noticed));
-        looked.differences = files.settle();
+        looked.differences = files.settle(|| clock.now());
         looked.differences.retain(|it| files.keeps(&it.path) || noticed.contains(&it.path));
         for set in [&mut looked.disturbed, &mut looked.installed, &mut looked.reconfigured] {
             set.retain(|id| pool.get(*id).is_some_and(|member| member.told.is_some()));

@@ -4,6 +4,7 @@
 mod access;
 mod backdating;
 mod baselines;
+mod clock;
 mod dependencies;
 pub mod edits;
 mod fallout;
@@ -26,12 +27,13 @@ use std::time::{Duration, Instant};
 
 pub use access::{Access, Routed, Survey};
 use anyhow::{Context, Result};
+pub use clock::Clock;
 use lsphook_decisions::effect::{Depth, Look, Study};
 use lsphook_decisions::ids::{EnvironmentId, HookId};
 use lsphook_decisions::input::Studied;
 use lsphook_decisions::{Effect, Input};
 use lsphook_model::event::{Call, EventKind};
-pub use pool::Memo;
+pub use pool::{Memo, environment_id};
 use serde::{Deserialize, Serialize};
 
 use self::history::History;
@@ -126,6 +128,7 @@ pub struct Scout {
     pub pool: Pool,
     pub jobs: Jobs,
     workspace: Workspace,
+    clock: Clock,
     history: History,
     tidings: Tidings,
     report: OnReport,
@@ -152,6 +155,7 @@ pub fn prepare(
     workspace: &Workspace,
     files: Files,
     memo: Option<Memo>,
+    clock: Clock,
     runtime: tokio::runtime::Handle,
     report: OnReport,
 ) -> (Handle, impl FnOnce() + Send + use<>) {
@@ -169,6 +173,7 @@ pub fn prepare(
             files,
             pool,
             workspace,
+            clock,
             history: History::default(),
             tidings: Tidings::default(),
             report,
@@ -309,7 +314,7 @@ impl Scout {
             self.history.note_tracked(&mut self.files, &environment, is_reruled);
         }
 
-        let mut looked = self.tidings.conclude(&mut self.files, &mut self.pool);
+        let mut looked = self.tidings.conclude(&mut self.files, &mut self.pool, self.clock);
         self.history.note_look(
             &self.files,
             &environment,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -410,4 +411,14 @@ impl Pool {
         };
         self.members.retain(|_, member| !member.environments.is_empty() || !is_idle(member));
     }
+}
+
+/// A variable that no checker's choice depends on may differ at each call, and so does not count.
+pub fn environment_id(environment: &Environment) -> EnvironmentId {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    environment
+        .iter()
+        .filter(|(name, _)| crate::languages::bears_on_routing(name))
+        .for_each(|it| it.hash(&mut hasher));
+    EnvironmentId(hasher.finish())
 }

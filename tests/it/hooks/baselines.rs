@@ -136,6 +136,21 @@ fn without_a_watcher_the_tree_is_walked() {
     agent.shell("mkdir new && echo 'print(gone)' > new/b.py").assert_errors(&["new/b.py:1"]);
 }
 
+/// A hard link stands in for a network mount, whose other side's writes give no event.
+#[test]
+fn a_write_that_gives_no_event_is_its_commands_whichever_look_finds_it() {
+    for is_read_first in [false, true] {
+        let sandbox = python("//- a.py\nv: int = 1");
+        std::fs::hard_link(sandbox.path("a.py"), sandbox.path("../other-side")).unwrap();
+        let agent = sandbox.agent(Droid).started();
+        agent.shell("echo 'w: int = None' >> ../other-side");
+        if is_read_first {
+            agent.read("a.py");
+        }
+        agent.stop().assert_errors(&["a.py:2"]);
+    }
+}
+
 #[test]
 fn a_file_that_is_deleted_and_put_back_has_only_its_old_errors() {
     let sandboxes = [

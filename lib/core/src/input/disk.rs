@@ -1,13 +1,12 @@
 //! What the broker finds on disk: which files differ, what that may touch, and who checks them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{AgentId, CheckerId, EnvironmentId, HookId};
+use crate::ids::{AgentId, CheckerId, EnvironmentId, HookId, Time};
 use crate::report::Notice;
 
 /// The answer to a look. It covers every write that had finished when the look was asked for.
@@ -34,8 +33,8 @@ pub struct Difference {
     pub path: AbsPath,
     pub old: Version,
     pub new: Version,
-    /// How long ago it was written, if earlier looks may have missed it.
-    pub missed_for: Option<Duration>,
+    /// When it was written, if earlier looks may have missed it.
+    pub missed_at: Option<Time>,
     /// It was written before the broker first saw it, so no check has seen its old text.
     pub is_backdated: bool,
 }

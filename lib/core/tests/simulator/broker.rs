@@ -113,7 +113,7 @@ impl Broker {
                 path,
                 old,
                 new,
-                missed_for: None,
+                missed_at: None,
                 is_backdated: false,
             });
             looked.disturbed.extend(profiles.iter().map(|profile| profile.id));

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use events::{DiskEvent, Event};
+use lsphook_decisions::ids::Time;
 use lsphook_decisions::input::Difference;
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
@@ -251,19 +252,19 @@ impl<I: Index> Tree<I> {
         self.unsettled.remove(path);
     }
 
-    pub fn settle(&mut self) -> Vec<Difference> {
+    pub fn settle(&mut self, now: impl Fn() -> Time) -> Vec<Difference> {
         let mut differences = Vec::new();
         for (path, old) in std::mem::take(&mut self.unsettled) {
             let entry = self.files.get_mut(&path);
             let new = entry.as_ref().map_or(Content::ABSENT, |entry| entry.content);
-            let age = |entry: &&mut Entry| {
-                Duration::from_nanos((Stamp::now_ns() - entry.stamp.changed_ns).max(0) as u64)
-            };
-            let missed_for = entry.as_ref().filter(|_| self.missed.remove(&path)).map(age);
+            // A deletion shows in its folder's time.
+            let stamp =
+                self.missed.remove(&path).then(|| path.ancestors().find_map(|it| Stamp::at(&it)));
+            let missed_at = stamp.flatten().map(|stamp| now() - stamp.age());
             entry.into_iter().for_each(|entry| entry.pristine = false);
             let old = if old.hash == new.hash { new.version } else { old.version };
             let is_backdated = self.backdated.remove(&path);
-            differences.push(Difference { path, old, new: new.version, missed_for, is_backdated });
+            differences.push(Difference { path, old, new: new.version, missed_at, is_backdated });
         }
         let mut gone = differences.iter().filter(|it| it.new == Version::Absent).peekable();
         if gone.peek().is_some() {

@@ -139,6 +139,8 @@ impl<I: Index> Tree<I> {
     pub fn verify<'a>(&mut self, files: impl Iterator<Item = &'a AbsPath>) {
         for file in files {
             if self.files.get(file).is_some_and(|entry| Stamp::at(file) != Some(entry.stamp)) {
+                // No event told of it, so only its time can say whose it is.
+                self.missed.extend((!self.unsettled.contains_key(file)).then(|| file.clone()));
                 self.examine(file, Sighting::Created, false);
             }
         }
