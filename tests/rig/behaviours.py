@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -68,6 +69,20 @@ def one_report_from_two_sets_of_hooks(trial: Trial) -> None:
     expect(trial.play([WARM_READ, MEND, SPOIL, MEND, STOP]), [SPOILED], [], [SPOILED], [], None)
 
 
+def command_that_outlasts_its_wait(trial: Trial) -> None:
+    """Copilot leaves it running. It writes only once its call is over, and no other is open."""
+    gate, done = (Path(trial.run.home, name) for name in ("gate", "done"))
+    os.mkfifo(gate)
+    os.mkfifo(done)
+    command = f"cat {gate}; echo 'late: int = None' > late.py; echo > {done}"
+    slow = {"command": command, "description": "A step", "mode": "sync", "initial_wait": 30}
+    late_stop = {**STOP, "first": f"echo > {gate}; cat {done}"}
+    run = trial.play([WARM_READ, {"tool": "bash", "input": slow}, late_stop, STOP, STOP])
+    assert "is still running after" in run["steps"][1]["text"], _shown(run)
+    # Copilot answers the first stop itself, with the news that the command has ended.
+    expect(run, [], [], [], [("late.py", 1)], None)
+
+
 def shell_patches_and_workdirs(trial: Trial) -> None:
     """Paths stay relative to the session's folder, wherever a command runs."""
     folder = Path(trial.run.project, "sub")
@@ -109,6 +124,7 @@ BEHAVIOURS: dict[str, Callable[[Trial], None]] = {
         one_report_per_batch,
         subagent_answers_for_its_errors,
         one_report_from_two_sets_of_hooks,
+        command_that_outlasts_its_wait,
         shell_patches_and_workdirs,
         second_turn_for_standing_errors,
         lint_command,

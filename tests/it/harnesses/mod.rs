@@ -96,6 +96,11 @@ fn copilot_gets_one_report_from_its_own_hooks_and_claudes() {
 }
 
 #[test]
+fn copilot_answers_for_a_command_that_outlasts_its_wait() {
+    behaviour("copilot", "command_that_outlasts_its_wait");
+}
+
+#[test]
 fn opencode_gets_everyday_errors() {
     scenarios("opencode", "--skip end-of-turn");
 }
