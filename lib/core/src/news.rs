@@ -131,7 +131,7 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
 /// agent's before. A check is slower, and may have missed the state that shows whose they are.
 fn vouched_for(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<FindingId> {
     let is_own = |it: &&Found<'_>| view.is_theirs(&it.standing) && it.checker.profile().is_prompt;
-    // A stop does not wait for such a server. Its last word holds for a line that nobody moved.
+    // Such a server may lag behind the check. Its last word holds for a line that nobody moved.
     let (current, outdated): (Vec<&Found<'_>>, Vec<&Found<'_>>) =
         all.iter().filter(is_own).partition(|it| it.standing.is_current);
     let current: BTreeMap<_, _> =

@@ -76,21 +76,21 @@ impl<'a> View<'a> {
     /// Whether the checker has yet to judge something that these agents did.
     pub fn is_unfinished(&self, checker: &Checker, queue: &Queue) -> bool {
         let is_theirs = |agent| self.agents.contains(&agent);
-        queue.wants().iter().any(|(_, want)| want.interests().any(|(agent, _)| is_theirs(agent)))
+        queue.wants().iter().any(|(_, want)| self.has_interest(want))
             || self.checkers.sweep_target(checker, self.changes, is_theirs).is_some()
+    }
+
+    fn has_interest(&self, want: &Want) -> bool {
+        want.interests().any(|(agent, _)| self.agents.contains(&agent))
     }
 
     /// A server that yields to checks counts only while it is yet to see a file in which one of
     /// them takes a finding for git's. The server may know that as the agent's.
     pub fn counts_at_stop(&self, checker: &Checker, queue: &Queue) -> bool {
-        let is_wanted = |file| {
-            let mut interests = queue.wants().get(file).into_iter().flat_map(Want::interests);
-            interests.any(|(agent, _)| self.agents.contains(&agent))
-        };
         let may_be_theirs = |Standing { file, tracked, .. }| {
             tracked.origin == Origin::Old
                 && self.changes.has_git_between(StateId::default(), tracked.born)
-                && is_wanted(file)
+                && queue.wants().get(file).is_some_and(|want| self.has_interest(want))
         };
         let mut judged = self.checkers.checks_of(checker).flat_map(|it| it.ledger().standing());
         !self.checkers.is_overruled(checker, None) || judged.any(may_be_theirs)

@@ -1,7 +1,7 @@
 //! Who probably caused a finding, for when no checker can say: whoever wrote its line, or changed
 //! a name that the line mentions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use lsphook_model::text::words;
@@ -20,22 +20,33 @@ pub fn line_key(file: &Path, line: u32) -> u64 {
 /// Only agents are kept. What an outsider wrote last is nobody's.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Handwriting {
-    lines: BTreeMap<u64, (StateId, AgentId)>,
+    lines: HashMap<u64, (StateId, AgentId)>,
     /// By the name's hash.
-    names: BTreeMap<u64, (StateId, AgentId)>,
+    names: HashMap<u64, (StateId, AgentId)>,
 }
 
 impl Handwriting {
-    pub(super) fn learn(&mut self, author: Author, change: &Change, state: StateId) {
+    /// A change that `completes` a half-written file only puts back the lines that have a writer.
+    pub(super) fn learn(
+        &mut self,
+        author: Author,
+        change: &Change,
+        state: StateId,
+        completes: bool,
+    ) {
         let moved =
             change.moved.iter().filter_map(|(from, to)| Some((*to, *self.lines.get(from)?)));
         self.lines.extend(Vec::from_iter(moved));
         let names = change.names.iter().map(|name| xxh3_64(name.as_bytes()));
-        let sign = |signed: &mut BTreeMap<_, _>, key| match author.agent() {
+        let sign = |signed: &mut HashMap<_, _>, key| match author.agent() {
             Some(agent) => signed.insert(key, (state, agent)),
             None => signed.remove(&key),
         };
-        change.written.iter().for_each(|line| _ = sign(&mut self.lines, *line));
+        for line in &change.written {
+            if !(completes && self.lines.contains_key(line)) {
+                sign(&mut self.lines, *line);
+            }
+        }
         names.for_each(|name| _ = sign(&mut self.names, name));
     }
 

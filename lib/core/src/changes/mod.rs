@@ -63,7 +63,7 @@ pub struct Step {
     /// The last step by another author in one of the same files. This one may have undone it.
     overwrites: Option<StateId>,
     /// Its stretch goes on after another's step, as the rest of a merge does after git's.
-    is_combination: bool,
+    resumes_stretch: bool,
 }
 
 impl Step {
@@ -149,6 +149,7 @@ impl Changes {
         added: &BTreeSet<AbsPath>,
     ) -> Recorded {
         let first = StateId(self.now.0 + 1);
+        let completes = self.completes(signature.stretch, change);
         // Each file's version so far, and on disk.
         let detoured = change.detours.iter().flat_map(|detour| &detour.files);
         let mut files: BTreeMap<_, _> = detoured
@@ -184,9 +185,16 @@ impl Changes {
         if !rest.is_empty() || is_irreversible || self.now < first {
             self.push(signature, rest, change, added);
         }
-        self.handwriting.learn(signature.author, change, self.now);
+        self.handwriting.learn(signature.author, change, self.now, completes);
         let has_own_step = self.after(first.previous()).any(|it| it.signature == signature);
         Recorded { first, brought, has_own_step }
+    }
+
+    /// Whether the change fills a file that the same stretch has left empty.
+    fn completes(&self, stretch: StretchId, change: &Change) -> bool {
+        let mut earlier = self.steps.iter().filter(|step| step.signature.stretch == stretch);
+        let filled = || change.files.iter().filter(|file| file.old.is_blank());
+        earlier.any(|step| filled().any(|file| step.file(&file.path).is_some()))
     }
 
     fn push(
@@ -203,7 +211,7 @@ impl Changes {
                 && files.iter().any(|file| earlier.file(&file.path).is_some())
         };
         let overwrites = self.steps.iter().rev().find(is_overwritten).map(|step| step.state);
-        let is_combination = signature.author != Author::Git
+        let resumes_stretch = signature.author != Author::Git
             && self.steps.back().is_some_and(|last| last.signature.author != signature.author)
             && self.last_step_of(signature.stretch).is_some();
         self.now.0 += 1;
@@ -216,7 +224,7 @@ impl Changes {
             added: added.clone(),
             unrelated: change.unrelated.clone(),
             overwrites,
-            is_combination,
+            resumes_stretch,
         })
     }
 

@@ -77,7 +77,7 @@ impl<'a> Span<'a> {
     pub fn reworked_combinations(&self) -> impl Iterator<Item = StateId> {
         let is_reworked = |(at, step): &(usize, &&Step)| {
             let later = self.steps[at + 1..].iter().flat_map(|later| &later.files);
-            step.is_combination && later.into_iter().any(|file| step.file(&file.path).is_some())
+            step.resumes_stretch && later.into_iter().any(|file| step.file(&file.path).is_some())
         };
         self.steps.iter().enumerate().rev().filter(is_reworked).map(|(_, step)| step.state)
     }
@@ -189,17 +189,15 @@ impl<'a> Span<'a> {
         self.edits(file).any(|(_, edit)| edit.old.is_blank())
     }
 
-    /// Whether the file ends up deleted or empty.
+    /// Whether the file was deleted or emptied, if only for a while.
     pub fn cleared(&self, file: &AbsPath) -> bool {
-        self.outcome(file).is_some_and(Version::is_blank)
+        self.edits(file).any(|(_, edit)| edit.new.is_blank())
     }
 
+    /// Whether the file ends up empty.
     pub fn emptied(&self, file: &AbsPath) -> bool {
-        matches!(self.outcome(file), Some(Version::Stored(blob)) if blob.length == 0)
-    }
-
-    fn outcome(&self, file: &AbsPath) -> Option<Version> {
-        self.edits(file).next().map(|(_, edit)| edit.new)
+        let outcome = self.edits(file).next().map(|(_, edit)| edit.new);
+        matches!(outcome, Some(Version::Stored(blob)) if blob.length == 0)
     }
 
     /// Only its last step.

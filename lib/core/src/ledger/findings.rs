@@ -8,14 +8,12 @@ use lsphook_model::text::Moved;
 use serde::{Deserialize, Serialize};
 
 use super::absent::{Absent, Gone, Hidden, Identity};
+use super::judge::Judge;
 use super::masks::Masks;
 use super::matching::{self, Likeness, Matched};
 use crate::changes::{Author, Handwriting, Signature, Span};
 use crate::ids::{AgentId, Counter, FindingId, StateId, StretchId};
 use crate::input::{Observed, Page, Scope, Sighting};
-
-/// A file this short is alike to another by chance.
-const TELLING_LINES: u32 = 6;
 
 /// One subject's findings, by the file that they lie in.
 pub type Record = BTreeMap<AbsPath, Page<Tracked>>;
@@ -74,7 +72,7 @@ impl Tracked {
     }
 
     /// What was written in this state or a later one may never have been seen without it.
-    fn blinds_since(&self) -> StateId {
+    pub(super) fn blinds_since(&self) -> StateId {
         self.born.min(StateId(self.came_after.0 + 1))
     }
 
@@ -119,6 +117,9 @@ pub struct Findings {
     /// Only those with something in them.
     records: BTreeMap<AbsPath, Record>,
     absent: Absent,
+    /// The syntax errors that each subject's last step lost, if git made that step. The rest of
+    /// its command may bring back lines that they hid.
+    lifted_by_git: BTreeMap<AbsPath, (StretchId, Vec<(AbsPath, Tracked)>)>,
 }
 
 /// A finding that a record has just lost, and where its line went.
@@ -126,7 +127,12 @@ type Vanished = (AbsPath, Tracked, Moved);
 
 impl Findings {
     pub fn new(scope: Scope) -> Self {
-        Self { scope, records: BTreeMap::new(), absent: Absent::default() }
+        Self {
+            scope,
+            records: BTreeMap::new(),
+            absent: Absent::default(),
+            lifted_by_git: BTreeMap::new(),
+        }
     }
 
     /// Takes all these subjects to `state`. Gives the ids that have fallen out of use.
@@ -142,7 +148,10 @@ impl Findings {
             let old = self.records.remove(&step.subject).unwrap_or_default();
             let (mut record, appeared, vanished) = follow(old, &mut step, state);
             has_changed |= !appeared.is_empty() || !vanished.is_empty();
-            let judge = Judge::new(self.scope, &step, &vanished, handwriting);
+            let lost = Vec::from_iter(vanished.iter().map(|(file, tracked, _)| (file, tracked)));
+            let earlier = self.carry_lifted(&step, &lost);
+            let earlier = Vec::from_iter(earlier.iter().map(|(file, tracked)| (file, tracked)));
+            let judge = Judge::new(self.scope, &step, &lost, &earlier, handwriting);
             self.identify(&mut record, &appeared, &judge, ids);
             record.retain(|_, page| !page.findings.is_empty() || !page.conflicts.is_empty());
             if !record.is_empty() {
@@ -154,6 +163,22 @@ impl Findings {
         let pages = self.records.values_mut().flat_map(Record::values_mut);
         let standing = pages.flat_map(|page| &mut page.findings);
         if has_changed { self.absent.follow_moves(standing) } else { Vec::new() }
+    }
+
+    /// Gives the syntax errors that git lifted earlier in the step's command, and notes its own.
+    fn carry_lifted(
+        &mut self,
+        Step { subject, span, .. }: &Step<'_>,
+        lost: &[(&AbsPath, &Tracked)],
+    ) -> Vec<(AbsPath, Tracked)> {
+        let earlier = self.lifted_by_git.remove(subject);
+        let masks = lost.iter().filter(|(_, tracked)| tracked.finding().stage == Stage::Parse);
+        let masks = Vec::from_iter(masks.map(|&(file, tracked)| (file.clone(), tracked.clone())));
+        if let Some(by) = span.last().filter(|by| by.author == Author::Git && !masks.is_empty()) {
+            self.lifted_by_git.insert(subject.clone(), (by.stretch, masks));
+        }
+        let goes_on = earlier.filter(|(stretch, _)| span.stretches().contains(stretch));
+        goes_on.map(|(_, masks)| masks).unwrap_or_default()
     }
 
     /// Gives each finding that has appeared its id and its origin.
@@ -168,14 +193,16 @@ impl Findings {
             return;
         }
         let Step { subject, span, .. } = judge.step;
-        let like =
-            |file, at: usize| Likeness::back_through(record[file].findings[at].finding(), span);
+        let undone = matching::undone_renames(span);
+        let like = |file, at: usize| Likeness::with(record[file].findings[at].finding(), &undone);
         let likenesses: Vec<_> = appeared.iter().map(|(it, at)| (it, like(it, *at))).collect();
         if !judge.may_uncover() {
             self.absent.expose(subject, &likenesses, span.start());
         }
         let identities = self.absent.reclaim(subject, &likenesses, span);
-        for ((file, index), identity) in appeared.iter().zip(identities) {
+        for (((file, index), (_, like)), identity) in
+            appeared.iter().zip(likenesses).zip(identities)
+        {
             let page = record.get_mut(file).expect("the finding is on a page of it");
             let Identity { id, origin, born, mut arrival } = identity.unwrap_or_else(|| Identity {
                 id: None,
@@ -184,7 +211,7 @@ impl Findings {
                 origin: judge.origin(file, page, page.findings[*index].finding()),
             });
             if id.is_none() {
-                arrival = judge.arrival(file, page, *index);
+                arrival = judge.arrival(file, page, *index, like);
             }
             let tracked = &mut page.findings[*index];
             (tracked.id, tracked.origin) = (id.unwrap_or_else(|| ids.next()), origin);
@@ -365,96 +392,4 @@ fn follow(
         record.insert(file, Page { lines, findings, conflicts, is_unconfirmed });
     }
     (record, appeared, vanished)
-}
-
-/// Says whose a finding is that appears in one step, and is not back from absence.
-struct Judge<'a> {
-    scope: Scope,
-    step: &'a Step<'a>,
-    handwriting: &'a Handwriting,
-    /// The errors that the step has lifted, and since when they may have hidden others.
-    lifted: (Masks, StateId),
-    /// Those of them that no agent made. Nobody may ever have seen behind these.
-    given: Masks,
-}
-
-impl<'a> Judge<'a> {
-    fn new(
-        scope: Scope,
-        step: &'a Step<'a>,
-        vanished: &[Vanished],
-        handwriting: &'a Handwriting,
-    ) -> Self {
-        let given = vanished.iter().filter(|(_, it, _)| !matches!(it.origin, Origin::Agent(_)));
-        let given = Masks::of(scope, given.map(|(file, tracked, _)| (file, tracked.finding())));
-        let lifted = Masks::of(scope, vanished.iter().map(|(file, it, _)| (file, it.finding())));
-        let first = vanished.iter().map(|(_, it, _)| (it.finding().stage, it.blinds_since())).min();
-        let since = first.map(|(_, since)| since).unwrap_or_default();
-        Self { scope, step, handwriting, lifted: (lifted, since), given }
-    }
-
-    /// Whether an error that hid others can have gone. One file's step shows only its own.
-    fn may_uncover(&self) -> bool {
-        let Step { subject, span, .. } = self.step;
-        !self.lifted.0.is_empty() || (self.scope != Scope::Project && !span.edits_only(subject))
-    }
-
-    fn origin(&self, file: &AbsPath, page: &Page<Tracked>, finding: &Finding) -> Origin {
-        let Step { span, is_first, suspect, .. } = self.step;
-        let editor = span.edits(file).find_map(|(by, _)| by.author.agent());
-        let writer = self.handwriting.writer(file, page.lines.line(finding.start.line));
-        // A changed name is a weak sign, only good for choosing among agents.
-        let namer = span.last_agent().and(self.handwriting.namer(&finding.text));
-        let hands = [writer, namer].into_iter().flatten();
-        let last_hand = hands.filter(|(state, _)| *state <= span.finish()).max();
-        let likeliest = last_hand.map(|(_, agent)| agent);
-        let unknown =
-            |last| Origin::Unknown { agent: editor.unwrap_or(last), is_listed: editor.is_some() };
-        let hid_it = |masks: &Masks| match self.scope {
-            Scope::Project => masks.hide(file, finding.stage, &finding.unit, span),
-            Scope::File | Scope::LoneFile => masks.hide_within(file, finding.stage),
-        };
-        let (lifted, since) = &self.lifted;
-        let blind_writer = last_hand.filter(|(state, _)| state >= since && hid_it(lifted));
-        let origin = match (span.last_agent(), span.sole_author()) {
-            (Some(_), _) if hid_it(&self.given) => likeliest.map_or(Origin::Old, Origin::Agent),
-            _ if let Some((_, agent)) = blind_writer => Origin::Agent(agent),
-            (None, _) => Origin::Old,
-            (Some(last), _) if *is_first => unknown(last),
-            (Some(agent), _) if span.has_guess() => Origin::Unknown { agent, is_listed: true },
-            (Some(agent), Some(_)) => Origin::Agent(agent),
-            // The states between its authors could not be seen.
-            (Some(last), None) => {
-                let had_a_hand =
-                    |agent: &AgentId| span.authors().any(|it| it == Author::Agent(*agent));
-                likeliest.filter(had_a_hand).map_or(unknown(last), Origin::Agent)
-            }
-        };
-        match (origin, *suspect) {
-            (Origin::Old, Some(agent)) => Origin::Unknown { agent, is_listed: false },
-            _ => origin,
-        }
-    }
-
-    /// `None` where it cannot have come from another file.
-    fn arrival(&self, file: &AbsPath, page: &Page<Tracked>, index: usize) -> Option<Arrival> {
-        let span = &self.step.span;
-        let by = span.carriers(file).next()?;
-        let is_made_anew = span.added(file) && page.lines.line(TELLING_LINES).is_none();
-        let line = page.lines.line(page.findings[index].finding().start.line);
-        let written = self.handwriting.writer(file, line).map(|(state, _)| state);
-        let likenesses = Likeness::back_through(page.findings[index].finding(), span);
-        let is_typed = likenesses[0] == likenesses[1]
-            && span.last_edited(file).is_some_and(|edited| written >= Some(edited));
-        (!is_made_anew).then(|| Arrival {
-            file: file.clone(),
-            likenesses,
-            by,
-            editors: span.carrying_stretches(file),
-            since: span.start(),
-            state: page.findings[index].appeared,
-            is_in_new_file: span.created(file),
-            is_typed,
-        })
-    }
 }

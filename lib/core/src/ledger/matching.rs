@@ -1,5 +1,6 @@
 //! Knows a finding again after a change: a moved one is the same, and an identical second is not.
 
+use std::borrow::Borrow;
 use std::collections::{HashMap, VecDeque};
 
 use lsphook_model::finding::{Finding, gist};
@@ -7,8 +8,7 @@ use lsphook_model::text::{LineMap, Moved, is_word_character};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::changes::Author;
-use crate::changes::Span;
+use crate::changes::{Author, Span};
 use crate::input::{Observed, Page, Rename};
 
 /// What a finding says and the line that it says it of, for where no diff leads to it.
@@ -20,24 +20,16 @@ pub struct Likeness {
 
 impl Likeness {
     pub fn of(finding: &Finding) -> Self {
-        Self::renamed(finding, &[])
+        Self::renamed(finding, &[] as &[Rename])
     }
 
-    /// As it is, and as it would be after the span's renames.
-    pub fn through(finding: &Finding, span: &Span<'_>) -> [Self; 2] {
-        let renames = Vec::from_iter(span.renames().filter(|rename| !rename.is_lone));
-        [Self::of(finding), Self::renamed(finding, &renames)]
-    }
-
-    /// As it is, and as it would have been before them.
-    pub fn back_through(finding: &Finding, span: &Span<'_>) -> [Self; 2] {
-        let undo = |it: &Rename| Rename { old: it.new.clone(), new: it.old.clone(), ..*it };
-        let renames = Vec::from_iter(span.renames().filter(|rename| !rename.is_lone).map(undo));
-        [Self::of(finding), Self::renamed(finding, &Vec::from_iter(renames.iter().rev()))]
+    /// As it is, and as it would be after these renames.
+    pub fn with(finding: &Finding, renames: &[impl Borrow<Rename>]) -> [Self; 2] {
+        [Self::of(finding), Self::renamed(finding, renames)]
     }
 
     /// As the finding would be after these renames.
-    fn renamed(finding: &Finding, renames: &[&Rename]) -> Self {
+    fn renamed(finding: &Finding, renames: &[impl Borrow<Rename>]) -> Self {
         let message = apply(renames, gist(finding));
         Self {
             message: xxh3_64_with_seed(message.as_bytes(), finding.is_error().into()),
@@ -46,8 +38,19 @@ impl Likeness {
     }
 }
 
-fn apply(renames: &[&Rename], text: String) -> String {
-    renames.iter().fold(text, |text, rename| {
+/// The span's renames, but for those that only one line bears out.
+pub fn sure_renames<'a>(span: &'a Span<'_>) -> Vec<&'a Rename> {
+    span.renames().filter(|rename| !rename.is_lone).collect()
+}
+
+/// The renames that lead back from the span's end to its start.
+pub fn undone_renames(span: &Span<'_>) -> Vec<Rename> {
+    let undo = |it: &Rename| Rename { old: it.new.clone(), new: it.old.clone(), ..*it };
+    sure_renames(span).into_iter().rev().map(undo).collect()
+}
+
+fn apply(renames: &[impl Borrow<Rename>], text: String) -> String {
+    renames.iter().map(Borrow::borrow).fold(text, |text, rename: &Rename| {
         let pieces = text.split_inclusive(|it| !is_word_character(it));
         let replace = |piece: &str| match piece.strip_prefix(&rename.old) {
             Some(rest) if !rest.starts_with(is_word_character) => format!("{}{rest}", rename.new),
@@ -108,7 +111,7 @@ pub fn pair<T>(
     };
     let new_keys: Vec<_> = new.findings.iter().map(new_key).collect();
     let all: Vec<_> = span.renames().collect();
-    let sure: Vec<_> = span.renames().filter(|rename| !rename.is_lone).collect();
+    let sure = sure_renames(span);
     let (mut pairs, mut is_taken) = (vec![None; new_keys.len()], vec![false; old.findings.len()]);
     for is_renamed in [false, true].into_iter().filter(|it| !it || !all.is_empty()) {
         let old_key = |it: &T| {

@@ -7,6 +7,7 @@
 mod absent;
 mod comparison;
 mod findings;
+mod judge;
 mod masks;
 mod matching;
 mod progress;

@@ -63,7 +63,11 @@ fn every_history_keeps_the_promises() {
 
 #[test]
 fn rare_histories_beyond_those_keep_them_too() {
-    for seed in [16_816, 17_286, 25_756, 39_761, 40_855, 42_814, 43_110, 53_028, 56_748, 59_555] {
+    const SEEDS: [u64; 13] = [
+        16_816, 17_286, 25_756, 33_993, 39_761, 40_855, 42_814, 43_110, 53_028, 53_048, 56_748,
+        57_004, 59_555,
+    ];
+    for seed in SEEDS {
         if let Err(failure) = World::run(&History::random(seed)) {
             panic!("history {seed}:\n{failure}");
         }

@@ -16,7 +16,7 @@ use self::archive::Archive;
 use self::entry::Entry;
 use self::index::Index;
 use super::findings::Tracked;
-use super::matching::Likeness;
+use super::matching::{Likeness, sure_renames};
 use crate::changes::{Author, Span};
 use crate::ids::{AgentId, FindingId, StateId, StretchId};
 
@@ -43,7 +43,7 @@ pub struct Mended {
     pub(super) line: u64,
 }
 
-/// A finding's file, and its likenesses as [`Likeness::back_through`] gives them.
+/// A finding's file, and its likeness now and before the span's renames.
 type Appeared<'a> = (&'a AbsPath, [Likeness; 2]);
 
 /// A finding that has come to a file, and may be one that left another.
@@ -62,7 +62,7 @@ impl Absent {
         span: &Span<'_>,
     ) {
         let mut entry = Entry::new(file, tracked);
-        entry.likenesses = Likeness::through(tracked.finding(), span);
+        entry.likenesses = Likeness::with(tracked.finding(), &sure_renames(span));
         // The user's new policy or server has mended nothing.
         entry.counts_as_fixed &= span.irreversible() != Some(Author::Outsider);
         entry.hidden = hidden.map(Box::new);
