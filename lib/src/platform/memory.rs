@@ -12,8 +12,10 @@ pub fn resident_bytes() -> Option<u64> {
 /// Gives freed memory back to the system, which glibc seldom does by itself.
 pub(crate) fn release_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes a number, and touches only memory that is free.
+    // SAFETY: they take numbers, and touch only memory that is free.
     unsafe {
+        // Left alone, it grows with the largest block, and each thread's heap keeps that much.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 10);
         libc::malloc_trim(0);
     }
 }
