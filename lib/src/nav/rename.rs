@@ -118,8 +118,11 @@ fn edited_spots(inquiry: &Inquiry<'_>, draft: &Draft<'_>) -> Result<Vec<Spot>> {
 
 /// The servers that build the symbol's project in another way, and have files with its name.
 async fn other_builds(inquiry: &Inquiry<'_>, symbol: &Symbol) -> Result<Vec<Arc<Checker>>> {
+    if Language::of_file(symbol.at.file()).build_of.is_none() {
+        return Ok(Vec::new());
+    }
     let mut mentions = inquiry.mentions(&symbol.name).await?;
-    mentions.retain(|it| it.is_code() && Language::of_file(it.file()).build_of.is_some());
+    mentions.retain(|it| it.is_code() && it.family() == symbol.at.family());
     let own = symbol.checker.launch();
     let is_other_build = |checker: &Arc<Checker>| {
         let other = checker.launch();

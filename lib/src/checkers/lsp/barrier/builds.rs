@@ -36,7 +36,7 @@ impl Server {
         for file in self.documents.open.keys().filter(|file| !tried.contains(file)) {
             self.build_file(file).await?;
         }
-        let mut raw = self.pushed(files);
+        let mut raw = self.pushed(files, |_| true);
         let messages = raw.iter().map(|(file, (items, _))| (file.clone(), messages(items)));
         self.habits.last_build = Some(messages.collect());
         self.excuse_unloaded(&mut raw);
@@ -55,7 +55,8 @@ impl Server {
             self.build_file(file).await.ok()?;
         }
         self.habits.tried = (self.generation(), files.to_vec());
-        let mut raw = self.pushed(files);
+        let mut raw =
+            self.pushed(files, |it| files.contains(it) || self.launch.spec.is_manifest(it));
         self.excuse_unloaded(&mut raw);
         let mut harmed = BTreeMap::new();
         for file in files {
@@ -71,11 +72,11 @@ impl Server {
         Some(harmed)
     }
 
-    /// What it has last said of these files, and of all others with findings.
-    fn pushed(&self, files: &[AbsPath]) -> Raw {
+    /// What it has last said of these files, and of the wanted ones that have findings.
+    fn pushed(&self, files: &[AbsPath], is_wanted: impl Fn(&AbsPath) -> bool) -> Raw {
         let mut raw: Raw = files.iter().map(|file| (file.clone(), Default::default())).collect();
         for (file, push) in &self.connection.inbox().pushes {
-            if !push.items.is_empty() && file.is_file() {
+            if !push.items.is_empty() && is_wanted(file) && file.is_file() {
                 raw.insert(file.clone(), (push.items.clone(), Assurance::Final));
             }
         }
