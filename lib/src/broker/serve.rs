@@ -240,7 +240,8 @@ async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<A
         return Ok(None);
     }
     let length = wire::frame_length(stream.read_u32_le().await?.to_le_bytes())?;
-    let mut body = Vec::new();
+    // The length is only a claim, so no more than this is set aside for it.
+    let mut body = Vec::with_capacity(length.min(64 << 10));
     stream.take(length as u64).read_to_end(&mut body).await?;
     Ask::decode(&body).map(Some)
 }

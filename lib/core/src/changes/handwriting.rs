@@ -17,7 +17,8 @@ pub fn line_key(file: &Path, line: u32) -> u64 {
     xxh3_64_with_seed(file.as_os_str().as_encoded_bytes(), line.into())
 }
 
-/// Only agents are kept. What an outsider wrote last is nobody's.
+/// Only agents are kept. What an outsider wrote last is nobody's. These grow for a whole session,
+/// and the many small nodes of a tree would keep freed memory from going back to the system.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Handwriting {
     lines: HashMap<u64, (StateId, AgentId)>,
@@ -61,6 +62,7 @@ impl Handwriting {
     }
 
     /// The agents that have written a line in this state or a later one.
+    #[expect(clippy::disallowed_methods, reason = "the set puts them in order")]
     pub fn writers_since(&self, state: StateId) -> BTreeSet<AgentId> {
         self.lines.values().filter(|(it, _)| *it >= state).map(|(_, agent)| *agent).collect()
     }

@@ -255,7 +255,8 @@ impl<I: Index> Tree<I> {
         let text = text.as_ref().map(|text| text.as_str());
         let hash =
             text.map_or(stamp.changed_ns as u64 ^ stamp.size, |text| xxh3_64(text.as_bytes()));
-        text.into_iter().for_each(|text| self.index.learn(path, text));
+        let is_learnt = self.files.get(path).is_some_and(|entry| entry.content.hash == hash);
+        text.filter(|_| !is_learnt).into_iter().for_each(|text| self.index.learn(path, text));
         let has_room = self.is_ready() || self.store.length < limits::SNAPSHOT_BYTES;
         let content = old
             .filter(|old| old.hash == hash)

@@ -44,11 +44,13 @@ fn directives(text: &Text) -> impl Iterator<Item = (Option<u32>, &str)> {
         let start = line.trim_start();
         let directive = continued || start.starts_with('#');
         continued = directive && line.ends_with('\\');
-        let comment = in_comment || start.starts_with("/*") || start.starts_with("//");
-        in_comment = line
-            .rfind("/*")
-            .map_or(in_comment && !line.contains("*/"), |at| !line[at..].contains("*/"));
-        in_preamble &= directive || comment || start.is_empty();
+        if in_preamble {
+            let comment = in_comment || start.starts_with("/*") || start.starts_with("//");
+            in_comment = line
+                .rfind("/*")
+                .map_or(in_comment && !line.contains("*/"), |at| !line[at..].contains("*/"));
+            in_preamble = directive || comment || start.is_empty();
+        }
         directive.then_some((in_preamble.then_some(number), line))
     })
 }

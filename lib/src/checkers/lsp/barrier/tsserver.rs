@@ -18,7 +18,9 @@ impl Server {
         // tsserver knows only the projects that have a file open.
         for (file, answer) in &mut raw {
             for open_first in [false, true] {
-                if answer.1 != Assurance::Final && (!open_first || self.open(file).is_ok()) {
+                if !matches!(answer.1, Assurance::Final | Assurance::Unbuilt(_))
+                    && (!open_first || self.open(file).is_ok())
+                {
                     *answer = self
                         .ask_once(std::slice::from_ref(file))
                         .await?
@@ -36,12 +38,10 @@ impl Server {
         if !is_native && self.launch.spec.manner.done_when != DoneWhen::CompilerAnswers {
             return Ok(());
         }
-        let has_config = |file: &AbsPath| {
-            let mut folders = file.ancestors().take_while(|it| it.starts_with(&self.launch.root));
-            folders.any(|folder| folder.join("tsconfig.json").exists())
-        };
+        // tsserver has been asked about open files along with their findings.
         let is_doubtful = |file: &AbsPath, items: &[Value]| {
-            (self.is_open(file) || !items.is_empty()) && has_config(file)
+            (if self.is_open(file) { is_native } else { !items.is_empty() })
+                && self.has_config(file)
         };
         let files: Vec<_> = raw
             .iter()
@@ -50,27 +50,31 @@ impl Server {
             .collect();
         let ask = |file: &AbsPath| match is_native {
             true => json!({"textDocument": {"uri": uri_of(file)}}),
-            false => command("projectInfo", json!({"file": file, "needFileNameList": false})),
+            false => project_question(file),
         };
         let method = if is_native { "custom/projectInfo" } else { EXECUTE };
         let answers =
             self.connection.request_all(method, &Vec::from_iter(files.iter().map(ask))).await?;
         for (file, answer) in files.into_iter().zip(answers) {
-            let answer = answer.unwrap_or_default();
-            let config =
-                answer["configFilePath"].as_str().or(answer["body"]["configFileName"].as_str());
-            if config.is_some_and(|it| it.is_empty() || it.contains("inferredProject")) {
-                raw.insert(file, (Vec::new(), Assurance::Unbuilt("no tsconfig includes it")));
-            }
+            raw.extend(answer.ok().as_ref().and_then(excuse).map(|excuse| (file, excuse)));
         }
         Ok(())
+    }
+
+    fn has_config(&self, file: &AbsPath) -> bool {
+        let mut folders = file.ancestors().take_while(|it| it.starts_with(&self.launch.root));
+        folders.any(|folder| folder.join("tsconfig.json").exists())
     }
 
     async fn ask_once(&self, files: &[AbsPath]) -> Result<Raw> {
         // By plain path: only the URIs of open files get converted.
         let of_kinds = |file| KINDS.map(|kind| command(kind, json!({"file": file})));
-        let batch: Vec<_> = files.iter().flat_map(of_kinds).collect();
-        let answers = self.connection.request_all(EXECUTE, &batch).await?;
+        let open =
+            Vec::from_iter(files.iter().filter(|it| self.is_open(it) && self.has_config(it)));
+        let batch =
+            files.iter().flat_map(of_kinds).chain(open.iter().copied().map(project_question));
+        let mut answers = self.connection.request_all(EXECUTE, &Vec::from_iter(batch)).await?;
+        let projects = answers.split_off(files.len() * KINDS.len());
         let of_file = |answers: &[Result<Value, _>]| {
             let mut items = Vec::new();
             for answer in answers {
@@ -82,8 +86,25 @@ impl Server {
             }
             (items, Assurance::Final)
         };
-        Ok(files.iter().cloned().zip(answers.chunks(KINDS.len()).map(of_file)).collect())
+        let mut raw: Raw =
+            files.iter().cloned().zip(answers.chunks(KINDS.len()).map(of_file)).collect();
+        for (file, project) in open.into_iter().zip(projects) {
+            raw.extend(project.ok().as_ref().and_then(excuse).map(|excuse| (file.clone(), excuse)));
+        }
+        Ok(raw)
     }
+}
+
+fn project_question(file: &AbsPath) -> Value {
+    command("projectInfo", json!({"file": file, "needFileNameList": false}))
+}
+
+/// What to say in place of a file's findings, if its project is one that tsserver made up.
+fn excuse(project: &Value) -> Option<(Vec<Value>, Assurance)> {
+    let config =
+        project["configFilePath"].as_str().or(project["body"]["configFileName"].as_str())?;
+    (config.is_empty() || config.contains("inferredProject"))
+        .then_some((Vec::new(), Assurance::Unbuilt("no tsconfig includes it")))
 }
 
 fn as_lsp(item: &Value) -> Value {
