@@ -5,6 +5,7 @@ edit before it left, and a baseline is never slowed by it.
 """
 
 import time
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -70,10 +71,13 @@ def harmless_edits(
     order = chosen + [chosen[number // 3 % len(chosen)] for number in range(count)]
     # A line above the includes makes clangd parse them again, for which its floor has no barrier.
     kinds = [kind for kind in HARMLESS if kind != "heading"]
-    edits = []
+    edits, current = [], dict(texts)
     for number, file in enumerate(order):
-        edits.append(editor.harmless(kinds[number % len(kinds)], file, texts[file]))
-        texts[file] = edits[-1].new or ""
+        # With no site left the editor would add a heading, so the file starts afresh.
+        base = current[file] if editor.sites(current[file]) else texts[file]
+        edit = editor.harmless(kinds[number % len(kinds)], file, base)
+        edits.append(replace(edit, old=current[file]))
+        current[file] = edit.new or ""
     return edits
 
 
