@@ -198,10 +198,11 @@ class Editor:
 
     def with_error(self, text: str) -> str:
         self._serial += 1
-        sites = self.sites(text)
-        if self.language == "c":
-            sites = [it for it in sites if _is_compiled(".c", it)] or sites
-        return self._inserted(self.syntax.wrong_type, text, self.random.choice(sites))
+        site = self.random.choice(self.compiled_sites(text) or self.sites(text))
+        return self._inserted(self.syntax.wrong_type, text, site)
+
+    def compiled_sites(self, text: str) -> list[re.Match[str]]:
+        return [it for it in self.sites(text) if self.language != "c" or _is_compiled(".c", it)]
 
     def sites(self, text: str) -> list[re.Match[str]]:
         return list(re.finditer(self.syntax.site, text, re.MULTILINE))

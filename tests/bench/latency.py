@@ -131,7 +131,7 @@ def _breaking(
     """Each edit adds a line with a wrong type, and is taken back before the next."""
     texts = {file: (floor.root / file).read_text() for file in files}
     editor = Editor(language, texts, options.seed)
-    with_bodies = [file for file in files if editor.sites(texts[file])]
+    with_bodies = [file for file in files if editor.compiled_sites(texts[file])]
     broken = [
         (file, editor.with_error(texts[file]))
         for file in islice(cycle(with_bodies), options.sizes.breaking_edits)
