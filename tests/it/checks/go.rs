@@ -1,4 +1,4 @@
-use super::{assert_holds, assert_holds_for};
+use super::{assert_holds, assert_holds_for, assert_passes};
 use crate::support::{Claude, Sandbox, Text};
 
 fn module(tool: &str, fixture: &str) -> Sandbox {
@@ -15,6 +15,49 @@ fn code_behind_a_tag_is_compiled() {
     for tool in ["go", "gopls"] {
         assert_holds(&module(tool, tagged), ["a.go", "w int", "w string"], &["b.go:5"]);
     }
+}
+
+/// These files import nothing, so no library has to be compiled for each target.
+const FOR_OTHER_SYSTEMS: &str = "\
+    //- b_plan9.go\npackage demo\n\nvar _ = Area(1)\n\
+    //- b_solaris.go\npackage demo\n\nvar _ = Area(1)\n";
+
+#[test]
+fn code_is_compiled_for_the_systems_that_ci_names_and_no_others() {
+    let ci = "//- .github/workflows/ci.yml\ngoos: [linux, js, illumos]\n";
+    let sandbox = module("go", &format!("{FOR_OTHER_SYSTEMS}{ci}"));
+    assert_holds(&sandbox, ["a.go", "w int", "w string"], &["b_solaris.go:3"]);
+}
+
+#[test]
+fn portable_code_is_compiled_for_another_system_or_word_size() {
+    let wide = ["a.go", "return true", "return w < 1<<40"];
+    assert_holds(&module("go", "//- Makefile\nall:\n\tGOARCH=386 go build"), wide, &["a.go:4"]);
+
+    let killing = "//- k.go\npackage demo\n\nimport \"syscall\"\n\nvar _ = syscall.Exit\n";
+    let sandbox =
+        module("go", &format!("{killing}//- .github/workflows/ci.yml\nos: windows-latest"));
+    assert_holds(&sandbox, ["k.go", "Exit", "Kill"], &["k.go:5"]);
+}
+
+#[test]
+fn a_target_holds_no_turn_for_what_ci_does_not_build_for_it() {
+    let makefile = "//- Makefile\nall:\n\tGOARCH=386 go build ./small\n";
+    let small = "//- small/s.go\npackage small\n\nvar _ int = 1\n\
+                 //- small/s_test.go\npackage small\n\nvar _ int = 1\n";
+    let sandbox = module("go", &format!("{makefile}{small}"));
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["a.go", "return true", "return w < 1<<40"]);
+    assert_passes(&agent, ["small/s_test.go", "= 1", "= 1<<40"]);
+    assert_holds_for(&agent, ["small/s.go", "= 1", "= 1<<40"], &["small/s.go:3"]);
+}
+
+#[test]
+fn the_users_of_cgo_do_not_seem_broken_on_another_system() {
+    let fixture = "//- c.go\npackage demo\n\nimport \"C\"\n\nconst FromC = true\n\
+                   //- .github/workflows/ci.yml\nos: windows-latest";
+    let sandbox = module("go", fixture).with_tools(&["go", "gcc", "as"]);
+    assert_passes(&sandbox.agent(Claude).started(), ["a.go", "return true", "return FromC"]);
 }
 
 /// The edit and the old file both assign a variable to itself.

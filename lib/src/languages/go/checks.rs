@@ -1,49 +1,26 @@
-//! Runs Go's compiler and `go vet`: plainly, and again for the files that need a tag or another system.
+//! Runs Go's compiler and `go vet`, in each way that the module is built.
 
 use std::collections::{BTreeSet, HashSet};
-use std::process::Command;
 
 use anyhow::Result;
 use lsphook_model::finding::{Severity, Stage};
 use lsphook_model::path::AbsPath;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::project::{self, OTHER_SYSTEMS, TAG_SETS};
-use super::tags::needed_tags;
-use crate::config::read_text;
+use super::project;
+use super::ways::{self, Fault};
 use crate::tools::answer::Assurance;
 use crate::tools::formats;
 use crate::tools::run::{Found, Inputs, Outcome, Output, Run};
 
-const FIELDS: &str = "-json=Dir,Error,DepsErrors,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,IgnoredGoFiles,EmbedPatterns,TestEmbedPatterns";
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "PascalCase")]
-struct Package {
-    dir: Option<AbsPath>,
-    error: Option<Fault>,
-    deps_errors: Vec<Fault>,
-    ignored_go_files: Vec<String>,
-    #[serde(flatten)]
-    files: std::collections::BTreeMap<String, Vec<String>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Fault {
-    pos: String,
-    err: String,
-}
-
-/// Tags, and a system if it is not this one.
-type Way = (String, Option<String>);
+const FIELDS: &str = "-json=Dir,Error,DepsErrors,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,EmbedPatterns,TestEmbedPatterns";
 
 pub fn build(run: &mut Run<'_>) -> Result<Outcome> {
     let (launch, mut outcome) = (run.launch, Outcome::default());
     let (mut inputs, mut built) = (Inputs::default(), BTreeSet::new());
-    for way in ways(run)? {
-        for package in list(run, command(run, &launch.args, &way, &[FIELDS]))? {
+    fetch_modules(run);
+    for way in ways::all(run)? {
+        for package in ways::list(run, way.command(run, &[FIELDS]))? {
             for Fault { pos, err } in package.error.iter().chain(&package.deps_errors) {
                 let text = if pos.is_empty() {
                     err.clone()
@@ -66,7 +43,9 @@ pub fn build(run: &mut Run<'_>) -> Result<Outcome> {
             outcome.found.extend(cycle.zip(first).map(|(it, file)| {
                 Found::new(folder.join(file), run.top_of(&it.err, Stage::Parse))
             }));
-            for (kind, names) in &package.files {
+            for (kind, names) in
+                package.files.iter().filter(|it| way.has_tests() || !it.0.contains("Test"))
+            {
                 let fixed = |name: &String| {
                     folder.join(
                         name.trim_start_matches("all:")
@@ -94,8 +73,9 @@ pub fn build(run: &mut Run<'_>) -> Result<Outcome> {
 /// It passes over a package that does not compile, and the compiler has said why.
 pub fn vet(run: &mut Run<'_>) -> Result<Outcome> {
     let (launch, mut outcome) = (run.launch, Outcome::default());
-    for way in ways(run)?.into_iter().filter(|(_, system)| system.is_none()) {
-        let Output { stdout, stderr, .. } = run.execute(command(run, &launch.args, &way, &[]))?;
+    fetch_modules(run);
+    for way in ways::on_this_machine(run)? {
+        let Output { stdout, stderr, .. } = run.execute(way.command(run, &[]))?;
         let (said, mut json) = (stdout + &stderr, String::new());
         for line in said.lines() {
             match line.starts_with(['{', '}', '\t']) {
@@ -142,27 +122,8 @@ fn keep_one_of_each(found: &mut Vec<Found>) {
     found.retain(|it| seen.insert((it.file.clone(), it.finding.start, it.finding.message.clone())));
 }
 
-fn command(run: &Run<'_>, arguments: &[String], (tags, system): &Way, flags: &[&str]) -> Command {
-    let mut command = run.launch.command().into_std();
-    command
-        .args(&arguments[..1])
-        .args((!tags.is_empty()).then(|| format!("-tags={tags}")))
-        .args(flags)
-        .args(&arguments[1..]);
-    command.envs(system.iter().map(|system| ("GOOS", system)));
-    command
-}
-
-fn list(run: &Run<'_>, command: Command) -> Result<Vec<Package>> {
-    let output = run.execute(command)?;
-    if !output.status.success() {
-        return Err(run.failure(&output));
-    }
-    Ok(serde_json::Deserializer::from_str(&output.stdout).into_iter().collect::<Result<_, _>>()?)
-}
-
-/// The plain way, those of the project's CI, and one for each tag that a file is left out for.
-fn ways(run: &mut Run<'_>) -> Result<Vec<Way>> {
+/// At the first run, and after a manifest has changed.
+fn fetch_modules(run: &mut Run<'_>) {
     let launch = run.launch;
     if !std::mem::replace(run.memory(), true)
         || run.written.iter().any(|file| launch.spec.is_manifest(file))
@@ -170,38 +131,4 @@ fn ways(run: &mut Run<'_>) -> Result<Vec<Way>> {
         let _ =
             project::fetch(launch).inspect_err(|error| log::warn!("go mod download: {error:#}"));
     }
-    let listed = |name| {
-        launch.env.get(name).into_iter().flat_map(|it| it.split_whitespace()).map(str::to_owned)
-    };
-    let find = ["list", "-e", "-find", "-json=Dir,IgnoredGoFiles", "./..."].map(str::to_owned);
-    let packages = list(run, command(run, &find, &Way::default(), &[]))?;
-    let mut left_out: Vec<_> = packages
-        .iter()
-        .flat_map(|it| {
-            it.ignored_go_files.iter().filter_map(|name| Some(it.dir.as_ref()?.join(name)))
-        })
-        .collect();
-    // A folder in which every file needs a tag is no package without it.
-    let listed_folders: HashSet<_> = packages.iter().filter_map(|it| it.dir.clone()).collect();
-    let files = ignore::WalkBuilder::new(&launch.root)
-        .require_git(false)
-        .filter_entry(|it| it.file_name() != "testdata" && it.file_name() != "vendor")
-        .build()
-        .flatten();
-    left_out.extend(
-        files
-            .filter_map(|it| AbsPath::new(it.path()))
-            .filter(|it| launch.spec.handles(it) && !listed_folders.contains(&it.join(".."))),
-    );
-
-    let mut sets: Vec<_> = listed(TAG_SETS).collect();
-    for tags in left_out.iter().filter_map(|file| needed_tags(&read_text(file).ok()?)) {
-        let is_covered = |set: &String| tags.iter().all(|tag| set.split(',').any(|it| it == tag));
-        sets.extend((!sets.iter().any(is_covered)).then(|| tags.join(",")));
-    }
-    let tagged = sets.into_iter().map(|tags| (tags, None));
-    let systems = listed(OTHER_SYSTEMS)
-        .filter(|_| !left_out.is_empty())
-        .map(|system| (String::new(), Some(system)));
-    Ok([Way::default()].into_iter().chain(tagged).chain(systems).collect())
 }

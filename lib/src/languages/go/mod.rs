@@ -3,6 +3,8 @@
 mod checks;
 mod project;
 mod tags;
+mod targets;
+mod ways;
 
 use std::path::Path;
 

@@ -4,18 +4,17 @@ use anyhow::{Context, Result, ensure};
 use lsphook_model::path::AbsPath;
 use serde_json::json;
 
+use super::targets;
 use crate::config::{ServerSpec, read_text};
 use crate::tools::launch::Launch;
 use crate::tools::project::Project;
 use crate::tools::run::output_of;
-use crate::tools::scripts::{self, invocations};
+use crate::tools::scripts::invocations;
 use crate::tools::survey::{Survey, list};
 
-/// Variables that tell the checks' driver what the project's CI builds, as lists of words.
+/// Variables that tell the checks' driver what the project's CI builds: as words, and as JSON.
 pub(super) const TAG_SETS: &str = "LSPHOOK_GO_TAGS";
-pub(super) const OTHER_SYSTEMS: &str = "LSPHOOK_GO_SYSTEMS";
-/// Each with the start of its runners' names.
-const SYSTEMS: [(&str, &str); 2] = [("windows", "windows-"), ("darwin", "macos-")];
+pub(super) const TARGETS: &str = "LSPHOOK_GO_TARGETS";
 /// Confined tools get their own, unless the caller names one.
 const CACHES: [&str; 3] = ["GOCACHE", "GOPLSCACHE", "STATICCHECK_CACHE"];
 const CALLER: &[&str] =
@@ -65,7 +64,7 @@ pub(super) fn around(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Pr
     project
 }
 
-/// With the tags and the systems that the project's CI builds for.
+/// With the tags and the targets that the project's CI builds for.
 pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, module: &AbsPath) -> Project {
     let mut project = around(survey, spec, module);
     project.reach.extend(local_modules(&project.root.join("go.work")));
@@ -78,14 +77,12 @@ pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, module: &AbsPath) ->
         .collect();
     tags.sort();
     tags.dedup();
-    let is_built_for = |(system, runner): &(&str, &str)| {
-        [&format!("GOOS={system}"), *runner].iter().any(|it| scripts::mentions(survey, module, it))
-    };
-    let systems: Vec<_> =
-        SYSTEMS.into_iter().filter(is_built_for).map(|(system, _)| system).collect();
-    project
-        .env
-        .extend([(TAG_SETS, Some(tags.join(" "))), (OTHER_SYSTEMS, Some(systems.join(" ")))]);
+    let scripts = survey.upwards(module).map(|folder| survey.script_lines(&folder));
+    let mut targets = Vec::from_iter(scripts.flat_map(|lines| targets::named_in(&lines)));
+    targets
+        .retain(|it| it.packages.iter().all(|it| module.join(it.trim_end_matches("...")).exists()));
+    project.env.insert(TAG_SETS, Some(tags.join(" ")));
+    project.env.insert(TARGETS, Some(json!(targets).to_string()));
     project
 }
 

@@ -4,15 +4,13 @@ use std::collections::BTreeSet;
 
 use lsphook_model::text::words;
 
+use super::targets::{PROCESSORS, SYSTEMS};
 use crate::config::Environment;
 
-/// Tags that the toolchain sets, or that say that a file is not to be built.
+/// Further tags that the toolchain sets, or that say that a file is not to be built.
 #[rustfmt::skip]
-const NOT_TAGS: &[&str] = &[
-    "386", "aix", "amd64", "android", "arm", "arm64", "cgo", "darwin", "dragonfly", "freebsd", "gc", "gccgo",
-    "generate", "hurd", "ignore", "illumos", "ios", "js", "linux", "loong64", "mips", "mips64", "mips64le",
-    "mipsle", "netbsd", "openbsd", "plan9", "ppc64", "ppc64le", "riscv64", "s390x", "solaris", "tinygo", "tools",
-    "unix", "wasip1", "wasm", "windows", "zos",
+const RESERVED: &[&str] = &[
+    "android", "cgo", "gc", "gccgo", "generate", "hurd", "ignore", "ios", "tinygo", "tools", "unix", "zos",
 ];
 
 /// The project's own tags in the first alternative of a file's constraint.
@@ -27,8 +25,8 @@ pub fn needed_tags(text: &str) -> Option<Vec<String>> {
             .collect(),
     };
     let terms = terms.into_iter().filter(|term| !term.contains('!') && !term.contains("go1."));
-    let tags: Vec<_> =
-        terms.flat_map(words).filter(|tag| !NOT_TAGS.contains(tag)).map(str::to_owned).collect();
+    let is_own = |tag: &&str| ![SYSTEMS, PROCESSORS, RESERVED].iter().any(|it| it.contains(tag));
+    let tags: Vec<_> = terms.flat_map(words).filter(is_own).map(str::to_owned).collect();
     Some(tags).filter(|tags| !tags.is_empty())
 }
 
