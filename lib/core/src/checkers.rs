@@ -141,9 +141,15 @@ impl Checkers {
         checker.profile.checks.iter().filter_map(|id| self.0.get(id))
     }
 
-    /// The one name for a checker and the checks that look at the same code.
+    /// The one name for a checker and the checks that look at the same code. Without a server, a
+    /// check that runs in several ways goes by the first of them.
     pub fn family_of(&self, id: CheckerId) -> CheckerId {
-        self.iter().find(|it| it.profile.checks.contains(&id)).map_or(id, Checker::id)
+        let server = self.iter().find(|it| it.profile.checks.contains(&id));
+        let first_way = || {
+            let own = &self.get(id).filter(|it| it.profile.scope == Scope::Project)?.profile;
+            self.iter().find(|it| (&it.profile.name, &it.profile.root) == (&own.name, &own.root))
+        };
+        server.or_else(first_way).map_or(id, Checker::id)
     }
 
     /// The others of its family.

@@ -7,9 +7,9 @@ use lsphook_model::text::Text;
 
 use crate::config::ServerSpec;
 use crate::tools::launch::{Launch, Unavailable};
-use crate::tools::programs;
 use crate::tools::project::{ANY_TOOLCHAIN, Project, check_root};
 use crate::tools::survey::Survey;
+use crate::tools::{programs, variants};
 
 /// A checker's program, and the project that it is run on.
 pub type Found = Result<(AbsPath, Project), Unavailable>;
@@ -44,9 +44,7 @@ pub trait Projects: Sync {
 
     /// Each way in which the project runs a check on the files in `anchor`.
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
-        Vec::from_iter(usual_check(survey, spec, anchor, |root| {
-            Project::at(root.clone(), ANY_TOOLCHAIN)
-        }))
+        usual_checks(survey, spec, anchor, |root| Project::at(root.clone(), ANY_TOOLCHAIN))
     }
 
     /// Whether files below a folder that has this name in it may be routed otherwise than the rest.
@@ -102,15 +100,18 @@ pub trait Projects: Sync {
     }
 }
 
-/// A check that runs once, where the project configures it or its scripts run it.
-pub fn usual_check(
+/// A check that runs where the project configures it or its scripts run it.
+pub fn usual_checks(
     survey: &Survey,
     spec: &ServerSpec,
     anchor: &AbsPath,
     project_at: impl FnOnce(&AbsPath) -> Project,
-) -> Option<Found> {
-    let (root, reason) = check_root(survey, spec, anchor)?;
-    let mut project = Project { root: root.clone(), reason, ..project_at(&root) };
-    project.follow_scripts(survey, spec);
-    Some(programs::find(survey, spec, &root, |_| true).map(|program| (program, project)))
+) -> Vec<Found> {
+    let Some((root, reason)) = check_root(survey, spec, anchor) else { return Vec::new() };
+    let plain = Project { root: root.clone(), reason, ..project_at(&root) };
+    let program = match programs::find(survey, spec, &root, |_| true) {
+        Ok(program) => program,
+        Err(missing) => return vec![Err(missing)],
+    };
+    variants::of(survey, spec, plain).into_iter().map(|it| Ok((program.clone(), it))).collect()
 }

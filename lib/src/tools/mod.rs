@@ -12,3 +12,4 @@ pub mod run;
 pub mod scripts;
 pub mod survey;
 pub mod template;
+pub mod variants;

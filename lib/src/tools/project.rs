@@ -102,28 +102,6 @@ impl Project {
             .or_else(|| marked(survey, spec, anchor).next());
         Self::at(root.unwrap_or_else(|| survey.default_root(anchor)), ANY_TOOLCHAIN)
     }
-
-    /// Takes over what the project's scripts give the checker.
-    pub fn follow_scripts(&mut self, survey: &Survey, spec: &ServerSpec) {
-        let runs = runs_of(survey, spec, &self.root);
-        self.is_strict |=
-            runs.iter().any(|run| spec.grading.strict_flags.iter().any(|it| run.has(it)));
-        let Some(traits) = &spec.traits else { return };
-        let mut taken: Vec<_> =
-            runs.iter().flat_map(|run| run.flags(&traits.taken_flags)).collect();
-        let paths: Vec<_> = runs.iter().flat_map(|run| run.paths(&traits.taken_flags)).collect();
-        if traits.takes_paths && !paths.iter().any(|path| self.root.starts_with(path)) {
-            // A path inside another would be checked twice.
-            let outermost = paths
-                .iter()
-                .filter(|it| !paths.iter().any(|outer| *it != outer && it.starts_with(outer)));
-            let inside = outermost.filter_map(|path| path.strip_prefix(&self.root).ok());
-            taken.extend(inside.map(|path| vec![path.to_string_lossy().into_owned()]));
-        }
-        taken.sort();
-        taken.dedup();
-        self.arguments.extend(taken.concat());
-    }
 }
 
 /// The runs of a checker in the scripts at and above `folder`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 
 use super::survey::Survey;
-use crate::config::{read_text, wildcard};
+use crate::config::{ServerSpec, read_text, wildcard};
 
 #[rustfmt::skip]
 const FILES: &[&str] = &[
@@ -35,42 +35,40 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// The values of a flag, given as `--flag value` or as `--flag=value`.
+    /// The values of a flag.
     pub fn values<'a>(&'a self, flags: &'a [&str]) -> impl Iterator<Item = &'a str> {
-        let value = |(at, word): (usize, &'a String)| match word.split_once('=') {
-            Some((flag, value)) if flags.contains(&flag) => Some(value),
-            None if flags.contains(&word.as_str()) => {
-                self.arguments.get(at + 1).map(String::as_str)
-            }
-            _ => None,
+        let value_at = |at| flags.iter().find_map(|flag| self.value_at(at, flag));
+        (0..self.arguments.len()).filter_map(value_at)
+    }
+
+    /// As `--flag value`, `--flag=value` or `-Fvalue` gives it, unless a variable does.
+    fn value_at(&self, at: usize, flag: &str) -> Option<&str> {
+        let value = match self.arguments[at].strip_prefix(flag)? {
+            "" => self.arguments.get(at + 1)?,
+            rest => rest.strip_prefix('=').or((flag.len() == 2).then_some(rest))?,
         };
-        self.arguments
-            .iter()
-            .enumerate()
-            .filter_map(value)
-            .filter(|value| !value.contains(['$', '{']))
+        Some(value).filter(|value| !value.contains(['$', '{']))
     }
 
     pub fn has(&self, words: &str) -> bool {
         format!(" {} ", self.arguments.join(" ")).replace('=', " ").contains(&format!(" {words} "))
     }
 
-    /// The flags that match these patterns. One that ends in `=` comes with its value.
-    pub fn flags(&self, patterns: &[String]) -> Vec<Vec<String>> {
-        let mut taken = Vec::new();
-        for pattern in patterns {
-            match pattern.strip_suffix('=') {
-                Some(flag) => taken
-                    .extend(self.values(&[flag]).map(|it| vec![flag.to_owned(), it.to_owned()])),
-                None => taken.extend(
-                    self.arguments
-                        .iter()
-                        .filter(|it| wildcard(pattern, it))
-                        .map(|it| vec![it.clone()]),
-                ),
-            }
-        }
-        taken
+    /// Whether warnings fail it.
+    pub fn is_strict(&self, spec: &ServerSpec) -> bool {
+        spec.grading.strict_flags.iter().any(|flag| self.has(flag))
+    }
+
+    /// The flags that match these patterns, in the script's order, since a later one may undo an
+    /// earlier. One that ends in `=` comes with its value.
+    pub fn flags(&self, patterns: &[String]) -> Vec<String> {
+        let taken = |(at, word): (usize, &String)| {
+            patterns.iter().find_map(|pattern| match pattern.strip_suffix('=') {
+                Some(flag) => Some(vec![flag.to_owned(), self.value_at(at, flag)?.to_owned()]),
+                None => wildcard(pattern, word).then(|| vec![word.clone()]),
+            })
+        };
+        self.arguments.iter().enumerate().filter_map(taken).flatten().collect()
     }
 
     /// The arguments that name something on disk, and are no flag's value.
@@ -175,7 +173,8 @@ fn commands(text: &str) -> Vec<Vec<String>> {
             let words = shlex::split(&command.replace("\", ", "\" ").replace('(', "( "))
                 .unwrap_or_default();
             let bare = words.iter().map(|word| word.trim_end_matches(')').to_owned());
-            commands.push(bare.filter(|word| !word.is_empty()).collect());
+            // A toolchain, as in `cargo +stable clippy`, would part a tool's name.
+            commands.push(bare.filter(|word| !word.is_empty() && !word.starts_with('+')).collect());
         }
     }
     commands
@@ -183,10 +182,21 @@ fn commands(text: &str) -> Vec<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_are_taken_in_any_spelling_and_keep_their_order() {
+        let path = AbsPath::new("/").unwrap();
+        let words = "--allow=a -Db --all -A c --allowed -D $D -D=e".split(' ').map(String::from);
+        let run = Invocation { script: path.clone(), folder: path, arguments: words.collect() };
+        let patterns = ["-A=", "-D=", "--all", "--allow="].map(String::from);
+        assert_eq!(run.flags(&patterns).join(" "), "--allow a -D b --all -A c -D e");
+    }
+
     #[test]
     fn variables_continued_lines_and_chains_are_read() {
         let text = "export FILES=\"app tests\"\n# mypy no\n${PREFIX}mypy \\\n $FILES && ruff check .\nsession.run(\"ty\", \"src\")";
-        let commands = Vec::from_iter(super::commands(text).iter().map(|words| words.join(" ")));
+        let commands = Vec::from_iter(commands(text).iter().map(|words| words.join(" ")));
         for wanted in ["${PREFIX}mypy app tests", "ruff check .", "session.run( ty src"] {
             assert!(commands.iter().any(|it| it == wanted), "{commands:?}");
         }

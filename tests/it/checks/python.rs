@@ -199,9 +199,49 @@ fn an_environments_own_mypy_runs_on_a_python_in_the_home_folder() {
 #[test]
 fn a_check_that_only_the_projects_scripts_name_runs_as_they_run_it() {
     let sandbox = project("mypy", "");
-    sandbox.write("Makefile", "lint:\n\tuv run mypy --disallow-untyped-defs shapes.py\n");
+    sandbox
+        .write("Makefile", "all: mypy\nmypy:\n\tuv run mypy --disallow-untyped-defs shapes.py\n");
     let edit = ["shapes.py", "w: int) -> int", "w, h) -> int"];
     assert_holds(&sandbox, edit, &["shapes.py:1"]).assert_has("no-untyped-def");
+}
+
+#[test]
+fn each_run_in_the_scripts_keeps_its_flags_to_its_own_files() {
+    let sandbox = project("mypy", "");
+    sandbox.write("Makefile", "lint:\n\tmypy --strict shapes.py\n\tmypy report.py\n");
+    let agent = sandbox.agent(Claude).started();
+    let untyped = "\ndef more(x): ...\n";
+    let told = assert_passes(&agent, ["report.py", "area(1)\n", &format!("area(1){untyped}")]);
+    told.assert_lacks("not checked:");
+    assert_holds_for(
+        &agent,
+        ["shapes.py", "return w", &format!("return w{untyped}")],
+        &["shapes.py:3"],
+    );
+    // Both runs find this, and it is told once.
+    let wrong = ["shapes.py", "return w", "return 'w'"];
+    assert_holds_for(&agent, wrong, &["shapes.py:2"]).assert_errors(&["shapes.py:2"]);
+    assert_holds_for(&agent, WIDER, &["report.py:4"]);
+
+    agent.edit(wrong[0], wrong[1], wrong[2]);
+    sandbox.lsphook(&["check"]).stdout.assert_errors(&["report.py:3", "shapes.py:2"]);
+}
+
+#[test]
+fn a_folder_that_mypy_excludes_is_not_taken_for_its_target() {
+    let sandbox = project("mypy", "");
+    sandbox.write_all("//- Makefile\nlint:\n\tmypy --exclude old .\n//- old/a.py\nv = 1");
+    assert_holds(&sandbox, WIDER, &["report.py:4"]);
+}
+
+#[test]
+fn a_run_that_selects_a_few_rules_does_not_hide_the_rest() {
+    for runs in ["ruff check --select=E9 .\n\truff check .", "ruff check --select I --fix ."] {
+        let sandbox = project("ruff", "[tool.ruff.lint]\nselect = ['F']");
+        sandbox.write("Makefile", format!("lint:\n\t{runs}\n"));
+        let edit = ["shapes.py", "    return w", "    unused = 1\n    return w"];
+        assert_holds(&sandbox, edit, &["shapes.py:2"]).assert_has("F841");
+    }
 }
 
 #[test]

@@ -108,6 +108,18 @@ fn clippy_runs_where_the_project_configures_it() {
 }
 
 #[test]
+fn clippy_gets_the_levels_that_ci_gives_in_any_spelling_and_in_their_order() {
+    let narrowing = ["src/lib.rs", "{}", "{}\npub fn low(a: u64) -> u8 { a as u8 }"];
+    for levels in
+        ["-Dclippy::pedantic", "-A clippy::pedantic --deny=clippy::cast_possible_truncation"]
+    {
+        let ci = format!("//- Makefile\nlint:\n\tcargo +stable clippy -- {levels}");
+        let sandbox = package("", &ci).with_tools(&["cargo-clippy"]);
+        assert_holds(&sandbox, narrowing, &["src/lib.rs:2"]).assert_has("cast_possible_truncation");
+    }
+}
+
+#[test]
 fn a_build_script_that_always_writes_into_the_project_does_not_spoil_every_run() {
     let script = "//- build.rs\nfn main() { std::fs::write(\"generated.txt\", \"text\").unwrap() }";
     let sandbox = package("", script).with_config("[servers.cargo]\nconfine = false");

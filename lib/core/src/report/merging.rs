@@ -52,8 +52,11 @@ impl Entry {
         };
         let overlap = own.start <= theirs.end && theirs.start <= own.end;
         let same_meaning = self.meaning.is_some() && self.meaning == other.meaning;
-        self.server != other.server
-            && overlap
+        if self.server == other.server {
+            // One check may run in several ways.
+            return (own.start, &own.message) == (theirs.start, &theirs.message);
+        }
+        overlap
             && (same_meaning
                 || own.message.eq_ignore_ascii_case(&theirs.message)
                 || (is_syntax(self) && is_syntax(other)))

@@ -13,7 +13,7 @@ use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::toolchain::usual_check;
+use super::toolchain::usual_checks;
 use super::{Found, Language, Projects, Syntax, USUAL};
 use crate::config::{ServerSpec, Toolchain};
 use crate::tools::launch::{Launch, Unavailable};
@@ -64,9 +64,9 @@ impl Projects for Go {
             return Vec::new();
         };
         let mut found =
-            usual_check(survey, spec, &module, |_| project::for_check(survey, spec, &module));
+            usual_checks(survey, spec, &module, |_| project::for_check(survey, spec, &module));
         found.iter_mut().flatten().for_each(|(_, project)| project.root = module.clone());
-        Vec::from_iter(found)
+        found
     }
 
     /// gopls analyses only the packages that have an open file, so old warnings would come as new.

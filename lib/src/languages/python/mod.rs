@@ -10,7 +10,7 @@ use lsphook_model::finding::{Finding, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::toolchain::usual_check;
+use super::toolchain::usual_checks;
 use super::{Found, Language, Projects, USUAL};
 use crate::config::{ServerSpec, Toolchain, read_text};
 use crate::files::notebook::is_notebook;
@@ -50,11 +50,11 @@ impl Projects for Python {
     }
 
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
-        let mut found = usual_check(survey, spec, anchor, |root| project::for_check(survey, root));
-        if let Some(Ok((_, project))) = found.as_mut().filter(|_| mypy::drives(spec)) {
+        let mut found = usual_checks(survey, spec, anchor, |root| project::for_check(survey, root));
+        for (_, project) in found.iter_mut().flatten().filter(|_| mypy::drives(spec)) {
             mypy::choose_files(survey, project);
         }
-        Vec::from_iter(found)
+        found
     }
 
     fn is_landmark(&self, name: &str) -> bool {

@@ -64,7 +64,10 @@ pub fn choose_files(survey: &Survey, project: &mut Project) {
 }
 
 fn targets<'a>(root: &'a AbsPath, arguments: &'a [String]) -> impl Iterator<Item = AbsPath> + 'a {
-    let paths = arguments.iter().filter(|word| !word.starts_with('-')).map(|word| root.join(word));
+    let is_free = |(at, word): &(usize, &String)| {
+        !word.starts_with('-') && arguments[..*at].last().is_none_or(|flag| flag != "--exclude")
+    };
+    let paths = arguments.iter().enumerate().filter(is_free).map(|(_, word)| root.join(word));
     paths.filter(|path| path.is_dir() || path.extension().is_some_and(|it| it == "py"))
 }
 

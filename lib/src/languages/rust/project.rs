@@ -38,7 +38,7 @@ const TESTING: [&str; 3] = ["cargo test", "cargo nextest", "cargo bench"];
 const ALL_TARGETS: &str = "--all-targets";
 /// Each has cargo build more than libraries and programs.
 const MORE_TARGETS: [&str; 4] = [ALL_TARGETS, "--tests", "--examples", "--benches"];
-const LINT_LEVELS: [&str; 3] = ["-A", "-W", "-D"];
+const LINT_LEVELS: [&str; 7] = ["-A", "-W", "-D", "--allow", "--warn", "--deny", "--forbid"];
 const WRAPPERS: [&str; 2] = ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"];
 const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
@@ -148,13 +148,13 @@ pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> 
     let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
     let mut sets = BTreeMap::new();
     for run in runs.iter().filter(|run| !run.has("--manifest-path") && !run.has("--target")) {
-        let mut flags = run.flags(taken).concat();
+        let mut flags = run.flags(taken);
         // Tests often need the default features, and CI then builds only the library without them.
         flags.extend(
             (!is_lint && MORE_TARGETS.iter().any(|it| run.has(it))).then(|| ALL_TARGETS.into()),
         );
         if is_lint || flags.iter().any(|it| it.contains("features") || it == "-F") {
-            let is_strict = spec.grading.strict_flags.iter().any(|it| run.has(it));
+            let is_strict = run.is_strict(spec);
             let reason = format!("run by {}", run.script.relative_to(&survey.workspace).display());
             sets.entry(flags).or_insert((reason, false)).1 |= is_strict;
         }

@@ -10,12 +10,12 @@ use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::toolchain::usual_check;
+use super::toolchain::usual_checks;
 use super::{Found, Language, Projects};
 use crate::config::{ServerSpec, Toolchain};
 use crate::tools::launch::Unavailable;
 use crate::tools::programs;
-use crate::tools::project::Project;
+use crate::tools::project::{Project, runs_of};
 use crate::tools::survey::Survey;
 
 pub static TYPESCRIPT: Language = Language {
@@ -50,7 +50,8 @@ impl Projects for TypeScript {
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         let mut project = packages::project(survey, Project::marked(survey, spec, anchor).root);
-        project.follow_scripts(survey, spec);
+        project.is_strict =
+            runs_of(survey, spec, &project.root).iter().any(|it| it.is_strict(spec));
         Ok(project)
     }
 
@@ -77,9 +78,7 @@ impl Projects for TypeScript {
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
         match spec.traits.as_ref().and_then(|traits| traits.driver.as_deref()) {
             Some("tsc") => tsc::projects(survey, spec, anchor),
-            _ => Vec::from_iter(usual_check(survey, spec, anchor, |root| {
-                packages::project(survey, root.clone())
-            })),
+            _ => usual_checks(survey, spec, anchor, |root| packages::project(survey, root.clone())),
         }
     }
 
