@@ -50,6 +50,42 @@ fn tests_are_built_without_the_default_features_only_where_ci_does_that() {
 }
 
 #[test]
+fn code_behind_an_optional_dependency_is_checked() {
+    let sandbox = package(
+        "[dependencies]\nside = { path = 'side', optional = true }",
+        "
+        //- side/Cargo.toml
+        package = { name = 'side', version = '0.1.0', edition = '2021' }
+        //- side/src/lib.rs
+        //- src/lib.rs
+        pub fn area(_: u32) {}
+        #[cfg(feature = \"side\")]
+        pub fn extra() { area(1) }
+        ",
+    );
+    assert_holds(&sandbox, RETYPE, &["src/lib.rs:3"]);
+}
+
+#[test]
+fn where_ci_tests_only_with_all_features_those_answer_with_the_edit_and_the_defaults_still_count() {
+    let sandbox = package(
+        "[features]\nextra = []",
+        "
+        //- Makefile
+        ci: ; cargo test --all-features
+        //- src/lib.rs
+        pub fn area(_: u32) {}
+        #[cfg(feature = \"extra\")]
+        pub fn extra(n: u8) -> u8 { n }
+        ",
+    );
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("src/lib.rs", "{ n }", "{ n > 1 }").assert_errors(&["src/lib.rs:3"]);
+    agent.edit("src/lib.rs", "{ n > 1 }", "{ n }");
+    assert_holds_for(&agent, ["src/lib.rs", "{}", "{ extra(1); }"], &["src/lib.rs:1"]);
+}
+
+#[test]
 fn a_member_that_is_no_default_is_checked() {
     let sandbox = package(
         "[workspace]\nmembers = ['side']\ndefault-members = ['.']",

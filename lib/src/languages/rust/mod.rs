@@ -6,6 +6,7 @@ mod fetch;
 mod messages;
 mod project;
 mod trial;
+mod variants;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
@@ -44,7 +45,7 @@ impl Projects for Rust {
         let with_program = |project: Project| {
             Ok((programs::find(survey, spec, &project.root, |_| true)?, project))
         };
-        project::variants(survey, spec, anchor).into_iter().map(with_program).collect()
+        variants::of(survey, spec, anchor).into_iter().map(with_program).collect()
     }
 
     fn fetch(&self, launch: &Launch) -> Result<()> {

@@ -1,17 +1,16 @@
 //! A Rust file's root is that of the Cargo workspace whose check really covers it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
+use super::variants;
 use crate::config::{ServerSpec, read_text};
 use crate::tools::launch::{Cause, Unavailable};
-use crate::tools::project::{
-    Project, configuration, expand_members, path_dependencies, runs_of, strings,
-};
-use crate::tools::scripts::{self, Invocation, invocations};
+use crate::tools::project::{Project, expand_members, path_dependencies, strings};
+use crate::tools::scripts;
 use crate::tools::survey::Survey;
 
 /// All but the credentials.
@@ -33,14 +32,8 @@ const ABOVE: [&str; 6] = [
     "rust-toolchain",
     "rust-toolchain.toml",
 ];
-const BUILDING: [&str; 2] = ["cargo build", "cargo check"];
-const TESTING: [&str; 3] = ["cargo test", "cargo nextest", "cargo bench"];
-const ALL_TARGETS: &str = "--all-targets";
-/// Each has cargo build more than libraries and programs.
-const MORE_TARGETS: [&str; 4] = [ALL_TARGETS, "--tests", "--examples", "--benches"];
-const LINT_LEVELS: [&str; 7] = ["-A", "-W", "-D", "--allow", "--warn", "--deny", "--forbid"];
 const WRAPPERS: [&str; 2] = ["RUSTC_WRAPPER", "CARGO_BUILD_RUSTC_WRAPPER"];
-const MANIFEST: &str = "Cargo.toml";
+pub(super) const MANIFEST: &str = "Cargo.toml";
 const CALLER: &[&str] =
     &["RUSTUP_TOOLCHAIN", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "CARGO_BUILD_TARGET", "RUSTC"];
 
@@ -82,9 +75,7 @@ pub(super) fn around(
     };
     project.variables.insert("edition", json!(own.filter_map(edition).next()));
     project.description = toolchain.map(|name| format!("Rust {name}"));
-    let has_defaults =
-        survey.document(&root.join(MANIFEST))["workspace"]["default-members"].is_array();
-    project.arguments.extend((!has_defaults).then(|| "--workspace".to_owned()));
+    project.arguments = variants::with_the_edit(survey, &root);
     project.reach =
         Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
     project.is_strict = ["RUSTFLAGS: -Dwarnings", "RUSTFLAGS: -D warnings", "RUSTFLAGS=-D"]
@@ -132,83 +123,6 @@ fn has_wrapper(survey: &Survey, root: &AbsPath) -> bool {
     WRAPPERS.iter().any(|name| survey.environment.get(name).is_some()) || settings.any(names_one)
 }
 
-/// The runs of a check that see what the plain `cargo check` does not: other features, the members
-/// that are no default, and Clippy's lints.
-pub(super) fn variants(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Project> {
-    let Ok(plain) = around(survey, spec, anchor) else { return Vec::new() };
-    let root = &plain.root;
-    let manifests: Vec<_> =
-        packages(survey, root).iter().map(|it| survey.document(&it.join(MANIFEST))).collect();
-    let has_table = |pointer| manifests.iter().any(|it| it.pointer(pointer).is_some());
-    let is_lint = spec.invoked_as.is_some();
-    let runs = match is_lint {
-        true => runs_of(survey, spec, root),
-        false => builds(survey, root),
-    };
-    let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
-    let mut sets = BTreeMap::new();
-    for run in runs.iter().filter(|run| !run.has("--manifest-path") && !run.has("--target")) {
-        let mut flags = run.flags(taken);
-        // Tests often need the default features, and CI then builds only the library without them.
-        flags.extend(
-            (!is_lint && MORE_TARGETS.iter().any(|it| run.has(it))).then(|| ALL_TARGETS.into()),
-        );
-        if is_lint || flags.iter().any(|it| it.contains("features") || it == "-F") {
-            let is_strict = run.is_strict(spec);
-            let reason = format!("run by {}", run.script.relative_to(&survey.workspace).display());
-            sets.entry(flags).or_insert((reason, false)).1 |= is_strict;
-        }
-    }
-    let is_configured =
-        || configuration(survey, spec, root).is_some() || has_table("/lints/clippy") || spec.chosen;
-    if is_lint && sets.is_empty() && is_configured() {
-        sets.insert(
-            vec!["--workspace".into(), ALL_TARGETS.into()],
-            ("the project configures Clippy".into(), false),
-        );
-    }
-    if !is_lint && (has_table("/features") || plain.arguments.is_empty()) {
-        sets.retain(|flags, _| !flags.contains(&"--all-features".into()));
-        let reason = "the project has features, or members that are no default".into();
-        let flags = ["--workspace", "--all-features", ALL_TARGETS].map(String::from);
-        sets.insert(flags.into(), (reason, false));
-    }
-    for flags in Vec::from_iter(sets.keys().cloned()) {
-        flags.strip_suffix(&[ALL_TARGETS.to_owned()]).map(|narrower| sets.remove(narrower));
-    }
-    let variant = |(flags, (reason, is_strict)): (Vec<String>, _)| {
-        // A lint's level goes to the compiler.
-        let levels =
-            flags.iter().position(|it| LINT_LEVELS.contains(&it.as_str())).unwrap_or(flags.len());
-        let levels_given =
-            flags[levels..].chunks(2).filter(|it| it.last().is_some_and(|it| it != "warnings"));
-        let lints: Vec<_> = levels_given.flatten().cloned().collect();
-        let arguments =
-            [&flags[..levels], &Vec::from_iter((!lints.is_empty()).then(|| "--".into())), &lints]
-                .concat();
-        Project {
-            identity: json!(arguments),
-            description: Some(arguments.join(" ")).filter(|it| !it.is_empty()),
-            builder: Some("cargo in the background"),
-            is_strict: plain.is_strict || is_strict,
-            arguments,
-            reason,
-            ..plain.clone()
-        }
-    };
-    sets.into_iter().map(variant).collect()
-}
-
-/// Each command in the project's scripts that compiles it.
-fn builds(survey: &Survey, root: &AbsPath) -> Vec<Invocation> {
-    let runs = |tools: &'static [&str]| tools.iter().flat_map(|it| invocations(survey, root, it));
-    let with_tests = |mut run: Invocation| {
-        run.arguments.insert(0, ALL_TARGETS.into());
-        run
-    };
-    runs(&BUILDING).chain(runs(&TESTING).map(with_tests)).collect()
-}
-
 fn workspace_of(survey: &Survey, package: &AbsPath) -> Option<AbsPath> {
     if let Some(named) = survey.document(&package.join(MANIFEST))["package"]["workspace"].as_str() {
         return Some(package.join(named));
@@ -232,7 +146,7 @@ fn workspace_of(survey: &Survey, package: &AbsPath) -> Option<AbsPath> {
 }
 
 /// The members that are listed, and whatever they depend on by path.
-fn packages(survey: &Survey, root: &AbsPath) -> BTreeSet<AbsPath> {
+pub(super) fn packages(survey: &Survey, root: &AbsPath) -> BTreeSet<AbsPath> {
     let top = survey.document(&root.join(MANIFEST));
     let mut waiting = expand_members(root, &top["workspace"]["members"]);
     waiting.push(root.clone());
@@ -248,12 +162,13 @@ fn packages(survey: &Survey, root: &AbsPath) -> BTreeSet<AbsPath> {
             continue;
         }
         let manifest = survey.document(&package.join(MANIFEST));
-        let targets = manifest["target"].as_object().into_iter().flat_map(|it| it.values());
-        for holder in targets.chain([&*manifest]) {
-            for kind in ["dependencies", "dev-dependencies", "build-dependencies"] {
-                waiting.extend(path_dependencies(&package, &holder[kind]));
-            }
-        }
+        waiting.extend(dependency_tables(&manifest).flat_map(|it| path_dependencies(&package, it)));
     }
     seen
+}
+
+pub(super) fn dependency_tables(manifest: &Value) -> impl Iterator<Item = &Value> {
+    const KINDS: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
+    let targets = manifest["target"].as_object().into_iter().flat_map(|it| it.values());
+    targets.chain([manifest]).flat_map(|holder| KINDS.map(|kind| &holder[kind]))
 }
