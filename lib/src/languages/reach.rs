@@ -50,8 +50,8 @@ struct Line<'a> {
     kept: Option<&'a BTreeSet<&'a str>>,
     /// It is part of a declaration that was there before the edit.
     is_old: bool,
-    /// Nothing was removed where it was added.
-    is_inserted: bool,
+    /// Where it stands, code was removed that other code may depend on.
+    displaces: bool,
 }
 
 impl Line<'_> {
@@ -88,24 +88,19 @@ impl Reach {
         let mut reach = Self { global, ..Self::default() };
         for hunk in map.hunks() {
             let kept = hunk.new.clone().flat_map(|number| words(new.line(number))).collect();
+            let displaces = hunk
+                .old
+                .clone()
+                .map(|number| old.line(number))
+                .any(|removed| !syntax.is_comment(removed) && !sets_unused_local(removed, new));
             let mut read = |text: &Text, lines: &Range<u32>, kept: Option<&BTreeSet<&str>>| {
                 for number in lines.clone().filter(|&number| !syntax.is_comment(text.line(number)))
                 {
                     let headers = headers(text, number, syntax);
                     let is_old = kept.is_some()
                         || headers.first().is_some_and(|header| !lines.contains(&header.line));
-                    reach.read(
-                        syntax,
-                        &Line {
-                            file,
-                            text,
-                            number,
-                            headers,
-                            kept,
-                            is_old,
-                            is_inserted: hunk.old.is_empty(),
-                        },
-                    );
+                    let line = Line { file, text, number, headers, kept, is_old, displaces };
+                    reach.read(syntax, &line);
                 }
             };
             read(old, &hunk.old, Some(&kept));
@@ -137,7 +132,7 @@ impl Reach {
         }
         let infers_result = !syntax.states_result(&function.text);
         let gives_result = words(line.code()).any(|word| ["return", "yield"].contains(&word));
-        if infers_result && (gives_result || !line.is_inserted) {
+        if infers_result && (gives_result || line.displaces) {
             self.declare(syntax, &function.text, line.is_old);
         }
         let feeds_member =
@@ -197,6 +192,13 @@ impl Reach {
     }
 }
 
+/// Whether the line sets one variable, which `text` does not mention.
+fn sets_unused_local(line: &str, text: &Text) -> bool {
+    let Some((target, _)) = line.split_once(" = ") else { return false };
+    let names = Vec::from_iter(target.split_whitespace().filter(|word| !KEYWORDS.contains(word)));
+    matches!(names[..], [name] if name.chars().all(is_word_character) && !mentions(text.as_str(), name))
+}
+
 /// Whether `name` stands in `text` as a whole word.
 pub fn mentions(text: &str, name: &str) -> bool {
     memmem::find_iter(text.as_bytes(), name).any(|at| {
@@ -208,6 +210,20 @@ pub fn mentions(text: &str, name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_removed_statement_reaches_the_users_of_an_inferred_result_unless_it_was_unused() {
+        let reaches = |removed: &str| {
+            let function =
+                |body| format!("export function size(box) {{\n{body}  return box;\n}}\n");
+            let [old, new] = [format!("  {removed}\n"), String::new()].map(function).map(Text::new);
+            Reach::of(Path::new("a.ts"), &old, &new).names.contains("size")
+        };
+        assert!(!reaches("const spare = box.width;"));
+        assert!(reaches("box = box.inner;"));
+        assert!(reaches("box.depth = 1;"));
+        assert!(reaches("if (!box) throw new Error();"));
+    }
 
     #[test]
     fn only_a_components_surface_reaches_its_users() {
