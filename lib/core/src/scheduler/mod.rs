@@ -23,7 +23,7 @@ use crate::input::{Impact, Scope, Urgency};
 /// Background work rests this long once a tool is about to write.
 const WRITE_PAUSE: Duration = Duration::from_millis(400);
 /// A server's sweep waits for a lull of this length: it cannot always be interrupted, and the
-/// next edit would queue behind it. So does a check whose last run an edit made vain.
+/// next edit would queue behind it. So does a check while edits come too fast for its run to count.
 const LONG_LULL: Duration = Duration::from_secs(2);
 /// A check is a process of its own, so at first it only lets a burst of edits pass.
 const SHORT_LULL: Duration = Duration::from_millis(500);
@@ -222,10 +222,11 @@ fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
 /// `None` for at once.
 fn earliest_start(work: &Work<'_>, queue: &Queue, resumes: Option<Time>) -> Option<Time> {
     let profile = work.checker.profile();
+    let is_brisk = queue.gaps().iter().any(|gap| (SHORT_LULL..LONG_LULL).contains(gap));
     let lull = match work.urgency {
         Urgency::Named | Urgency::Likely => return None,
         _ if work.is_awaited => return None,
-        _ if !profile.is_prompt && queue.was_overtaken() => Some(LONG_LULL),
+        _ if !profile.is_prompt && is_brisk => Some(LONG_LULL),
         _ if !profile.is_prompt => Some(SHORT_LULL),
         Urgency::Background if profile.scope != Scope::Project => Some(LONG_LULL),
         _ => None,

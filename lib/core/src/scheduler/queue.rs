@@ -37,8 +37,8 @@ pub struct Queue {
     /// Its next answer cannot be told from the changed files' own compilation units.
     needs_whole_answer: bool,
     is_doubtful: bool,
-    /// A change overtook its last job.
-    was_overtaken: bool,
+    /// The times between its last three changes.
+    gaps: [Duration; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -77,8 +77,8 @@ impl Queue {
         self.last_change
     }
 
-    pub fn was_overtaken(&self) -> bool {
-        self.was_overtaken
+    pub fn gaps(&self) -> [Duration; 2] {
+        self.gaps
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -90,6 +90,7 @@ impl Queue {
     }
 
     pub fn note_change(&mut self, now: Time, spreads: bool) {
+        self.gaps = [now - self.last_change, self.gaps[0]];
         (self.last_change, self.is_stalled) = (now, false);
         self.needs_whole_answer |= spreads;
     }
@@ -104,7 +105,6 @@ impl Queue {
 
     pub fn spoil(&mut self, is_hit: impl Fn(&Running) -> bool) {
         self.running.iter_mut().for_each(|running| running.is_spoiled |= is_hit(running));
-        self.was_overtaken |= self.running.as_ref().is_some_and(|running| running.is_spoiled);
     }
 
     /// `sweep` is the state in which it must see all its files, if it has not.
@@ -195,7 +195,6 @@ impl Queue {
     /// Ends the running job, and learns from it.
     pub fn finish(&mut self, took: Option<Duration>) -> Option<Running> {
         let running = self.running.take()?;
-        self.was_overtaken = running.is_spoiled;
         if running.is_replay {
             self.failed_replays = 0;
             self.pace.stop();

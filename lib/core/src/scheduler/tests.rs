@@ -74,14 +74,14 @@ fn a_check_waits_for_a_lull_and_then_runs_in_the_background() {
 }
 
 #[test]
-fn a_check_that_an_edit_overtook_waits_longer_until_it_has_finished_a_run() {
+fn a_check_waits_longer_until_two_edits_in_a_row_have_left_it_time() {
     let mut shop = Shop::new(check());
-    for (is_spoiled, lull) in [(true, LONG_LULL), (false, SHORT_LULL)] {
-        shop.job(0, true).unwrap();
-        shop.scheduler.queue(CHECKER).spoil(|_| is_spoiled);
-        shop.scheduler.queue(CHECKER).finish(None);
-        assert!(shop.job(0, false).is_none());
-        assert_eq!(shop.scheduler.wake(), Some(at(0) + lull));
+    for (now, lull) in
+        [(100, SHORT_LULL), (1_000, LONG_LULL), (5_000, LONG_LULL), (9_000, SHORT_LULL)]
+    {
+        shop.scheduler.queue(CHECKER).note_change(at(now), false);
+        assert!(shop.job(now, false).is_none());
+        assert_eq!(shop.scheduler.wake(), Some(at(now) + lull));
     }
 }
 
