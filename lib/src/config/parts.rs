@@ -119,6 +119,8 @@ pub struct CommandTraits {
     pub takes_paths: bool,
     /// The flags that it takes over from there. One that ends in `=` has a value.
     pub taken_flags: Vec<String>,
+    /// The command that each GitHub action or pre-commit hook stands for. `{name:default}` is an input.
+    pub wrappers: BTreeMap<String, String>,
     /// The checks, and groups of servers, that it makes needless where it applies.
     pub replaces: Vec<String>,
     /// It has the last word over these groups of servers.
@@ -151,6 +153,7 @@ impl CommandTraits {
 
             takes_paths: table.flag("takes_paths"),
             taken_flags: table.list("taken_flags"),
+            wrappers: table.map("wrappers"),
             replaces: table.list("replaces"),
             judges: table.list("judges"),
             server_suffices: table.flag("server_suffices"),

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use lsphook_model::path::AbsPath;
+use serde::Serialize;
 
 use crate::platform::Confinement;
 
@@ -13,6 +14,9 @@ pub struct Placing {
     pub original: Option<AbsPath>,
     /// Folders outside its root whose files it reads too.
     pub reach: Vec<AbsPath>,
+    /// What the project's scripts run it on, if they say.
+    pub paths: Vec<AbsPath>,
+    pub selection: Option<Selection>,
     /// Why a check applies, for people.
     pub reason: String,
     /// What is amiss, though it can run.
@@ -23,6 +27,14 @@ pub struct Placing {
     pub confinement: Option<Confinement>,
     /// The same with those folders, which take some finding.
     pub whole_confinement: Arc<OnceLock<Confinement>>,
+}
+
+/// The files that pre-commit gives a hook, by regular expressions for their paths from `top`.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Selection {
+    pub top: AbsPath,
+    pub wanted: Vec<String>,
+    pub unwanted: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

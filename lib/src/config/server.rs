@@ -95,7 +95,7 @@ pub struct ServerSpec {
     pub(crate) rights: Rights,
     pub(crate) grading: Grading,
     /// The words that start it in a CI's script, which then show that the project uses it.
-    pub(crate) invoked_as: Option<String>,
+    pub(crate) invoked_as: Vec<String>,
     /// The files in its root that it may write itself.
     pub(crate) writes: Vec<String>,
     /// The folders that it writes beside its manifests. It gets a mirror or a copy to write them in.
@@ -171,7 +171,7 @@ impl ServerSpec {
             is_check: table.is_check(),
             writes: table.list("writes"),
             outputs: table.list("outputs"),
-            invoked_as: text("invoked_as"),
+            invoked_as: table.list("invoked_as"),
             reads_disk: table.flag("reads_disk") || traits.is_some(),
             pushes_once: table.flag("verified") && !table.flag("pushes_in_parts"),
             traits,

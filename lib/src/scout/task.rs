@@ -188,9 +188,12 @@ pub fn page(
     let (spec, policy) = (&launch.spec, &config.policy);
     let is_covered =
         file.is_none_or(|file| policy.covers(file.relative_to(&launch.folders().workspace)));
+    // A command is given the paths that CI names, but a server answers about any file.
+    let is_judged = spec.traits.is_some() || file.is_none_or(|file| launch.is_run_on(file));
     let observed = |finding: Finding| {
         let is_admitted = is_covered && policy.admits(&finding) && !spec.grading.ignores(&finding);
         let (finding, fails_check) = spec.grading.grade(finding);
+        let fails_check = fails_check && is_judged;
         is_admitted.then(|| Observed { meaning: spec.meaning(&finding), finding, fails_check })
     };
     Page {

@@ -130,7 +130,8 @@ impl Launch {
             [&settings, &options],
             [spec.quiet, spec.silence],
             [format!("{:?} {:?} {:?}", spec.strategy, spec.rights, spec.traits)],
-            [confinement.is_some(), project.is_strict],
+            [confinement.is_some(), project.is_strict, project.is_repeat],
+            (&project.paths, &project.selection),
             // An upgrade replaces the file, and so does mending a broken server.
             survey.watch(&program).map(|stamp| (stamp.size, stamp.inode)),
         ]));
@@ -145,6 +146,7 @@ impl Launch {
         env.extend(own_env);
         let mut spec = spec.clone();
         spec.grading.fails_on_warnings |= project.is_strict;
+        spec.traits.iter_mut().for_each(|traits| traits.with_edit &= !project.is_repeat);
         if let Some((traits, outputs)) = spec.traits.as_mut().zip(project.outputs) {
             traits.in_copy = true;
             spec.outputs.extend(outputs.iter().map(AbsPath::to_string));
@@ -156,6 +158,8 @@ impl Launch {
             folders: Some(folders),
             original: None,
             reach: project.reach,
+            paths: project.paths,
+            selection: project.selection,
             reason: project.reason,
             remarks: project.remarks,
             withheld: survey.environment.withheld().to_vec(),
@@ -212,6 +216,12 @@ impl Launch {
             .into_iter()
             .chain(&self.spec.placing.reach)
             .any(|folder| file.starts_with(folder))
+    }
+
+    /// Whether the project's scripts run it on this file.
+    pub(crate) fn is_run_on(&self, file: &AbsPath) -> bool {
+        let (paths, file) = (&self.spec.placing.paths, self.in_workspace(file));
+        paths.is_empty() || paths.iter().any(|path| file.starts_with(path))
     }
 
     pub fn is_confined(&self) -> bool {

@@ -10,6 +10,7 @@ pub mod project;
 pub mod rights;
 pub mod run;
 pub mod scripts;
+pub mod selection;
 pub mod survey;
 pub mod template;
 pub mod variants;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::scripts::{Invocation, invocations};
 use super::survey::{Survey, list};
 use super::template::Variables;
-use crate::config::{Names, ServerSpec};
+use crate::config::{Names, Selection, ServerSpec};
 
 /// For a server of which nothing more is known.
 pub const ANY_TOOLCHAIN: &[&str] = &[
@@ -32,6 +32,11 @@ pub struct Project {
     pub variables: Variables,
     /// For `${arguments}`.
     pub arguments: Vec<String>,
+    /// What the project's scripts run it on. With none, its own configuration says.
+    pub paths: Vec<AbsPath>,
+    pub selection: Option<Selection>,
+    /// Another run of this check has the same files, so no edit waits for this one.
+    pub is_repeat: bool,
     /// They go before all of the command's own.
     pub leading_arguments: Vec<String>,
     /// `None` removes the caller's.
@@ -71,6 +76,9 @@ impl Project {
             caller_variables,
             variables: BTreeMap::new(),
             arguments: Vec::new(),
+            paths: Vec::new(),
+            selection: None,
+            is_repeat: false,
             leading_arguments: Vec::new(),
             env: BTreeMap::new(),
             path: None,
@@ -138,13 +146,10 @@ pub fn check_root(
     let configured = configuration(survey, spec, anchor)
         .map(|(root, sign)| (root, format!("configured by {sign}")));
     let invoked = || {
-        let run = runs_of(survey, spec, anchor)
-            .into_iter()
-            .find(|run| !run.script.ends_with("tox.ini") || !run.arguments.is_empty())?;
-        Some((
-            run.folder,
-            format!("run by {}", run.script.relative_to(&survey.workspace).display()),
-        ))
+        let runs = runs_of(survey, spec, anchor).into_iter().rev();
+        let around = runs.filter(|run| anchor.starts_with(&run.folder));
+        let nearest = around.max_by_key(|run| run.folder.components().count())?;
+        Some((nearest.folder.clone(), nearest.reason(&survey.workspace)))
     };
     let always = || {
         let root = marked(survey, spec, anchor).next();

@@ -98,3 +98,24 @@ fn golangci_lint() {
 fn staticcheck() {
     assert_linter("staticcheck", "//- staticcheck.conf\nchecks = ['SA4000']");
 }
+
+#[test]
+fn linters_get_the_flags_of_their_actions() {
+    let ci =
+        |step| format!("//- .github/workflows/ci.yml\njobs: {{ lint: {{ steps: [{step}] }} }}");
+    let edit = ["a.go", "func Area", "// Measures.\nfunc Area"];
+    let step = "{ uses: dominikh/staticcheck-action@v1, with: { checks: ST1020 } }";
+    assert_holds(&module("staticcheck", &ci(step)), edit, &["a.go:3"]).assert_has("ST1020");
+
+    let edit = ["a.go", "func Area", "// Area is for what we recieve.\nfunc Area"];
+    let step = "{ uses: golangci/golangci-lint-action@v8, with: { args: -E misspell } }";
+    assert_holds(&module("golangci-lint", &ci(step)), edit, &["a.go:3"]).assert_has("misspell");
+}
+
+#[test]
+fn an_analyzer_that_ci_turns_off_holds_no_turn() {
+    let sandbox = module("go", "//- Makefile\nlint:\n\tgo vet -assign=false ./...");
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["a.go", "\treturn true", "\tw = w\n\treturn true"]).assert_silent();
+    assert_holds_for(&agent, ["a.go", "return true", "return w != 1 || w != 2"], &["a.go:5"]);
+}

@@ -228,6 +228,62 @@ fn each_run_in_the_scripts_keeps_its_flags_to_its_own_files() {
 }
 
 #[test]
+fn a_run_on_the_configured_files_counts_beside_one_on_others() {
+    let sandbox = project("mypy", "[tool.mypy]\nfiles = ['report.py']");
+    sandbox
+        .write_all("//- Makefile\nlint:\n\tuv run mypy\n\tmypy side.py\n//- side.py\nv: int = 1");
+    assert_holds(&sandbox, WIDER, &["report.py:4"]);
+    assert_holds(&sandbox, ["side.py", "= 1", "= 'one'"], &["side.py:1"]);
+}
+
+#[test]
+fn a_step_in_another_folder_is_a_check_of_that_folder() {
+    let sandbox = project("mypy", "");
+    sandbox.write_all(
+        "
+        //- .github/workflows/ci.yml
+        jobs:
+          types:
+            strategy: { matrix: { version: ['3.13', '3.10'] } }
+            steps:
+              - run: mypy --python-version ${{ matrix.version }} app
+                working-directory: api
+        //- api/app/main.py
+        from typing import Any
+        //- api/trial.py
+        v: int = 1
+        ",
+    );
+    let agent = sandbox.agent(Claude).started();
+    assert_holds_for(&agent, ["api/app/main.py", "Any", "Self"], &["api/app/main.py:1"]);
+    assert_passes(&agent, ["api/trial.py", "= 1", "= 'one'"]).assert_has("does not run it");
+}
+
+#[test]
+fn a_pre_commit_hook_is_run_with_its_flags_on_its_files() {
+    let sandbox = project("mypy", "").with_tools(&["ruff"]);
+    sandbox.write_all(
+        "
+        //- .pre-commit-config.yaml
+        exclude: ^made/
+        repos:
+          - hooks: [{ id: ruff-check, args: [--fix, --select=T20] }]
+          - hooks: [{ id: mypy, args: [--disallow-untyped-defs], files: '^(made/|[a-z]+[.]py)' }]
+        //- .gitignore
+        /build.py
+        //- build.py
+        does not parse
+        //- made/shapes.py
+        v = 1
+        ",
+    );
+    let (agent, faulty) = (sandbox.agent(Claude).started(), "def more(x):\n    print(x)\n");
+    assert_passes(&agent, ["made/shapes.py", "v = 1", faulty]);
+    agent.write("fresh.py", faulty);
+    assert_eq!(places(&agent.stop()), ["fresh.py:1", "fresh.py:2"]);
+}
+
+#[test]
 fn a_folder_that_mypy_excludes_is_not_taken_for_its_target() {
     let sandbox = project("mypy", "");
     sandbox.write_all("//- Makefile\nlint:\n\tmypy --exclude old .\n//- old/a.py\nv = 1");

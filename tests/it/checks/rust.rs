@@ -86,6 +86,28 @@ fn where_ci_tests_only_with_all_features_those_answer_with_the_edit_and_the_defa
 }
 
 #[test]
+fn a_member_is_built_with_each_feature_alone_where_ci_does_that() {
+    let fixture = "
+        //- side/Cargo.toml
+        package = { name = 'side', version = '0.1.0', edition = '2021' }
+        features = { one = [], two = [] }
+        //- side/src/lib.rs
+        #[cfg(feature = \"one\")]
+        pub fn one() {}
+        #[cfg(feature = \"two\")]
+        pub fn two() { () }
+    ";
+    let matrix = "jobs: { test: { strategy: { matrix: { set: [one, two] } }, steps: [\
+        { working-directory: side, run: 'cargo build --features ${{ matrix.set }}' }] } }";
+    let hack = "all:\n\tcd side && cargo hack check --each-feature";
+    for (script, text) in [(".github/workflows/ci.yml", matrix), ("Makefile", hack)] {
+        let sandbox = package("[workspace]\nmembers = ['side']", fixture);
+        sandbox.write(script, text);
+        assert_holds(&sandbox, ["side/src/lib.rs", "{ () }", "{ one() }"], &["side/src/lib.rs:4"]);
+    }
+}
+
+#[test]
 fn a_member_that_is_no_default_is_checked() {
     let sandbox = package(
         "[workspace]\nmembers = ['side']\ndefault-members = ['.']",

@@ -43,6 +43,18 @@ fn tsc_runs_for_each_tsconfig_that_the_scripts_name() {
 }
 
 #[test]
+fn tsc_gets_the_flags_that_the_scripts_give_it() {
+    let script = "tsc --noUnusedParameters --noImplicitAny false";
+    for major in [5, 7] {
+        let sandbox = project(major, "");
+        sandbox.write("package.json", format!(r#"{{"scripts": {{"check": "{script}"}}}}"#));
+        let agent = sandbox.agent(Claude).started();
+        assert_holds_for(&agent, ["src/shapes.ts", "Number(w)", "Number(1)"], &["src/shapes.ts:1"]);
+        assert_passes(&agent, ["src/shapes.ts", "w: number", "w"]);
+    }
+}
+
+#[test]
 fn a_file_outside_every_tsconfig_does_not_hold_the_turn() {
     for major in [5, 7] {
         let sandbox = project(major, "").with_tools(&["typescript-language-server"]);

@@ -1,7 +1,7 @@
 //! JavaScript's linters, and the frameworks whose components only their own tools can read.
 
 use super::typescript::{RETYPE, SOURCES, TSCONFIG};
-use super::{assert_holds, assert_holds_for, install_packages, without_server};
+use super::{assert_holds, assert_holds_for, assert_passes, install_packages, without_server};
 use crate::support::{Claude, Sandbox};
 
 const SCRIPT: &str = "//- a.js\ndebugger;\nexport const v = 1;\n";
@@ -46,6 +46,17 @@ fn eslints_server_sees_what_a_change_does_to_an_unopened_importer() {
     let edit = ["src/shapes.ts", "export function", "export async function"];
     assert_holds(&only_lint(sandbox), edit, &["src/report.ts:3"])
         .assert_has("no-floating-promises");
+}
+
+#[test]
+fn eslints_server_holds_the_turn_only_for_the_folders_that_the_scripts_lint() {
+    let config = "//- eslint.config.mjs\nexport default [{rules: {'no-debugger': 'error'}}];";
+    let sandbox = installed(&format!("{SCRIPT}{}{config}", SCRIPT.replace("a.js", "src/a.js")));
+    let sandbox = only_lint(sandbox.with_tools(&["vscode-eslint-language-server"]));
+    sandbox.write("Makefile", "lint:\n\tnpx eslint 'src/**/*.js'\n");
+    let (agent, [_, old, new]) = (sandbox.agent(Claude).started(), DEBUGGER);
+    assert_passes(&agent, DEBUGGER).assert_has("no-debugger");
+    assert_holds_for(&agent, ["src/a.js", old, new], &["src/a.js:3"]);
 }
 
 #[test]

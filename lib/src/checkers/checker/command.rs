@@ -13,6 +13,7 @@ use crate::files::text;
 use crate::languages;
 use crate::tools::answer::{Answer, Seen};
 use crate::tools::run::{Found, Inputs, Leash, Memory, OnSign, Outcome, Run};
+use crate::tools::selection;
 
 #[derive(Default)]
 pub struct Command {
@@ -41,6 +42,9 @@ impl Command {
         let leash = cancel.0.clone();
         let work = move || {
             let started = Instant::now();
+            let Some(launch) = selection::applied(&launch) else {
+                return Ok((examined(Outcome::default(), &question.files), None));
+            };
             let mut outcome = languages::driver(&launch.spec)(&mut Run {
                 launch: &launch,
                 files: &question.files,

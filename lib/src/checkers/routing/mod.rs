@@ -15,8 +15,8 @@ use crate::files::workspace::Workspace;
 use crate::languages::Language;
 use crate::repository::Repository;
 pub use crate::tools::launch::{Cause, Launch, Unavailable};
-use crate::tools::programs;
 use crate::tools::survey::{Survey, list};
+use crate::tools::{programs, scripts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -232,7 +232,7 @@ impl Router {
                 return Some(anchor.clone());
             }
             passed.push(above.clone());
-            is_landmark(&self.kinds[kind], &above).then_some(above)
+            is_landmark(&self.survey, &self.kinds[kind], &above).then_some(above)
         });
         let Some(anchor) = anchor.or_else(|| self.survey.crawlable_workspace(&folder)) else {
             return folder;
@@ -249,11 +249,12 @@ impl Router {
 }
 
 /// Whether files below this folder may be routed otherwise than those beside it.
-fn is_landmark(specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
+fn is_landmark(survey: &Survey, specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
     let listing = list(folder);
-    specs.iter().any(|spec| {
-        let projects = Language::of_checker(spec).projects;
-        spec.manifests.found_in(folder, &listing)
-            || listing.iter().any(|name| projects.is_landmark(name))
-    })
+    scripts::is_entered(survey, folder)
+        || specs.iter().any(|spec| {
+            let projects = Language::of_checker(spec).projects;
+            spec.manifests.found_in(folder, &listing)
+                || listing.iter().any(|name| projects.is_landmark(name))
+        })
 }

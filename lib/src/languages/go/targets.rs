@@ -109,7 +109,8 @@ fn packages(line: &Line) -> Vec<String> {
     let arguments = line.words.windows(2).filter(|pair| pair[0] != "-o").map(|pair| &pair[1]);
     let is_package = |word: &&String| {
         let folder = word.trim_end_matches("/...");
-        word.starts_with("./") && folder != "." && !folder[1..].contains(['$', '{', '.'])
+        let is_inside = folder.starts_with("./") && !folder[1..].contains(['$', '{', '.']);
+        is_inside || *word == "."
     };
     let is_go = line.words.iter().any(|word| word == "go");
     arguments.filter(|word| is_go && is_package(word)).cloned().collect()
@@ -124,7 +125,10 @@ mod tests {
     fn named(text: &str) -> Vec<String> {
         let line = |text: &str| Line {
             script: AbsPath::new("/ci.yml").unwrap(),
+            folder: AbsPath::new("/").unwrap(),
             words: text.split_whitespace().map(str::to_owned).collect(),
+            is_command: true,
+            selection: None,
         };
         let shown = |it: &Target| {
             let parts = it.variables().map(|(_, value)| value).chain(&it.packages);
@@ -146,8 +150,9 @@ mod tests {
         let text = "GOOS=js GOARCH=wasm go build -o ./out ./cmd/web\n\
                     GOARCH=386 go vet ./...\n\
                     GOOS=android go build\n\
+                    GOOS=aix go build .\n\
                     echo not for plan9";
-        assert_eq!(named(text), ["386 tests", "js wasm ./cmd/web"]);
+        assert_eq!(named(text), ["386 tests", "aix .", "js wasm ./cmd/web"]);
     }
 
     #[test]

@@ -22,6 +22,7 @@ const SETTINGS: [(&str, &str); 4] = [
     ("setup.cfg", "/mypy"),
 ];
 const FILE_KEYS: [&str; 3] = ["files", "packages", "modules"];
+const MODULE_FLAGS: [&str; 4] = ["-p", "--package", "-m", "--module"];
 /// It ends so when an error kept it from going on.
 const BLOCKED: i32 = 2;
 const SECOND_NS: i64 = 1_000_000_000;
@@ -38,17 +39,19 @@ pub fn drives(spec: &ServerSpec) -> bool {
     spec.traits.as_ref().is_some_and(|traits| traits.driver.as_deref() == Some("mypy"))
 }
 
-/// Where neither the project's settings nor its scripts say which files, it is all of them.
+/// Where neither the project's settings nor its scripts say which files, it is all of them, less
+/// those that a fresh checkout would not have.
 pub fn choose_files(survey: &Survey, project: &mut Project) {
     let root = &project.root;
     let lists_files = SETTINGS.iter().any(|(file, table)| {
         let document = survey.document(&root.join(file));
         FILE_KEYS.iter().any(|key| document.pointer(&format!("{table}/{key}")).is_some())
     });
-    if lists_files
-        || targets(root, &project.arguments).next().is_some()
-        || project.arguments.iter().any(|it| it == "-p")
-    {
+    let has_files = lists_files
+        || !project.paths.is_empty()
+        || project.selection.is_some()
+        || project.arguments.iter().any(|it| MODULE_FLAGS.contains(&it.as_str()));
+    if has_files && !project.paths.contains(root) {
         return;
     }
     let is_output =
@@ -60,15 +63,7 @@ pub fn choose_files(survey: &Survey, project: &mut Project) {
             .filter(is_output)
             .map(|it| format!("--exclude=^{}/", regex::escape(it))),
     );
-    project.arguments.extend(excluded.into_iter().chain([".".to_owned()]));
-}
-
-fn targets<'a>(root: &'a AbsPath, arguments: &'a [String]) -> impl Iterator<Item = AbsPath> + 'a {
-    let is_free = |(at, word): &(usize, &String)| {
-        !word.starts_with('-') && arguments[..*at].last().is_none_or(|flag| flag != "--exclude")
-    };
-    let paths = arguments.iter().enumerate().filter(is_free).map(|(_, word)| root.join(word));
-    paths.filter(|path| path.is_dir() || path.extension().is_some_and(|it| it == "py"))
+    project.arguments.extend(excluded.into_iter().chain((!has_files).then(|| ".".to_owned())));
 }
 
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
@@ -104,14 +99,13 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     run.memory::<Memory>().written.clear();
     let mut outcome = run.read(&output)?;
     outcome.is_blocked = output.status.code() == Some(BLOCKED);
-    let (targets, is_blocked) =
-        (Vec::from_iter(targets(&launch.root, &launch.args)), outcome.is_blocked);
+    let is_blocked = outcome.is_blocked;
     let blocker =
         outcome.found.first().map(|it| it.file.relative_to(&launch.root).display().to_string());
     outcome.excuse(run.files, |file| match blocker.as_ref().filter(|_| is_blocked) {
         _ if !launch.spec.handles(file) || !file.exists() => None,
         Some(blocker) => Some(Assurance::Skipped(format!("it stops at an error in {blocker}"))),
-        None if targets.is_empty() || targets.iter().any(|it| file.starts_with(it)) => None,
+        None if launch.is_run_on(file) => None,
         None => Some(Assurance::Unbuilt("the project does not run it on this file")),
     });
     Ok(outcome)

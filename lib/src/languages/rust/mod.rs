@@ -5,6 +5,7 @@ mod cargo;
 mod fetch;
 mod messages;
 mod project;
+mod runs;
 mod trial;
 mod variants;
 

@@ -13,45 +13,55 @@ const USUAL: &str = "tsconfig.json";
 const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
 const MOST_BASES: usize = 16;
 
-/// Those for the files in `anchor`, each with why it counts.
-pub fn used(survey: &Survey, anchor: &AbsPath) -> Vec<(AbsPath, String)> {
-    let runs: Vec<_> =
-        COMPILERS.iter().flat_map(|tool| invocations(survey, anchor, tool)).collect();
-    let why = |run: &Invocation| {
-        format!("run by {}", run.script.relative_to(&survey.workspace).display())
-    };
-    let named =
-        runs.iter().flat_map(|run| named_by(run).into_iter().map(move |config| (config, why(run))));
-    let mut waiting: Vec<_> =
-        named.filter(|(it, _)| it.parent().is_some_and(|it| anchor.starts_with(it))).collect();
+/// One way in which the project compiles a tsconfig.
+pub struct Use {
+    pub config: AbsPath,
+    pub flags: Vec<String>,
+    pub reason: String,
+}
+
+/// Those for the files in `anchor`. `taken` are the flags to take over from the project's scripts.
+pub fn used(survey: &Survey, anchor: &AbsPath, taken: &[String]) -> Vec<Use> {
+    let runs = COMPILERS.iter().flat_map(|tool| invocations(survey, anchor, tool));
+    let mut waiting = Vec::from_iter(runs.flat_map(|run| made_by(&run, taken, &survey.workspace)));
+    waiting.retain(|it| it.config.parent().is_some_and(|folder| anchor.starts_with(folder)));
     let nearest = survey.upwards(anchor).find(|folder| survey.has(folder, USUAL));
-    let nearest = nearest.filter(|folder| !is_mere_base(survey, folder));
-    waiting.extend(nearest.map(|folder| (folder.join(USUAL), format!("configured by {USUAL}"))));
+    let nearest = nearest.filter(|it| !is_mere_base(survey, it)).map(|it| it.join(USUAL));
+    if let Some(config) = nearest.filter(|it| waiting.iter().all(|other| other.config != *it)) {
+        waiting.push(Use { config, flags: Vec::new(), reason: format!("configured by {USUAL}") });
+    }
 
     let (mut seen, mut used) = (BTreeSet::new(), Vec::new());
-    while let Some((config, why)) = waiting.pop() {
-        if config.starts_with(&survey.workspace) && config.is_file() && seen.insert(config.clone())
-        {
-            let referrer =
-                format!("referenced by {}", config.relative_to(&survey.workspace).display());
-            waiting
-                .extend(references(survey, &config).into_iter().map(|it| (it, referrer.clone())));
-            used.extend(has_files(survey, &config).then_some((config, why)));
+    while let Some(it) = waiting.pop() {
+        let is_there = it.config.starts_with(&survey.workspace) && it.config.is_file();
+        if is_there && seen.insert((it.config.clone(), it.flags.clone())) {
+            let reason =
+                format!("referenced by {}", it.config.relative_to(&survey.workspace).display());
+            let referenced = |config| Use { config, flags: Vec::new(), reason: reason.clone() };
+            waiting.extend(references(survey, &it.config).into_iter().map(referenced));
+            used.extend(has_files(survey, &it.config).then_some(it));
         }
     }
     used
 }
 
-fn named_by(run: &Invocation) -> Vec<AbsPath> {
-    let builds = run.has("-b") || run.has("--build");
-    let mut paths: Vec<_> =
-        run.values(&["-p", "--project"]).map(|it| run.folder.join(it)).collect();
-    paths.extend(run.paths(&[]).filter(|_| builds));
+fn made_by(run: &Invocation, taken: &[String], workspace: &AbsPath) -> Vec<Use> {
+    let mut paths = Vec::from_iter(run.values(&["-p", "--project"]).map(|it| run.folder.join(it)));
+    let (operands, flags) = (run.paths(taken), run.flags(taken));
+    if run.has("-b") || run.has("--build") {
+        paths.extend(operands);
+    } else if paths.is_empty() && operands.iter().any(|it| it.is_file()) {
+        // Given files, it reads no tsconfig.
+        return Vec::new();
+    }
     // A script that is run in each package names none of them.
-    if paths.is_empty() && run.script.ends_with("package.json") && !run.has("exec") {
+    let is_for_its_folder = run.script.ends_with("package.json") || !flags.is_empty();
+    if paths.is_empty() && is_for_its_folder && !run.has("exec") {
         paths.push(run.folder.clone());
     }
-    paths.into_iter().map(as_file).collect()
+    let made =
+        |path| Use { config: as_file(path), flags: flags.clone(), reason: run.reason(workspace) };
+    paths.into_iter().map(made).collect()
 }
 
 fn as_file(path: AbsPath) -> AbsPath {

@@ -50,8 +50,14 @@ impl Projects for TypeScript {
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         let mut project = packages::project(survey, Project::marked(survey, spec, anchor).root);
-        project.is_strict =
-            runs_of(survey, spec, &project.root).iter().any(|it| it.is_strict(spec));
+        let runs = runs_of(survey, spec, &project.root);
+        project.is_strict = runs.iter().any(|it| it.is_strict(spec));
+        let paths = Vec::from_iter(runs.iter().map(|run| run.paths(&[])));
+        // In a monorepo, each package may have a script for its own files.
+        let are_all = packages::members(survey, &project.root).is_empty();
+        if are_all && paths.iter().all(|it| it.iter().any(|path| path.is_dir())) {
+            project.paths = paths.concat();
+        }
         Ok(project)
     }
 

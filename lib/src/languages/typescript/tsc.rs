@@ -29,12 +29,14 @@ pub fn projects(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Fou
     if !spec.configured_by.is_empty() && configuration(survey, spec, anchor).is_none() {
         return Vec::new();
     }
-    let found = |(config, reason): (AbsPath, String)| {
+    let found = |configs::Use { config, flags, reason }| {
         let root = config.join("..");
-        let mut project =
-            Project { reason, identity: json!(config), ..packages::project(survey, root.clone()) };
+        let identity = json!([config, flags]);
+        let mut project = Project { reason, identity, ..packages::project(survey, root.clone()) };
         project.variables.insert("project", json!(config));
-        project.description = Some(config.relative_to(&survey.workspace).display().to_string());
+        let name = config.relative_to(&survey.workspace).display().to_string();
+        project.description = Some([&[name], &flags[..]].concat().join(" "));
+        project.arguments = flags;
         project
             .dependencies
             .extend(survey.upwards(&root).skip(1).map(|it| it.join("node_modules")));
@@ -45,7 +47,8 @@ pub fn projects(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Fou
         project.reach.extend((!is_sample).then(|| survey.workspace.clone()));
         Ok((program(survey, spec, &config, &mut project)?, project))
     };
-    configs::used(survey, anchor).into_iter().map(found).collect()
+    let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
+    configs::used(survey, anchor, taken).into_iter().map(found).collect()
 }
 
 fn program(

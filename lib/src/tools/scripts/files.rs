@@ -1,0 +1,100 @@
+//! Which of a folder's files are scripts, and how each kind is read.
+
+use std::sync::LazyLock;
+
+use lsphook_model::path::AbsPath;
+use regex::Regex;
+
+use super::{Line, Passage, shell, steps, wrappers};
+use crate::config::read_text;
+use crate::tools::survey::Survey;
+
+const RECIPES: &[&str] = &["GNUmakefile", "Justfile", "Makefile", "justfile"];
+#[rustfmt::skip]
+const FILES: &[&str] = &[
+    ".gitlab-ci.yml", ".travis.yml", "Taskfile.yaml", "Taskfile.yml", "azure-pipelines.yml",
+    "bitbucket-pipelines.yml", "hatch.toml", "mise.toml", "noxfile.py", "package.json", "pixi.toml",
+    "pyproject.toml", "tasks.py", "tox.ini", "tox.toml",
+];
+const FOLDERS: &[&str] = &[".ci", ".circleci", ".github/workflows", "ci", "scripts"];
+const FILES_PER_FOLDER: usize = 40;
+const HOOKS: &str = ".pre-commit-config.yaml";
+
+pub fn read(survey: &Survey, folder: &AbsPath) -> Vec<Line> {
+    let scripts = scripts_in(survey, folder).into_iter().filter(|it| survey.watch(it).is_some());
+    let mut all = Vec::from_iter(scripts.flat_map(|it| lines(&it, passages(survey, &it, folder))));
+    let hooks = folder.join(HOOKS);
+    if survey.has(folder, HOOKS) && survey.watch(&hooks).is_some() {
+        let is_manual = all.iter().flat_map(|it| &it.words).any(|it| it.contains("--hook-stage"));
+        let document = survey.document(&hooks);
+        all.extend(lines(&hooks, wrappers::of_hooks(&document, folder, &survey.config, is_manual)));
+    }
+    all
+}
+
+fn scripts_in(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
+    let is_here = |path: &&&str| path.split('/').next().is_some_and(|top| survey.has(folder, top));
+    let is_script = |name: &&String| {
+        !name.contains('.') || [".sh", ".yml", ".yaml"].iter().any(|it| name.ends_with(it))
+    };
+    let files = FILES.iter().chain(RECIPES).filter(is_here);
+    let mut scripts = Vec::from_iter(files.map(|it| folder.join(it)));
+    for inner in FOLDERS.iter().filter(is_here).map(|it| folder.join(it)) {
+        let names = survey.listing(&inner);
+        let names = names.iter().filter(is_script).take(FILES_PER_FOLDER);
+        scripts.extend(names.map(|it| inner.join(it)));
+    }
+    scripts
+}
+
+fn passages(survey: &Survey, script: &AbsPath, folder: &AbsPath) -> Vec<Passage> {
+    let text = || read_text(script).unwrap_or_default().replace('\r', "");
+    let commands = match script.extension().and_then(|it| it.to_str()) {
+        Some("json" | "toml" | "yaml" | "yml") if !survey.document(script).is_null() => {
+            return steps::read(&survey.document(script), folder, &survey.config);
+        }
+        Some("ini") => tox_commands(&text()),
+        Some("py") => python_commands(&text()),
+        _ => text(),
+    };
+    vec![Passage::command(commands, folder)]
+}
+
+fn lines(script: &AbsPath, passages: Vec<Passage>) -> Vec<Line> {
+    let (mut lines, is_recipe) = (Vec::new(), RECIPES.iter().any(|name| script.ends_with(name)));
+    for Passage { text, folder, is_command, selection } in passages {
+        for shell::Command { folder, words } in shell::commands(&text, &folder, is_recipe) {
+            let (script, selection) = (script.clone(), selection.clone());
+            lines.push(Line { script, folder, words, is_command, selection });
+        }
+    }
+    lines
+}
+
+/// The values of `commands`, less the conditions before them, as in `py3-types: mypy`.
+fn tox_commands(text: &str) -> String {
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^commands\w* *=(.*(?:\n[ \t#].*|\n$)*)").expect("it is valid")
+    });
+    // A command that starts with a dash may fail.
+    static LEAD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(?:[\w!,{}.-]+: |- .*)").expect("it is valid"));
+    let values = VALUE.captures_iter(text).map(|it| LEAD.replace_all(&it[1], "").into_owned());
+    Vec::from_iter(values).join("\n")
+}
+
+/// What each call of a `run` method is given. An argument that is no plain text becomes a variable.
+fn python_commands(text: &str) -> String {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\.run\(((?:[^()]|\([^()]*\))*)\)").expect("it is valid"));
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"#.*|f?"([^"]*)"|f?'([^']*)'|([^\s,][^,]*)"#).expect("it is valid")
+    });
+    let command = |call: regex::Captures<'_>| {
+        let words = ARGUMENT.captures_iter(&call[1]).filter_map(|it| {
+            it.get(1).or(it.get(2)).map(|text| text.as_str()).or(it.get(3).map(|_| "$_"))
+        });
+        Vec::from_iter(words).join(" ")
+    };
+    Vec::from_iter(CALL.captures_iter(text).map(command)).join("\n")
+}

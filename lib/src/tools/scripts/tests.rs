@@ -1,0 +1,183 @@
+use std::fs;
+
+use super::*;
+use crate::config::{Environment, Loader};
+
+/// Each run of `tool` that one script makes, as `folder: arguments`. A `?` marks an uncertain one.
+fn runs(tool: &str, name: &str, text: &str) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let root = AbsPath::new(folder.path()).unwrap();
+    for inner in [".github/workflows", "scripts", "api/app"] {
+        fs::create_dir_all(root.join(inner)).unwrap();
+    }
+    fs::write(root.join(name), text).unwrap();
+    let config = Loader::new(&root, None).config().clone();
+    let environment = Arc::new(Environment::from_iter([]));
+    let survey = Survey::new(config, root.clone(), root.join("scratch"), environment);
+    let shown = |run: Invocation| {
+        let (folder, doubt) =
+            (run.folder.relative_to(&root), if run.is_certain { "" } else { "?" });
+        format!("{}:{doubt} {}", folder.display(), run.arguments.join(" ")).trim().to_owned()
+    };
+    let mut runs = Vec::from_iter(invocations(&survey, &root, tool).into_iter().map(shown));
+    runs.sort();
+    runs
+}
+
+fn workflow(tool: &str, job: &str) -> Vec<String> {
+    runs(tool, ".github/workflows/ci.yml", &format!("on: push\njobs:\n  mypy:\n{job}"))
+}
+
+#[test]
+fn a_shell_script_has_variables_continued_lines_and_a_folder() {
+    let text = r#"
+        cd "$(dirname "$0")/.."
+        export FILES="app tests"
+        # mypy --no
+        ${PREFIX}mypy \
+            $FILES && ruff check .
+        (cd scripts && mypy a)
+        python -m mypy b
+        cd api || exit 1
+        mypy c
+        mypy --strict || true
+        mypy --version
+        pip install mypy
+    "#;
+    let expected = [".: app tests", ".: b", "api: c", "scripts: a"];
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), expected);
+}
+
+#[test]
+fn each_line_of_a_recipe_starts_at_the_top() {
+    let text =
+        "MYPY := mypy\nlint:\n\t@cd api && $(MYPY) app\n\tuv run --frozen mypy\n\ttox -e mypy";
+    assert_eq!(runs("mypy", "Makefile", text), [".:", ".:?", ".:?", "api: app"]);
+}
+
+#[test]
+fn a_step_has_its_jobs_folder_and_variables() {
+    let job = "
+    defaults: { run: { working-directory: api } }
+    env: { FLAGS: --strict }
+    steps:
+      - name: Run mypy
+        run: >
+          mypy $FLAGS
+          app
+      - run: mypy ${{ env.FLAGS }} b
+        working-directory: scripts
+      - run: mypy advice
+        continue-on-error: true
+    ";
+    assert_eq!(workflow("mypy", job), ["api: --strict app", "scripts: --strict b"]);
+}
+
+#[test]
+fn a_matrix_gives_a_run_for_each_combination_that_may_not_fail() {
+    let job = "
+    continue-on-error: ${{ matrix.is_trial }}
+    strategy:
+      matrix:
+        os: [a, b]
+        set: [{ name: one }, { name: two }, { name: three }]
+        exclude: [{ os: b, set: { name: two } }]
+        include:
+          - { set: { name: three }, is_trial: true }
+          - { os: c, set: { name: four } }
+    steps:
+      - run: cargo test ${{ matrix.os }} ${{matrix.set.name}}
+    ";
+    assert_eq!(workflow("cargo test", job), [".: a one", ".: a two", ".: b one", ".: c four"]);
+}
+
+#[test]
+fn an_action_stands_for_its_command() {
+    let job = "
+    steps:
+      - uses: astral-sh/ruff-action@v3
+      - uses: astral-sh/ruff-action@v3
+        with: { args: format --check }
+      - uses: astral-sh/ruff-action@v3
+        with: { args: check --select I, src: api }
+    ";
+    assert_eq!(workflow("ruff check", job), [".:", ".: --select I api"]);
+}
+
+#[test]
+fn the_lines_of_a_gitlab_job_share_a_shell() {
+    let text = "lint:\n  script:\n    - cd api\n    - mypy app\n";
+    assert_eq!(runs("mypy", ".gitlab-ci.yml", text), ["api: app"]);
+    // One that is no plain YAML is still read by its words.
+    assert_eq!(runs("mypy", ".gitlab-ci.yml", "lint: [\n  - mypy app"), [".: app"]);
+}
+
+#[test]
+fn task_runners_keep_their_commands_in_pyproject() {
+    let text = r#"
+        dependency-groups.lint = ["mypy"]
+        [tool.hatch.envs.lint.scripts]
+        mypy = "mypy {args:a}"
+        all = ["mypy", "mypy b"]
+        [tool.poe.tasks]
+        types = { cmd = "mypy c", help = "Runs mypy on it", cwd = "api" }
+        [tool.tox.env.types]
+        deps = ["mypy"]
+        commands = [["mypy", { replace = "posargs", default = ["d"], extend = true }]]
+    "#;
+    assert_eq!(runs("mypy", "pyproject.toml", text), [".: a", ".: b", ".: d", "api: c"]);
+}
+
+#[test]
+fn only_the_commands_of_tox_and_nox_are_runs() {
+    let tox = "[testenv]\ndeps =\n  mypy\ncommands =\n  py3-types: mypy {posargs:a}\n\n  - mypy b\n  \
+               mypy {toxinidir}/c\nextras =\n  mypy\n[testenv:d]\ncommands = mypy d";
+    for tox in [tox.to_owned(), tox.replace('\n', "\r\n")] {
+        assert_eq!(runs("mypy", "tox.ini", &tox), [".: a", ".: c", ".: d"]);
+    }
+    let nox =
+        "session.install('mypy')\nsession.run(\n 'mypy', # Types, all\n '-p', name(),\n \"a\",\n)";
+    assert_eq!(runs("mypy", "noxfile.py", nox), [".: -p $_ a"]);
+}
+
+#[test]
+fn a_hook_has_its_own_arguments_or_else_its_makers() {
+    let text = "
+repos:
+  - hooks:
+      - id: mypy
+      - { id: mypy, args: [--strict, --fix] }
+      - { id: mypy, args: [--by-hand], stages: [manual] }
+      - { id: types, entry: uv run mypy, args: [a] }
+    ";
+    let expected = [".: --ignore-missing-imports --scripts-are-modules", ".: --strict", ".: a"];
+    assert_eq!(runs("mypy", ".pre-commit-config.yaml", text), expected);
+}
+
+fn invocation(folder: &AbsPath, arguments: &str) -> Invocation {
+    Invocation {
+        script: folder.join("Makefile"),
+        folder: folder.clone(),
+        arguments: arguments.split(' ').map(String::from).collect(),
+        selection: None,
+        is_certain: true,
+    }
+}
+
+#[test]
+fn flags_are_taken_in_any_spelling_and_keep_their_order() {
+    let arguments = "--allow=a -Db --all false -A c --allowed -D $D -D=e";
+    let run = invocation(&AbsPath::new("/").unwrap(), arguments);
+    let patterns = ["-A=", "-D=", "--all", "--allow="].map(String::from);
+    assert_eq!(run.flags(&patterns).join(" "), "--allow a -D b --all false -A c -D e");
+}
+
+#[test]
+fn a_glob_leaves_out_none_of_its_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = AbsPath::new(folder.path()).unwrap();
+    fs::create_dir(root.join("src")).unwrap();
+    ["a.ts", "b.js"].iter().for_each(|name| fs::write(root.join(name), "").unwrap());
+    let paths = invocation(&root, "src/**/*.{ts,js} *.ts $MORE gone").paths(&[]);
+    assert_eq!(paths, [root.join("src"), root.join("a.ts")]);
+}
