@@ -218,7 +218,16 @@ impl Found {
 
 /// For a check that is one command.
 pub fn plain(run: &mut Run<'_>) -> Result<Outcome> {
-    run.read(&run.execute(run.command())?)
+    let (launch, mut outcome) = (run.launch, run.read(&run.execute(run.command())?)?);
+    if !launch.spec.grading.is_all_lint() {
+        outcome.excuse(run.files, |file| left_out_by_scripts(launch, file));
+    }
+    Ok(outcome)
+}
+
+pub fn left_out_by_scripts(launch: &Launch, file: &AbsPath) -> Option<Assurance> {
+    let is_left_out = launch.spec.handles(file) && file.exists() && !launch.is_run_on(file);
+    is_left_out.then_some(Assurance::Unbuilt("the project does not run it on this file"))
 }
 
 /// Runs a command to its end, outside any check.

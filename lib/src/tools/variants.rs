@@ -60,8 +60,11 @@ pub fn of(survey: &Survey, spec: &ServerSpec, plain: Project) -> Vec<Project> {
         let arguments = Vec::from_iter(variant.flags.into_iter().chain(names));
         if are_several {
             project.identity = json!([plain.identity, kind]);
-            project.description = Some(arguments.join(" ")).filter(|it| !it.is_empty());
         }
+        let hook = variant.selection.as_ref().map(|_| "its hook's files".to_owned());
+        let parts = [Some(arguments.join(" ")), hook, project.description.take()];
+        let parts = Vec::from_iter(parts.into_iter().flatten().filter(|it| !it.is_empty()));
+        project.description = Some(parts.join(", ")).filter(|it| !it.is_empty());
         project.arguments.extend(arguments);
         project.is_strict |= variant.is_strict;
         project.is_repeat = !covered.insert((paths.clone(), variant.selection.clone()));

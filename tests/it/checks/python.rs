@@ -237,6 +237,14 @@ fn a_run_on_the_configured_files_counts_beside_one_on_others() {
 }
 
 #[test]
+fn a_file_that_the_scripts_leave_out_of_a_type_check_is_named() {
+    let sandbox = without_server(project("ty", ""), "ty");
+    sandbox.write("Makefile", "lint:\n\tty check shapes.py");
+    let told = assert_passes(&sandbox.agent(Claude).started(), ["report.py", "(1)", "('one')"]);
+    told.assert_has("not checked: report.py (ty: the project does not run it on this file)");
+}
+
+#[test]
 fn a_step_in_another_folder_is_a_check_of_that_folder() {
     let sandbox = project("mypy", "");
     sandbox.write_all(

@@ -11,7 +11,7 @@ use crate::config::ServerSpec;
 use crate::platform::{self, Stamp};
 use crate::tools::answer::Assurance;
 use crate::tools::project::Project;
-use crate::tools::run::{Outcome, Run};
+use crate::tools::run::{Outcome, Run, left_out_by_scripts};
 use crate::tools::survey::Survey;
 
 /// Each file that may configure it, and the table there.
@@ -105,8 +105,7 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     outcome.excuse(run.files, |file| match blocker.as_ref().filter(|_| is_blocked) {
         _ if !launch.spec.handles(file) || !file.exists() => None,
         Some(blocker) => Some(Assurance::Skipped(format!("it stops at an error in {blocker}"))),
-        None if launch.is_run_on(file) => None,
-        None => Some(Assurance::Unbuilt("the project does not run it on this file")),
+        None => left_out_by_scripts(launch, file),
     });
     Ok(outcome)
 }
