@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 use lsphook_model::path::AbsPath;
 use regex::{Captures, Regex};
 
+/// A variable that is set from itself could double with each line.
+const LONGEST_VALUE: usize = 4 << 10;
+
 pub(super) struct Command {
     pub folder: AbsPath,
     pub words: Vec<String>,
@@ -68,7 +71,7 @@ pub(super) fn with_variables(text: &str, value: impl Fn(&str) -> Option<String>)
     });
     VARIABLE.replace_all(text, |found: &Captures<'_>| {
         let (whole, [name]) = found.extract();
-        value(name).unwrap_or_else(|| whole.to_owned())
+        value(name).filter(|it| it.len() <= LONGEST_VALUE).unwrap_or_else(|| whole.to_owned())
     })
 }
 

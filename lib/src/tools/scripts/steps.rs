@@ -68,12 +68,14 @@ pub(super) fn read(document: &Value, top: &AbsPath, config: &Config) -> Vec<Pass
 impl Reader<'_> {
     fn read(&mut self, key: &str, value: &Value, scope: &Scope) {
         match value {
-            Value::Object(_) => match value.pointer("/strategy/matrix") {
-                Some(matrix) => matrix::combinations(matrix).into_iter().for_each(|it| {
-                    self.read_table(value, Scope { matrix: it.into(), ..scope.clone() });
-                }),
-                None => self.read_table(value, scope.clone()),
-            },
+            Value::Object(_) => {
+                match value.pointer("/strategy/matrix").filter(|_| scope.matrix.is_null()) {
+                    Some(matrix) => matrix::combinations(matrix).into_iter().for_each(|it| {
+                        self.read_table(value, Scope { matrix: it.into(), ..scope.clone() });
+                    }),
+                    None => self.read_table(value, scope.clone()),
+                }
+            }
             Value::Array(words) if key == "cmd" => self.add(key, &command_line(words), scope),
             Value::Array(items) if scope.is_command => self.read_commands(key, items, scope),
             Value::Array(items) => items.iter().for_each(|item| self.read(key, item, scope)),
@@ -96,7 +98,9 @@ impl Reader<'_> {
     }
 
     fn read_table(&mut self, table: &Value, mut scope: Scope) {
-        if ADVISORY_KEYS.iter().any(|key| scope.text_of(&table[key]).as_deref() == Some("true")) {
+        let is_set = |key: &&str| scope.text_of(&table[key]).as_deref() == Some("true");
+        // By its id, a later step may fail the run for it.
+        if ADVISORY_KEYS.iter().any(is_set) && table["id"].is_null() {
             return;
         }
         for (name, value) in VARIABLE_KEYS.iter().filter_map(|it| table[it].as_object()).flatten() {

@@ -49,6 +49,12 @@ fn a_shell_script_has_variables_continued_lines_and_a_folder() {
 }
 
 #[test]
+fn a_variable_that_keeps_doubling_does_not_stop_the_reading() {
+    let text = format!("A=a\n{}mypy b", "A=$A$A\n".repeat(64));
+    assert_eq!(runs("mypy", "scripts/lint.sh", &text), [".: b"]);
+}
+
+#[test]
 fn each_line_of_a_recipe_starts_at_the_top() {
     let text =
         "MYPY := mypy\nlint:\n\t@cd api && $(MYPY) app\n\tuv run --frozen mypy\n\ttox -e mypy";
@@ -69,8 +75,9 @@ fn a_step_has_its_jobs_folder_and_variables() {
         working-directory: scripts
       - run: mypy advice
         continue-on-error: true
+      - { id: types, run: mypy c, continue-on-error: true }
     ";
-    assert_eq!(workflow("mypy", job), ["api: --strict app", "scripts: --strict b"]);
+    assert_eq!(workflow("mypy", job), ["api: --strict app", "api: c", "scripts: --strict b"]);
 }
 
 #[test]
