@@ -101,19 +101,32 @@ pub fn blind(view: &View<'_>) -> Letter {
     letter
 }
 
-/// What stands of the agent's and its subagents' making, by the checkers that have the last word.
+/// What stands of the agent's and its subagents' making, by the checkers that have the last word,
+/// and any error of unknown origin that it has not heard of.
 pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
     let all = all_findings(view);
     let vouched_for = vouched_for(view, &all);
-    let holds = |it: &Found<'_>| {
+    let is_rejected = |it: &&Found<'_>| {
         let Standing { file, tracked, .. } = it.standing;
-        (view.is_theirs(&it.standing) || vouched_for.contains(&it.id()))
-            && tracked.observed.fails_check
+        tracked.observed.fails_check
             && (tracked.finding().is_error() || view.settings.stop_for_lint)
             && !view.checkers.is_overruled(it.checker, Some(file))
     };
-    let standing =
-        judged(view, &all).filter(|it| holds(it)).map(|it| (*it, Topic::Standing)).collect();
+    let told = all.iter().filter(|it| view.mailbox.told(it.id()).is_some());
+    let told: BTreeSet<_> = told.map(|it| (it.standing.file, it.mark())).collect();
+    let topic = |it: &Found<'_>| match it.standing.tracked.origin {
+        _ if view.is_theirs(&it.standing) || vouched_for.contains(&it.id()) => {
+            Some(Topic::Standing)
+        }
+        // No later hook would say that it may be theirs.
+        Origin::Unknown { .. } if !told.contains(&(it.standing.file, it.mark())) => {
+            topic(view, &it.standing)
+                .filter(|it| [Topic::Unknown, Topic::UnknownElsewhere].contains(it))
+        }
+        _ => None,
+    };
+    let standing = judged(view, &all).filter(is_rejected);
+    let standing = standing.filter_map(|it| Some((*it, topic(it)?))).collect();
     let mut letter =
         Letter { stop: Some(is_repeated), last_change: view.last_change(), ..Letter::default() };
     letter.news.entries = without_twins(standing, &all, &mut letter.twins);

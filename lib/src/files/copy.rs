@@ -96,6 +96,11 @@ impl WorkspaceCopy {
             let hash = past.store.string(*version).map_or(0, |text| xxh3_64(text.as_bytes()));
             wanted.insert(path, (hash, *version, past.store));
         }
+        // A deleted file whose text was not kept comes back empty, or its loss would seem old.
+        let unknown = past.files.iter().filter(|(_, version)| *version == Version::Unknown);
+        let is_lost = |path: &&AbsPath| !wanted.contains_key(path) && !path.exists();
+        let lost = BTreeSet::from_iter(unknown.map(|(path, _)| path).filter(is_lost));
+        wanted.extend(lost.iter().map(|path| (*path, (0, Version::Unknown, past.store))));
         let absent: BTreeSet<_> = wanted
             .extract_if(.., |_, (_, version, _)| *version == Version::Absent)
             .map(|(path, _)| path)
@@ -126,8 +131,8 @@ impl WorkspaceCopy {
         }
         for (path, (hash, version, store)) in &wanted {
             if self.files.get(*path).is_none_or(|file| file.hash != Some(*hash)) {
-                self.write(path, store.string(*version))
-                    .with_context(|| format!("cannot copy {path}"))?;
+                let text = store.string(*version).or_else(|| lost.contains(path).then(String::new));
+                self.write(path, text).with_context(|| format!("cannot copy {path}"))?;
                 self.note(path, Some(*hash));
             }
         }

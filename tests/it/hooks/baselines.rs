@@ -47,6 +47,32 @@ fn with_no_old_text_at_all_errors_are_of_unknown_origin_and_hold_no_turn() {
     agent.stop().assert_silent();
 }
 
+/// A check that waits for a signal, so that its first run cannot end before the command.
+#[test]
+fn an_input_that_changes_before_a_checks_first_answer_is_not_passed_over() {
+    let script = "#!/bin/sh\n\
+        until [ -e \"$1\" ]; do sleep 0.05; done\n\
+        [ -e page.txt ] && ! grep -q bad page.txt || echo 'a.page:1:1: error: no good page'\n";
+    for (command, expected) in
+        [("rm page.txt", "that your changes caused"), ("echo bad > page.txt", "of unknown origin")]
+    {
+        let sandbox = Sandbox::new("//- a.page\none\n//- page.txt\ngood\n//- .gitignore\ngo");
+        sandbox.write_script("check", script);
+        let table = format!(
+            "[checks.pages]\ncommand = ['{}', '{}']\nextensions = ['page']\nlearns_inputs = true",
+            sandbox.path("check").display(),
+            sandbox.path("go").display(),
+        );
+        let sandbox = sandbox.with_config(&table);
+        let agent = sandbox.agent(Claude);
+        agent.read("a.page");
+        agent.shell(command);
+        sandbox.write("go", "");
+        agent.stop().assert_has(expected);
+        agent.stop_again().assert_silent();
+    }
+}
+
 #[test]
 fn a_large_project_needs_no_check_from_before_the_change() {
     let python = Sandbox::new(
