@@ -57,10 +57,9 @@ fn an_input_that_changes_before_a_checks_first_answer_is_not_passed_over() {
         [("rm page.txt", "that your changes caused"), ("echo bad > page.txt", "of unknown origin")]
     {
         let sandbox = Sandbox::new("//- a.page\none\n//- page.txt\ngood\n//- .gitignore\ngo");
-        sandbox.write_script("check", script);
+        sandbox.write_script(sandbox.bin.join("pages"), script);
         let table = format!(
-            "[checks.pages]\ncommand = ['{}', '{}']\nextensions = ['page']\nlearns_inputs = true",
-            sandbox.path("check").display(),
+            "[checks.pages]\ncommand = ['pages', '{}']\nextensions = ['page']\nlearns_inputs = true",
             sandbox.path("go").display(),
         );
         let sandbox = sandbox.with_config(&table);
