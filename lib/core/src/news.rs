@@ -114,7 +114,7 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
     };
     let told = all.iter().filter(|it| view.mailbox.told(it.id()).is_some());
     let told: BTreeSet<_> = told.map(|it| (it.standing.file, it.mark())).collect();
-    let topic = |it: &Found<'_>| match it.standing.tracked.origin {
+    let topic_at_stop = |it: &Found<'_>| match it.standing.tracked.origin {
         _ if view.is_theirs(&it.standing) || vouched_for.contains(&it.id()) => {
             Some(Topic::Standing)
         }
@@ -126,7 +126,7 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
         _ => None,
     };
     let standing = judged(view, &all).filter(is_rejected);
-    let standing = standing.filter_map(|it| Some((*it, topic(it)?))).collect();
+    let standing = standing.filter_map(|it| Some((*it, topic_at_stop(it)?))).collect();
     let mut letter =
         Letter { stop: Some(is_repeated), last_change: view.last_change(), ..Letter::default() };
     letter.news.entries = without_twins(standing, &all, &mut letter.twins);

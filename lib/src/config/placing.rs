@@ -1,5 +1,6 @@
 //! What routing has found out about one launch, beyond what its public fields hold.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use lsphook_model::path::AbsPath;
@@ -15,7 +16,7 @@ pub struct Placing {
     /// Folders outside its root whose files it reads too.
     pub reach: Vec<AbsPath>,
     /// What the project's scripts run it on, if they say.
-    pub paths: Vec<AbsPath>,
+    pub paths: BTreeSet<AbsPath>,
     pub selection: Option<Selection>,
     /// Why a check applies, for people.
     pub reason: String,

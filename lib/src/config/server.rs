@@ -271,6 +271,11 @@ impl ServerSpec {
         self.grading.is_all_lint() || self.synonyms.values().any(|it| it == SECONDHAND)
     }
 
+    /// The patterns of the flags that it takes over from the project's scripts.
+    pub(crate) fn taken_flags(&self) -> &[String] {
+        self.traits.as_ref().map_or(&[], |traits| &traits.taken_flags)
+    }
+
     pub fn handles(&self, file: &Path) -> bool {
         self.files.matches(file)
     }

@@ -158,7 +158,7 @@ impl Launch {
             folders: Some(folders),
             original: None,
             reach: project.reach,
-            paths: project.paths,
+            paths: project.paths.into_iter().collect(),
             selection: project.selection,
             reason: project.reason,
             remarks: project.remarks,
@@ -221,7 +221,7 @@ impl Launch {
     /// Whether the project's scripts run it on this file.
     pub(crate) fn is_run_on(&self, file: &AbsPath) -> bool {
         let (paths, file) = (&self.spec.placing.paths, self.in_workspace(file));
-        paths.is_empty() || paths.iter().any(|path| file.starts_with(path))
+        paths.is_empty() || file.ancestors().any(|path| paths.contains(&path))
     }
 
     pub fn is_confined(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Lists the files that pre-commit would give a hook, anew for each run, as files come and go.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,16 +12,18 @@ use crate::config::Selection;
 use crate::files::tree::is_foreign_folder;
 
 /// The launch with the files of its selection as its last arguments. `None` if that is empty.
-pub fn applied(launch: &Launch) -> Option<Launch> {
+pub fn applied(launch: &Launch) -> Option<Cow<'_, Launch>> {
+    let Some(selection) = &launch.spec.placing.selection else {
+        return Some(Cow::Borrowed(launch));
+    };
     let mut applied = launch.clone();
-    let Some(selection) = &launch.spec.placing.selection else { return Some(applied) };
     let files = files(selection, launch);
     // A name that starts with a dash must not pass for a flag.
     let paths = files.iter().map(|file| Path::new(".").join(file.relative_to(&launch.root)));
     applied.args.extend(paths.map(|path| path.to_string_lossy().into_owned()));
     let placing = &mut Arc::make_mut(&mut applied.spec).placing;
     placing.paths.extend(files.iter().map(|file| launch.in_workspace(file)));
-    (!files.is_empty()).then_some(applied)
+    (!files.is_empty()).then_some(Cow::Owned(applied))
 }
 
 /// A pattern that only Python can read leaves nothing out.

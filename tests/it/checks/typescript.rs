@@ -44,9 +44,9 @@ fn tsc_runs_for_each_tsconfig_that_the_scripts_name() {
 
 #[test]
 fn tsc_gets_the_flags_that_the_scripts_give_it() {
-    let script = "tsc --noUnusedParameters --noImplicitAny false";
+    let script = "tsc --noUnusedParameters --noImplicitAny false -i --tsBuildInfoFile state";
     for major in [5, 7] {
-        let sandbox = project(major, "");
+        let sandbox = project(major, "//- state\n{}");
         sandbox.write("package.json", format!(r#"{{"scripts": {{"check": "{script}"}}}}"#));
         let agent = sandbox.agent(Claude).started();
         assert_holds_for(&agent, ["src/shapes.ts", "Number(w)", "Number(1)"], &["src/shapes.ts:1"]);

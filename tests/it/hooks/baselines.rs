@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{clang, go, python, typescript_5};
-use crate::support::{Claude, Codex, Droid, Sandbox};
+use crate::support::{Claude, Codex, Droid, Gate, Sandbox};
 
 const OLD_AND_NEW: [&str; 2] =
     ["old: int = 'text'\nv: int = 1\n", "old: int = 'text'\nv: int = 'two'\n"];
@@ -51,7 +51,7 @@ fn with_no_old_text_at_all_errors_are_of_unknown_origin_and_hold_no_turn() {
 #[test]
 fn an_input_that_changes_before_a_checks_first_answer_is_not_passed_over() {
     let script = "#!/bin/sh\n\
-        until [ -e \"$1\" ]; do sleep 0.05; done\n\
+        flock --shared \"$1\" true\n\
         [ -e page.txt ] && ! grep -q bad page.txt || echo 'a.page:1:1: error: no good page'\n";
     for (command, expected) in
         [("rm page.txt", "that your changes caused"), ("echo bad > page.txt", "of unknown origin")]
@@ -62,11 +62,12 @@ fn an_input_that_changes_before_a_checks_first_answer_is_not_passed_over() {
             "[checks.pages]\ncommand = ['pages', '{}']\nextensions = ['page']\nlearns_inputs = true",
             sandbox.path("go").display(),
         );
-        let sandbox = sandbox.with_config(&table);
+        let sandbox = sandbox.with_config(&table).with_tools(&["flock"]);
+        let gate = Gate::close(&sandbox.path("go"));
         let agent = sandbox.agent(Claude);
         agent.read("a.page");
         agent.shell(command);
-        sandbox.write("go", "");
+        gate.open();
         agent.stop().assert_has(expected);
         agent.stop_again().assert_silent();
     }

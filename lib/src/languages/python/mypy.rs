@@ -103,8 +103,8 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let blocker =
         outcome.found.first().map(|it| it.file.relative_to(&launch.root).display().to_string());
     outcome.excuse(run.files, |file| match blocker.as_ref().filter(|_| is_blocked) {
-        _ if !launch.spec.handles(file) || !file.exists() => None,
-        Some(blocker) => Some(Assurance::Skipped(format!("it stops at an error in {blocker}"))),
+        Some(blocker) => (launch.spec.handles(file) && file.exists())
+            .then(|| Assurance::Skipped(format!("it stops at an error in {blocker}"))),
         None => left_out_by_scripts(launch, file),
     });
     Ok(outcome)

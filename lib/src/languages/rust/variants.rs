@@ -106,10 +106,9 @@ fn scripted(
     runs: Vec<Invocation>,
     implied_flag: impl Fn(&Invocation) -> Option<&'static str>,
 ) -> Variants {
-    let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
     let mut variants = Variants::new();
     for run in runs {
-        let flags = [run.flags(taken), words(implied_flag(&run))].concat();
+        let flags = [run.flags(spec.taken_flags()), words(implied_flag(&run))].concat();
         let variant = Variant { reason: run.reason(&survey.workspace), is_strict: plain.is_strict };
         variants.entry(flags).or_insert(variant).is_strict |= run.is_strict(spec);
     }

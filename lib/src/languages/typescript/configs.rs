@@ -11,6 +11,7 @@ use crate::tools::survey::Survey;
 
 const USUAL: &str = "tsconfig.json";
 const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
+const OUTPUT_FILE_FLAGS: [&str; 2] = ["--outFile=", "--tsBuildInfoFile="];
 const MOST_BASES: usize = 16;
 
 /// One way in which the project compiles a tsconfig.
@@ -47,7 +48,8 @@ pub fn used(survey: &Survey, anchor: &AbsPath, taken: &[String]) -> Vec<Use> {
 
 fn made_by(run: &Invocation, taken: &[String], workspace: &AbsPath) -> Vec<Use> {
     let mut paths = Vec::from_iter(run.values(&["-p", "--project"]).map(|it| run.folder.join(it)));
-    let (operands, flags) = (run.paths(taken), run.flags(taken));
+    let valued = [taken, &OUTPUT_FILE_FLAGS.map(String::from)].concat();
+    let (operands, flags) = (run.paths(&valued), run.flags(taken));
     if run.has("-b") || run.has("--build") {
         paths.extend(operands);
     } else if paths.is_empty() && operands.iter().any(|it| it.is_file()) {

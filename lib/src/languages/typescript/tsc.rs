@@ -47,8 +47,7 @@ pub fn projects(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Fou
         project.reach.extend((!is_sample).then(|| survey.workspace.clone()));
         Ok((program(survey, spec, &config, &mut project)?, project))
     };
-    let taken = spec.traits.as_ref().map(|traits| &*traits.taken_flags).unwrap_or_default();
-    configs::used(survey, anchor, taken).into_iter().map(found).collect()
+    configs::used(survey, anchor, spec.taken_flags()).into_iter().map(found).collect()
 }
 
 fn program(

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use lsphook_model::path::AbsPath;
 use regex::Regex;
 
-use super::{Line, Passage, shell, steps, wrappers};
+use super::{Line, Passage, places, shell, steps, wrappers};
 use crate::config::read_text;
 use crate::tools::survey::Survey;
 
@@ -49,15 +49,19 @@ fn scripts_in(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
 
 fn passages(survey: &Survey, script: &AbsPath, folder: &AbsPath) -> Vec<Passage> {
     let text = || read_text(script).unwrap_or_default().replace('\r', "");
-    let commands = match script.extension().and_then(|it| it.to_str()) {
+    let extension = script.extension().and_then(|it| it.to_str());
+    let mut passages = match extension {
         Some("json" | "toml" | "yaml" | "yml") if !survey.document(script).is_null() => {
-            return steps::read(&survey.document(script), folder, &survey.config);
+            steps::read(&survey.document(script), folder, &survey.config)
         }
-        Some("ini") => tox_commands(&text()),
-        Some("py") => python_commands(&text()),
-        _ => text(),
+        Some("ini") => vec![Passage::command(tox_commands(&text()), folder)],
+        Some("py") => vec![Passage::command(python_commands(&text()), folder)],
+        _ => vec![Passage::command(text(), folder)],
     };
-    vec![Passage::command(commands, folder)]
+    if matches!(extension, Some("ini" | "toml")) {
+        passages.iter_mut().for_each(|it| it.text = places::with_default_arguments(&it.text));
+    }
+    passages
 }
 
 fn lines(script: &AbsPath, passages: Vec<Passage>) -> Vec<Line> {

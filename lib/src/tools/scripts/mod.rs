@@ -3,6 +3,7 @@
 mod files;
 mod invocation;
 mod matrix;
+mod places;
 mod shell;
 mod steps;
 mod wrappers;

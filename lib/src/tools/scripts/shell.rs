@@ -9,6 +9,8 @@ use regex::{Captures, Regex};
 
 /// A variable that is set from itself could double with each line.
 const LONGEST_VALUE: usize = 4 << 10;
+/// Text in which `;`, `&` and `|` part no commands.
+const QUOTED: &str = r#""(?:\\.|[^"\\])*"|'[^']*'|\\."#;
 
 pub(super) struct Command {
     pub folder: AbsPath,
@@ -20,17 +22,18 @@ pub(super) struct Command {
 pub(super) fn commands(text: &str, start: &AbsPath, is_recipe: bool) -> Vec<Command> {
     let (mut variables, mut commands) = (HashMap::<String, String>::new(), Vec::new());
     let mut lasting = start.clone();
-    for line in with_default_arguments(&text.replace("\\\n", " ")).lines() {
+    for line in text.replace("\\\n", " ").lines() {
         let line = line.split(" #").next().unwrap_or_default().trim();
-        let line = with_variables(line, |name| variables.get(name).cloned()).into_owned();
-        variables.extend(assignment(&line));
-        if line.starts_with('#') || line.ends_with("|| true") || line.ends_with("|| :") {
+        if line.starts_with('#') {
             continue;
         }
+        let line = with_variables(line, |name| variables.get(name).cloned()).into_owned();
+        variables.extend(assignment(&line));
         let mut folder = lasting.clone();
-        for words in line.split(['&', '|', ';']).map(words).filter(|it| !it.is_empty()) {
+        for (words, may_fail) in lists(&line).flat_map(parts).filter(|it| !it.0.is_empty()) {
             match words[0].trim_start_matches('@') {
                 "cd" | "pushd" | "popd" => folder = entered(words.get(1), &folder, start),
+                _ if may_fail => {}
                 _ => commands.push(Command { folder: folder.clone(), words }),
             }
         }
@@ -39,6 +42,24 @@ pub(super) fn commands(text: &str, start: &AbsPath, is_recipe: bool) -> Vec<Comm
         }
     }
     commands
+}
+
+/// What lies between a line's semicolons. A group in brackets stays whole.
+fn lists(line: &str) -> impl Iterator<Item = &str> {
+    static LIST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"(?:{QUOTED}|\([^()]*\)|\{{[^{{}}]*\}}|[^;])+")).expect("it is valid")
+    });
+    LIST.find_iter(line).map(|it| it.as_str())
+}
+
+/// The words of each command in a list, with whether a later `|| true` lets it fail.
+fn parts(list: &str) -> impl Iterator<Item = (Vec<String>, bool)> {
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r"(?:{QUOTED}|[^;&|])+")).expect("it is valid"));
+    static EXCUSE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\|\| *(?:true|:|exit 0)(?:[ ;)]|$)").expect("it is valid"));
+    let excused = EXCUSE.find_iter(list).last().map_or(0, |it| it.end());
+    COMMAND.find_iter(list).map(move |it| (words(it.as_str()), it.start() < excused))
 }
 
 fn words(command: &str) -> Vec<String> {
@@ -73,12 +94,4 @@ pub(super) fn with_variables(text: &str, value: impl Fn(&str) -> Option<String>)
         let (whole, [name]) = found.extract();
         value(name).filter(|it| it.len() <= LONGEST_VALUE).unwrap_or_else(|| whole.to_owned())
     })
-}
-
-/// A task runner puts its caller's arguments for `{posargs:src}`, and CI gives none.
-fn with_default_arguments(text: &str) -> Cow<'_, str> {
-    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\{(?:(?:pos)?args(?::([^{}]*))?\}|toxinidir\}\{?/\}?)").expect("it is valid")
-    });
-    PLACE.replace_all(text, "$1")
 }

@@ -49,6 +49,35 @@ fn a_shell_script_has_variables_continued_lines_and_a_folder() {
 }
 
 #[test]
+fn only_the_commands_that_lead_to_an_excuse_may_fail() {
+    let text = "
+        mypy a; rm x || true
+        mypy no && mypy nor ||: ; mypy b
+        mypy no || true && mypy c
+        (mypy no; mypy nor) || true
+        { mypy no; } || exit 0
+        mypy d || true_story
+        cd api || true
+        mypy e
+    ";
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), [".: a", ".: b", ".: c", ".: d", "api: e"]);
+}
+
+#[test]
+fn a_quoted_word_does_not_end_its_command() {
+    let text = r#"mypy --exclude '(a|b);' --strict | tee log; mypy "c&\"" d\;e"#;
+    assert_eq!(runs("mypy", "Makefile", text), [".: --exclude (a|b); --strict", ".: c&\" d;e"]);
+}
+
+#[test]
+fn a_shells_variable_is_no_place_for_a_task_runners_arguments() {
+    let script = "args=--strict\nmypy ${args} a";
+    assert_eq!(runs("mypy", "scripts/lint.sh", script), [".: --strict a"]);
+    let task = format!("[tool.poe.tasks]\ntypes.shell = '''{script}'''");
+    assert_eq!(runs("mypy", "pyproject.toml", &task), [".: --strict a"]);
+}
+
+#[test]
 fn a_variable_that_keeps_doubling_does_not_stop_the_reading() {
     let text = format!("A=a\n{}mypy b", "A=$A$A\n".repeat(64));
     assert_eq!(runs("mypy", "scripts/lint.sh", &text), [".: b"]);
@@ -138,9 +167,9 @@ fn task_runners_keep_their_commands_in_pyproject() {
 #[test]
 fn only_the_commands_of_tox_and_nox_are_runs() {
     let tox = "[testenv]\ndeps =\n  mypy\ncommands =\n  py3-types: mypy {posargs:a}\n\n  - mypy b\n  \
-               mypy {toxinidir}/c\nextras =\n  mypy\n[testenv:d]\ncommands = mypy d";
+               mypy {posargs:{toxinidir}{/}c}\nextras =\n  mypy\n[testenv:d]\ncommands = mypy d";
     for tox in [tox.to_owned(), tox.replace('\n', "\r\n")] {
-        assert_eq!(runs("mypy", "tox.ini", &tox), [".: a", ".: c", ".: d"]);
+        assert_eq!(runs("mypy", "tox.ini", &tox), [".: ./c", ".: a", ".: d"]);
     }
     let nox =
         "session.install('mypy')\nsession.run(\n 'mypy', # Types, all\n '-p', name(),\n \"a\",\n)";

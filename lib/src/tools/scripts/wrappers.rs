@@ -1,12 +1,9 @@
 //! The commands behind GitHub's actions and pre-commit's hooks. Each check's table lists its own.
 
-use std::sync::LazyLock;
-
 use lsphook_model::path::AbsPath;
-use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::Passage;
+use super::{Passage, places};
 use crate::config::{Config, Selection};
 use crate::tools::project::strings;
 
@@ -60,10 +57,7 @@ fn template<'a>(name: &str, config: &'a Config) -> Option<&'a String> {
     traits.find_map(|it| it.wrappers.get(&name.to_lowercase()))
 }
 
-/// Puts each input in place of `{name}` or `{name:default}`.
 fn filled(template: &str, input: impl Fn(&str) -> Option<String>) -> String {
-    static PLACE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\{([\w-]+):?([^}]*)\}").expect("it is valid"));
-    let value = |place: &Captures<'_>| input(&place[1]).unwrap_or_else(|| place[2].to_owned());
-    PLACE.replace_all(template, value).replace('\n', " ")
+    places::filled(template, |name, default| input(name).or(Some(default.into())))
+        .replace('\n', " ")
 }
