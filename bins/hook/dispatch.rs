@@ -4,17 +4,17 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use lsphook_core::client::{Budget, Client, Reply, Unreachable};
 use lsphook_core::config::Loader;
 use lsphook_core::environment::Environment;
 use lsphook_core::event::{Call, Event, EventKind, OldText, Report, Shell};
 use lsphook_core::limits;
 use lsphook_core::path::AbsPath;
-use lsphook_core::report::Notice;
 use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
 use lsphook_core::workspace::{Runtime, Workspace};
 
+use super::excuse::excuse;
 use crate::program;
 
 /// What is read in these is someone else's code.
@@ -138,7 +138,7 @@ impl<'a> Dispatch<'a> {
         if !workspace.root.is_dir() {
             bail!("the folder is gone");
         }
-        let program = program::lsphook()?;
+        let program = program::lsphook().context(Unreachable::NoStart)?;
         let is_start = matches!(event.kind, EventKind::Start(_));
         let command_path =
             (is_start && !(self.trusts_path && program::is_on_path())).then(|| program.clone());
@@ -159,7 +159,12 @@ impl<'a> Dispatch<'a> {
         };
         let starter = (event.kind != EventKind::End).then_some(&*program);
         let budget = Configured { workspace, kind: &event.kind, budget: OnceCell::new() };
-        Client { workspace, starter, started: self.started, budget }.ask(request, |_| {})
+        let reply =
+            Client { workspace, starter, started: self.started, budget }.ask(request, |_| {})?;
+        match &reply.response {
+            Response::Failed(cause) => bail!("{cause}"),
+            _ => Ok(reply),
+        }
     }
 }
 
@@ -246,29 +251,4 @@ fn join(report: &mut Report, more: &Report) -> bool {
         report.diagnostics.extend(more.diagnostics.iter().cloned());
     }
     true
-}
-
-/// After a write, silence would pass for clean.
-fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Report {
-    let loader = Loader::of(workspace);
-    // A broker that cannot start at all would be named after every command.
-    let is_late = error.downcast_ref() == Some(&Unreachable::TimedOut);
-    let files: BTreeSet<_> = match &event.kind {
-        EventKind::After(Call { writes, failed: false, .. }) if !writes.is_empty() => {
-            let written = writes.iter().map(|write| write.path.clone());
-            written.filter(|file| loader.config().is_source(file)).collect()
-        }
-        EventKind::After(Call { shell: Some(_), .. }) | EventKind::BatchEnd if is_late => {
-            [workspace.root.clone()].into()
-        }
-        _ => BTreeSet::new(),
-    };
-    if files.is_empty() || workspace.mute_file().exists() {
-        return Report::default();
-    }
-    let text = format!(
-        "lsphook: {}",
-        Notice::Unchecked(format!("{error:#}")).line(&files, &event.folder.canonical())
-    );
-    Report { text, ..Report::default() }
 }

@@ -3,6 +3,7 @@
 //! A hook exits 0 and prints valid output or nothing, whatever goes wrong. The cause is logged.
 
 mod dispatch;
+mod excuse;
 mod options;
 
 use std::ffi::OsString;

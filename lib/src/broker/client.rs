@@ -21,7 +21,8 @@ const GRACE: Duration = Duration::from_millis(150);
 const SLICE: Duration = Duration::from_millis(50);
 /// A broker that has answered nobody for this long never will.
 const FROZEN: Duration = Duration::from_secs(10);
-const TRIES: usize = 4;
+/// One death may use up several, since a socket and a lock outlive their broker for a moment.
+const TRIES: usize = 12;
 
 /// All that a broker takes from whoever starts it. Servers get each caller's own environment.
 const BROKER_VARIABLES: [&str; 6] =
@@ -104,11 +105,9 @@ impl<B: Budget> Client<'_, B> {
                     note_silence(self.workspace, self.started);
                     return Err(error);
                 }
-                (Some(Unreachable::Denied), _) => return Err(error),
-                (_, Some(program)) if tries_left > 0 => {
-                    self.start_broker(program, deadline.left()?)?
-                }
-                _ => return Err(error),
+                (Some(Unreachable::Denied), _) | (_, None) => return Err(error),
+                _ if tries_left == 0 => return Err(error.context("the broker keeps failing")),
+                (_, Some(program)) => self.start_broker(program, deadline.left()?)?,
             }
         }
     }

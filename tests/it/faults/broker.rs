@@ -11,7 +11,9 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::{backdate, brokers, project, server_pids, state_dir};
-use crate::support::{Codex, Droid, Gate, Sandbox, is_alive, kill, signal, tool, wait_until};
+use crate::support::{
+    Agent, Claude, Codex, Droid, Gate, Sandbox, Text, is_alive, kill, signal, tool, wait_until,
+};
 
 /// Twenty hooks at once in a workspace of five crates.
 #[test]
@@ -106,6 +108,50 @@ fn a_broker_killed_during_a_tool_call_or_a_hook_loses_no_error() {
         gate.open();
         hook.join().unwrap().assert_errors(&["a.fake:3"]);
     });
+}
+
+#[test]
+fn a_hook_whose_brokers_all_die_says_so_and_the_next_tells_the_error() {
+    let command: fn(&Agent<'_>) -> Text = |agent| agent.shell("echo ERROR new >> a.fake");
+    // Droid fires no hook after a command that fails.
+    let stop: fn(&Agent<'_>) -> Text =
+        |agent| agent.failing_shell("echo ERROR new >> a.fake; false").and(agent.stop());
+    for (harness, hook) in [(Droid, command), (Claude, command), (Droid, stop)] {
+        let (sandbox, fake) = project("");
+        let (agent, gate) = (sandbox.agent(harness).started(), fake.hold_answers());
+        thread::scope(|scope| {
+            let hook = scope.spawn(|| hook(&agent));
+            fake.wait_for("new");
+            let mut kills = 0;
+            while !hook.is_finished() {
+                kill(sandbox.broker_pid());
+                kills += 1;
+                let has_successor = || fake.starts().len() > kills;
+                wait_until("the hook goes on or gives up", || {
+                    has_successor() || hook.is_finished()
+                });
+            }
+            assert!(kills > 3, "it gave up after {kills}");
+            hook.join().unwrap().assert_line(&["not checked: this project", "keeps failing"]);
+        });
+        gate.open();
+        agent.stop().assert_errors(&["a.fake:2"]);
+    }
+}
+
+#[test]
+fn a_broker_that_cannot_start_is_named_at_the_start_and_to_the_user_at_the_stop() {
+    let (sandbox, _fake) = project("");
+    let socket = sandbox.status()["socket"].as_str().unwrap().to_owned();
+    fs::create_dir_all(Path::new(&socket).with_file_name("lock")).unwrap();
+    let agent = sandbox.agent(Claude);
+    agent.start().assert_line(&["not checked: this project", "does not start"]);
+    agent.edit("a.fake", "fine", "ERROR new").assert_line(&["a.fake", "does not start"]);
+    agent.shell("true").assert_silent();
+    let answer =
+        agent.hook_with_input("on-stop", agent.payload("Stop", json!({})).to_string()).json();
+    assert!(answer["systemMessage"].as_str().unwrap().contains("does not start"));
+    assert_eq!(answer.get("decision"), None);
 }
 
 #[test]
@@ -251,6 +297,12 @@ fn a_frozen_broker_costs_one_budget_and_is_then_replaced() {
     assert!(since.elapsed() >= Duration::from_secs(4));
     told.assert_line(&["not checked:", "a.fake", "did not answer"]);
     assert!(state.join("unanswered").exists() && is_alive(frozen));
+
+    sandbox.configure("[policy]\nwrite_budget_ms = 200");
+    fs::remove_file(state.join("unanswered")).unwrap();
+    agent.stop().assert_line(&["not checked:", "did not answer", "lsphook check"]);
+    fs::remove_file(state.join("unanswered")).unwrap();
+    agent.stop_again().assert_silent();
 
     sandbox.configure("[policy]\nwrite_budget_ms = 25000");
     mark_as_frozen(&state);
