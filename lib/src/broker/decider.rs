@@ -20,7 +20,7 @@ use crate::config::Loader;
 use crate::files::tree::Store;
 use crate::files::workspace::Workspace;
 use crate::nav;
-use crate::scout::{self, Access, Clock, Files, Report};
+use crate::scout::{self, Access, Clock, Files, Report, Saved};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -115,7 +115,7 @@ impl Decider {
         let report = Arc::new(move |report| of_scout.send(Message::Scout(Box::new(report))));
         let files = Files::new(&workspace, config, store, previous.filter(|_| saved.has_looked));
         let (scout, work) =
-            scout::prepare(&workspace, files, saved.memo.clone(), clock, runtime.clone(), report);
+            scout::prepare(&workspace, files, saved.clone(), clock, runtime.clone(), report);
         let mut decider = Self {
             journal: (mode == Mode::Broker).then(|| Journal::open(&workspace, saved)),
             scout_thread: std::thread::Builder::new().name("scout".into()).spawn(work)?,
@@ -174,8 +174,14 @@ impl Decider {
     }
 
     fn step(&mut self, input: Input) {
+        self.step_saving(input, None);
+    }
+
+    fn step_saving(&mut self, input: Input, saved: Option<Saved>) {
         let now = self.clock.now();
-        self.journal.iter_mut().for_each(|journal| journal.append(now, &input));
+        if let Some(journal) = &mut self.journal {
+            journal.append(now, &input, saved);
+        }
         for effect in self.core.step(now, input) {
             match effect {
                 Effect::Reply(reply) => {
@@ -199,11 +205,7 @@ impl Decider {
     fn hear(&mut self, report: Report) {
         match report {
             Report::Input(input) => self.step(input),
-            Report::Saved(saved) => self
-                .journal
-                .iter_mut()
-                .zip([saved])
-                .for_each(|(journal, saved)| journal.note(saved)),
+            Report::Done(input, saved) => self.step_saving(input, Some(saved)),
             Report::Spent(phases) => self.callers.note_spent(&phases),
             Report::Failed => panic!("the scout has failed"),
         }

@@ -32,8 +32,6 @@ pub struct Journal {
     /// How many bytes of inputs it takes before a new copy is due.
     room: usize,
     saved: Saved,
-    /// The scout's part of the next record.
-    pending: Option<Saved>,
 }
 
 /// Where an earlier broker was.
@@ -46,7 +44,7 @@ pub struct Earlier {
 impl Journal {
     /// Nothing is saved before the first [`Self::renew`].
     pub fn open(workspace: &Workspace, saved: Saved) -> Self {
-        Self { path: path(workspace), file: None, room: 0, saved, pending: None }
+        Self { path: path(workspace), file: None, room: 0, saved }
     }
 
     pub fn read(workspace: &Workspace, now: Time) -> Option<Earlier> {
@@ -63,12 +61,8 @@ impl Journal {
         (now - time < LIFETIME).then_some(Earlier { core, saved, time })
     }
 
-    pub fn note(&mut self, saved: Saved) {
-        self.pending = Some(saved);
-    }
-
-    pub fn append(&mut self, now: Time, input: &Input) {
-        let saved = self.pending.take();
+    /// `saved` is the scout's state, if the input comes with one.
+    pub fn append(&mut self, now: Time, input: &Input, saved: Option<Saved>) {
         if let Some(file) = &mut self.file {
             match write_record(file, &(now, input, &saved)) {
                 Ok(bytes) => self.room = self.room.saturating_sub(bytes),

@@ -59,8 +59,9 @@ pub type Files = Tree<Graph>;
 /// What the scout tells the deciding thread.
 pub enum Report {
     Input(Input),
-    /// Holds from the next input on.
-    Saved(Saved),
+    /// A look or a study is done. The two are saved as one record: with only the second, a later
+    /// broker would take changes for known that the core has never heard of.
+    Done(Input, Saved),
     /// Where time has gone.
     Spent(Vec<(String, Duration)>),
     /// It has panicked.
@@ -136,7 +137,9 @@ pub struct Scout {
     events: HashMap<HookId, EventKind>,
     /// Those that some agent had at the last look.
     environments: BTreeSet<EnvironmentId>,
-    saved: (Saved, Memo),
+    /// As last reported, by this broker or else by an earlier one.
+    saved: Saved,
+    is_first_look: bool,
 }
 
 /// Tells of a panic, so that the broker does not go on without its scout.
@@ -150,11 +153,11 @@ impl Drop for Lifeline {
     }
 }
 
-/// Gives the scout's handle, and its thread's work. `memo` is an earlier broker's.
+/// Gives the scout's handle, and its thread's work. `saved` is an earlier broker's.
 pub fn prepare(
     workspace: &Workspace,
     files: Files,
-    memo: Option<Memo>,
+    saved: Saved,
     clock: Clock,
     runtime: tokio::runtime::Handle,
     report: OnReport,
@@ -167,7 +170,7 @@ pub fn prepare(
     let work = move || {
         let (_lifeline, _in_runtime) = (Lifeline(report.clone()), runtime.enter());
         let mut pool = Pool::new(&workspace, on_revised);
-        memo.into_iter().for_each(|memo| pool.restore(memo, &files));
+        saved.memo.iter().for_each(|memo| pool.restore(memo.clone(), &files));
         let scout = Scout {
             jobs: Jobs::new(runtime.clone(), report.clone(), own, workspace.scratch_dir()),
             files,
@@ -179,7 +182,8 @@ pub fn prepare(
             report,
             events: HashMap::new(),
             environments: BTreeSet::new(),
-            saved: Default::default(),
+            saved,
+            is_first_look: true,
         };
         scout.run(&inbox, &runtime);
     };
@@ -310,7 +314,7 @@ impl Scout {
             self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
         }
         let is_reruled = std::mem::take(&mut self.tidings.is_reruled);
-        if is_reruled || look.depth == Depth::Thorough || !self.saved.0.has_looked {
+        if std::mem::take(&mut self.is_first_look) || is_reruled || look.depth == Depth::Thorough {
             self.history.note_tracked(&mut self.files, &environment, is_reruled);
         }
 
@@ -325,7 +329,7 @@ impl Scout {
             looked.notes.push(look::notes(errand, kind.as_ref(), &self.files, &mut self.pool));
         }
         looked.roster = self.pool.roster(&self.files);
-        self.saved.0.settled = self.files.store.length;
+        (self.saved.settled, self.saved.has_looked) = (self.files.store.length, true);
         self.answer(!looked.roster.is_empty(), Input::Looked(looked), began);
     }
 
@@ -340,13 +344,12 @@ impl Scout {
     }
 
     fn answer(&mut self, has_new_roster: bool, input: Input, began: Instant) {
-        let (saved, last_memo) = &mut self.saved;
-        let memo = has_new_roster.then(|| self.pool.memo()).filter(|memo| memo != last_memo);
-        memo.iter().for_each(|memo| last_memo.clone_from(memo));
-        (saved.length, saved.has_looked) = (self.files.store.length, true);
-        (self.report)(Report::Saved(Saved { memo, ..*saved }));
+        let memo = has_new_roster.then(|| self.pool.memo());
+        let memo = memo.filter(|memo| self.saved.memo.as_ref() != Some(memo));
+        let news = Saved { memo, length: self.files.store.length, ..self.saved };
+        self.saved.update(news.clone());
         (self.report)(Report::Spent(vec![("finding changes".into(), began.elapsed())]));
-        (self.report)(Report::Input(input));
+        (self.report)(Report::Done(input, news));
     }
 
     fn rest_untouched(&self, patience: Duration) {
@@ -368,7 +371,7 @@ impl Scout {
     }
 
     fn tidy(&mut self) {
-        if self.saved.0.has_looked || self.pool.enlisted().next().is_none() {
+        if !self.is_first_look || self.pool.enlisted().next().is_none() {
             self.pool.forget_unused(&self.environments, &self.files);
         }
         self.rest_untouched(UNTOUCHED);
