@@ -255,9 +255,7 @@ impl Intake<'_> {
         checker.set_failure(None);
         if !running.is_replay {
             let name = checker.profile().name.clone();
-            let ledger = checker.ledger();
-            self.outbox
-                .outdate_notices(&name, |it| answer.sightings.contains_key(ledger.subject_of(it)));
+            self.outdate_notices(id, answer);
             self.remark_on(id, &name, answer);
         }
         let Some(ledger) = self.checkers.get(id).map(Checker::ledger) else { return };
@@ -293,6 +291,20 @@ impl Intake<'_> {
             };
             self.tell_wanters(id, file, notice);
         }
+    }
+
+    fn outdate_notices(&mut self, id: CheckerId, answer: &Answer) {
+        let Some(checker) = self.checkers.get(id) else { return };
+        // Another run of the same check may still fail.
+        let failures = Vec::from_iter(self.checkers.iter().filter_map(Checker::failure));
+        let stands = |notice: &Notice| match notice {
+            Notice::Unchecked(reason) | Notice::Unavailable(reason) => failures.contains(&reason),
+            _ => false,
+        };
+        self.outbox.outdate_notices(
+            |notice| notice.is_outdated_by(&checker.profile().name) && !stands(notice),
+            |file| answer.sightings.contains_key(checker.ledger().subject_of(file)),
+        );
     }
 
     /// Leaves a file that this checker does not build to the next of its family, if there is one.

@@ -46,10 +46,14 @@ impl Outbox {
         self.mailboxes.values_mut().for_each(|mailbox| mailbox.forget_twins(twins));
     }
 
-    /// The checker has answered for the file, so what was to be said of its failure is out of date.
-    pub fn outdate_notices(&mut self, checker: &str, is_answered: impl Fn(&AbsPath) -> bool) {
+    /// A checker has answered for the file, so what was to be said of its failure is out of date.
+    pub fn outdate_notices(
+        &mut self,
+        is_its: impl Fn(&Notice) -> bool,
+        is_answered: impl Fn(&AbsPath) -> bool,
+    ) {
         for mailbox in self.mailboxes.values_mut() {
-            mailbox.outdate_notices(|notice: &Notice| notice.is_outdated_by(checker), &is_answered);
+            mailbox.outdate_notices(&is_its, &is_answered);
         }
     }
 

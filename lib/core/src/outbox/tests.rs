@@ -63,6 +63,14 @@ fn an_error_that_returns_before_the_check_has_seen_it_mended_holds_the_turn_agai
 }
 
 #[test]
+fn an_error_that_two_runs_of_one_check_find_is_told_as_if_one_had() {
+    let mut twice = letter(Topic::New, &["a"]);
+    twice.news.entries.push(Entry { id: 1, ..twice.news.entries[0].clone() });
+    let once = letter(Topic::New, &["a"]);
+    assert_eq!(send(&mut Outbox::default(), twice, true), send(&mut Outbox::default(), once, true));
+}
+
+#[test]
 fn a_missing_checker_is_named_once() {
     let mut outbox = Outbox::default();
     let said = [(); 2].map(|()| {

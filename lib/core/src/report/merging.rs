@@ -24,7 +24,9 @@ pub(super) fn merge(mut entries: Vec<Entry>, merged: &mut Vec<FindingId>) -> Vec
         match here.iter().find(|&&index| origin.is_some() || kept[index].says_same(&entry)) {
             Some(&index) => {
                 merged.extend((entry.topic != Topic::Known).then_some(entry.id));
-                kept[index].tags.extend(entry.tags.into_iter().filter(|_| origin.is_none()));
+                let tags = &mut kept[index].tags;
+                let is_new = |tag: &String| origin.is_none() && !tags.contains(tag);
+                tags.extend(Vec::from_iter(entry.tags.into_iter().filter(is_new)));
             }
             None => {
                 here.push(kept.len());
