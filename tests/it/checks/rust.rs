@@ -40,13 +40,79 @@ fn tests_are_built_without_the_default_features_only_where_ci_does_that() {
         fn reads() {}
     ";
     let edit = ["tests/read.rs", "{}", "{ demo::read() }"];
-    let with_ci = |verb| {
+    let with_ci = |command| {
         let sandbox = package("[features]\ndefault = ['std']\nstd = []", fixture);
-        sandbox.write("Makefile", format!("ci:\n\tcargo {verb} --no-default-features\n"));
+        sandbox.write("Makefile", format!("ci:\n\tcargo {command}\n"));
         sandbox
     };
-    assert_passes(&with_ci("check").agent(Claude).started(), edit).assert_silent();
-    assert_holds(&with_ci("test"), edit, &["tests/read.rs:2"]);
+    for verb in ["check", "test --doc", "test --lib", "run --"] {
+        let sandbox = with_ci(format!("{verb} --no-default-features"));
+        assert_passes(&sandbox.agent(Claude).started(), edit).assert_silent();
+    }
+    for command in ["test --no-default-features", "hack test --each-feature"] {
+        assert_holds(&with_ci(command.into()), edit, &["tests/read.rs:2"]);
+    }
+    let unit_test = ["src/lib.rs", "{}", "{}\n#[test]\nfn reads() { read() }"];
+    assert_holds(&with_ci("test --lib --no-default-features".into()), unit_test, &["src/lib.rs:4"]);
+}
+
+#[test]
+fn features_are_built_together_unless_ci_builds_each_and_never_all() {
+    let with_ci = |commands| {
+        let sandbox = package("[features]\none = ['base']\ntwo = []\nbase = []", "");
+        sandbox.write("Makefile", format!("ci:\n\t{commands}\n"));
+        sandbox
+    };
+    let clash = "{}\n#[cfg(all(feature = \"one\", feature = \"two\"))] compile_error!(\"both\");";
+    let edit = ["src/lib.rs", "{}", clash];
+    for apart in [
+        "cargo test --features one; cargo run -F two",
+        "cargo hack check --feature-powerset --exclude-features two",
+    ] {
+        assert_passes(&with_ci(apart).agent(Claude).started(), edit).assert_silent();
+    }
+    for together in [
+        "cargo test --features one",
+        "cargo test --features one; cargo test --features two; cargo doc --all-features",
+        "cargo hack check --each-feature",
+        "cargo hack check --feature-powerset --exclude-features base",
+    ] {
+        assert_holds(&with_ci(together), edit, &["src/lib.rs:2"]);
+    }
+}
+
+#[test]
+fn code_is_built_for_release_where_ci_does_that() {
+    let sandbox = package("", "//- Makefile\nci: ; cargo build --release");
+    let edit = ["src/lib.rs", "{}", "{ log() }\n#[cfg(debug_assertions)]\nfn log() {}"];
+    assert_holds(&sandbox, edit, &["src/lib.rs:1"]);
+}
+
+#[test]
+fn a_package_outside_the_workspace_is_not_built_with_its_flags() {
+    let sandbox = package(
+        "[features]\nextra = []",
+        "
+        //- Makefile
+        ci: ; cargo test --features extra
+        //- fuzz/Cargo.toml
+        package = { name = 'fuzz', version = '0.1.0', edition = '2021' }
+        dependencies.demo.path = '..'
+        //- fuzz/src/lib.rs
+        pub fn fuzz() { demo::area(1) }
+        ",
+    );
+    assert_holds(&sandbox, RETYPE, &["fuzz/src/lib.rs:1"]);
+}
+
+#[test]
+fn a_run_that_cannot_be_made_is_named_once_while_the_others_go_on() {
+    let ci = "//- Makefile\nci: ; cargo build --features gone; cargo build --features extra";
+    let sandbox = package("[features]\nextra = []", ci);
+    let agent = sandbox.agent(Claude).started();
+    let turn = |old, new| agent.edit("src/lib.rs", old, new).and(agent.later()).and(agent.stop());
+    turn("{}", "{ /* one */ }").assert_has("not checked:").assert_has("gone");
+    turn("one", "two").assert_silent();
 }
 
 #[test]

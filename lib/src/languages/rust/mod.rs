@@ -2,6 +2,7 @@
 
 mod builds;
 mod cargo;
+mod features;
 mod fetch;
 mod messages;
 mod project;

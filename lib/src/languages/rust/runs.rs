@@ -2,53 +2,83 @@
 
 use lsphook_model::path::AbsPath;
 
+use super::features::{self, EXCLUDING};
 use super::project::{MANIFEST, packages};
 use crate::tools::scripts::{Invocation, invocations};
 use crate::tools::survey::Survey;
 
 pub(super) const WORKSPACE: &str = "--workspace";
+pub(super) const ALL_FEATURES: &str = "--all-features";
 pub(super) const ALL_TARGETS: &str = "--all-targets";
-const NO_DEFAULTS: &str = "--no-default-features";
-const BUILDING: [&str; 2] = ["cargo build", "cargo check"];
+/// With this, `cargo check` takes in the unit tests and no others.
+pub(super) const UNIT_TESTS: &str = "--profile=test";
+pub(super) const RELEASE: [&str; 2] = ["--release", "-r"];
+pub(super) const NO_DEFAULTS: &str = "--no-default-features";
+const BUILDING: [&str; 3] = ["cargo build", "cargo check", "cargo run"];
 const TESTING: [&str; 3] = ["cargo test", "cargo nextest", "cargo bench"];
 /// Each has cargo build more than libraries and programs.
 const MORE_TARGETS: [&str; 4] = [ALL_TARGETS, "--tests", "--examples", "--benches"];
+/// With one of these, cargo-hack may never build together the features that it builds apart.
+const KEEPING_APART: [&str; 3] =
+    ["--exclude-all-features", "--include-features", "--mutually-exclusive-features"];
 /// A package with more features than this is not built with each of them alone.
 const MOST_LONE_FEATURES: usize = 12;
 
-/// Those that compile it.
+/// Those that compile it, with the flags that have `cargo check` do as they do.
 pub(super) fn builds(survey: &Survey, root: &AbsPath) -> Vec<Invocation> {
-    let runs = |tools: &'static [&str]| tools.iter().flat_map(|it| invocations(survey, root, it));
-    let tests = runs(&TESTING).map(|run| with(&run, [ALL_TARGETS]));
-    let hacks = runs(&["cargo hack"]).flat_map(|run| with_each_feature(survey, &run));
+    let runs = |tools: &'static [&str]| {
+        tools.iter().flat_map(|it| invocations(survey, root, it)).map(without_passed_arguments)
+    };
+    let hacks = runs(&["cargo hack"]).map(|it| if it.has("test") { with_tests(it) } else { it });
+    let hacks = hacks.flat_map(|run| with_each_feature(survey, &run));
     // A build for a bare target shows here too what it lacks without the default features.
     let shows_here =
         |run: &Invocation| !run.has("--target") || (run.has(NO_DEFAULTS) && !builds_tests(run));
-    let all = runs(&BUILDING).chain(tests).chain(hacks).filter(shows_here);
-    all.filter_map(|run| as_made_in(root, survey, run)).collect()
+    let all = runs(&BUILDING).chain(runs(&TESTING).map(with_tests)).chain(hacks);
+    all.filter(shows_here).filter_map(|run| as_made_in(root, survey, run)).collect()
 }
 
 pub(super) fn builds_tests(run: &Invocation) -> bool {
     MORE_TARGETS.iter().any(|flag| run.has(flag))
 }
 
-/// Of the combinations that cargo-hack builds, those of no feature and of one.
+/// What follows `--` is for the program that cargo starts.
+fn without_passed_arguments(run: Invocation) -> Invocation {
+    let arguments = run.arguments.iter().take_while(|it| *it != "--").cloned().collect();
+    Invocation { arguments, ..run }
+}
+
+fn with_tests(run: Invocation) -> Invocation {
+    let has_only_units = run.has("--lib") && !run.has("--test");
+    // Cargo takes no profile beside `--release`.
+    if run.has("--doc") || (has_only_units && RELEASE.iter().any(|flag| run.has(flag))) {
+        return run;
+    }
+    with(&run, [if has_only_units { UNIT_TESTS } else { ALL_TARGETS }])
+}
+
+/// Of the combinations that cargo-hack builds, those of no feature, of one, and of the most.
 fn with_each_feature(survey: &Survey, run: &Invocation) -> Vec<Invocation> {
-    if !(run.has("--each-feature") || run.has("--feature-powerset")) || run.has("--at-least-one-of")
-    {
+    let is_powerset = run.has("--feature-powerset");
+    if !(is_powerset || run.has("--each-feature")) || run.has("--at-least-one-of") {
         return Vec::new();
     }
-    let left_out = ["--skip", "--exclude-features"];
-    let left_out = Vec::from_iter(run.values(&left_out).flat_map(|it| it.split([',', ' '])));
+    let left_out = Vec::from_iter(features::named(run, &EXCLUDING));
     let manifest = survey.document(&run.folder.join(MANIFEST));
-    let features = manifest["features"].as_object().into_iter().flat_map(|it| it.keys());
-    let features = features.filter(|it| *it != "default" && !left_out.contains(&it.as_str()));
-    let mut runs = Vec::from_iter(features.map(|it| with(run, [NO_DEFAULTS, "--features", it])));
-    if runs.len() > MOST_LONE_FEATURES || run.has("-p") || run.has("--manifest-path") {
-        runs.clear();
-    }
-    runs.extend((!run.has("--exclude-no-default-features")).then(|| with(run, [NO_DEFAULTS])));
-    runs
+    let is_elsewhere = run.has("-p") || run.has("--manifest-path");
+    let is_built = |name: &&str| !is_elsewhere && *name != "default" && !left_out.contains(name);
+    let names = Vec::from_iter(features::declared(&manifest).filter(is_built));
+    let with_only = |names: &str| with(run, [NO_DEFAULTS, "--features", names]);
+
+    let alone = names.iter().filter(|_| names.len() <= MOST_LONE_FEATURES);
+    let none = (!run.has("--exclude-no-default-features")).then(|| with(run, [NO_DEFAULTS]));
+    let most = match left_out.is_empty() {
+        _ if KEEPING_APART.iter().any(|flag| run.has(flag)) => None,
+        true => Some(with(run, [ALL_FEATURES])),
+        false if !is_powerset || run.has("--depth") || names.is_empty() => None,
+        false => Some(with_only(&names.join(","))),
+    };
+    alone.map(|name| with_only(name)).chain(none).chain(most).collect()
 }
 
 /// A run that is made for a member names that member. `None` for one of another workspace.
@@ -56,7 +86,13 @@ pub(super) fn as_made_in(root: &AbsPath, survey: &Survey, run: Invocation) -> Op
     let manifest = run.values(&["--manifest-path"]).next().map(|it| run.folder.join(it));
     let folder = manifest.as_ref().map_or(run.folder.clone(), |manifest| manifest.join(".."));
     if root.starts_with(&folder) {
-        let is_ours = !run.has("--manifest-path") || manifest == Some(root.join(MANIFEST));
+        // Where cargo would find no manifest, the script has changed its folder in an unread way.
+        let is_ours = match run.has("--manifest-path") {
+            true => manifest == Some(root.join(MANIFEST)),
+            false => {
+                folder == *root || !survey.upwards(&folder).any(|it| survey.has(&it, MANIFEST))
+            }
+        };
         return is_ours.then_some(run);
     }
     let manifest = survey.document(&packages(survey, root).take(&folder)?.join(MANIFEST));

@@ -1,19 +1,22 @@
 //! The ways in which cargo builds a workspace. One answers with the edit, and the checks make the
-//! others: other features, the members that are no default, and Clippy's lints.
+//! others: other features, release builds, the members that are no default, and Clippy's lints.
 
 use std::collections::BTreeMap;
 
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
-use super::project::{MANIFEST, around, dependency_tables, packages};
-use super::runs::{ALL_TARGETS, WORKSPACE, as_made_in, builds, builds_tests, words};
+use super::features::{self, ENABLING};
+use super::project::{MANIFEST, around, packages};
+use super::runs::{
+    ALL_FEATURES, ALL_TARGETS, NO_DEFAULTS, RELEASE, UNIT_TESTS, WORKSPACE, as_made_in, builds,
+    builds_tests, words,
+};
 use crate::config::ServerSpec;
 use crate::tools::project::{Project, configuration, runs_of};
-use crate::tools::scripts::Invocation;
+use crate::tools::scripts::{Invocation, mentions};
 use crate::tools::survey::Survey;
 
-const ALL_FEATURES: &str = "--all-features";
 const LINT_LEVELS: [&str; 7] = ["-A", "-W", "-D", "--allow", "--warn", "--deny", "--forbid"];
 
 /// By their flags.
@@ -80,15 +83,27 @@ fn lints(survey: &Survey, spec: &ServerSpec, plain: &Project) -> Variants {
 }
 
 fn other_builds(survey: &Survey, spec: &ServerSpec, plain: &Project) -> Variants {
+    let (root, runs) = (&plain.root, builds(survey, &plain.root));
+    // Features can exclude each other. Where CI builds each and never all, they may.
+    let needs_all = plain.arguments.is_empty()
+        || features::has_unbuilt(survey, root, &runs)
+        || (any_manifest(survey, root, features::has_any)
+            && (runs.iter().any(|it| it.has(ALL_FEATURES))
+                || mentions(survey, root, ALL_FEATURES)));
+
     // Tests often need the default features, and CI then builds only the library without them.
-    let targets = |run: &Invocation| builds_tests(run).then_some(ALL_TARGETS);
-    let mut variants = scripted(survey, spec, plain, builds(survey, &plain.root), targets);
-    let has_all = |flags: &[String]| flags.iter().any(|it| it == ALL_FEATURES);
+    let targets = |run: &Invocation| match builds_tests(run) {
+        true => Some(ALL_TARGETS),
+        false => run.arguments.iter().any(|it| it == UNIT_TESTS).then_some(UNIT_TESTS),
+    };
+    let mut variants = scripted(survey, spec, plain, runs, targets);
+    let has = |flags: &[String], these: &[&str]| flags.iter().any(|it| these.contains(&&**it));
     variants.retain(|flags, _| {
-        !has_all(flags) && flags.iter().any(|it| it.contains("features") || it == "-F")
+        let chooses_features = has(flags, &ENABLING) || has(flags, &[NO_DEFAULTS]);
+        has(flags, &RELEASE) || (chooses_features && !has(flags, &[ALL_FEATURES]))
     });
-    if plain.arguments.is_empty() || any_manifest(survey, &plain.root, has_features) {
-        let flags = match has_all(&plain.arguments) {
+    if needs_all {
+        let flags = match has(&plain.arguments, &[ALL_FEATURES]) {
             true => words([WORKSPACE]),
             false => words([WORKSPACE, ALL_FEATURES, ALL_TARGETS]),
         };
@@ -117,12 +132,6 @@ fn scripted(
 
 fn any_manifest(survey: &Survey, root: &AbsPath, is_it: impl Fn(&Value) -> bool) -> bool {
     packages(survey, root).iter().any(|package| is_it(&survey.document(&package.join(MANIFEST))))
-}
-
-/// An optional dependency is a feature too.
-fn has_features(manifest: &Value) -> bool {
-    let mut dependencies = dependency_tables(manifest).filter_map(Value::as_object).flatten();
-    manifest["features"].is_object() || dependencies.any(|(_, it)| it["optional"] == true)
 }
 
 /// A lint's level goes to the compiler. Whether warnings fail the run is for us to judge.
