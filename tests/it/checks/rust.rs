@@ -232,6 +232,34 @@ fn clippy_runs_where_the_project_configures_it() {
 }
 
 #[test]
+fn a_warning_holds_the_turn_where_a_variable_of_ci_denies_warnings() {
+    let with_step = |step| {
+        let sandbox = package("", "//- tests/side.rs\n// Empty.").with_tools(&["cargo-clippy"]);
+        let steps = format!("jobs: {{ test: {{ steps: [{{ {step} }}, {{ run: cargo test }}] }} }}");
+        sandbox.write(".github/workflows/ci.yml", steps);
+        sandbox
+    };
+    let unused = ["src/lib.rs", "{}", "{}\nfn unused() {}"];
+    let for_clippy = r#"run: 'RUSTFLAGS="--deny warnings" cargo clippy'"#;
+    for step in [
+        for_clippy,
+        "run: cargo build, env: { RUSTFLAGS: -C debuginfo=0 -D warnings }",
+        "run: cargo build, env: { CARGO_BUILD_WARNINGS: deny }",
+        r#"run: 'echo "RUSTFLAGS=$RUSTFLAGS -Dwarnings" >> $GITHUB_ENV'"#,
+        "uses: actions-rust-lang/setup-rust-toolchain@v1",
+    ] {
+        assert_holds(&with_step(step), unused, &["src/lib.rs:2"]);
+    }
+    for (step, edit) in [
+        ("run: RUSTFLAGS=-g RUSTDOCFLAGS=-Dwarnings cargo doc", unused),
+        ("uses: actions-rust-lang/setup-rust-toolchain@v1, with: { rustflags: '' }", unused),
+        (for_clippy, ["tests/side.rs", "// Empty.", "fn unused() {}"]),
+    ] {
+        assert_passes(&with_step(step).agent(Claude).started(), edit).assert_has("never used");
+    }
+}
+
+#[test]
 fn clippy_gets_the_levels_that_ci_gives_in_any_spelling_and_in_their_order() {
     let narrowing = ["src/lib.rs", "{}", "{}\npub fn low(a: u64) -> u8 { a as u8 }"];
     for levels in

@@ -9,6 +9,7 @@ mod project;
 mod runs;
 mod trial;
 mod variants;
+mod warnings;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;

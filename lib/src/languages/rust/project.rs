@@ -6,11 +6,10 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
-use super::variants;
+use super::{variants, warnings};
 use crate::config::{ServerSpec, read_text};
 use crate::tools::launch::{Cause, Unavailable};
 use crate::tools::project::{Project, expand_members, path_dependencies, strings};
-use crate::tools::scripts;
 use crate::tools::survey::Survey;
 
 /// All but the credentials.
@@ -78,9 +77,7 @@ pub(super) fn around(
     project.arguments = variants::with_the_edit(survey, &root);
     project.reach =
         Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
-    project.is_strict = ["RUSTFLAGS: -Dwarnings", "RUSTFLAGS: -D warnings", "RUSTFLAGS=-D"]
-        .iter()
-        .any(|it| scripts::mentions(survey, &root, it));
+    project.is_strict = warnings::fail_every_build(survey, &root);
 
     // Without a network, a server's loading would stall.
     if survey.confines(spec) || spec.traits.is_none() {

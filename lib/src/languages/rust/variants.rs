@@ -12,6 +12,7 @@ use super::runs::{
     ALL_FEATURES, ALL_TARGETS, NO_DEFAULTS, RELEASE, UNIT_TESTS, WORKSPACE, as_made_in, builds,
     builds_tests, words,
 };
+use super::warnings;
 use crate::config::ServerSpec;
 use crate::tools::project::{Project, configuration, runs_of};
 use crate::tools::scripts::{Invocation, mentions};
@@ -125,7 +126,8 @@ fn scripted(
     for run in runs {
         let flags = [run.flags(spec.taken_flags()), words(implied_flag(&run))].concat();
         let variant = Variant { reason: run.reason(&survey.workspace), is_strict: plain.is_strict };
-        variants.entry(flags).or_insert(variant).is_strict |= run.is_strict(spec);
+        variants.entry(flags).or_insert(variant).is_strict |=
+            run.is_strict(spec) || warnings::fail(&run);
     }
     variants
 }

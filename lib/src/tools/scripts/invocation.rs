@@ -12,6 +12,8 @@ pub struct Invocation {
     pub script: AbsPath,
     /// Where it presumably runs.
     pub folder: AbsPath,
+    /// The words before the tool's name, such as variables that are set for it alone.
+    pub lead: Vec<String>,
     pub arguments: Vec<String>,
     /// The files that a hook adds to its arguments.
     pub selection: Option<Selection>,

@@ -64,6 +64,7 @@ impl Line {
         runs_it.then(|| Invocation {
             script: self.script.clone(),
             folder: self.folder.clone(),
+            lead: before.to_vec(),
             arguments: arguments.to_vec(),
             selection: self.selection.clone(),
             is_certain: tool.len() > 1 || leads_to_a_program(before),

@@ -192,6 +192,7 @@ repos:
 
 fn invocation(folder: &AbsPath, arguments: &str) -> Invocation {
     Invocation {
+        lead: Vec::new(),
         script: folder.join("Makefile"),
         folder: folder.clone(),
         arguments: arguments.split(' ').map(String::from).collect(),
