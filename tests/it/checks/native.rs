@@ -40,6 +40,27 @@ fn what_only_the_real_compiler_rejects_holds_the_turn() {
 }
 
 #[test]
+fn a_fatal_warning_that_comes_only_as_code_is_made_holds_the_turn() {
+    let sandbox = configured(&[]);
+    let strict = "add_library(tool tool.c)\ntarget_compile_options(tool PRIVATE -O2 -Wall -Werror)";
+    sandbox.write("CMakeLists.txt", format!("{}\n{strict}\n", sandbox.read("CMakeLists.txt")));
+    sandbox.write("tool.c", "#include <string.h>\nchar name[4];\nvoid set(void) {}\n");
+    sandbox.sh("cmake -B build").ok();
+    let unused = ["tool.c", "{}", "{}\nstatic void unused(void) {}"];
+    assert_holds(&sandbox, unused, &["tool.c:4"]).assert_has("unused-function");
+    let overflow = ["tool.c", "{}", "{ strcpy(name, \"too long\"); }"];
+    assert_holds(&sandbox, overflow, &["tool.c:3"]);
+}
+
+#[test]
+fn a_build_for_coverage_is_checked_and_writes_nothing() {
+    let sandbox = configured(&[]);
+    sandbox.write("CMakeLists.txt", sandbox.read("CMakeLists.txt").replace("-Werror=", "-W"));
+    sandbox.sh("cmake -B build -DCMAKE_C_FLAGS=--coverage").ok();
+    assert_holds(&sandbox, ["shapes.h", "int w", "int w, int h"], &["report.c:2"]);
+}
+
+#[test]
 fn a_new_cmake_target_is_compiled_with_its_own_flags() {
     let sandbox = configured(&["clangd"]);
     let agent = sandbox.agent(Codex).started();

@@ -1,5 +1,5 @@
-//! Runs the project's own compiler on one unit at a time, with `-fsyntax-only`, and only on the
-//! units that read a changed file.
+//! Runs the project's own compiler on one unit at a time, and only on the units that read a
+//! changed file.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -42,6 +42,33 @@ struct Memory {
     reads: HashMap<AbsPath, (Vec<Vec<String>>, BTreeSet<AbsPath>)>,
     /// `Some` once the private build folder has been looked after.
     configured: Option<Option<AbsPath>>,
+}
+
+/// How far the compiler goes.
+enum Depth {
+    Preprocessing,
+    Syntax,
+    Assembly,
+}
+
+impl Depth {
+    /// GCC gives some warnings, such as of an unused function, only as it makes code.
+    fn that_shows_errors(command: &[String]) -> Self {
+        let is_clang = command.first().is_some_and(|compiler| compiler.contains("clang"));
+        let has_fatal_warnings = command.iter().any(|word| word.starts_with("-Werror"));
+        if has_fatal_warnings && !is_clang { Self::Assembly } else { Self::Syntax }
+    }
+
+    fn flags(self, private: &AbsPath) -> Vec<String> {
+        // Flags such as `--coverage` have it write more files beside its output.
+        let output = private.join("unit.s").to_string();
+        let flags: &[&str] = match self {
+            Self::Preprocessing => &["-E", "-o", "/dev/null"],
+            Self::Syntax => &["-fsyntax-only", "-o", &output],
+            Self::Assembly => &["-S", "-g0", "-o", &output],
+        };
+        flags.iter().map(|flag| flag.to_string()).collect()
+    }
 }
 
 impl Database {
@@ -115,7 +142,7 @@ fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
         let changed = run.changed.filter(|changed| has_same_commands && !changed.contains(unit));
         let mut reads = match (known, changed) {
             (Some((_, reads)), _) => reads,
-            (None, Some(_)) => compile(run, entries, &commands, "-E")?.1,
+            (None, Some(_)) => compile(run, entries, &commands, |_| Depth::Preprocessing)?.1,
             (None, None) => BTreeSet::new(),
         };
         // A new file may be found in place of one of the same name.
@@ -126,7 +153,7 @@ fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
             outcome.untouched.push(unit.clone());
         } else {
             let found;
-            (found, reads) = compile(run, entries, &commands, "-fsyntax-only")?;
+            (found, reads) = compile(run, entries, &commands, Depth::that_shows_errors)?;
             outcome
                 .found
                 .extend(found.into_iter().map(|it| Found { unit: Some(unit.clone()), ..it }));
@@ -141,7 +168,7 @@ fn compile(
     run: &Run<'_>,
     entries: &[Entry],
     commands: &[Vec<String>],
-    mode: &str,
+    depth: fn(&[String]) -> Depth,
 ) -> Result<(Vec<Found>, BTreeSet<AbsPath>)> {
     let (launch, mut found, mut reads) = (run.launch, Vec::<Found>::new(), BTreeSet::new());
     let listing = launch.folders().private.join("unit.d");
@@ -162,7 +189,8 @@ fn compile(
         command
             .current_dir(&folder)
             .args(&words[1..])
-            .args([mode, "-fdiagnostics-color=never", "-o", "/dev/null", "-MD", "-MF"])
+            .args(depth(words).flags(&launch.folders().private))
+            .args(["-fdiagnostics-color=never", "-MD", "-MF"])
             .arg(&*listing);
         let output = run.execute(command)?;
         let text =
