@@ -87,7 +87,7 @@ fn scripted(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<Variant> 
     prefer(&mut runs, |(it, run)| run.is_certain || !it.flags.is_empty() || !it.paths.is_empty());
     let overlaps = |path: &AbsPath| path.starts_with(root) || root.starts_with(path);
     prefer(&mut runs, |(it, _)| it.paths.is_empty() || it.paths.iter().any(overlaps));
-    let has_judge = prefer(&mut runs, |(_, run)| !NOT_JUDGING.iter().any(|flag| run.has(flag)));
+    let has_judge = prefer(&mut runs, |(_, run)| !run.has_any(NOT_JUDGING));
 
     let mut variants = Vec::from_iter(runs.into_iter().map(|(variant, _)| variant));
     // CI then runs it in some way that is not read, and so by its configuration alone.

@@ -27,7 +27,7 @@ pub(super) fn declared(manifest: &Value) -> impl Iterator<Item = &str> {
 }
 
 pub(super) fn has_any(manifest: &Value) -> bool {
-    declared(manifest).chain(optional_dependencies(manifest)).next().is_some()
+    all(manifest).next().is_some()
 }
 
 /// Whether some feature is neither a default, nor turned on or left out by one of these runs.
@@ -42,14 +42,15 @@ pub(super) fn has_unbuilt(survey: &Survey, root: &AbsPath, runs: &[Invocation]) 
         let own = runs.iter().filter(is_for_it);
         let names = own.flat_map(|run| named(run, &ENABLING).chain(named(run, &EXCLUDING)));
         let built = with_implied(&manifest, names.chain(["default"]).collect());
-        declared(&manifest).chain(optional_dependencies(&manifest)).any(|it| !built.contains(it))
+        all(&manifest).any(|it| !built.contains(it))
     })
 }
 
-/// Each is a feature too.
-fn optional_dependencies(manifest: &Value) -> impl Iterator<Item = &str> {
+/// An optional dependency is a feature too.
+fn all(manifest: &Value) -> impl Iterator<Item = &str> {
     let dependencies = dependency_tables(manifest).filter_map(Value::as_object).flatten();
-    dependencies.filter(|(_, it)| it["optional"] == true).map(|(name, _)| name.as_str())
+    let optional = dependencies.filter(|(_, it)| it["optional"] == true);
+    declared(manifest).chain(optional.map(|(name, _)| name.as_str()))
 }
 
 /// `dep:name` and `name/feature` both turn on `name`, and `name?/feature` does not.

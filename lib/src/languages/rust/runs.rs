@@ -39,7 +39,7 @@ pub(super) fn builds(survey: &Survey, root: &AbsPath) -> Vec<Invocation> {
 }
 
 pub(super) fn builds_tests(run: &Invocation) -> bool {
-    MORE_TARGETS.iter().any(|flag| run.has(flag))
+    run.has_any(&MORE_TARGETS)
 }
 
 /// What follows `--` is for the program that cargo starts.
@@ -51,7 +51,7 @@ fn without_passed_arguments(run: Invocation) -> Invocation {
 fn with_tests(run: Invocation) -> Invocation {
     let has_only_units = run.has("--lib") && !run.has("--test");
     // Cargo takes no profile beside `--release`.
-    if run.has("--doc") || (has_only_units && RELEASE.iter().any(|flag| run.has(flag))) {
+    if run.has("--doc") || (has_only_units && run.has_any(&RELEASE)) {
         return run;
     }
     with(&run, [if has_only_units { UNIT_TESTS } else { ALL_TARGETS }])
@@ -73,7 +73,7 @@ fn with_each_feature(survey: &Survey, run: &Invocation) -> Vec<Invocation> {
     let alone = names.iter().filter(|_| names.len() <= MOST_LONE_FEATURES);
     let none = (!run.has("--exclude-no-default-features")).then(|| with(run, [NO_DEFAULTS]));
     let most = match left_out.is_empty() {
-        _ if KEEPING_APART.iter().any(|flag| run.has(flag)) => None,
+        _ if run.has_any(&KEEPING_APART) => None,
         true => Some(with(run, [ALL_FEATURES])),
         false if !is_powerset || run.has("--depth") || names.is_empty() => None,
         false => Some(with_only(&names.join(","))),
@@ -96,7 +96,7 @@ pub(super) fn as_made_in(root: &AbsPath, survey: &Survey, run: Invocation) -> Op
         return is_ours.then_some(run);
     }
     let manifest = survey.document(&packages(survey, root).take(&folder)?.join(MANIFEST));
-    match [WORKSPACE, "--all", "-p", "--package"].iter().any(|flag| run.has(flag)) {
+    match run.has_any(&[WORKSPACE, "--all", "-p", "--package"]) {
         true => Some(run),
         false => Some(with(&run, ["-p", manifest["package"]["name"].as_str()?])),
     }

@@ -5,15 +5,15 @@ use std::sync::LazyLock;
 use lsphook_model::path::AbsPath;
 use regex::Regex;
 
-use crate::tools::scripts::Invocation;
+use crate::tools::scripts::{Invocation, any_line};
 use crate::tools::survey::Survey;
 
 /// One script may set a variable for what another runs, so it counts for every build. Only one
 /// that is set for a single run of Clippy does not.
 pub(super) fn fail_every_build(survey: &Survey, root: &AbsPath) -> bool {
-    let is_for_all = |words: &[String]| are_denied(words) && !words.iter().any(|it| it == "clippy");
-    let mut scripts = survey.upwards(root).map(|folder| survey.script_lines(&folder));
-    scripts.any(|lines| lines.iter().any(|line| is_for_all(&line.words)))
+    any_line(survey, root, |line| {
+        are_denied(&line.words) && !line.words.iter().any(|it| it == "clippy")
+    })
 }
 
 pub(super) fn fail(run: &Invocation) -> bool {

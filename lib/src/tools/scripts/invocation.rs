@@ -46,9 +46,13 @@ impl Invocation {
         format!(" {} ", self.arguments.join(" ")).replace('=', " ").contains(&format!(" {words} "))
     }
 
+    pub fn has_any(&self, flags: &[impl AsRef<str>]) -> bool {
+        flags.iter().any(|flag| self.has(flag.as_ref()))
+    }
+
     /// Whether warnings fail it.
     pub fn is_strict(&self, spec: &ServerSpec) -> bool {
-        spec.grading.strict_flags.iter().any(|flag| self.has(flag))
+        self.has_any(&spec.grading.strict_flags)
     }
 
     /// The flags that match these patterns, in the script's order, since a later one may undo an

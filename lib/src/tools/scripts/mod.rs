@@ -8,8 +8,6 @@ mod shell;
 mod steps;
 mod wrappers;
 
-use std::sync::Arc;
-
 pub(super) use files::read;
 pub use invocation::Invocation;
 use lsphook_model::path::AbsPath;
@@ -96,8 +94,11 @@ pub fn is_entered(survey: &Survey, folder: &AbsPath) -> bool {
 
 /// Whether any line in the scripts of `folder` and those above it has this in it.
 pub fn mentions(survey: &Survey, folder: &AbsPath, text: &str) -> bool {
-    let has_it = |lines: Arc<[Line]>| lines.iter().any(|line| line.words.join(" ").contains(text));
-    survey.upwards(folder).map(|folder| survey.script_lines(&folder)).any(has_it)
+    any_line(survey, folder, |line| line.words.join(" ").contains(text))
+}
+
+pub fn any_line(survey: &Survey, folder: &AbsPath, is_it: impl Fn(&Line) -> bool) -> bool {
+    survey.upwards(folder).any(|folder| survey.script_lines(&folder).iter().any(&is_it))
 }
 
 #[cfg(test)]
