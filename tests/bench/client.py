@@ -36,6 +36,8 @@ class Client:
     command: ClassVar[tuple[str, ...]]
     pulls: ClassVar[bool] = False
     options: ClassVar[Json] = {}
+    # The seconds between edits. Most servers have no work left once they have answered.
+    pause: ClassVar[float] = 0.2
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.root = sandbox.root

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from bench.client import Client, ResponseError
-from bench.options import Json
+from bench.options import PAUSE, Json
 from bench.sandbox import Sandbox
 
 
@@ -35,6 +35,8 @@ class Ty(_Pulling):
 
 class TypeScript(Client):
     command = ("typescript-language-server", "--stdio")
+    # It soon checks all open files again by itself, and an edit would wait behind that.
+    pause = PAUSE
     options: ClassVar[Json] = {
         "disableAutomaticTypingAcquisition": True,
         "tsserver": {"useSyntaxServer": "never", "useClientFileWatcher": True},

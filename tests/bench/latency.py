@@ -21,8 +21,6 @@ from bench.sandbox import Sandbox
 from bench.timing import timed
 
 FILES, BLOCK = 5, 10
-# A baseline leaves no work behind, so it needs no more than this between edits.
-BASELINE_PAUSE = 0.2
 
 
 def measure(options: Options, language: str) -> Json:
@@ -115,7 +113,7 @@ def _through_baselines(
 ) -> None:
     for edit in block:
         assert edit.new is not None
-        time.sleep(BASELINE_PAUSE)
+        time.sleep(floor.pause)
         (sandbox.root / edit.file).write_text(edit.new)
         with timed(result["direct"]):
             floor.send_text(edit.file, edit.new)
@@ -147,7 +145,7 @@ def _breaking(
     agent.sandbox.settle()
     for file, text in broken:
         for version, samples in ((text, result["breaking_direct"]), (texts[file], [])):
-            time.sleep(BASELINE_PAUSE)
+            time.sleep(floor.pause)
             (floor.root / file).write_text(version)
             with timed(samples):
                 floor.send_text(file, version)
