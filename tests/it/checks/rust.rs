@@ -53,7 +53,10 @@ fn tests_are_built_without_the_default_features_only_where_ci_does_that() {
         assert_holds(&with_ci(command.into()), edit, &["tests/read.rs:2"]);
     }
     let unit_test = ["src/lib.rs", "{}", "{}\n#[test]\nfn reads() { read() }"];
-    assert_holds(&with_ci("test --lib --no-default-features".into()), unit_test, &["src/lib.rs:4"]);
+    for profile in ["", "--release"] {
+        let sandbox = with_ci(format!("test --lib --no-default-features {profile}"));
+        assert_holds(&sandbox, unit_test, &["src/lib.rs:4"]);
+    }
 }
 
 #[test]
@@ -256,6 +259,29 @@ fn a_warning_holds_the_turn_where_a_variable_of_ci_denies_warnings() {
         (for_clippy, ["tests/side.rs", "// Empty.", "fn unused() {}"]),
     ] {
         assert_passes(&with_step(step).agent(Claude).started(), edit).assert_has("never used");
+    }
+}
+
+#[test]
+fn a_lint_has_the_level_that_a_variable_of_ci_gives_it() {
+    let with_ci = |flags, command| {
+        let ci = format!("//- Makefile\nexport RUSTFLAGS = {flags}\nci: ; cargo {command}");
+        package("", &ci).with_tools(&["cargo-clippy"])
+    };
+    let unused = ["src/lib.rs", "{}", "{}\nfn unused() {}"];
+    let risky = ["src/lib.rs", "{}", "{}\npub fn read(p: &*const u8) -> u8 { unsafe { **p } }"];
+    let narrowing = ["src/lib.rs", "{}", "{}\npub fn low(a: u64) -> u8 { a as u8 }"];
+    for (flags, command, edit) in [
+        ("-Dunused", "build", unused),
+        ("--forbid=unsafe-code", "test", risky),
+        ("-D warnings -W unsafe_code", "build", risky),
+        ("-D warnings -A unsafe_code", "build", unused),
+        ("-Dclippy::pedantic", "clippy", narrowing),
+    ] {
+        assert_holds(&with_ci(flags, command), edit, &["src/lib.rs:2"]);
+    }
+    for flags in ["-Dunsafe_code", "-Dwarnings -Adead_code"] {
+        assert_passes(&with_ci(flags, "build").agent(Claude).started(), unused);
     }
 }
 

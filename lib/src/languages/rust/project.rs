@@ -6,7 +6,8 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
-use super::{variants, warnings};
+use super::variants;
+use super::warnings::{self, Setting};
 use crate::config::{ServerSpec, read_text};
 use crate::tools::launch::{Cause, Unavailable};
 use crate::tools::project::{Project, expand_members, path_dependencies, strings};
@@ -77,7 +78,7 @@ pub(super) fn around(
     project.arguments = variants::with_the_edit(survey, &root);
     project.reach =
         Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
-    project.is_strict = warnings::fail_every_build(survey, &root);
+    project.is_strict = warnings::settings(survey, &root).iter().any(Setting::fails_on_any_warning);
 
     // Without a network, a server's loading would stall.
     if survey.confines(spec) || spec.traits.is_none() {

@@ -29,12 +29,13 @@ pub(super) fn builds(survey: &Survey, root: &AbsPath) -> Vec<Invocation> {
     let runs = |tools: &'static [&str]| {
         tools.iter().flat_map(|it| invocations(survey, root, it)).map(without_passed_arguments)
     };
-    let hacks = runs(&["cargo hack"]).map(|it| if it.has("test") { with_tests(it) } else { it });
+    let hacks = runs(&["cargo hack"]);
+    let hacks = hacks.flat_map(|it| if it.has("test") { with_tests(it) } else { vec![it] });
     let hacks = hacks.flat_map(|run| with_each_feature(survey, &run));
     // A build for a bare target shows here too what it lacks without the default features.
     let shows_here =
         |run: &Invocation| !run.has("--target") || (run.has(NO_DEFAULTS) && !builds_tests(run));
-    let all = runs(&BUILDING).chain(runs(&TESTING).map(with_tests)).chain(hacks);
+    let all = runs(&BUILDING).chain(runs(&TESTING).flat_map(with_tests)).chain(hacks);
     all.filter(shows_here).filter_map(|run| as_made_in(root, survey, run)).collect()
 }
 
@@ -48,13 +49,17 @@ fn without_passed_arguments(run: Invocation) -> Invocation {
     Invocation { arguments, ..run }
 }
 
-fn with_tests(run: Invocation) -> Invocation {
-    let has_only_units = run.has("--lib") && !run.has("--test");
-    // Cargo takes no profile beside `--release`.
-    if run.has("--doc") || (has_only_units && run.has_any(&RELEASE)) {
-        return run;
+fn with_tests(run: Invocation) -> Vec<Invocation> {
+    if run.has("--doc") {
+        return vec![run];
     }
-    with(&run, [if has_only_units { UNIT_TESTS } else { ALL_TARGETS }])
+    if !run.has("--lib") || run.has("--test") {
+        return vec![with(&run, [ALL_TARGETS])];
+    }
+    // Cargo takes no profile beside `--release`, so that run is made apart from the unit tests.
+    let mut units = with(&run, [UNIT_TESTS]);
+    units.arguments.retain(|it| !RELEASE.contains(&it.as_str()));
+    [units].into_iter().chain(run.has_any(&RELEASE).then_some(run)).collect()
 }
 
 /// Of the combinations that cargo-hack builds, those of no feature, of one, and of the most.

@@ -80,10 +80,8 @@ fn leads_to_a_program(words: &[String]) -> bool {
 /// One that is made in a folder apart from this one is left out.
 pub fn invocations(survey: &Survey, folder: &AbsPath, tool: &str) -> Vec<Invocation> {
     let tool = Vec::from_iter(tool.split(' '));
-    let scripts = Vec::from_iter(survey.upwards(folder).map(|it| survey.script_lines(&it)));
-    let is_near = |it: &&Line| it.folder.starts_with(folder) || folder.starts_with(&it.folder);
-    let lines = scripts.iter().flat_map(|lines| lines.iter()).filter(is_near);
-    lines.filter_map(|line| line.run_of(&tool)).collect()
+    let is_near = |it: &Invocation| it.folder.starts_with(folder) || folder.starts_with(&it.folder);
+    read_lines(survey, folder, |line| line.run_of(&tool).filter(is_near))
 }
 
 /// Whether a script at the top of the workspace goes into this folder to run something.
@@ -99,6 +97,16 @@ pub fn mentions(survey: &Survey, folder: &AbsPath, text: &str) -> bool {
 
 pub fn any_line(survey: &Survey, folder: &AbsPath, is_it: impl Fn(&Line) -> bool) -> bool {
     survey.upwards(folder).any(|folder| survey.script_lines(&folder).iter().any(&is_it))
+}
+
+/// What `read` makes of each line in the scripts of `folder` and those above it.
+pub fn read_lines<T>(
+    survey: &Survey,
+    folder: &AbsPath,
+    read: impl Fn(&Line) -> Option<T>,
+) -> Vec<T> {
+    let scripts = Vec::from_iter(survey.upwards(folder).map(|it| survey.script_lines(&it)));
+    scripts.iter().flat_map(|lines| lines.iter()).filter_map(read).collect()
 }
 
 #[cfg(test)]
