@@ -46,6 +46,8 @@ pub struct Manner {
     pub remembers_folders: bool,
     /// Each file that it is asked about costs a build.
     pub is_costly: bool,
+    /// It can be set to work on a file before it is asked, and keeps what it finds.
+    pub works_ahead: bool,
 }
 
 impl Manner {
@@ -67,17 +69,20 @@ impl Strategy {
             loads_lazily: false,
             remembers_folders: false,
             is_costly: false,
+            works_ahead: false,
         };
         match self {
             Self::Auto => plain(DoneWhen::Heard),
             Self::Pull => Manner { remembers_folders: true, ..plain(DoneWhen::Pulled) },
-            Self::Tsserver => plain(DoneWhen::CompilerAnswers),
+            Self::Tsserver => Manner { works_ahead: true, ..plain(DoneWhen::CompilerAnswers) },
             Self::Gopls => Manner {
                 covers_project: true,
                 loads_lazily: true,
                 ..plain(DoneWhen::CommandReturns)
             },
-            Self::Clangd => Manner { is_costly: true, ..plain(DoneWhen::Rebuilt) },
+            Self::Clangd => {
+                Manner { is_costly: true, works_ahead: true, ..plain(DoneWhen::Rebuilt) }
+            }
             Self::Cargo => Manner { covers_project: true, ..plain(DoneWhen::Exited) },
             Self::RustAnalyzer => Manner { loads_lazily: true, ..plain(DoneWhen::AtRest) },
         }

@@ -22,4 +22,5 @@ pub use process::{
     ProcessGroup, announce_start, detach, exit_code, kill, read_until, spawn_daemon, terminated,
 };
 pub use socket::{Listener, ServerStream, Stream, connect, listen, peer_pid};
+pub(crate) use watch::WriteWatcher;
 pub use watch::{WatchId, Watcher};

@@ -8,6 +8,7 @@ mod clock;
 mod dependencies;
 pub mod edits;
 mod fallout;
+mod head_start;
 mod headers;
 pub mod history;
 mod jobs;
@@ -36,6 +37,7 @@ use lsphook_model::event::{Call, EventKind};
 pub use pool::{Memo, environment_id};
 use serde::{Deserialize, Serialize};
 
+use self::head_start::HeadStart;
 use self::history::History;
 use self::jobs::Jobs;
 use self::look::Tidings;
@@ -130,6 +132,7 @@ pub struct Scout {
     pub jobs: Jobs,
     workspace: Workspace,
     clock: Clock,
+    head_start: HeadStart,
     history: History,
     tidings: Tidings,
     report: OnReport,
@@ -177,6 +180,7 @@ pub fn prepare(
             pool,
             workspace,
             clock,
+            head_start: HeadStart::new(),
             history: History::default(),
             tidings: Tidings::default(),
             report,
@@ -245,6 +249,7 @@ impl Scout {
         if let EventKind::Before(call) = &kind {
             // Now, in case the tool runs before the first reading of the workspace gets there.
             self.name_files(call);
+            self.files.is_watching().then(|| self.head_start.expect(call, &self.pool));
         }
         self.events.insert(hook, kind);
     }

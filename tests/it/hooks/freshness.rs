@@ -32,6 +32,35 @@ fn the_hook_waits_for_a_slow_server() {
     told.assert_errors(&["a.fake:1"]);
 }
 
+/// Only Linux tells of the end of a write.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_starts_on_an_announced_write_before_the_next_hook_and_the_last_text_counts() {
+    let sandbox = Sandbox::new("//- a.fake\nfine");
+    let fake = sandbox.unconfigured_fake("fake");
+    let command = serde_json::json!(fake.command("--mode push"));
+    sandbox.configure(&format!(
+        "[servers.fake]\ncommand = {command}\nextensions = ['fake']\nstrategy = 'clangd'"
+    ));
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("a.fake", "fine", "warm").assert_silent();
+
+    sandbox.settle();
+    let in_place = || {
+        sandbox.write("a.fake", "ERROR passing");
+        fake.wait_for("ERROR passing");
+        sandbox.write("a.fake", "clean");
+    };
+    agent.edit_as("a.fake", "warm", "clean", in_place).assert_silent();
+
+    sandbox.settle();
+    let by_renaming = || {
+        sandbox.sh("printf 'ERROR lasting' > a.new && mv a.new a.fake").ok();
+        fake.wait_for("ERROR lasting");
+    };
+    agent.edit_as("a.fake", "clean", "ERROR lasting", by_renaming).assert_errors(&["a.fake:1"]);
+}
+
 /// One that misses the budget is pending, and comes with the next hook of any kind.
 #[test]
 fn a_late_result_arrives_with_the_next_hook_and_names_its_file() {

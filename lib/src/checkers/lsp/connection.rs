@@ -146,6 +146,11 @@ impl Connection {
         self.send(json!({"method": method, "params": params}));
     }
 
+    /// For a request that only sets the server to work. Its answer is dropped.
+    pub(super) fn prompt(&self, method: &str, params: Value) {
+        self.send(json!({"id": self.next_id(), "method": method, "params": params}));
+    }
+
     /// Asks again when the server cancels.
     pub async fn request(&self, method: &str, params: Value) -> Result<Value> {
         Ok(self.request_all(method, &[params]).await?.remove(0)?)
@@ -219,8 +224,12 @@ impl Connection {
         }
     }
 
+    fn next_id(&self) -> i64 {
+        self.last_id.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
     fn ask(&self, method: &str, params: &Value) -> Question<'_> {
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
+        let id = self.next_id();
         let (sender, response) = oneshot::channel();
         self.waiting.lock().expect("no holder panics").insert(id, sender);
         self.send(json!({"id": id, "method": method, "params": params}));

@@ -41,6 +41,13 @@ impl Agent<'_> {
         self.edit_with(path, old, new, |_| {})
     }
 
+    /// Like [`Self::edit`], where `write` puts the new text on disk in its own way.
+    #[track_caller]
+    pub fn edit_as(&self, path: &str, old: &str, new: &str, write: impl FnOnce()) -> Text {
+        let before = self.sandbox.read(self.path(path));
+        self.use_tool(self.harness.edit(&self.path(path), &before, old, new), write)
+    }
+
     /// An edit on Droid whose result holds a connected IDE's errors, each a line and a message.
     #[track_caller]
     pub fn edit_in_ide(&self, path: &str, old: &str, new: &str, errors: &[(u32, &str)]) -> Text {

@@ -52,6 +52,15 @@ impl Server {
         Ok(answers)
     }
 
+    /// Sets it to work on a file, so that the next check ends sooner.
+    pub(crate) fn begin_check(&mut self, file: &AbsPath) -> Result<()> {
+        self.open(file)?;
+        if self.launch.spec.manner.done_when == DoneWhen::CompilerAnswers {
+            self.prompt_tsserver(file);
+        }
+        Ok(())
+    }
+
     async fn check_sources(&mut self, files: &[AbsPath]) -> Result<BTreeMap<AbsPath, Answer>> {
         let spec = self.launch.spec.clone();
         let must_open = !spec.checks_unopened

@@ -10,9 +10,15 @@ use crate::checkers::lsp::tsserver::{EXECUTE, command, range};
 use crate::checkers::lsp::{Server, uri_of};
 use crate::config::{DoneWhen, Toolchain};
 
-const KINDS: [&str; 2] = ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"];
+const SEMANTIC: &str = "semanticDiagnosticsSync";
+const KINDS: [&str; 2] = ["syntacticDiagnosticsSync", SEMANTIC];
 
 impl Server {
+    /// tsserver checks nothing until it is asked.
+    pub(super) fn prompt_tsserver(&self, file: &AbsPath) {
+        self.connection.prompt(EXECUTE, command(SEMANTIC, json!({"file": file})));
+    }
+
     pub(super) async fn ask_tsserver(&mut self, files: &[AbsPath]) -> Result<Raw> {
         let mut raw = self.ask_once(files).await?;
         // tsserver knows only the projects that have a file open.
