@@ -12,8 +12,8 @@ use crate::input::{Hook, HookKind, Settings};
 const LAST_LOOK: Duration = Duration::from_millis(60);
 /// Quick fixes get this share of the time that the hook has taken without them,
 const FIX_SHARE_OF_WAIT: u32 = 5;
-/// and this share of its budget, which is 12 ms of the usual 3 s.
-const FIX_SHARE_OF_BUDGET: u32 = 250;
+/// and this share of its budget, which is 15 ms of the usual 3 s.
+const FIX_SHARE_OF_BUDGET: u32 = 200;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Hooks {
