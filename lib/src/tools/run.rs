@@ -222,6 +222,10 @@ pub fn plain(run: &mut Run<'_>) -> Result<Outcome> {
     if !launch.spec.grading.is_all_lint() {
         outcome.excuse(run.files, |file| left_out_by_scripts(launch, file));
     }
+    // It reads any file that it has findings in, and must run again when that is mended.
+    let named = outcome.found.iter().map(|it| &it.file);
+    let paths = named.filter(|it| !launch.spec.handles(it) && it.is_file()).cloned().collect();
+    outcome.inputs = Some(Inputs { paths, are_all: false }).filter(|it| !it.paths.is_empty());
     Ok(outcome)
 }
 

@@ -35,6 +35,20 @@ fn each_form_of_output_is_read() {
 }
 
 #[test]
+fn a_finding_in_another_kind_of_file_goes_when_that_file_is_mended() {
+    let sandbox = project(USUAL).with_config(TABLE);
+    sandbox.write("index.json", "[\"fine\"]");
+    let script =
+        "grep -q \"$(tr -d '[]\"' < index.json)\" a.note || echo 'index.json:1:1: error: lost'";
+    sandbox.write_script(sandbox.bin.join("find-bad"), &format!("#!/bin/sh\n{script}\n"));
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("a.note", "fine", "good");
+    agent.stop().assert_errors(&["index.json:1"]);
+    agent.edit("index.json", "fine", "good").and(agent.later()).assert_has("fixed");
+    agent.stop().assert_silent();
+}
+
+#[test]
 fn a_check_in_the_projects_file_needs_trust() {
     let sandbox = project(USUAL);
     sandbox.write(".lsphook.toml", TABLE);
