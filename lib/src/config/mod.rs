@@ -62,6 +62,7 @@ pub struct Config {
     /// For all live servers together. `None` where the system does not tell how much there is.
     pub max_memory_bytes: Option<u64>,
     sources: Names,
+    linted: Names,
     manifests: Names,
     /// Indices into `servers`, as is the next.
     servers_by_extension: HashMap<String, Vec<usize>>,
@@ -100,6 +101,8 @@ impl Config {
                 servers_by_extension.entry(extension.clone()).or_default().push(index);
             }
         }
+        let (linters, others): (Vec<_>, Vec<_>) =
+            checks.iter().partition(|it| it.built_in && it.only_lints());
         Self {
             servers_by_extension,
             servers_by_name: (0..servers.len())
@@ -111,7 +114,8 @@ impl Config {
             system_servers: values.table(Heading::Top).flag("system_servers"),
             confines: values.table(Heading::Top).flag("confine")
                 && platform::confining() != Confining::Nothing,
-            sources: Names::union(servers.iter().chain(&checks).map(|server| &server.files)),
+            sources: Names::union(servers.iter().chain(others).map(|server| &server.files)),
+            linted: Names::union(linters.into_iter().map(|check| &check.files)),
             manifests: Names::union(servers.iter().chain(&checks).map(|server| &server.manifests)),
             language_by_extension,
             servers,
@@ -129,6 +133,11 @@ impl Config {
 
     pub fn is_source(&self, file: &Path) -> bool {
         self.sources.matches(file)
+    }
+
+    /// No source, but a file that a linter may have a plugin for, such as Markdown.
+    pub(crate) fn is_document(&self, file: &Path) -> bool {
+        self.linted.matches(file) && !self.is_source(file)
     }
 
     /// The servers that could take the file, in order of preference.

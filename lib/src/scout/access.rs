@@ -72,6 +72,19 @@ impl Access {
         .await
     }
 
+    /// The files that only a linter may read, and that are not ignored.
+    pub(crate) async fn documents(&self) -> Result<Vec<AbsPath>> {
+        self.ask(|Scout { files, .. }| {
+            let followed = files.within(files.root()).filter(|(_, entry)| !entry.ignored);
+            followed
+                .map(|(file, _)| file)
+                .filter(|it| files.config().is_document(it))
+                .cloned()
+                .collect()
+        })
+        .await
+    }
+
     /// The checkers learn of every write that has finished. Paths must be canonical.
     pub async fn route(&self, files: Vec<AbsPath>, purpose: Purpose) -> Result<Routed> {
         self.sort(files, Some(purpose)).await

@@ -110,8 +110,8 @@ fn enlist(
                 .collect();
             samples.into_iter().for_each(|sample| drop(pool.enlist(caller, sample, files)));
         }
-        let mut notices: Vec<_> =
-            enlistment.notices(pool).filter(|_| entry.is_some() && is_source).collect();
+        let is_expected = entry.is_some() && (is_source || files.config().is_document(file));
+        let mut notices: Vec<_> = enlistment.notices(pool).filter(|_| is_expected).collect();
         let unreadable = entry.and_then(|entry| entry.unreadable).filter(|_| is_source);
         notices.extend(unreadable.map(|reason| Notice::Unchecked(reason.to_string())));
         let caveat = pool

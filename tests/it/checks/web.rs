@@ -60,6 +60,41 @@ fn eslints_server_holds_the_turn_only_for_the_folders_that_the_scripts_lint() {
 }
 
 #[test]
+fn eslint_checks_the_documents_that_its_plugins_cover() {
+    let sandbox = installed(
+        "
+        //- eslint.config.mjs
+        const asScript = {
+          preprocess: text => [{text, filename: '0.js'}],
+          postprocess: lists => lists.flat(),
+        };
+        export default [
+          {ignores: ['draft.md/*.js']},
+          {files: ['**/*.md'], processor: asScript},
+          {files: ['**/*.js'], rules: {'no-debugger': 'error'}},
+        ];
+        //- docs/use.md
+        start();
+        //- draft.md
+        start();
+        //- plain.css
+        /* start */
+        ",
+    );
+    let sandbox = only_lint(sandbox.with_tools(&["vscode-eslint-language-server"]));
+    assert_holds(&sandbox, ["docs/use.md", "start()", "debugger"], &["docs/use.md:1"]);
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["draft.md", "start()", "debugger"]).assert_silent();
+    assert_passes(&agent, ["plain.css", "start", "debugger"]).assert_lacks("eslint");
+    sandbox
+        .sh("git init -q && git add docs && git commit -qm first && echo debugger >> docs/use.md")
+        .ok();
+    for command in [&["check"][..], &["check", "--since", "HEAD"]] {
+        sandbox.lsphook(command).ok().assert_has("docs/use.md:").assert_has("no-debugger");
+    }
+}
+
+#[test]
 fn biome() {
     let sandbox = installed(&format!("{SCRIPT}//- biome.json\n{{}}"));
     assert_holds(&only_lint(sandbox), DEBUGGER, &["a.js:3"]).assert_has("noDebugger");

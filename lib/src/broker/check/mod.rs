@@ -89,7 +89,10 @@ pub(super) async fn run(
     access: Access,
     progress: Replies,
 ) -> Result<Checked> {
-    let (deadline, survey) = (Instant::now() + request.timeout, Arc::new(access.survey().await?));
+    let (deadline, mut survey) = (Instant::now() + request.timeout, access.survey().await?);
+    // Unlike navigation, a check has a use for these.
+    survey.sources.extend(access.documents().await?);
+    let survey = Arc::new(survey);
     let read = |revision: String| {
         let (access, survey) = (access.clone(), survey.clone());
         tokio::task::spawn_blocking(move || Since::read(&revision, &access, &survey))

@@ -191,7 +191,11 @@ impl<I: Index> Tree<I> {
 
     /// Whether the file's text is kept. Of any other, only that it has changed is known.
     pub fn keeps(&self, path: &AbsPath) -> bool {
-        self.config.is_source(path) || self.config.is_manifest(path) || I::wants(path)
+        let config = &self.config;
+        config.is_source(path)
+            || config.is_manifest(path)
+            || config.is_document(path)
+            || I::wants(path)
     }
 
     pub fn config(&self) -> &Arc<Config> {
