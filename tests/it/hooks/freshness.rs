@@ -36,7 +36,7 @@ fn the_hook_waits_for_a_slow_server() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_server_starts_on_an_announced_write_before_the_next_hook_and_the_last_text_counts() {
-    let sandbox = Sandbox::new("//- a.fake\nfine");
+    let sandbox = Sandbox::new("//- a.fake\nfine").with_config("[broker]\nwatch = true");
     let fake = sandbox.unconfigured_fake("fake");
     let command = serde_json::json!(fake.command("--mode push"));
     sandbox.configure(&format!(
