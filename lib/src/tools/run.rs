@@ -179,11 +179,14 @@ impl Run<'_> {
     pub fn failure(&self, Output { status, stdout, stderr }: &Output) -> anyhow::Error {
         let said = if stderr.trim().is_empty() { stdout } else { stderr };
         let lines = said.lines().map(str::trim).filter(|line| !line.is_empty());
-        let is_grave = |line: &&str| {
-            ["rror", "denied", "fatal"].iter().any(|it| line.contains(it))
-                && !line.starts_with("at ")
+        let last_with = |signs: &[&str]| {
+            let has_sign = |line: &str| signs.iter().any(|it| line.contains(it));
+            lines.clone().rfind(|line| has_sign(line) && !line.starts_with("at "))
         };
-        let cause = lines.clone().rfind(is_grave).or(lines.clone().next_back());
+        // The very last line is often only an offer of help.
+        let cause = last_with(&["rror", "denied", "fatal"])
+            .or_else(|| last_with(&["annot ", "ould not ", "n't find "]))
+            .or(lines.clone().next_back());
         anyhow!(
             self.launch.explain(&cause.map_or(format!("it ended with {status}"), str::to_owned))
         )

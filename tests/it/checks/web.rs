@@ -86,12 +86,15 @@ fn eslint_checks_the_documents_that_its_plugins_cover() {
     let agent = sandbox.agent(Claude).started();
     assert_passes(&agent, ["draft.md", "start()", "debugger"]).assert_silent();
     assert_passes(&agent, ["plain.css", "start", "debugger"]).assert_lacks("eslint");
-    sandbox
-        .sh("git init -q && git add docs && git commit -qm first && echo debugger >> docs/use.md")
-        .ok();
+    sandbox.sh("git init -q && git add docs *.* && git commit -qm first").ok();
+    sandbox.write("docs/use.md", "debugger");
     for command in [&["check"][..], &["check", "--since", "HEAD"]] {
         sandbox.lsphook(command).ok().assert_has("docs/use.md:").assert_has("no-debugger");
     }
+
+    sandbox.sh("git rm -q --cached eslint.config.mjs && git commit -qm less").ok();
+    let without_baseline = sandbox.lsphook(&["check", "--since", "HEAD"]);
+    without_baseline.assert_code(3).stdout.assert_has("eslint-documents: ESLint couldn't find");
 }
 
 #[test]
