@@ -85,6 +85,28 @@ fn features_are_built_together_unless_ci_builds_each_and_never_all() {
 }
 
 #[test]
+fn each_feature_is_built_alone_where_a_script_that_ci_calls_loops_over_them() {
+    let sandbox = package(
+        "[features]\ndefault = ['one', 'two']\none = []\ntwo = []",
+        r#"
+        //- .github/workflows/ci.yml
+        jobs: { test: { steps: [{ run: ./contrib/test.sh }] } }
+        //- contrib/test.sh
+        FEATURES=(one two)
+        for feature in "${FEATURES[@]}"; do
+            cargo build --no-default-features --features "$feature"
+        done
+        //- src/lib.rs
+        #[cfg(feature = "one")]
+        pub fn one() {}
+        #[cfg(feature = "two")]
+        pub fn two() {}
+        "#,
+    );
+    assert_holds(&sandbox, ["src/lib.rs", "two() {}", "two() { one() }"], &["src/lib.rs:4"]);
+}
+
+#[test]
 fn code_is_built_for_release_where_ci_does_that() {
     let sandbox = package("", "//- Makefile\nci: ; cargo build --release");
     let edit = ["src/lib.rs", "{}", "{ log() }\n#[cfg(debug_assertions)]\nfn log() {}"];

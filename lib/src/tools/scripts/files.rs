@@ -1,5 +1,6 @@
 //! Which of a folder's files are scripts, and how each kind is read.
 
+use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use lsphook_model::path::AbsPath;
@@ -19,10 +20,26 @@ const FILES: &[&str] = &[
 const FOLDERS: &[&str] = &[".ci", ".circleci", ".github/workflows", "ci", "scripts"];
 const FILES_PER_FOLDER: usize = 40;
 const HOOKS: &str = ".pre-commit-config.yaml";
+/// The name of a script may follow these.
+const SHELLS: &[&str] = &[".", "bash", "exec", "sh", "source"];
 
 pub fn read(survey: &Survey, folder: &AbsPath) -> Vec<Line> {
-    let scripts = scripts_in(survey, folder).into_iter().filter(|it| survey.watch(it).is_some());
-    let mut all = Vec::from_iter(scripts.flat_map(|it| lines(&it, passages(survey, &it, folder))));
+    let mut known = scripts_in(survey, folder);
+    let mut unread = VecDeque::from_iter(known.iter().map(|it| (it.clone(), folder.clone())));
+    let mut all = Vec::new();
+    while let Some((script, start)) = unread.pop_front() {
+        if survey.watch(&script).is_none() {
+            continue;
+        }
+        for line in lines(&script, passages(survey, &script, &start)) {
+            let called = called_script(&line).filter(|it| it.starts_with(&survey.workspace));
+            if let Some(called) = called.filter(|it| !known.contains(it)) {
+                known.push(called.clone());
+                unread.push_back((called, line.folder.clone()));
+            }
+            all.push(line);
+        }
+    }
     let hooks = folder.join(HOOKS);
     if survey.has(folder, HOOKS) && survey.watch(&hooks).is_some() {
         let is_manual = all.iter().flat_map(|it| &it.words).any(|it| it.contains("--hook-stage"));
@@ -45,6 +62,13 @@ fn scripts_in(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
         scripts.extend(names.map(|it| inner.join(it)));
     }
     scripts
+}
+
+fn called_script(line: &Line) -> Option<AbsPath> {
+    let only_leads =
+        |word: &str| SHELLS.contains(&word) || word.contains('=') || word.starts_with('-');
+    let program = line.words.iter().find(|word| !only_leads(word))?;
+    (line.is_command && program.ends_with(".sh")).then(|| line.folder.join(program))
 }
 
 fn passages(survey: &Survey, script: &AbsPath, folder: &AbsPath) -> Vec<Passage> {

@@ -1,5 +1,6 @@
 //! How the project's own scripts and CI run a tool. They are only read, and nothing is run.
 
+mod expansion;
 mod files;
 mod invocation;
 mod matrix;

@@ -6,12 +6,18 @@ use crate::config::{Environment, Loader};
 
 /// Each run of `tool` that one script makes, as `folder: arguments`. A `?` marks an uncertain one.
 fn runs(tool: &str, name: &str, text: &str) -> Vec<String> {
+    runs_among(tool, &[(name, text)])
+}
+
+fn runs_among(tool: &str, files: &[(&str, &str)]) -> Vec<String> {
     let folder = tempfile::tempdir().unwrap();
     let root = AbsPath::new(folder.path()).unwrap();
     for inner in [".github/workflows", "scripts", "api/app"] {
         fs::create_dir_all(root.join(inner)).unwrap();
     }
-    fs::write(root.join(name), text).unwrap();
+    for (name, text) in files {
+        fs::write(root.join(name), text).unwrap();
+    }
     let config = Loader::new(&root, None).config().clone();
     let environment = Arc::new(Environment::from_iter([]));
     let survey = Survey::new(config, root.clone(), root.join("scratch"), environment);
@@ -62,6 +68,63 @@ fn only_the_commands_that_lead_to_an_excuse_may_fail() {
         mypy e
     ";
     assert_eq!(runs("mypy", "scripts/lint.sh", text), [".: a", ".: b", ".: c", ".: d", "api: e"]);
+}
+
+#[test]
+fn a_subshells_folder_ends_with_it() {
+    let text = "(\n cd api\n mypy a\n (cd app; mypy b); mypy c\n)\nmypy d";
+    let expected = [".: d", "api/app: b", "api: a", "api: c"];
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), expected);
+}
+
+#[test]
+fn a_loop_is_read_once_for_each_value() {
+    let text = r#"
+        VERSIONS="1 2"
+        flags=(
+            --strict  # for it in all; do
+            "-v -x"
+        )
+        for version in $VERSIONS
+        do
+            for flag in "${flags[@]}"; do mypy $version $flag; done
+            while false; do echo done; done
+            mypy "last of ${version}"
+        done
+        mypy $version
+    "#;
+    let passes = ["1 --strict", "1 -v -x", "2 --strict", "2 -v -x", "last of 1", "last of 2"];
+    let expected = Vec::from_iter(["$version"].iter().chain(&passes).map(|it| format!(".: {it}")));
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), expected);
+}
+
+#[test]
+fn a_loop_goes_through_the_folders_of_a_glob_and_leaves_one_of_files_whole() {
+    let text = "lint:\n\t@for it in */; do \\\n\t(cd $$it && mypy a) || exit 1; \\\n\tdone; mypy b";
+    assert_eq!(runs("mypy", "Makefile", text), [".: b", "api: a", "scripts: a"]);
+    let text = "for it in api/*.py; do mypy $it; done";
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), [".: api/*.py"]);
+}
+
+#[test]
+fn a_loop_whose_values_are_unknown_or_too_many_is_read_once() {
+    for list in ["$(ls)", "a $OTHERS", "`ls`", &"a ".repeat(33)] {
+        let text = format!("for it in {list}; do mypy $it; done");
+        assert_eq!(runs("mypy", "scripts/lint.sh", &text), [".: $it"], "{list}");
+    }
+    let text = format!("{}mypy\n{}", "for it in a b; do\n".repeat(999), "done\n".repeat(999));
+    assert_eq!(runs("mypy", "scripts/lint.sh", &text).len(), 32);
+}
+
+#[test]
+fn a_script_that_another_calls_is_read_once_and_starts_in_its_callers_folder() {
+    let files = [
+        ("Makefile", "lint:\n\tcd api && CI=1 bash -e lint.sh\n\tshellcheck unused.sh"),
+        ("api/lint.sh", "mypy a\n./app/more.sh\n./lint.sh"),
+        ("api/app/more.sh", "mypy b"),
+        ("unused.sh", "mypy no"),
+    ];
+    assert_eq!(runs_among("mypy", &files), ["api: a", "api: b"]);
 }
 
 #[test]
