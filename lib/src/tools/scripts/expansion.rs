@@ -1,6 +1,6 @@
-//! Puts a shell text's variables in, and writes out each pass of its `for` loops.
+//! Writes a shell text out in full: its variables, each pass of its `for` loops, and each call of
+//! its functions.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -8,10 +8,11 @@ use lsphook_model::path::AbsPath;
 use regex::{Captures, Regex};
 use serde_json::json;
 
+use super::variables::{assignment, with_variables};
 use crate::tools::project::expand_members;
 
-/// A variable that is set from itself could double with each line.
-const LONGEST_VALUE: usize = 4 << 10;
+/// Past this, no more is written out. Functions that call each other could multiply the text.
+const LONGEST_TEXT: usize = 256 << 10;
 /// Of a loop, with those inside it. Each pass may cost a build.
 const MOST_PASSES: usize = 32;
 
@@ -20,13 +21,25 @@ pub(super) fn expanded(text: &str, folder: &AbsPath) -> String {
     static ARRAY: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\w=\([^()]*\)").expect("it is valid"));
     let text = ARRAY.replace_all(text, |array: &Captures<'_>| array[0].replace('\n', " "));
-    let mut expansion = Expansion { folder, variables: HashMap::new(), text: String::new() };
+    let (functions, variables) = (functions(&text), HashMap::new());
+    let mut expansion = Expansion { folder, functions, variables, text: String::new() };
     expansion.add(&text, MOST_PASSES);
     expansion.text
 }
 
+/// Their bodies, by their names.
+fn functions(text: &str) -> HashMap<&str, &str> {
+    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
+        let head = r"function ([\w:-]+)(?: *\(\))?|([\w:-]+) *\(\)";
+        Regex::new(&format!(r"(?m)^(?:{head})\s*\{{(?:(.*;) *|((?s:.*?))\n)\}}$"))
+            .expect("it is valid")
+    });
+    FUNCTION.captures_iter(text).map(|it| it.extract::<2>().1.into()).collect()
+}
+
 struct Expansion<'a> {
     folder: &'a AbsPath,
+    functions: HashMap<&'a str, &'a str>,
     variables: HashMap<String, String>,
     text: String,
 }
@@ -35,7 +48,7 @@ impl Expansion<'_> {
     /// A loop whose values are unknown, or too many, is read once with its variable left in.
     fn add(&mut self, mut text: &str, most_passes: usize) {
         while let Some(found) = Loop::first_in(text).filter(|_| most_passes > 0) {
-            self.add_lines(found.before);
+            self.add_lines(found.before, most_passes);
             let values = self.values(found.list).filter(|it| (1..=most_passes).contains(&it.len()));
             let values = values.unwrap_or_else(|| vec![format!("${}", found.variable)]);
             let most_inside = most_passes / values.len().max(2);
@@ -46,15 +59,31 @@ impl Expansion<'_> {
             self.variables.remove(found.variable);
             text = found.after;
         }
-        self.add_lines(text);
+        self.add_lines(text, most_passes);
     }
 
-    fn add_lines(&mut self, text: &str) {
+    fn add_lines(&mut self, text: &str, most_passes: usize) {
         for line in text.split_inclusive('\n') {
             let line = with_variables(line, |name| self.variables.get(name).cloned());
             self.variables.extend(assignment(line.trim()));
             self.text.push_str(&line);
+            if most_passes > 0 && self.text.len() < LONGEST_TEXT {
+                self.add_call(line.trim(), most_passes / 2);
+            }
         }
+    }
+
+    /// Only a call that has its line to itself is followed.
+    fn add_call(&mut self, line: &str, most_passes: usize) -> Option<()> {
+        let (name, all) = line.split_once(' ')?;
+        let body = *self.functions.get(name).filter(|_| !all.contains([';', '&', '|', '{']))?;
+        let numbered = (1..).map(|it: u32| it.to_string()).zip(shlex::split(all)?);
+        let outside = self.variables.clone();
+        self.variables.retain(|name, _| name.parse::<u32>().is_err());
+        self.variables.extend(numbered.chain([("@".into(), all.into())]));
+        self.add(&format!("\n{body}\n"), most_passes);
+        self.variables = outside;
+        Some(())
     }
 
     fn values(&self, list: &str) -> Option<Vec<String>> {
@@ -98,25 +127,4 @@ impl<'a> Loop<'a> {
         })?;
         Some(Self { before, variable, list, body: &rest[..end.start()], after: &rest[end.end()..] })
     }
-}
-
-fn assignment(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.trim_start_matches("export ").split_once('=')?;
-    let (name, value) = (name.trim_end_matches([' ', ':', '?']), value.trim());
-    let array = value.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
-    let value = array.unwrap_or(value.trim_matches(['"', '\'']));
-    (!name.contains(' ') && !value.ends_with('/')).then(|| (name.into(), value.into()))
-}
-
-/// Replaces `$name`, `${name}`, an array's `"${name[@]}"`, make's `$(name)` and GitHub's
-/// `${{ name }}`, where it has a value.
-pub(super) fn with_variables(text: &str, value: impl Fn(&str) -> Option<String>) -> Cow<'_, str> {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        let others = r"\$(?:\{\{ *([\w.-]+) *\}\}|\{(\w+)(?:\[[*@]\])?\}|\((\w+)\)|(\w+))";
-        Regex::new(&format!(r#""\$\{{(\w+)\[@\]\}}"|{others}"#)).expect("it is valid")
-    });
-    VARIABLE.replace_all(text, |found: &Captures<'_>| {
-        let (whole, [name]) = found.extract();
-        value(name).filter(|it| it.len() <= LONGEST_VALUE).unwrap_or_else(|| whole.to_owned())
-    })
 }

@@ -7,6 +7,7 @@ mod matrix;
 mod places;
 mod shell;
 mod steps;
+mod variables;
 mod wrappers;
 
 pub(super) use files::read;

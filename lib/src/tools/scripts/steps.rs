@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lsphook_model::path::AbsPath;
 use serde_json::{Map, Value};
 
-use super::expansion::with_variables;
+use super::variables::with_variables;
 use super::{Passage, matrix, wrappers};
 use crate::config::Config;
 

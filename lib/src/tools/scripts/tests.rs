@@ -117,6 +117,32 @@ fn a_loop_whose_values_are_unknown_or_too_many_is_read_once() {
 }
 
 #[test]
+fn a_function_is_read_where_it_stands_and_with_the_arguments_of_each_call() {
+    let text = r#"
+        types() { mypy $1 "$2"; }
+        function all {
+            local first="$1"
+            test -d . || { echo lost; exit 1; }
+            types $first
+            for it in "$@"; do
+                types $it z
+            done
+        }
+        types a "b c"
+        types no || true
+        all d e
+    "#;
+    let expected = [".: $1 $2", ".: $it z", ".: a b c", ".: d $2", ".: d z", ".: e z", ".:? $1 $2"];
+    assert_eq!(runs("mypy", "scripts/lint.sh", text), expected);
+}
+
+#[test]
+fn a_function_that_keeps_calling_itself_does_not_stop_the_reading() {
+    let text = format!("again() {{\n{}}}\nmypy b", "again $1\n".repeat(99));
+    assert_eq!(runs("mypy", "scripts/lint.sh", &text), [".: b"]);
+}
+
+#[test]
 fn a_script_that_another_calls_is_read_once_and_starts_in_its_callers_folder() {
     let files = [
         ("Makefile", "lint:\n\tcd api && CI=1 bash -e lint.sh\n\tshellcheck unused.sh"),
