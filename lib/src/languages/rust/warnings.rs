@@ -32,7 +32,8 @@ impl Setting {
             LazyLock::new(|| Regex::new(r"RUSTFLAGS(?:-[A-Z]|[^A-Z])*").expect("it is valid"));
         static FLAG: LazyLock<Regex> = LazyLock::new(|| {
             let flags = [&LEVELS[..], &[CFG]].concat().join("|");
-            Regex::new(&format!(r#"\B({flags})[ =]?(\w[\w:="-]*)"#)).expect("it is valid")
+            Regex::new(&format!(r#"\B({flags})[ =]?([[:word:]][[:word:]:="-]*)"#))
+                .expect("it is valid")
         });
         static OWN_VARIABLE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"CARGO_BUILD_WARNINGS\W+deny").expect("it is valid"));

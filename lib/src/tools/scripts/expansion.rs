@@ -19,7 +19,7 @@ const MOST_PASSES: usize = 32;
 /// The text must have no comments. A loop's globs are matched in `folder`.
 pub(super) fn expanded(text: &str, folder: &AbsPath) -> String {
     static ARRAY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\w=\([^()]*\)").expect("it is valid"));
+        LazyLock::new(|| Regex::new(r"[[:word:]]=\([^()]*\)").expect("it is valid"));
     let text = ARRAY.replace_all(text, |array: &Captures<'_>| array[0].replace('\n', " "));
     let (functions, variables) = (functions(&text), HashMap::new());
     let mut expansion = Expansion { folder, functions, variables, text: String::new() };
@@ -30,7 +30,7 @@ pub(super) fn expanded(text: &str, folder: &AbsPath) -> String {
 /// Their bodies, by their names.
 fn functions(text: &str) -> HashMap<&str, &str> {
     static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        let head = r"function ([\w:-]+)(?: *\(\))?|([\w:-]+) *\(\)";
+        let head = r"function ([[:word:]:-]+)(?: *\(\))?|([[:word:]:-]+) *\(\)";
         Regex::new(&format!(r"(?m)^(?:{head})\s*\{{(?:(.*;) *|((?s:.*?))\n)\}}$"))
             .expect("it is valid")
     });
@@ -114,7 +114,7 @@ struct Loop<'a> {
 impl<'a> Loop<'a> {
     fn first_in(text: &'a str) -> Option<Self> {
         static HEAD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"@?\bfor (\w+) in ([^;\n]*)[;\s]+do\b").expect("it is valid")
+            Regex::new(r"@?\bfor ([[:word:]]+) in ([^;\n]*)[;\s]+do\b").expect("it is valid")
         });
         static KEYWORD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"[;&\n]\s*(do|done)\b").expect("it is valid"));

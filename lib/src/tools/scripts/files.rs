@@ -102,11 +102,12 @@ fn lines(script: &AbsPath, passages: Vec<Passage>) -> Vec<Line> {
 /// The values of `commands`, less the conditions before them, as in `py3-types: mypy`.
 fn tox_commands(text: &str) -> String {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^commands\w* *=(.*(?:\n[ \t#].*|\n$)*)").expect("it is valid")
+        Regex::new(r"(?m)^commands[[:word:]]* *=(.*(?:\n[ \t#].*|\n$)*)").expect("it is valid")
     });
     // A command that starts with a dash may fail.
-    static LEAD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*(?:[\w!,{}.-]+: |- .*)").expect("it is valid"));
+    static LEAD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^[ \t]*(?:[[:word:]!,{}.-]+: |- .*)").expect("it is valid")
+    });
     let values = VALUE.captures_iter(text).map(|it| LEAD.replace_all(&it[1], "").into_owned());
     Vec::from_iter(values).join("\n")
 }

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 /// `${name}`.
 pub(super) fn filled(template: &str, value: impl Fn(&str, &str) -> Option<String>) -> String {
     static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$?\{([\w/-]+):?((?:[^{}]|\{[^{}]*\})*)\}").expect("it is valid")
+        Regex::new(r"\$?\{([[:word:]/-]+):?((?:[^{}]|\{[^{}]*\})*)\}").expect("it is valid")
     });
     let replacement = |place: &Captures<'_>| {
         let (whole, [name, default]) = place.extract();

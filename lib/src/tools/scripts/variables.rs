@@ -9,12 +9,12 @@ use regex::{Captures, Regex};
 const LONGEST_VALUE: usize = 4 << 10;
 /// Each has the name as its group. The quoted ones give a list, and so lose their quotes.
 const USES: [&str; 6] = [
-    r#""\$\{(\w+)\[@\]\}""#,
+    r#""\$\{([[:word:]]+)\[@\]\}""#,
     r#""\$(@)""#,
-    r"\$\{\{ *([\w.-]+) *\}\}",
-    r"\$\{(\w+)(?:\[[*@]\])?\}",
-    r"\$\((\w+)\)",
-    r"\$(\w+|@)",
+    r"\$\{\{ *([[:word:].-]+) *\}\}",
+    r"\$\{([[:word:]]+)(?:\[[*@]\])?\}",
+    r"\$\(([[:word:]]+)\)",
+    r"\$([[:word:]]+|@)",
 ];
 
 /// The name and the value. That of an array is its words.
