@@ -35,6 +35,7 @@ const SWEEP_GRACE: Duration = Duration::from_millis(50);
 /// Serves until stopped or idle. `ready` is called once clients can connect. `false` if another
 /// broker is serving, which for whoever wanted one is success too.
 pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
+    platform::share_one_heap();
     let runtime = Builder::new_current_thread().enable_all().build()?;
     let Some((tenure, listener)) = runtime.block_on(async { Tenure::win(workspace) })? else {
         return Ok(false);

@@ -9,13 +9,20 @@ pub fn resident_bytes() -> Option<u64> {
     field("/proc/self/status", "VmRSS:")
 }
 
+/// Keeps what one thread frees for the next. Call it before there is a second thread.
+pub(crate) fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes numbers, and changes only where later blocks go.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Gives freed memory back to the system, which glibc seldom does by itself.
 pub(crate) fn release_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: they take numbers, and touch only memory that is free.
+    // SAFETY: it touches only memory that is free.
     unsafe {
-        // Left alone, it grows with the largest block, and each thread's heap keeps that much.
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 10);
         libc::malloc_trim(0);
     }
 }

@@ -14,8 +14,8 @@ pub use files::{
     Stamp, ensure_private_dir, file_size_limit, make_executable, open_without_blocking, os_string,
     private_file, read_at, symlink, user_id, write_at, write_atomically,
 };
-pub(crate) use memory::release_memory;
 pub use memory::{available_bytes, family_bytes, resident_bytes};
+pub(crate) use memory::{release_memory, share_one_heap};
 pub(crate) use process::hold_signals;
 pub(crate) use process::lower_priority;
 pub use process::{
