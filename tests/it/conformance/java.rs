@@ -62,6 +62,16 @@ fn project(tools: &[&str]) -> Sandbox {
 }
 
 #[test]
+fn the_first_build_has_the_old_warnings_so_that_no_edit_is_blamed_for_them() {
+    let sandbox = project(&["jdtls", "python3", "mvn", "java"]);
+    sandbox.write("shapes/src/main/java/shapes/Old.java", "package shapes;\nimport java.io.File;");
+    let agent = sandbox.agent(Droid).started();
+    agent.edit(SQUARE, "side * scale", "scale * side").and(agent.later()).assert_silent();
+    sandbox.lsphook(&["check", "shapes"]).ok().assert_has("Old.java:2");
+    sandbox.lsphook(&["logs"]).ok().assert_lacks("done loading");
+}
+
+#[test]
 fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written() {
     let sandbox = project(&["jdtls", "python3", "mvn", "java"]);
     let agent = sandbox.agent(Droid).started();

@@ -263,6 +263,10 @@ impl Connection {
         if status.get("method").is_some_and(|method| *method == message["method"]) {
             self.amend(|inbox| inbox.note_status(&params, status));
         }
+        let event = self.launch.spec.build_requests.get("after_event");
+        if message["method"] == "telemetry/event" && params.get("name") == event {
+            self.amend(|inbox| inbox.pushes_builds = true);
+        }
         match message["method"].as_str() {
             Some(method) if id.is_null() => {
                 let mut changed = None;

@@ -35,6 +35,8 @@ pub struct Inbox {
     pub progress_ended: Option<Instant>,
     pub quiescent: bool,
     pub has_told_status: bool,
+    /// It has sent the event after which it pushes what its builds find.
+    pub pushes_builds: bool,
     /// Since when we have waited without a response, a push or the end of some work.
     pub unanswered_since: Option<Instant>,
     pub log: VecDeque<String>,

@@ -23,6 +23,9 @@ impl Server {
         timeout(PATIENCE, has_begun).await.context("it never began to load the project")??;
         self.idle().await?;
         let spec = self.launch.spec.clone();
+        if self.habits.last_build.is_none() && spec.build_requests.get("after_event").is_some() {
+            self.await_pushing().await;
+        }
         // It takes a saved text in at once, and a watched file's when it gets round to it.
         for file in std::mem::take(&mut self.documents.unloaded).iter().take(MOST_OPENED) {
             let _ = self.open(file);
@@ -86,6 +89,17 @@ impl Server {
     async fn build_file(&self, file: &AbsPath) -> Result<Value> {
         let variables = [("uri", json!(uri_of(file)))].into();
         self.ask_all(&self.launch.spec.build_requests["file"], &variables).await
+    }
+
+    /// What a build finds before this is pushed late, and would be blamed on the next edit.
+    async fn await_pushing(&self) {
+        let has_begun = self
+            .connection
+            .watch(|inbox| (inbox.pushes_builds || inbox.fault.is_some()).then_some(()));
+        // An older version, or one whose settings forbid it, never says so.
+        if timeout(PATIENCE, has_begun).await.is_err() {
+            log::warn!("{}: it has not said that it is done loading", self.launch.spec.name);
+        }
     }
 
     /// Just after loading, it may answer before it has pushed what the import found.
