@@ -37,7 +37,7 @@ def measure(options: Options, language: str) -> Json:
         agent = Agent(ours)
         agent.start()
         with FLOORS[language](theirs) as floor:
-            _warm(agent, floor, warming)
+            _warm(agent, floor, warming, result)
             if language in ("go", "rust"):
                 checkers.run(language, theirs, tests=False)  # fills its build cache
             for start in range(0, len(edits), BLOCK):
@@ -79,14 +79,17 @@ def harmless_edits(
     return edits
 
 
-def _warm(agent: Agent, floor: Client, edits: list[Edit]) -> None:
+def _warm(agent: Agent, floor: Client, edits: list[Edit], result: Json) -> None:
     for edit in edits:
         floor.send_text(edit.file, edit.old)
     floor.check([edit.file for edit in edits])
     agent.sandbox.settle()
     for edit in edits:
         assert edit.new is not None
-        agent.use(agent.write(edit.file, edit.new))
+        heard = agent.use(agent.write(edit.file, edit.new))
+        # A cold server may be late, but not wrong.
+        if reports.places(heard.text):
+            _note_fault(edit, heard.text, result)
         (floor.root / edit.file).write_text(edit.new)
         floor.send_text(edit.file, edit.new)
         floor.check([edit.file])
@@ -103,9 +106,13 @@ def _through_hooks(agent: Agent, block: list[Edit], result: Json) -> None:
         result["kinds"].append(f"{edit.kind} in {edit.file}")
         # Only silence says that the edit was checked and is clean.
         if heard.texts:
-            result["faults"].append(f"FAULT after {edit.command()}:\n{heard.text}")
-            print(result["faults"][-1], flush=True)
+            _note_fault(edit, heard.text, result)
     agent.sandbox.settle()
+
+
+def _note_fault(edit: Edit, told: str, result: Json) -> None:
+    result["faults"].append(f"FAULT after {edit.command()}:\n{told}")
+    print(result["faults"][-1], flush=True)
 
 
 def _through_baselines(
