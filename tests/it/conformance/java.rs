@@ -72,6 +72,16 @@ fn the_first_build_has_the_old_warnings_so_that_no_edit_is_blamed_for_them() {
 }
 
 #[test]
+fn the_server_alone_tells_a_deletion_that_comes_behind_many_other_changes() {
+    let sandbox = project(&["jdtls", "python3"]).with_config("[checks.maven]\nenabled = false");
+    let agent = sandbox.agent(Droid).started();
+    let many =
+        "for n in $(seq 300); do echo \"class A$n {}\" > report/src/main/java/A$n.java; done";
+    let told = agent.shell(&format!("{many}; rm {SQUARE}")).and(agent.later());
+    told.assert_errors(&[&format!("{REPORT}:4"), &format!("{REPORT}:5")]);
+}
+
+#[test]
 fn callers_in_another_module_are_told_found_and_renamed_and_nothing_is_written() {
     let sandbox = project(&["jdtls", "python3", "mvn", "java"]);
     let agent = sandbox.agent(Droid).started();

@@ -9,11 +9,14 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::Raw;
-use crate::checkers::lsp::{Answer, Assurance, Server, uri_of};
+use crate::checkers::lsp::inbox::Inbox;
+use crate::checkers::lsp::{Answer, Assurance, DiskEvent, Server, uri_of};
 use crate::tools::template::{Variables, fill};
 
 /// Of more changed files than this it only hears.
 const MOST_OPENED: usize = 8;
+/// Outside every project, so that its deletion has nothing read again.
+const MARKER: &str = "/lsphook-marker";
 /// For what it should say at once. Loading may take minutes, but not saying that it has begun.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -29,6 +32,9 @@ impl Server {
         // It takes a saved text in at once, and a watched file's when it gets round to it.
         for file in std::mem::take(&mut self.documents.unloaded).iter().take(MOST_OPENED) {
             let _ = self.open(file);
+        }
+        if spec.build_requests["queues_changes"] == true {
+            self.await_changes().await?;
         }
         let (generation, mut tried) = std::mem::take(&mut self.habits.tried);
         tried.retain(|_| generation == self.generation());
@@ -100,6 +106,16 @@ impl Server {
         if timeout(PATIENCE, has_begun).await.is_err() {
             log::warn!("{}: it has not said that it is done loading", self.launch.spec.name);
         }
+    }
+
+    /// A build could overtake the changes that it was told of. They are in once it has answered the
+    /// deletion of a file that never was, which is queued behind them.
+    async fn await_changes(&self) -> Result<()> {
+        let (marker, before) = (self.launch.root.join(MARKER), self.connection.inbox().push_count);
+        let deletion = json!({"uri": uri_of(&marker), "type": DiskEvent::Deleted as u8});
+        self.connection.notify("workspace/didChangeWatchedFiles", json!({"changes": [deletion]}));
+        let answered = |inbox: &Inbox| (inbox.pushes.get(&marker)?.number > before).then_some(());
+        self.connection.until(answered).await
     }
 
     /// Just after loading, it may answer before it has pushed what the import found.
