@@ -2,6 +2,5 @@
 
 pub mod cli;
 pub mod hook;
-#[path = "../install/mod.rs"]
 pub mod install;
 mod program;

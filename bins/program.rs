@@ -1,7 +1,7 @@
 //! Finding the `lsphook` program, which also runs the broker.
 
 use anyhow::{Context, Result};
-use lsphook_core::path::AbsPath;
+use lsphook_model::path::AbsPath;
 
 const NAME: &str = "lsphook";
 

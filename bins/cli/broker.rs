@@ -6,11 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
-use lsphook_core::config::Loader;
-use lsphook_core::report::counted;
-use lsphook_core::wire::{self, Response};
-use lsphook_core::workspace::Workspace;
-use lsphook_core::{broker, client, platform};
+use lsphook_broker::wire::{self, Response};
+use lsphook_broker::{self as broker, client};
+use lsphook_model::plain::counted;
+use lsphook_workspace::files::workspace::Workspace;
+use lsphook_workspace::platform;
 use serde_json::{Value, json};
 
 use super::link::{ask_broker, ask_if_running, unexpected};
@@ -128,7 +128,7 @@ fn reload(workspace: &Workspace, globals: &Globals) -> Result<()> {
     let problems = match ask_if_running(workspace, &wire::Command::Reload, globals.timeout)? {
         Some(Response::Reloaded(problems)) => problems,
         Some(other) => return Err(unexpected(&other)),
-        None => Loader::of(workspace).problems().to_vec(),
+        None => lsphook_languages::load_config(workspace).problems().to_vec(),
     };
     ensure!(problems.is_empty(), "{}", problems.join("\n"));
     Ok(())

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use lsphook_core::config::Loader;
-use lsphook_core::engine::{CheckRequest, Checked, Unchecked};
-use lsphook_core::finding::Severity;
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::{Listed, counted, first_few, plain};
-use lsphook_core::wire::{Command, Response};
-use lsphook_core::workspace::Workspace;
+use lsphook_broker::check::{CheckRequest, Checked, Unchecked};
+use lsphook_broker::wire::{Command, Response};
+use lsphook_engine::report::{Listed, first_few};
+use lsphook_model::finding::Severity;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::{counted, plain};
+use lsphook_workspace::files::workspace::Workspace;
 use serde_json::{Value, json};
 
 use super::Globals;
@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
         && !checked.unchecked.is_empty()
     {
         // They may be why.
-        Loader::of(&workspace)
+        lsphook_languages::load_config(&workspace)
             .problems()
             .iter()
             .for_each(|it| output::remark(format_args!("lsphook: {}", plain(it))));

@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use lsphook_adapters::SESSION_VARIABLES;
-use lsphook_core::broker::Embedded;
-use lsphook_core::client::{Client, Unreachable};
-use lsphook_core::event::{Call, ContextId, Event, EventKind, Report, Write};
-use lsphook_core::nav::Order;
-use lsphook_core::nav::{Outcome, Query};
-use lsphook_core::path::AbsPath;
-use lsphook_core::wire::Ask;
-use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
-use lsphook_core::workspace::Workspace;
+use lsphook_broker::Embedded;
+use lsphook_broker::client::{Client, Unreachable};
+use lsphook_broker::wire::Ask;
+use lsphook_broker::wire::{Caller, Command, HookRequest, Request, Response};
+use lsphook_model::event::{Call, ContextId, Event, EventKind, Report, Write};
+use lsphook_model::path::AbsPath;
+use lsphook_nav::Order;
+use lsphook_nav::{Outcome, Query};
+use lsphook_workspace::files::workspace::Workspace;
 
 use super::Globals;
 use super::output::{self, Failure};

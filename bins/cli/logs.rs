@@ -8,9 +8,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use lsphook_core::config::Loader;
-use lsphook_core::logging;
-use lsphook_core::platform::Stamp;
+use lsphook_broker::logging;
+use lsphook_workspace::platform::Stamp;
 use serde_json::json;
 
 use super::{Globals, output};
@@ -31,7 +30,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
-    let loader = Loader::of(&workspace);
+    let loader = lsphook_languages::load_config(&workspace);
     let files = match arguments.reports {
         true => vec![workspace.reports_file()],
         false => {

@@ -18,10 +18,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
-use lsphook_core::environment::Environment;
-use lsphook_core::nav::edit::Journal;
-use lsphook_core::path::AbsPath;
-use lsphook_core::workspace::{Runtime, Workspace};
+use lsphook_model::path::AbsPath;
+use lsphook_nav::edit::Journal;
+use lsphook_workspace::config::Environment;
+use lsphook_workspace::files::workspace::{Runtime, Workspace};
 
 /// Errors and exact navigation from language servers, for coding agents in a terminal.
 #[derive(Parser)]

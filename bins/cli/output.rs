@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use lsphook_core::report::{plain, shorten};
+use lsphook_model::plain::{plain, shorten};
 use serde::Serialize;
 use serde_json::{Value, json};
 

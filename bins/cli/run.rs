@@ -7,9 +7,9 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use lsphook_core::event::{Call, EventKind, Shell};
-use lsphook_core::platform;
-use lsphook_core::report::plain;
+use lsphook_model::event::{Call, EventKind, Shell};
+use lsphook_model::plain::plain;
+use lsphook_workspace::platform;
 use serde_json::{Value, json};
 
 use super::Globals;

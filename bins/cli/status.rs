@@ -1,11 +1,11 @@
 //! `lsphook status`.
 
 use anyhow::Result;
-use lsphook_core::engine::Status;
-use lsphook_core::platform::family_bytes;
-use lsphook_core::report::{counted, plain};
-use lsphook_core::wire::{Command, Response};
-use lsphook_core::workspace::Workspace;
+use lsphook_broker::status::Status;
+use lsphook_broker::wire::{Command, Response};
+use lsphook_model::plain::{counted, plain};
+use lsphook_workspace::files::workspace::Workspace;
+use lsphook_workspace::platform::family_bytes;
 use serde_json::{Value, json};
 
 use super::Globals;

@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use lsphook_core::client::{Budget, Client, Reply, Unreachable};
-use lsphook_core::config::Loader;
-use lsphook_core::environment::Environment;
-use lsphook_core::event::{Call, Event, EventKind, OldText, Report, Shell};
-use lsphook_core::limits;
-use lsphook_core::path::AbsPath;
-use lsphook_core::wire::{Caller, Command, HookRequest, Request, Response};
-use lsphook_core::workspace::{Runtime, Workspace};
+use lsphook_broker::client::{Budget, Client, Reply, Unreachable};
+use lsphook_broker::wire::{Caller, Command, HookRequest, Request, Response};
+use lsphook_model::event::{Call, Event, EventKind, OldText, Report, Shell};
+use lsphook_model::limits;
+use lsphook_model::path::AbsPath;
+use lsphook_workspace::config::Environment;
+use lsphook_workspace::config::Loader;
+use lsphook_workspace::files::workspace::{Runtime, Workspace};
 
 use super::excuse::excuse;
 use crate::program;
@@ -131,7 +131,9 @@ impl<'a> Dispatch<'a> {
     }
 
     fn is_source(&self, root: &AbsPath, file: &AbsPath) -> bool {
-        Loader::new(root, self.runtime.config_file.clone()).config().is_source(file)
+        Loader::new(root, self.runtime.config_file.clone(), &lsphook_languages::BUILT_IN)
+            .config()
+            .is_source(file)
     }
 
     fn ask(&self, workspace: &Workspace, event: &Event, elsewhere: Vec<AbsPath>) -> Result<Reply> {
@@ -178,7 +180,7 @@ struct Configured<'a> {
 impl Budget for Configured<'_> {
     fn get(&self) -> Duration {
         *self.budget.get_or_init(|| {
-            let loader = Loader::of(self.workspace);
+            let loader = lsphook_languages::load_config(self.workspace);
             let policy = &loader.config().policy;
             // A broker that has not even named its budget is not worth a whole stop's wait.
             match self.kind {

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use lsphook_core::client::Unreachable;
-use lsphook_core::config::Loader;
-use lsphook_core::event::{Call, Event, EventKind, Report};
-use lsphook_core::report::Notice;
-use lsphook_core::workspace::Workspace;
+use lsphook_broker::client::Unreachable;
+use lsphook_engine::report::Notice;
+use lsphook_model::event::{Call, Event, EventKind, Report};
+use lsphook_workspace::files::workspace::Workspace;
 
 pub fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Report {
     if workspace.mute_file().exists() || !workspace.root.is_dir() {
         return Report::default();
     }
-    let loader = Loader::of(workspace);
+    let loader = lsphook_languages::load_config(workspace);
     let (config, folder) = (loader.config(), event.folder.canonical());
     let notice = Notice::Unchecked(format!("{error:#}"));
     let line = |files| format!("lsphook: {}", notice.line(&files, &folder));

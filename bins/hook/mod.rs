@@ -14,14 +14,16 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, ensure};
 pub use lsphook_adapters::Hook;
 use lsphook_adapters::{Exchange, Harness, Invocation};
-use lsphook_core::event::{
+use lsphook_broker::logging;
+use lsphook_model::event::{
     Call, ContextId, Event, EventKind, OldText, Read, Report, Shell, Start, Write,
 };
-use lsphook_core::finding::Severity;
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::plain;
-use lsphook_core::workspace::Runtime;
-use lsphook_core::{limits, logging, platform};
+use lsphook_model::finding::Severity;
+use lsphook_model::limits;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::plain;
+use lsphook_workspace::files::workspace::Runtime;
+use lsphook_workspace::platform;
 use serde_json::json;
 
 use self::dispatch::Dispatch;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use lsphook_adapters::Harness;
-use lsphook_core::path::AbsPath;
+use lsphook_model::path::AbsPath;
 
 #[derive(Default)]
 pub struct Options {

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use lsphook_core::event::{Call, Doubt, EventKind, OldText, Read, Replacement, Shell, Write};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Doubt, EventKind, OldText, Read, Replacement, Shell, Write};
+use lsphook_model::path::AbsPath;
 
 use crate::patch::{self, Change, FilePatch};
 use crate::shell::{self, Script};

@@ -1,7 +1,7 @@
 //! Claude Code. Its variables count only where they are shown to be this session's.
 
-use lsphook_core::event::{Call, Event, OldText};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, OldText};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};

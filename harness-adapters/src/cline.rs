@@ -1,8 +1,8 @@
 //! Cline's CLI and its editor extension, which name their events and tools differently. Every tool
 //! runs the same two hooks, and no hook can continue a finished task.
 
-use lsphook_core::event::{Call, Event, EventKind, OldText, Shell, Start};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, EventKind, OldText, Shell, Start};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};

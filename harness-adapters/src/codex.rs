@@ -1,7 +1,7 @@
 //! Codex CLI. It reads through the shell and writes through `apply_patch`.
 
-use lsphook_core::event::{Call, Event};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};

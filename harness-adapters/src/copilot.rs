@@ -1,8 +1,8 @@
 //! GitHub Copilot CLI, through its own hooks or a project's Claude Code hooks. Both forms of a call
 //! give the same event, so that whichever hook comes second has no news.
 
-use lsphook_core::event::{Call, Event, OldText};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, OldText};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Place};

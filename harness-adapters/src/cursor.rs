@@ -1,8 +1,8 @@
 //! Cursor, through its own hooks or Claude Code's. User hooks do not run in the project, so only the
 //! payload says where that is. Written from descriptions of the protocol, and never run.
 
-use lsphook_core::event::{Call, Event, EventKind, OldText, Start, Stop};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, EventKind, OldText, Start, Stop};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};

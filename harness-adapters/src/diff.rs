@@ -1,7 +1,7 @@
 //! Diffs with line numbers, as the replacements that take them back. A diff that does not add up
 //! gives nothing rather than part of itself.
 
-use lsphook_core::event::Replacement;
+use lsphook_model::event::Replacement;
 
 /// The hunks of one file's unified diff.
 pub fn unified(diff: &str) -> Option<Vec<Replacement>> {

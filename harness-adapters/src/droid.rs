@@ -1,8 +1,8 @@
 //! Factory Droid. Its tool results are strings, which for edits hold JSON, and it passes a hook's
 //! text to the model bare, as if the user had typed it.
 
-use lsphook_core::event::{Call, Event, OldText, Replacement, Shown, Write};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, OldText, Replacement, Shown, Write};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};

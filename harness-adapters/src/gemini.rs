@@ -1,7 +1,7 @@
 //! Gemini CLI. It has its own names for events, and drops the answer to a failed call.
 
-use lsphook_core::event::{Call, Event, OldText};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, OldText};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::call::{self, Command, Place};

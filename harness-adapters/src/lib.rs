@@ -18,8 +18,8 @@ pub mod shell;
 mod variables;
 
 use anyhow::Result;
-use lsphook_core::event::{Event, EventKind, Report};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Event, EventKind, Report};
+use lsphook_model::path::AbsPath;
 
 use crate::payload::{Fields, Payload};
 use crate::protocol::Channel;

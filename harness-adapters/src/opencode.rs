@@ -1,8 +1,8 @@
 //! OpenCode, through our plugin. The payload is `{hook, cwd, input, output}`: the name of the
 //! plugin's callback or of the bus event, and the callback's two arguments.
 
-use lsphook_core::event::{Call, Event, EventKind, OldText, Shown, Start, Stop};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, EventKind, OldText, Shown, Start, Stop};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::Hook;

@@ -1,7 +1,7 @@
 //! The `*** Begin Patch` envelope of `apply_patch`. Any text is safe to parse, and the parser is at
 //! least as lenient as the programs that apply it, so that no written file goes unnamed.
 
-use lsphook_core::event::Replacement;
+use lsphook_model::event::Replacement;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FilePatch {

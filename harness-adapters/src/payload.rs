@@ -1,8 +1,8 @@
 //! A lenient view of a payload: a field that is missing or of another type is simply absent.
 
 use anyhow::{Result, bail};
-use lsphook_core::event::{ContextId, Event, EventKind};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{ContextId, Event, EventKind};
+use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use crate::Invocation;

@@ -1,7 +1,7 @@
 //! The hook protocol that began with Claude Code. Codex, Droid, Gemini, Copilot and Cursor each
 //! speak a dialect of it; what they share is here.
 
-use lsphook_core::event::{Call, ContextId, EventKind, Start, Stop};
+use lsphook_model::event::{Call, ContextId, EventKind, Start, Stop};
 use serde_json::{Map, Value, json};
 
 use crate::Hook;

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use lsphook_core::path::AbsPath;
-use lsphook_core::{config, platform};
+use lsphook_model::path::AbsPath;
+use lsphook_workspace::{config, platform};
 use serde_json::json;
 
 use super::Setup;
@@ -30,7 +30,8 @@ pub(super) fn run(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> {
         None => usual_file(setup).context("found no lspd.yaml; name the file to import")?,
     };
     let text = config::read_text(&file).with_context(|| format!("cannot read {file}"))?;
-    let imported = config::import(&text).with_context(|| format!("cannot import {file}"))?;
+    let imported = config::import(&text, &lsphook_languages::BUILT_IN)
+        .with_context(|| format!("cannot import {file}"))?;
 
     let target = setup.loader.user_file().context("there is no home folder")?;
     if arguments.apply {

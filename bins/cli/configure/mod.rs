@@ -10,9 +10,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Subcommand;
-use lsphook_core::config::{Config, Loader};
-use lsphook_core::routing::Router;
-use lsphook_core::workspace::Workspace;
+use lsphook_checkers::routing::Router;
+use lsphook_workspace::config::{Config, Loader};
+use lsphook_workspace::files::workspace::Workspace;
 
 use super::Globals;
 
@@ -50,7 +50,7 @@ pub enum ServersAction {
 
 pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
-    let loader = Loader::of(&workspace);
+    let loader = lsphook_languages::load_config(&workspace);
     let setup = Setup { globals, workspace, loader };
     match command {
         Command::Config { action: None, all } => Ok(show::run(&setup, all)),

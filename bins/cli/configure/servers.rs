@@ -4,8 +4,8 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use lsphook_core::config::{Config, ServerSpec, closest};
-use lsphook_core::path::AbsPath;
+use lsphook_model::path::AbsPath;
+use lsphook_workspace::config::{Config, ServerSpec, closest};
 use serde::Serialize;
 use serde_json::json;
 

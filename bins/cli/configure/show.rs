@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use lsphook_core::config::schema::Heading;
-use lsphook_core::config::{Given, Origin};
+use lsphook_workspace::config::schema::Heading;
+use lsphook_workspace::config::{Given, Origin};
 use serde_json::{Value, json};
 
 use super::Setup;

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lsphook_core::client::{self, Unreachable};
-use lsphook_core::engine::Status;
-use lsphook_core::report::counted;
-use lsphook_core::wire::{Command, Response};
+use lsphook_broker::client::{self, Unreachable};
+use lsphook_broker::status::Status;
+use lsphook_broker::wire::{Command, Response};
+use lsphook_model::plain::counted;
 use serde_json::json;
 
 use super::Patient;

@@ -1,8 +1,8 @@
 //! What the examination found, as text and as JSON. No problem or note is without a remedy.
 
 use anstyle::Style;
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::{counted, plain};
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::{counted, plain};
 use serde_json::{Value, json};
 
 use crate::cli::output::{self, BAD, DOUBTFUL, GOOD, STRONG};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use lsphook_core::probe;
-use lsphook_core::report::counted;
-use lsphook_core::routing::{Cause, Launch, Route, Router, Unavailable};
+use lsphook_checkers::probe;
+use lsphook_checkers::routing::{Cause, Launch, Route, Router, Unavailable};
+use lsphook_model::plain::counted;
 use serde_json::json;
 
 use super::Patient;

@@ -7,9 +7,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use lsphook_core::config::{Loader, ServerSpec, read_text};
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::plain;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::plain;
+use lsphook_workspace::config::{Loader, ServerSpec, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -36,7 +36,7 @@ struct Sample {
 }
 
 pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitCode> {
-    let loader = Loader::of(&globals.workspace()?);
+    let loader = lsphook_languages::load_config(&globals.workspace()?);
     let spec = loader.config().servers.iter().find(|it| it.name == name);
     let spec =
         spec.with_context(|| format!("no server is named {name}; `lsphook servers` lists them"))?;
@@ -55,7 +55,7 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
     if ["package.json", "tsconfig.json"].iter().any(|it| sample.files.contains_key(*it))
         && packages.is_dir()
     {
-        lsphook_core::platform::symlink(&packages, &stage.project.join("node_modules"))?;
+        lsphook_workspace::platform::symlink(&packages, &stage.project.join("node_modules"))?;
     }
     let config_file = stage.project.join("../config.toml");
     fs::write(&config_file, alone(spec, &loader)?)?;

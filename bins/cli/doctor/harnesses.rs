@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use lsphook_adapters::Harness;
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::counted;
-use lsphook_core::workspace::Runtime;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::counted;
+use lsphook_workspace::files::workspace::Runtime;
 use serde_json::json;
 
 use super::Patient;

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use lsphook_core::config::{Origin, Toolchain};
-use lsphook_core::finding::Finding;
-use lsphook_core::path::AbsPath;
-use lsphook_core::probe::{self, Catch, Census, Coverage, Group, Trial, Verdict};
-use lsphook_core::report::{counted, plain, shorten};
-use lsphook_core::routing::{Cause, Launch, Router, Unavailable};
+use lsphook_checkers::probe::{self, Catch, Census, Coverage, Group, Trial, Verdict};
+use lsphook_checkers::routing::{Cause, Launch, Router, Unavailable};
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::{counted, plain, shorten};
+use lsphook_workspace::config::{Origin, Toolchain};
 use serde_json::json;
 
 use super::Patient;

@@ -15,8 +15,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 use chart::Chart;
-use lsphook_core::config::Loader;
-use lsphook_core::workspace::Workspace;
+use lsphook_workspace::config::Loader;
+use lsphook_workspace::files::workspace::Workspace;
 
 use super::Globals;
 use super::output::{self, progress};
@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     }
     let deadline = Instant::now() + globals.timeout;
     let workspace = globals.workspace()?;
-    let loader = Loader::of(&workspace);
+    let loader = lsphook_languages::load_config(&workspace);
     let patient = Patient { globals, workspace, loader, deadline };
 
     let (broker, languages) = thread::scope(|scope| {

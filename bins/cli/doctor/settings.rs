@@ -1,9 +1,9 @@
 //! What in the workspace's own set-up keeps every hook quiet.
 
-use lsphook_core::config::Config;
-use lsphook_core::config::schema::Heading;
-use lsphook_core::config::{Loader, Origin};
-use lsphook_core::platform::{Confining, Watcher, confining};
+use lsphook_workspace::config::Config;
+use lsphook_workspace::config::schema::Heading;
+use lsphook_workspace::config::{Loader, Origin};
+use lsphook_workspace::platform::{Confining, Watcher, confining};
 use serde_json::json;
 
 use super::Patient;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lsphook_core::nav::{Definition, Item, Leftover, Place, Question, Relation, Reply};
-use lsphook_core::report::{counted, plain, shorten};
+use lsphook_model::plain::{counted, plain, shorten};
+use lsphook_nav::{Definition, Item, Leftover, Place, Question, Relation, Reply};
 use serde_json::{Value, json};
 
 use super::printer::{LISTED, Printer, merged, quoted};

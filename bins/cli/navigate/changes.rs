@@ -1,12 +1,12 @@
 //! Shows a change, and with `--apply` writes it from this process and tells the errors it caused.
 
 use anyhow::{Result, bail};
-use lsphook_core::event::{Call, EventKind, OldText, Report, Write};
-use lsphook_core::finding::Severity;
-use lsphook_core::nav::edit::{Journal, Step};
-use lsphook_core::nav::{Change, Offer, Plan};
-use lsphook_core::report::{counted, plain};
-use lsphook_core::text;
+use lsphook_model::event::{Call, EventKind, OldText, Report, Write};
+use lsphook_model::finding::Severity;
+use lsphook_model::plain::{counted, plain};
+use lsphook_nav::edit::{Journal, Step};
+use lsphook_nav::{Change, Offer, Plan};
+use lsphook_workspace::files::text;
 use serde_json::{Value, json};
 
 use super::diff::{diff, object_of, scope};

@@ -1,10 +1,10 @@
 //! A plan, as text and as JSON.
 
-use lsphook_core::event::Report;
-use lsphook_core::nav::Plan;
-use lsphook_core::nav::edit::{Hunk, Step};
-use lsphook_core::report::{counted, plain, shorten};
-use lsphook_core::text::margin;
+use lsphook_model::event::Report;
+use lsphook_model::plain::{counted, plain, shorten};
+use lsphook_model::text::margin;
+use lsphook_nav::Plan;
+use lsphook_nav::edit::{Hunk, Step};
 use serde_json::{Value, json};
 
 use super::printer::{LISTED, Printer, merged};

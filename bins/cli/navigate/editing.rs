@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
-use lsphook_core::limits;
-use lsphook_core::nav::{Question, Refactoring, Reply};
-use lsphook_core::report::plain;
+use lsphook_model::limits;
+use lsphook_model::plain::plain;
+use lsphook_nav::{Question, Refactoring, Reply};
 
 use super::changes::{Deed, Editor, Writing};
 use super::places::Places;

@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use lsphook_core::nav::{Order, Outcome, Query, Question, Refactoring, Relation, Reply, Subject};
+use lsphook_nav::{Order, Outcome, Query, Question, Refactoring, Relation, Reply, Subject};
 
 use self::places::Places;
 use self::printer::Printer;

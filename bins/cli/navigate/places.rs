@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use lsphook_core::nav::{Subject, Target};
-use lsphook_core::path::AbsPath;
+use lsphook_model::path::AbsPath;
+use lsphook_nav::{Subject, Target};
 
 use crate::cli::Globals;
 use crate::cli::output::Failure;

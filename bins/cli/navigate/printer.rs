@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use lsphook_core::nav::{Item, Leftover, Place, Refused, Trace};
-use lsphook_core::path::AbsPath;
-use lsphook_core::report::plain;
+use lsphook_model::path::AbsPath;
+use lsphook_model::plain::plain;
+use lsphook_nav::{Item, Leftover, Place, Refused, Trace};
 use serde_json::{Value, json};
 
 use super::places::Places;

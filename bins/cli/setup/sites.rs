@@ -5,8 +5,8 @@ use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lsphook_adapters::Harness;
-use lsphook_core::path::AbsPath;
-use lsphook_core::workspace::Runtime;
+use lsphook_model::path::AbsPath;
+use lsphook_workspace::files::workspace::Runtime;
 use serde::Serialize;
 use similar::TextDiff;
 

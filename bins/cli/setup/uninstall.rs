@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use lsphook_core::client;
-use lsphook_core::path::AbsPath;
+use lsphook_broker::client;
+use lsphook_model::path::AbsPath;
 use serde::Serialize;
 
 use super::sites::{self, Outcome, Selection, State};
@@ -75,7 +75,7 @@ fn remove_the_rest(
     let places = &installer.places;
     let mut footprint = Footprint::default();
     let moved = std::env::var_os("LSPHOOK_RUNTIME_DIR").is_some()
-        || lsphook_core::config::runtime_dir(globals.config.as_deref()).is_some();
+        || lsphook_workspace::config::runtime_dir(globals.config.as_deref()).is_some();
     let runtime =
         if summary.dry_run && !moved { sites::usual_runtime(places) } else { globals.runtime()? };
     if !summary.dry_run {

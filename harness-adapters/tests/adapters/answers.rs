@@ -1,7 +1,7 @@
 //! Each answer, key for key: a harness drops one that is slightly off, and says nothing.
 
 use lsphook_adapters::Hook;
-use lsphook_core::event::Report;
+use lsphook_model::event::Report;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

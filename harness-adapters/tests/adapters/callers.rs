@@ -1,7 +1,7 @@
 //! Who is calling, from where, and what becomes of bad input.
 
 use lsphook_adapters::{Harness, is_harness_variable};
-use lsphook_core::event::Report;
+use lsphook_model::event::Report;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! What each captured payload means.
 
 use lsphook_adapters::Hook;
-use lsphook_core::event::{EventKind, OldText, Replacement, Shell, Shown, Start, Stop};
+use lsphook_model::event::{EventKind, OldText, Replacement, Shell, Shown, Start, Stop};
 use serde_json::json;
 
 use crate::{Run, project};

@@ -10,8 +10,8 @@ mod shell;
 use std::path::{Path, PathBuf};
 
 use lsphook_adapters::{Exchange, Harness, Hook, Invocation};
-use lsphook_core::event::{Call, Event, EventKind};
-use lsphook_core::path::AbsPath;
+use lsphook_model::event::{Call, Event, EventKind};
+use lsphook_model::path::AbsPath;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 

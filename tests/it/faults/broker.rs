@@ -261,7 +261,7 @@ fn junk_and_idle_clients_do_not_disturb_the_broker() {
     let (sandbox, _fake) = project("");
     let agent = sandbox.agent(Droid).started();
     let (socket, pid) = (state_dir(&sandbox).join("socket"), sandbox.broker_pid());
-    let greeted = |rest: &[u8]| [&lsphook_core::wire::Greeting::ours(false), rest].concat();
+    let greeted = |rest: &[u8]| [&lsphook_broker::wire::Greeting::ours(false), rest].concat();
     let inputs = [
         vec![],
         vec![b'x'; 99],

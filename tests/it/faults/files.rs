@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use lsphook_core::limits;
+use lsphook_model::limits;
 use serde_json::json;
 
 use super::project;

@@ -5,7 +5,7 @@ use std::fs;
 use lsphook::install::status::{Scope, Status};
 use lsphook::install::{Installer, Kind};
 use lsphook_adapters::Harness;
-use lsphook_core::path::AbsPath;
+use lsphook_model::path::AbsPath;
 
 use super::{install, machine, with_canaries};
 use crate::support::{Sandbox, run};

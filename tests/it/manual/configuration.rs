@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use lsphook_core::config::mistakes_in;
-use lsphook_core::config::schema::{Heading, Key, Kind};
+use lsphook_workspace::config::mistakes_in;
+use lsphook_workspace::config::schema::{Heading, Key, Kind};
 use serde_json::Value;
 
 use super::assert_current;
@@ -83,7 +83,12 @@ fn every_toml_example_is_sound() {
             if first.starts_with('#') && first.ends_with(".toml") && !first.contains("lsphook") {
                 example.parse::<toml::Table>().unwrap();
             } else {
-                assert_eq!(mistakes_in(example), [""; 0], "in {}:\n{example}", page.display());
+                assert_eq!(
+                    mistakes_in(example, &lsphook_languages::BUILT_IN),
+                    [""; 0],
+                    "in {}:\n{example}",
+                    page.display()
+                );
                 examples += 1;
             }
         }

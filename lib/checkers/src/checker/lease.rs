@@ -1,0 +1,261 @@
+//! The sole use of a checker. Taking it starts the server, again and again with a growing wait.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use lsphook_model::finding::Fix;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Backend, Checker, Examined, OnSign, Question};
+use crate::lsp::{Answer, DiskEvents, Seen, Server};
+use crate::routing::Launch;
+use lsphook_languages::Language;
+use lsphook_workspace::platform::Stamp;
+
+/// The wait before a restart, by the number of failures in a row. After these, we give up.
+const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
+/// Failures that lie further apart than this are not in a row.
+const FORGIVEN: Duration = Duration::from_secs(3600);
+
+/// The server kept failing, and is left alone for a while.
+#[derive(Debug)]
+pub struct GaveUp(String);
+
+impl fmt::Display for GaveUp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "gave up after repeated failures, and will try again later: {}", self.0)
+    }
+}
+
+impl std::error::Error for GaveUp {}
+
+pub struct Lease {
+    pub(super) checker: Arc<Checker>,
+    pub(super) backend: OwnedMutexGuard<Backend>,
+    pub(super) on_sign: Option<OnSign>,
+}
+
+impl Lease {
+    /// Fails for a command, which is no language server.
+    pub fn server(&mut self) -> Result<&mut Server> {
+        let server = self.backend.server.as_mut().map(|(server, _)| server);
+        server
+            .ok_or_else(|| anyhow!("{} is not a language server", self.checker.launch().spec.name))
+    }
+
+    /// For the next check.
+    pub fn on_sign(&mut self, call: Option<OnSign>) {
+        self.on_sign = call;
+    }
+
+    /// The findings as the disk is now. `open` are the files that the agent is working in.
+    pub async fn check(
+        &mut self,
+        files: &[AbsPath],
+        open: &[AbsPath],
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let question =
+            Question { files: files.to_vec(), open: open.to_vec(), ..Question::default() };
+        Ok(self.examine(question).await?.answers)
+    }
+
+    pub async fn examine(&mut self, question: Question) -> Result<Examined> {
+        let launch = self.checker.launch();
+        let examined = match launch.spec.traits {
+            Some(_) => self.run_command(launch, question).await,
+            None => self.ask_server(&question).await?,
+        };
+        if examined.is_ok() {
+            self.backend.failures = 0;
+        }
+        self.checker.mailbox().fault = examined.as_ref().err().map(|error| format!("{error:#}"));
+        examined
+    }
+
+    async fn run_command(&mut self, launch: Arc<Launch>, question: Question) -> Result<Examined> {
+        let (events, began) = (std::mem::take(&mut self.checker.mailbox().events), Stamp::now_ns());
+        let written = events.files().cloned().collect();
+        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
+        let (examined, inputs) =
+            self.backend.command.run(launch, question, written, on_sign).await?;
+        let mut mailbox = self.checker.mailbox();
+        mailbox.is_blocked = examined.is_blocked;
+        mailbox.inputs = inputs.map(|inputs| (Arc::new(inputs), began)).or(mailbox.inputs.take());
+        Ok(examined)
+    }
+
+    /// The outer error is a failure to start.
+    async fn ask_server(&mut self, question: &Question) -> Result<Result<Examined>> {
+        let mut answers = Err(anyhow!("it was never asked"));
+        // A server that died since its last answer deserves one more try.
+        for _ in 0..2 {
+            self.prepare().await?;
+            let server = self.server_with(&question.open)?;
+            answers = server.check(&question.files).await;
+            if server.is_spoiled() {
+                self.checker.restart();
+            } else if answers.is_ok() || server.ended().is_none() {
+                break;
+            }
+        }
+        Ok(answers.map(|answers| Examined { answers, ..Examined::default() }))
+    }
+
+    /// Where a server can compile the edited files ahead of its build: those that are harmed.
+    pub async fn try_edited(
+        &mut self,
+        Question { open, changed, .. }: &Question,
+    ) -> Option<BTreeMap<AbsPath, Answer>> {
+        changed.as_ref().filter(|all| all.iter().all(|it| open.contains(it)))?;
+        self.server_with(open).ok()?.try_alone(open).await
+    }
+
+    fn server_with(&mut self, open: &[AbsPath]) -> Result<&mut Server> {
+        let server = self.server()?;
+        for file in open {
+            // One that cannot be read is reported by the check.
+            let _ = server.open(file);
+        }
+        Ok(server)
+    }
+
+    /// The findings if these files held these texts. The next use of the lease undoes that.
+    pub async fn check_as(
+        &mut self,
+        texts: Vec<(AbsPath, Text)>,
+        files: &[AbsPath],
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let server = self.server()?;
+        for (file, text) in texts {
+            server.pretend(&file, Arc::new(text));
+        }
+        server.check(files).await
+    }
+
+    /// A command gives its fixes along with its findings.
+    pub async fn fixes(&mut self, file: &AbsPath, seen: &Seen) -> Result<Vec<Fix>> {
+        match self.backend.server.as_mut() {
+            Some((server, _)) => {
+                server.catch_up(DiskEvents::default());
+                server.fixes(file, seen).await
+            }
+            None => Ok(seen.finding.fixes.clone()),
+        }
+    }
+
+    pub(super) async fn prepare(&mut self) -> Result<()> {
+        if self.checker.launch().spec.traits.is_some() {
+            return Ok(());
+        }
+        let launch = self.checker.launch();
+        let has_new_manifest =
+            || self.checker.mailbox().events.files().any(|it| launch.spec.is_manifest(it));
+        // A server that builds takes new settings in at no time that we could know.
+        let is_outdated = launch.mirror().is_some() && has_new_manifest();
+        if std::mem::take(&mut self.checker.mailbox().restart) || is_outdated {
+            *self.backend = Backend::default();
+        }
+        if let Some(fault) = self.checker.overgrowth() {
+            bail!(GaveUp(fault));
+        }
+        if self.checker.mailbox().events.has_new_names() && launch.mirror().is_some() {
+            let launch = launch.clone();
+            tokio::task::spawn_blocking(move || launch.refresh_mirror()).await??;
+        }
+        if (self.backend.server.is_none() && self.backend.failures == 0) || has_new_manifest() {
+            let fetch = move || Language::of_checker(&launch.spec).projects.fetch(&launch);
+            // The server will say what is missing.
+            let _ = tokio::task::spawn_blocking(fetch)
+                .await?
+                .inspect_err(|error| log::warn!("{error:#}"));
+        }
+        let mut tries_left = 2;
+        loop {
+            match self.start().await {
+                Ok(()) => break,
+                Err(error) if tries_left > 1 && !error.is::<GaveUp>() => tries_left -= 1,
+                Err(error) => return Err(error),
+            }
+        }
+        self.server()?.hear_out().await;
+        let events = std::mem::take(&mut self.checker.mailbox().events);
+        self.server()?.catch_up(events);
+        Ok(())
+    }
+
+    async fn start(&mut self) -> Result<()> {
+        if let Some(reason) = self.backend.server.as_ref().and_then(|(server, _)| server.ended()) {
+            self.fail(reason);
+        }
+        if self.backend.server.is_none() {
+            self.back_off().await?;
+            let (launch, config) = {
+                let mailbox = self.checker.mailbox();
+                (mailbox.launch.clone(), mailbox.config.clone())
+            };
+            let ticket = self.checker.tickets.take(&self.checker, config.broker.max_servers).await;
+            log::info!("{}: starting {} in {}", launch.spec.name, launch.program, launch.root);
+            let patience = config.broker.server_timeout;
+            match Server::spawn(launch, config, patience, self.checker.on_push.clone()) {
+                Ok(server) => {
+                    let mut mailbox = self.checker.mailbox();
+                    mailbox.connection = Some(server.connection().clone());
+                    mailbox.events = DiskEvents::default();
+                    mailbox.starts += 1;
+                    mailbox.ticket = ticket.path();
+                    self.backend.server = Some((server, ticket));
+                }
+                Err(error) => {
+                    self.fail(format!("{error:#}"));
+                    return Err(error);
+                }
+            }
+        }
+        let started = self.server()?.started().await;
+        started.inspect_err(|error| self.fail(error.to_string()))
+    }
+
+    async fn back_off(&mut self) -> Result<()> {
+        let Some(failed_at) = self.backend.failed_at.filter(|_| self.backend.failures > 0) else {
+            return Ok(());
+        };
+        if let Some(&wait) = BACK_OFF_MS.get(self.backend.failures - 1) {
+            tokio::time::sleep_until((failed_at + Duration::from_millis(wait)).into()).await;
+            return Ok(());
+        }
+        if failed_at.elapsed() < self.checker.mailbox().config.broker.server_retry {
+            bail!(GaveUp(self.backend.first_fault.clone()));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, reason: String) {
+        let mut mailbox = self.checker.mailbox();
+        log::warn!("{}: {reason}", mailbox.launch.spec.name);
+        if self.backend.failed_at.is_some_and(|at| at.elapsed() > FORGIVEN) {
+            self.backend.failures = 0;
+        }
+        if self.backend.failures == 0 {
+            self.backend.first_fault.clone_from(&reason);
+        }
+        (mailbox.connection, mailbox.fault) = (None, Some(reason));
+        self.backend.server = None;
+        self.backend.failures += 1;
+        self.backend.failed_at = Some(Instant::now());
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.checker.mailbox().used = Instant::now();
+        self.checker.mailbox().at_work.end = Stamp::now_ns();
+        if let Some((_, ticket)) = &self.backend.server {
+            ticket.renew();
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The errors that get planted. The tables have them.
+
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+
+use lsphook_workspace::config::{Config, Language};
+use lsphook_workspace::files::text;
+
+/// YAML would take it for a string if it began with the parenthesis.
+const NO_PARSER_ACCEPTS: &str = "]) }{ = ( \"\n";
+
+pub fn language<'a>(config: &'a Config, file: &AbsPath) -> Option<&'a Language> {
+    config.languages.iter().find(|language| language.id == config.language_id(file))
+}
+
+pub fn exists_for(config: &Config, file: &AbsPath) -> bool {
+    language(config, file).is_some_and(|language| language.plant.is_some())
+}
+
+/// What stands in for the whole of `file`.
+pub fn text_for(config: &Config, file: &AbsPath) -> Text {
+    let Some(Language { plant: Some(plant), plant_after, .. }) = language(config, file) else {
+        return unparsable();
+    };
+    let kept = plant_after.as_ref().and_then(|start| {
+        let text = text::read(file).ok()?;
+        text.lines().find(|line| line.starts_with(start)).map(|line| format!("{line}\n"))
+    });
+    Text::new(kept.unwrap_or_default() + plant)
+}
+
+pub fn unparsable() -> Text {
+    Text::new(NO_PARSER_ACCEPTS.into())
+}

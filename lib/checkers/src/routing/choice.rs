@@ -1,0 +1,224 @@
+//! Of the servers or checks that do one job, one runs. A job that none can do gives one note.
+
+use std::sync::Arc;
+
+use lsphook_model::path::AbsPath;
+
+use super::{Launch, Purpose, Route, Unavailable};
+use lsphook_languages::{Found, Language};
+use lsphook_tools::programs;
+use lsphook_tools::project::configuration;
+use lsphook_tools::project::{Project, check_root};
+use lsphook_tools::survey::Survey;
+use lsphook_workspace::config::{DoneWhen, ServerSpec};
+
+struct Outcome<'a> {
+    /// The group's first server.
+    leader: &'a ServerSpec,
+    route: Route,
+}
+
+impl Outcome<'_> {
+    fn is_ready(&self) -> bool {
+        matches!(self.route, Route::Ready(_))
+    }
+}
+
+/// With no purpose, `specs` are checks.
+pub(super) fn choose(
+    survey: &Survey,
+    specs: &[Arc<ServerSpec>],
+    anchor: &AbsPath,
+    purpose: Option<Purpose>,
+) -> Vec<Route> {
+    match purpose {
+        Some(purpose) => servers(survey, specs, anchor, purpose),
+        None => checks(survey, specs, anchor),
+    }
+}
+
+fn servers(
+    survey: &Survey,
+    servers: &[Arc<ServerSpec>],
+    anchor: &AbsPath,
+    purpose: Purpose,
+) -> Vec<Route> {
+    let mut groups: Vec<Vec<&Arc<ServerSpec>>> = Vec::new();
+    for server in servers.iter().filter(|server| serves(server, purpose)) {
+        match groups.iter_mut().find(|group| group[0].group == server.group) {
+            Some(group) => group.push(server),
+            None => groups.push(vec![server]),
+        }
+    }
+    // The language's own server, then the user's additions, then linters.
+    groups.sort_by_key(|it| (it[0].stands_in_for.is_some(), !it.iter().any(|it| it.built_in)));
+
+    let mut outcomes: Vec<Outcome> = Vec::new();
+    for group in groups {
+        let leader = &**group[0];
+        let is_ready_main = |it: &Outcome| {
+            it.is_ready() && (Some(&it.leader.group) == leader.stands_in_for.as_ref())
+        };
+        // For navigation it is there to do what the main server cannot, such as formatting.
+        let is_needed = purpose == Purpose::Navigation || !outcomes.iter().any(is_ready_main);
+        let stands_in = leader.stands_in_for.is_some() && is_needed;
+        match one_of(survey, group, anchor, stands_in) {
+            Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
+                outcomes.retain(|it| Some(&it.leader.group) != leader.stands_in_for.as_ref());
+                outcomes.push(Outcome { leader, route });
+            }
+            Some(Route::Unavailable(_)) if stands_in && !outcomes.is_empty() => {}
+            Some(route) => outcomes.push(Outcome { leader, route }),
+            None => {}
+        }
+    }
+    if outcomes.iter().any(|it| !it.leader.built_in) {
+        outcomes.retain(|it| it.is_ready() || !it.leader.built_in);
+    }
+    outcomes.retain(|it| purpose == Purpose::Navigation || !gives_way(survey, it, anchor));
+    outcomes.into_iter().map(|it| it.route).collect()
+}
+
+fn serves(server: &ServerSpec, purpose: Purpose) -> bool {
+    match server.manner.done_when {
+        DoneWhen::Exited => purpose == Purpose::Diagnostics,
+        DoneWhen::AtRest => purpose == Purpose::Navigation,
+        _ => true,
+    }
+}
+
+/// `None` if the project has no use for the group.
+fn one_of(
+    survey: &Survey,
+    group: Vec<&Arc<ServerSpec>>,
+    anchor: &AbsPath,
+    wanted_anyway: bool,
+) -> Option<Route> {
+    let mut ranked: Vec<_> = group
+        .into_iter()
+        .map(|server| (distance_to_configuration(survey, server, anchor), server))
+        .filter(|(distance, it)| {
+            distance.is_some() || !it.only_if_configured || it.chosen || wanted_anyway
+        })
+        .collect();
+    ranked.sort_by_key(|(distance, it)| (it.built_in, distance.unwrap_or(usize::MAX)));
+
+    let mut refusals: Vec<Unavailable> = Vec::new();
+    for (distance, server) in ranked {
+        match prepare(survey, server, anchor) {
+            Ok(launch) => return Some(Route::Ready(launch)),
+            Err(refusal) => refusals.push(refusal),
+        }
+        // It serves a different kind of project, which the others would misjudge.
+        if server.only_if_configured && distance.is_some() {
+            break;
+        }
+    }
+    let telling = refusals.into_iter().min_by_key(|refusal| refusal.cause)?;
+    Some(Route::Unavailable(telling))
+}
+
+pub(super) fn prepare(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> Result<Arc<Launch>, Unavailable> {
+    // Before anything of the project's is so much as probed.
+    Unavailable::unless_allowed(survey, spec)?;
+    let (program, project) = Language::of_checker(spec).projects.server(survey, spec, anchor)?;
+    Launch::new(survey, spec, program, project)
+}
+
+/// How many folders up the project configures the server, if it does.
+fn distance_to_configuration(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> Option<usize> {
+    let (folder, _) = configuration(survey, spec, anchor)?;
+    Some(anchor.components().count() - folder.components().count())
+}
+
+/// Each way in which the project runs one check.
+fn runs(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
+    let launch = |found: Found| {
+        Unavailable::unless_allowed(survey, spec)?;
+        found.and_then(|(program, project)| Launch::new(survey, spec, program, project))
+    };
+    let found = Language::of_checker(spec).projects.checks(survey, spec, anchor).into_iter();
+    found.map(|it| launch(it).map_or_else(Route::Unavailable, Route::Ready)).collect()
+}
+
+fn checks(survey: &Survey, specs: &[Arc<ServerSpec>], anchor: &AbsPath) -> Vec<Route> {
+    let is_ready = |routes: &[Route]| routes.iter().any(|route| matches!(route, Route::Ready(_)));
+    let has_server = |group: &String| {
+        let mut servers = survey.config.servers.iter().filter(|server| server.group == *group);
+        servers.any(|server| prepare(survey, server, anchor).is_ok())
+    };
+    let mut chosen: Vec<(&ServerSpec, Vec<Route>)> = Vec::new();
+    for spec in specs {
+        let routes = runs(survey, spec, anchor);
+        if routes.is_empty() || spec.stands_in_for.as_ref().is_some_and(has_server) {
+            continue;
+        }
+        match chosen.iter_mut().find(|(other, _)| other.group == spec.group) {
+            Some(slot) if !is_ready(&slot.1) && is_ready(&routes) => *slot = (spec, routes),
+            Some(_) => {}
+            None => chosen.push((spec, routes)),
+        }
+    }
+    let replaced: Vec<_> = chosen
+        .iter()
+        .flat_map(|(spec, _)| spec.traits.iter().flat_map(|it| it.replaces.clone()))
+        .collect();
+    chosen.retain(|(spec, routes)| {
+        let traits = spec.traits.as_ref().filter(|traits| traits.server_suffices);
+        let is_needless = || traits.is_some_and(|traits| traits.judges.iter().any(has_server));
+        !replaced.contains(&spec.name) && (is_ready(routes) || !is_needless())
+    });
+    chosen.into_iter().flat_map(|(_, routes)| routes).collect()
+}
+
+/// Whether one of the project's checks is heard in place of this server, or of one that is missing.
+fn gives_way(survey: &Survey, Outcome { leader, route }: &Outcome<'_>, anchor: &AbsPath) -> bool {
+    let replaces = |check: &&Arc<ServerSpec>| {
+        let Some(traits) = &check.traits else { return false };
+        let is_replaced = traits.replaces.contains(&leader.group);
+        match route {
+            Route::Ready(it) => {
+                is_replaced
+                    && !it.spec.chosen
+                    && it.spec.built_in
+                    && configuration(survey, &it.spec, anchor).is_none()
+            }
+            Route::Unavailable(_) => {
+                is_replaced
+                    || check
+                        .stands_in_for
+                        .iter()
+                        .chain(&traits.judges)
+                        .any(|it| *it == leader.group)
+            }
+        }
+    };
+    let mut checks = survey.config.checks.iter().filter(replaces);
+    checks.any(|check| {
+        runs(survey, check, anchor).iter().any(|route| matches!(route, Route::Ready(_)))
+    })
+}
+
+/// `None` if the project does not use it, or if it is missing and a server does the same.
+pub(super) fn formatter(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Option<Route> {
+    let (root, _) = check_root(survey, spec, folder)?;
+    let launch = || {
+        Unavailable::unless_allowed(survey, spec)?;
+        let project = Language::of_checker(spec).projects.project(survey, spec, folder)?;
+        let program = programs::find(survey, spec, folder, |_| true)?;
+        Launch::new(survey, spec, program, Project { root, ..project })
+    };
+    let is_needless = spec.traits.as_ref()?.server_suffices;
+    launch().map_or_else(
+        |why| (!is_needless).then_some(Route::Unavailable(why)),
+        |it| Some(Route::Ready(it)),
+    )
+}

@@ -1,0 +1,260 @@
+//! Which servers and checks a file gets, in which root and with which toolchain. Knows no protocol.
+
+mod choice;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use lsphook_model::limits;
+use lsphook_model::path::AbsPath;
+use xxhash_rust::xxh3::xxh3_64;
+
+use lsphook_languages::Language;
+pub use lsphook_tools::launch::{Cause, Launch, Unavailable};
+use lsphook_tools::survey::{Survey, list};
+use lsphook_tools::{programs, scripts};
+use lsphook_workspace::config::{Config, Environment, PROJECT_FILE, ServerSpec};
+use lsphook_workspace::files::workspace::Workspace;
+use lsphook_workspace::repository::Repository;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Diagnostics,
+    Navigation,
+}
+
+#[derive(Clone, Debug)]
+pub enum Route {
+    Ready(Arc<Launch>),
+    Unavailable(Unavailable),
+}
+
+impl Route {
+    pub fn into_launch(self) -> Option<Arc<Launch>> {
+        if let Self::Ready(launch) = self { Some(launch) } else { None }
+    }
+
+    fn same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Ready(a), Self::Ready(b)) => {
+                (a.identity, a.revision) == (b.identity, b.revision)
+            }
+            (Self::Unavailable(a), Self::Unavailable(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+/// Routes the files of one workspace for one environment. It caches: make a new one when a
+/// manifest, a dependency or the configuration changes.
+pub struct Router {
+    survey: Survey,
+    /// Each distinct set of servers, or of checks, that some file has. A kind is an index into this.
+    kinds: Vec<Vec<Arc<ServerSpec>>>,
+    /// For a kind, each folder's anchor: the nearest one with anything that bears on routing.
+    anchors: HashMap<usize, HashMap<AbsPath, AbsPath>>,
+    /// With no purpose, for checks.
+    routes: HashMap<(usize, AbsPath, Option<Purpose>), Vec<Route>>,
+}
+
+impl Router {
+    /// `scratch` is a private folder for what servers must not write into the project.
+    pub fn new(
+        config: Arc<Config>,
+        workspace: AbsPath,
+        scratch: AbsPath,
+        environment: Arc<Environment>,
+    ) -> Self {
+        let survey = Survey::new(config, workspace, scratch, environment);
+        Self { survey, kinds: Vec::new(), anchors: HashMap::new(), routes: HashMap::new() }
+    }
+
+    /// One that shares what it can with the repository's other work trees.
+    pub fn of(workspace: &Workspace, config: Arc<Config>, environment: Arc<Environment>) -> Self {
+        let mut router =
+            Self::new(config, workspace.root.clone(), workspace.scratch_dir(), environment);
+        let repository = Repository::at(&workspace.root).filter(|it| !it.siblings().is_empty());
+        let place = repository.map_or(workspace.root.join(".git"), |it| it.common.canonical());
+        let name = format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes()));
+        router.survey.shared = workspace.runtime.repositories_dir().join(name);
+        router.survey.caches = workspace.runtime.caches_dir();
+        router
+    }
+
+    /// The project's own checks that look at this file, or that it configures.
+    pub fn checks(&mut self, file: &AbsPath) -> Vec<Route> {
+        let config = self.survey.config.clone();
+        let specs = config.checks.iter().filter(|it| it.handles(file) || it.is_manifest(file));
+        let Some(kind) = self.kind(specs.collect()) else { return Vec::new() };
+        let mut routes = self.routes(kind, file, None);
+        // Editing a check's settings is no reason to ask for it.
+        let reads = |name: &str| config.checks.iter().any(|it| it.name == name && it.handles(file));
+        routes.retain(|route| !matches!(route, Route::Unavailable(it) if !reads(&it.server)));
+        routes
+    }
+
+    /// The project's own formatter for this file, if it has one.
+    pub fn formatter(&self, file: &AbsPath) -> Option<Route> {
+        let mut specs = self.survey.config.formatters.iter().filter(|it| it.handles(file));
+        specs.find_map(|spec| choice::formatter(&self.survey, spec, &file.join("..")))
+    }
+
+    /// What the checkers cannot see of a change to this file.
+    pub fn caveat(&self, file: &AbsPath) -> Option<String> {
+        lsphook_languages::caveat(&self.survey, file)
+    }
+
+    fn routes(&mut self, kind: usize, file: &AbsPath, purpose: Option<Purpose>) -> Vec<Route> {
+        let anchor = self.anchor(kind, file.parent().as_deref().unwrap_or(file));
+        let choose = || choice::choose(&self.survey, &self.kinds[kind], &anchor, purpose);
+        self.routes.entry((kind, anchor.clone(), purpose)).or_insert_with(choose).clone()
+    }
+
+    /// Empty for a file of no known language. For navigation, the main server comes first.
+    /// The file need not exist.
+    pub fn route(&mut self, file: &AbsPath, purpose: Purpose) -> Vec<Route> {
+        let config = self.survey.config.clone();
+        let Some(kind) = self.kind(config.servers_of(file)) else { return Vec::new() };
+        let mut routes = self.routes(kind, file, Some(purpose));
+        routes.retain(|route| {
+            let is_users = matches!(route, Route::Ready(it) if !it.spec.built_in);
+            is_users
+                || !self.kinds[kind]
+                    .iter()
+                    .any(|it| Language::of_checker(it).projects.is_generated(file))
+        });
+        let is_ready = |route: &Route| matches!(route, Route::Ready(_));
+        if purpose == Purpose::Diagnostics
+            && !routes.iter().all(is_ready)
+            && self.is_foreign_manifest(kind, file)
+        {
+            routes.retain(is_ready);
+        }
+        routes
+    }
+
+    /// Forgets the routes that installing a program or making a virtualenv has outdated, and says
+    /// whether there were any. Called once per hook, so it costs a few `stat` calls.
+    pub fn refresh(&mut self) -> bool {
+        if !self.survey.is_outdated() {
+            return false;
+        }
+        self.survey.forget();
+        let mut changed = false;
+        for ((kind, anchor, purpose), old) in &mut self.routes {
+            let new = choice::choose(&self.survey, &self.kinds[*kind], anchor, *purpose);
+            if new.len() != old.len() || !new.iter().zip(&*old).all(|(a, b)| a.same_as(b)) {
+                (*old, changed) = (new, true);
+            }
+        }
+        if changed {
+            self.anchors.clear();
+        }
+        changed
+    }
+
+    /// The user's own command for the file's main server, as with `--server-cmd`.
+    pub fn with_command(&mut self, file: &AbsPath, command: &[String]) -> Route {
+        let Some(program) = command.first() else {
+            let reason = "the server's command is empty".to_owned();
+            return Route::Unavailable(Unavailable {
+                server: String::new(),
+                reason,
+                cause: Cause::Missing,
+            });
+        };
+        let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+        let usual = self.survey.config.servers_of(file);
+        // Another program would not know the usual server's settings and private requests.
+        let spec = match usual.iter().find(|it| it.command[0] == name) {
+            Some(known) => known.with_command(command),
+            None => ServerSpec::stranger(&name, file, usual.first().map(|it| &***it))
+                .with_command(command),
+        };
+        let folder = file.parent().unwrap_or_else(|| file.clone());
+        choice::prepare(&self.survey, &spec, &folder).map_or_else(Route::Unavailable, Route::Ready)
+    }
+
+    /// Where the server's program is for the workspace's top folder, or else why it cannot run.
+    pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
+        let found =
+            Language::of_checker(spec).projects.program(&self.survey, spec, &self.survey.workspace);
+        let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
+        whole.map_err(|refusal| refusal.reason)
+    }
+
+    /// A program on the caller's PATH or in the usual folders, but never one of the project's.
+    pub fn users_program(&self, name: &str) -> Option<AbsPath> {
+        programs::on_path(&self.survey, name).find(|it| !programs::is_projects(&self.survey, it))
+    }
+
+    /// The real paths of all the workspace's own programs that lack trust. Runs none of them.
+    pub fn own_programs(&self) -> Vec<AbsPath> {
+        let survey = &self.survey;
+        let depth = if survey.may_crawl(&survey.workspace) { limits::TREE_DEPTH } else { 0 };
+        let mut walk = ignore::WalkBuilder::new(&survey.workspace);
+        walk.require_git(false).max_depth(Some(depth));
+        walk.filter_entry(|entry| entry.file_name() != "node_modules");
+        let files = walk.build().flatten().filter_map(|entry| AbsPath::new(entry.path()));
+        let manifests = files.filter(|file| survey.config.is_manifest(file));
+        let mut roots: BTreeSet<_> = manifests.filter_map(|file| file.parent()).collect();
+        roots.insert(survey.workspace.clone());
+        for root in &roots {
+            for spec in survey.config.servers.iter().chain(&survey.config.checks) {
+                // Since none suits, every copy is looked at and none is probed.
+                let _ = programs::find(survey, spec, root, |_| false);
+            }
+        }
+        survey.untrusted.borrow().iter().cloned().collect()
+    }
+
+    fn kind(&mut self, servers: Vec<&Arc<ServerSpec>>) -> Option<usize> {
+        servers.first()?;
+        let same = |kind: &Vec<_>| {
+            kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|it| Arc::as_ptr(it)))
+        };
+        Some(self.kinds.iter().position(same).unwrap_or_else(|| {
+            self.kinds.push(servers.into_iter().cloned().collect());
+            self.kinds.len() - 1
+        }))
+    }
+
+    fn anchor(&mut self, kind: usize, folder: &Path) -> AbsPath {
+        let known = self.anchors.entry(kind).or_default();
+        if let Some(anchor) = known.get(folder) {
+            return anchor.clone();
+        }
+        let folder = self.survey.workspace.join(folder);
+        let mut passed = Vec::new();
+        let anchor = self.survey.upwards(&folder).find_map(|above| {
+            if let Some(anchor) = known.get(&above) {
+                return Some(anchor.clone());
+            }
+            passed.push(above.clone());
+            is_landmark(&self.survey, &self.kinds[kind], &above).then_some(above)
+        });
+        let Some(anchor) = anchor.or_else(|| self.survey.crawlable_workspace(&folder)) else {
+            return folder;
+        };
+        known.extend(passed.into_iter().map(|folder| (folder, anchor.clone())));
+        anchor
+    }
+
+    /// Editing `package.json` is no reason to ask for a JSON server.
+    fn is_foreign_manifest(&self, kind: usize, file: &Path) -> bool {
+        let is_own = self.kinds[kind].iter().any(|it| !it.built_in || it.is_manifest(file));
+        !is_own && (self.survey.config.is_manifest(file) || file.ends_with(PROJECT_FILE))
+    }
+}
+
+/// Whether files below this folder may be routed otherwise than those beside it.
+fn is_landmark(survey: &Survey, specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
+    let listing = list(folder);
+    scripts::is_entered(survey, folder)
+        || specs.iter().any(|spec| {
+            let projects = Language::of_checker(spec).projects;
+            spec.manifests.found_in(folder, &listing)
+                || listing.iter().any(|name| projects.is_landmark(name))
+        })
+}

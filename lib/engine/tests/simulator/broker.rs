@@ -1,0 +1,281 @@
+//! The model of the broker around the core: it looks at the disk, studies changes and runs checks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use lsphook_engine::effect::{Claim, Job, Look};
+use lsphook_engine::ids::{CheckerId, EnvironmentId};
+use lsphook_engine::input::{
+    Answer, Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Observed,
+    Page, Profile, Reach, Rename, Scope, Sighting, Urgency,
+};
+use lsphook_engine::line_key;
+use lsphook_model::finding::{Finding, Point, Severity, Stage};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::LineHashes;
+use lsphook_model::version::{Blob, Version};
+
+use crate::history::Setup;
+use crate::project::{Error, FileNumber, Kind, Line, Tree};
+
+const PROMPT: CheckerId = CheckerId(1);
+pub const CHECK: CheckerId = CheckerId(2);
+
+pub fn root() -> AbsPath {
+    AbsPath::new("/p").unwrap()
+}
+
+pub fn path(file: FileNumber) -> AbsPath {
+    root().join(format!("f{file}.x"))
+}
+
+pub fn number(path: impl AsRef<std::path::Path>) -> FileNumber {
+    path.as_ref().file_stem().unwrap().to_str().unwrap()[1..].parse().unwrap()
+}
+
+fn hashes(lines: &[Line]) -> LineHashes {
+    LineHashes::exact(Vec::from_iter(lines.iter().map(Line::to_string)).iter().map(String::as_str))
+}
+
+pub struct Broker {
+    setup: Setup,
+    /// The disk as the core has been told of it.
+    seen: Tree,
+    texts: Vec<Vec<Line>>,
+    is_enlisted: bool,
+}
+
+impl Broker {
+    pub fn new(setup: Setup, disk: &Tree) -> Self {
+        Self { setup, seen: disk.clone(), texts: Vec::new(), is_enlisted: false }
+    }
+
+    fn version(&mut self, tree: &Tree, file: FileNumber) -> Version {
+        let Some(lines) = tree.0.get(&file) else { return Version::Absent };
+        let offset = self.texts.iter().position(|text| text == lines).unwrap_or_else(|| {
+            self.texts.push(lines.clone());
+            self.texts.len() - 1
+        });
+        Version::Stored(Blob { offset: offset as u64, length: lines.len() as u32 })
+    }
+
+    fn text(&self, version: Version) -> Option<&Vec<Line>> {
+        if let Version::Stored(blob) = version {
+            self.texts.get(blob.offset as usize)
+        } else {
+            None
+        }
+    }
+
+    fn profiles(&self) -> Vec<Profile> {
+        let server = Profile {
+            id: PROMPT,
+            name: "server".into(),
+            root: root(),
+            environments: [EnvironmentId::default()].into(),
+            scope: Scope::File,
+            is_prompt: true,
+            reads_disk: false,
+            is_interruptible: true,
+            surveys_cheaply: self.seen.0.len() < 3,
+            checks: BTreeSet::new(),
+            yields: false,
+            only_lints: false,
+            is_covered: true,
+            endings: [].into(),
+            least_batch: 1,
+        };
+        let whole = Profile { scope: Scope::Project, reads_disk: true, ..server.clone() };
+        match self.setup {
+            Setup::Server => vec![server],
+            Setup::Compiler => vec![Profile { name: "compiler".into(), ..whole }],
+            Setup::ServerAndCheck => vec![
+                Profile { checks: [CHECK].into(), yields: true, ..server },
+                Profile { id: CHECK, name: "check".into(), is_prompt: false, ..whole },
+            ],
+        }
+    }
+
+    /// `disk` is as the look found it, and `written` the files written since the last one.
+    pub fn looked(
+        &mut self,
+        look: &Look,
+        disk: &Tree,
+        written: &BTreeSet<FileNumber>,
+        read_by: impl Fn(u64) -> Option<FileNumber>,
+    ) -> Looked {
+        let (before, profiles) = (std::mem::replace(&mut self.seen, disk.clone()), self.profiles());
+        let mut looked = Looked::default();
+        for &file in written {
+            let (old, new) = (self.version(&before, file), self.version(disk, file));
+            let path = path(file);
+            looked.differences.push(Difference {
+                path,
+                old,
+                new,
+                missed_at: None,
+                is_backdated: false,
+            });
+            looked.disturbed.extend(profiles.iter().map(|profile| profile.id));
+        }
+        for errand in &look.errands {
+            let read = read_by(errand.hook.0).filter(|file| disk.0.contains_key(file));
+            let sample = errand.warm.as_ref().and(disk.0.keys().next());
+            looked.notes.push(Notes {
+                hook: errand.hook,
+                agent: errand.agent,
+                reads: Vec::from_iter(read.map(|file| (PROMPT, path(file)))),
+                needed: sample
+                    .iter()
+                    .flat_map(|it| profiles.iter().map(|p| (p.id, path(**it))))
+                    .collect(),
+                ..Notes::default()
+            });
+        }
+        if !std::mem::replace(&mut self.is_enlisted, true) {
+            let files = |it: &Profile| {
+                (it.scope == Scope::File).then(|| before.0.keys().map(|it| path(*it)).collect())
+            };
+            looked.roster.enlisted = profiles
+                .into_iter()
+                .map(|it| Enlisted { files: files(&it), profile: it })
+                .collect();
+        }
+        looked
+    }
+
+    /// `commits` are those that the claim's author drew on, each with whether it made it.
+    pub fn study(&mut self, claim: &Claim, commits: &[(bool, Tree)], rng: &mut Rng) -> Change {
+        let files = claim.files.iter().filter(|file| file.old != file.new).cloned().collect();
+        let mut change = Change { files, ..Change::default() };
+        let disk = self.seen.clone();
+        for (is_own, commit) in commits {
+            let mut file =
+                |it| FileChange::new(path(it), self.version(commit, it), self.version(&disk, it));
+            let files = commit.differing(&disk).into_iter().map(&mut file).collect();
+            change.detours.push(Detour { is_own: *is_own, files });
+        }
+        let combined = change.detours.last_mut().into_iter().flat_map(|last| &mut last.files);
+        for file in change.files.iter_mut().chain(combined) {
+            let kept = self.text(file.new).cloned().unwrap_or_default();
+            let mut lost =
+                self.text(file.old).into_iter().flatten().filter(|it| !kept.contains(it));
+            file.gave_lines = lost.any(|line| kept.is_empty() || disk.lines().any(|it| it == line));
+        }
+        self.sign(&mut change, commits);
+        let detoured = change.detours.iter().flat_map(|detour| &detour.files);
+        let changed: BTreeSet<_> =
+            change.files.iter().chain(detoured).map(|it| it.path.clone()).collect();
+        for profile in self.profiles().iter().filter(|_| !changed.is_empty()) {
+            let mut files: Vec<_> =
+                changed.iter().map(|file| (file.clone(), Urgency::Named)).collect();
+            // The scanner is no better than chance, which may cost time but nothing else.
+            for other in disk.0.keys().map(|it| path(*it)).filter(|it| !changed.contains(it)) {
+                let urgency = [Urgency::Likely, Urgency::Dependent].get(rng.usize(..4));
+                files.extend(
+                    urgency.filter(|_| profile.scope == Scope::File).map(|it| (other, *it)),
+                );
+            }
+            change
+                .impacts
+                .insert(profile.id, Impact { reach: Reach::Everything, files, spreads: true });
+        }
+        change
+    }
+
+    /// Lists the lines that the change wrote or moved, and the names whose definitions it changed.
+    fn sign(&self, change: &mut Change, commits: &[(bool, Tree)]) {
+        let before =
+            self.tree_with(change.files.iter().map(|it| (&it.path, it.old)), self.seen.clone());
+        let by = |is_own| commits.iter().filter(move |it| it.0 == is_own).map(|it| &it.1);
+        let key = |file, line: &Line| line_key(&path(file), hashes(&[*line]).line(1).unwrap());
+        for (file, line) in by(true).chain([&self.seen]).flat_map(Tree::placed) {
+            match by(false).chain([&before]).flat_map(Tree::placed).find(|(_, it)| *it == line) {
+                Some((source, _)) => change.moved.push((key(source, line), key(file, line))),
+                None => change.written.push(key(file, line)),
+            }
+        }
+        let respelled = before.lines().flat_map(|old| {
+            let same = self.seen.lines().find(|it| it.number == old.number && *it != old);
+            same.map(|new| (format!("w{}", old.spelling), format!("w{}", new.spelling)))
+        });
+        let rename = |(old, new)| Rename { old, new, is_lone: false };
+        change.renames = BTreeSet::from_iter(respelled).into_iter().map(rename).collect();
+        let [old, new] = [by(false).next_back().unwrap_or(&before), &self.seen]
+            .map(|it| BTreeSet::from_iter(it.placed()));
+        for (_, line) in old.symmetric_difference(&new) {
+            if let Kind::Defines(name) = line.kind {
+                change.names.insert(format!("n{name}"));
+            }
+        }
+    }
+
+    fn tree_with<'a>(
+        &self,
+        files: impl Iterator<Item = (&'a AbsPath, Version)>,
+        mut tree: Tree,
+    ) -> Tree {
+        for (file, version) in files {
+            match self.text(version) {
+                Some(text) => tree.0.insert(number(file), text.clone()),
+                None => tree.0.remove(&number(file)),
+            };
+        }
+        tree
+    }
+
+    /// Whether the job works on a copy, which is made as it starts.
+    pub fn copies(&self, job: &Job) -> Option<Tree> {
+        (job.past.is_some() && self.is_whole(job)).then(|| self.seen.clone())
+    }
+
+    pub fn is_whole(&self, job: &Job) -> bool {
+        job.checker == CHECK || self.setup == Setup::Compiler
+    }
+
+    pub fn check(&self, job: &Job, tree: Tree) -> Answer {
+        let tree = self.tree_with(job.past.iter().flatten().map(|(file, it)| (file, *it)), tree);
+        let mut pages = Sighting::new();
+        for (file, lines) in &tree.0 {
+            pages.insert(path(*file), Page { lines: hashes(lines), ..Page::default() });
+        }
+        for error in tree.errors(job.checker != CHECK).iter().filter(|error| !error.is_hidden) {
+            pages.get_mut(&path(error.file)).unwrap().findings.push(observed(error, job.checker));
+        }
+        let own = |it: &AbsPath| {
+            (
+                it.clone(),
+                pages.get_key_value(it).map(|(a, b)| (a.clone(), b.clone())).into_iter().collect(),
+            )
+        };
+        let sightings: BTreeMap<_, _> = match self.is_whole(job) {
+            true => [(root(), pages.clone())].into(),
+            false => job.subjects.iter().map(own).collect(),
+        };
+        Answer { sightings, ..Answer::default() }
+    }
+}
+
+fn observed(error: &Error, checker: CheckerId) -> Observed {
+    let at = Point { line: error.row, column: 1 };
+    let (what, stage) = match error.line.kind {
+        Kind::Garbled => ("bad syntax".to_owned(), Stage::Parse),
+        Kind::Uses(name) => (format!("n{name} is not defined"), Stage::Type),
+        _ => (format!("w{} is wrong", error.line.spelling), Stage::Type),
+    };
+    let finding = Finding {
+        start: at,
+        end: at,
+        severity: Severity::Error,
+        // Each checker has its own words.
+        message: format!("{what} ({})", error.line.number * checker.0 as u32),
+        text: error.line.to_string(),
+        source: String::new(),
+        code: String::new(),
+        stage,
+        unit: String::new(),
+        related: Vec::new(),
+        fixes: Vec::new(),
+    };
+    Observed { finding, fails_check: true, meaning: None }
+}

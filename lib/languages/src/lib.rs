@@ -1,0 +1,150 @@
+//! All that is known of a language lies in its folder: a table of its files, servers and checks,
+//! and the code that finds its projects, reads its imports and drives its checks. The languages in
+//! `others.toml` need no code.
+
+pub mod c;
+mod data;
+pub mod go;
+mod graph;
+mod java;
+mod outline;
+pub mod python;
+mod reach;
+pub mod rust;
+mod syntax;
+mod toolchain;
+pub mod typescript;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::LazyLock;
+
+pub use graph::Graph;
+use lsphook_model::path::AbsPath;
+pub use outline::is_in_body;
+pub use reach::{Reach, mentions};
+pub use syntax::Syntax;
+pub use toolchain::{Found, Projects};
+
+use lsphook_tools::run::{self, Driver};
+use lsphook_tools::survey::Survey;
+use lsphook_workspace::config::{self, BuiltIn, Environment, Loader, ServerSpec, Toolchain};
+use lsphook_workspace::files::workspace::Workspace;
+
+pub static BUILT_IN: BuiltIn = BuiltIn::new(&[
+    include_str!("python/table.toml"),
+    include_str!("typescript/table.toml"),
+    include_str!("rust/table.toml"),
+    include_str!("go/table.toml"),
+    include_str!("c/table.toml"),
+    include_str!("java/table.toml"),
+    include_str!("data/table.toml"),
+    include_str!("others.toml"),
+]);
+
+/// The configuration of a workspace, over the built-in tables.
+pub fn load_config(workspace: &Workspace) -> Loader {
+    Loader::new(&workspace.root, workspace.runtime.config_file.clone(), &BUILT_IN)
+}
+
+pub struct Language {
+    /// The identifiers of its dialects in the tables.
+    ids: &'static [&'static str],
+    /// The extensions of other files that its own may import.
+    imported_endings: &'static [&'static str],
+    toolchains: &'static [Toolchain],
+    /// The caller's variables that bear on which checkers its files get.
+    variables: &'static [&'static str],
+    drivers: &'static [(&'static str, Driver)],
+    /// For a language in which a source can ask for a build other than the usual one.
+    pub build_of: Option<BuildOf>,
+    pub projects: &'static dyn Projects,
+    pub syntax: &'static dyn Syntax,
+}
+
+/// Gives the variable, with its value, that has a server build this text. `None` if it needs none.
+type BuildOf = fn(&str, &Environment) -> Option<(&'static str, String)>;
+
+struct Usual;
+
+impl Projects for Usual {}
+impl Syntax for Usual {}
+
+const USUAL: Language = Language {
+    ids: &[],
+    imported_endings: &[],
+    toolchains: &[],
+    variables: lsphook_tools::project::ANY_TOOLCHAIN,
+    drivers: &[],
+    build_of: None,
+    projects: &Usual,
+    syntax: &Usual,
+};
+
+static OTHER: Language = USUAL;
+static ALL: [&Language; 8] = [
+    &python::PYTHON,
+    &typescript::TYPESCRIPT,
+    &rust::RUST,
+    &go::GO,
+    &c::C,
+    &java::JAVA,
+    &data::DATA,
+    &OTHER,
+];
+
+impl Language {
+    pub fn of_file(file: &Path) -> &'static Self {
+        static BY_ENDING: LazyLock<HashMap<String, &Language>> = LazyLock::new(|| {
+            let (dialects, mut endings) = (BUILT_IN.languages(), HashMap::new());
+            for language in ALL.into_iter().rev() {
+                let own = dialects.iter().filter(|it| language.ids.contains(&it.id.as_str()));
+                let own = own.flat_map(|dialect| dialect.extensions.iter().map(String::as_str));
+                endings.extend(
+                    own.chain(language.imported_endings.iter().copied())
+                        .map(|it| (it.to_owned(), language)),
+                );
+            }
+            endings
+        });
+        let known = file.extension().and_then(|ending| BY_ENDING.get(ending.to_str()?));
+        known.map_or(&OTHER, |language| language)
+    }
+
+    pub fn of_checker(spec: &ServerSpec) -> &'static Self {
+        let by_toolchain = |it: &&Self| it.toolchains.contains(&spec.toolchain);
+        let by_files = |it: &&Self| {
+            it.toolchains.is_empty()
+                && spec.languages.iter().any(|id| it.ids.contains(&id.as_str()))
+        };
+        ALL.into_iter()
+            .find(by_toolchain)
+            .or_else(|| ALL.into_iter().find(by_files))
+            .unwrap_or(&OTHER)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// What runs a command.
+pub fn driver(spec: &ServerSpec) -> Driver {
+    let name = spec.traits.as_ref().and_then(|traits| traits.driver.as_deref());
+    let mut drivers = ALL.iter().flat_map(|language| language.drivers);
+    drivers.find(|(known, _)| Some(*known) == name).map_or(run::plain, |(_, driver)| *driver)
+}
+
+/// What the checkers cannot see of a change to this file.
+pub fn caveat(survey: &Survey, file: &AbsPath) -> Option<String> {
+    let own = Language::of_file(file);
+    // A build file is in no language.
+    let asked = ALL.iter().filter(|it| it.is(own) || (own.is(&OTHER) && it.is(&c::C)));
+    asked.into_iter().find_map(|language| language.projects.caveat(survey, file))
+}
+
+/// Whether callers who differ in this variable may get different checkers.
+pub fn bears_on_routing(variable: &str) -> bool {
+    let own = ALL.iter().flat_map(|language| language.variables);
+    own.chain(lsphook_tools::programs::VARIABLES).any(|pattern| config::wildcard(pattern, variable))
+}

@@ -1,0 +1,136 @@
+//! Runs `cargo check` or `cargo clippy`.
+
+use anyhow::{Result, anyhow};
+use lsphook_model::finding::Stage;
+use lsphook_model::path::AbsPath;
+
+use super::builds::Record;
+use super::fetch;
+use super::messages::{Build, Step, Tally, cause, failed_script, manifest_error};
+use lsphook_tools::answer::Assurance;
+use lsphook_tools::run::{Found, Inputs, Outcome, Output, Run, Sign};
+use lsphook_workspace::platform::Stamp;
+
+/// The value of a secret that the code reads as it is compiled.
+const WITHHELD: &str = "withheld-by-lsphook";
+
+#[derive(Default)]
+struct Memory {
+    record: Option<Record>,
+    /// The findings of the last run that ended.
+    tally: Tally,
+    secrets: Vec<String>,
+    inputs: Vec<AbsPath>,
+}
+
+pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
+    let mut memory = std::mem::take(run.memory::<Memory>());
+    let outcome = check_with(run, &mut memory);
+    *run.memory() = memory;
+    outcome
+}
+
+fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
+    let launch = run.launch;
+    let record = memory.record.get_or_insert_with(|| Record::open(launch));
+    if run.written.iter().any(|file| record.would_miss(file)) {
+        record.forget_own_packages();
+    }
+    record.started_ns = Stamp::now_ns();
+
+    let (mut build, mut output) = self::build(run, memory)?;
+    if !output.status.success() && build.is_empty() && fetch::would_help(launch, &output.stderr) {
+        let fetched = fetch::dependencies(launch);
+        (build, output) = self::build(run, memory)?;
+        if let Err(error) = fetched.as_ref().map_err(|it| anyhow!("{it:#}"))
+            && build.is_empty()
+            && manifest_error(&output.stderr, &launch.root).is_none()
+        {
+            return Err(error);
+        }
+    }
+    let needed = |name: &&String| !memory.secrets.contains(name) && build.needs_variable(name);
+    let secrets = Vec::from_iter(launch.spec.placing.withheld.iter().filter(needed).cloned());
+    if !secrets.is_empty() {
+        memory.secrets.extend(secrets);
+        (build, output) = self::build(run, memory)?;
+    }
+
+    let succeeded = output.status.success();
+    if let Some(record) = &mut memory.record {
+        record.packages.append(&mut build.packages);
+        record.save(launch, !record.packages.is_empty());
+    }
+    memory.tally = build.tally();
+    add_failure(run, &mut build, &output)?;
+    // A crate that fails lists nothing, but reads what it read before.
+    memory.inputs.retain(|_| !succeeded);
+    memory.inputs.extend(build.inputs(&launch.root));
+    memory.inputs.sort();
+    memory.inputs.dedup();
+
+    let inputs = Inputs { paths: memory.inputs.iter().cloned().collect(), are_all: false };
+    let found = build
+        .findings
+        .iter()
+        .flat_map(|(file, all)| all.iter().map(|it| Found::new(file.clone(), it.clone())));
+    let mut outcome =
+        Outcome { found: found.collect(), inputs: Some(inputs), ..Outcome::default() };
+    outcome.excuse(run.files, |file| match succeeded {
+        _ if !launch.spec.handles(file) || build.covers(file, succeeded) => None,
+        true => Some(Assurance::Unbuilt("no crate includes it")),
+        false => Some(Assurance::Skipped("the build stops before it".into())),
+    });
+    Ok(outcome)
+}
+
+fn build(run: &Run<'_>, memory: &Memory) -> Result<(Build, Output)> {
+    let (mut build, mut is_released, mut command) = (Build::default(), false, run.command());
+    command.envs(memory.secrets.iter().map(|name| (name, WITHHELD)));
+    let is_unharmed = |build: &Build| {
+        let is_known = |(what, number): (_, usize)| {
+            memory.tally.get(&what).is_some_and(|known| number <= *known)
+        };
+        !run.files.is_empty()
+            && run.files.iter().all(|file| build.lists(file))
+            && build.tally().into_iter().all(is_known)
+    };
+    let output =
+        run.stream(command, |line| match build.read_line(line.as_bytes(), run.launch) {
+            Some(Step::Found(file, finding))
+                if finding.is_error() && !finding.message.starts_with("environment variable") =>
+            {
+                (run.on_sign)(Sign::Error(file, finding));
+            }
+            Some(Step::CrateFinished) if !is_released && is_unharmed(&build) => {
+                is_released = true;
+                (run.on_sign)(Sign::Unharmed);
+            }
+            _ => {}
+        })?;
+    Ok((build, output))
+}
+
+/// A manifest or a build script that fails is an error of the project's, though cargo gives it no JSON.
+fn add_failure(run: &Run<'_>, build: &mut Build, output: &Output) -> Result<()> {
+    let (launch, stderr) = (run.launch, &output.stderr);
+    let script = failed_script(stderr);
+    if output.status.success() || (script.is_none() && build.has_error()) {
+        return Ok(());
+    }
+    let explained = launch.explain(stderr);
+    let is_denied = explained != *stderr;
+    let of_script = script.filter(|_| !is_denied).and_then(|(package, message)| {
+        let file = build.scripts.iter().find(|script| script.parent() == package)?;
+        Some((file.clone(), run.top_of(&message, Stage::Parse)))
+    });
+    let Some((file, finding)) =
+        of_script.or_else(|| manifest_error(stderr, &launch.root).filter(|_| !is_denied))
+    else {
+        let cause = cause(stderr).unwrap_or_else(|| format!("it ended with {}", output.status));
+        let denial = stderr.lines().find(|line| is_denied && launch.explain(line) != *line);
+        return Err(anyhow!(denial.map_or(cause, |line| launch.explain(line.trim()))));
+    };
+    build.findings.entry(file).or_default().push(finding);
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! Answers that the work trees of a repository share, by the content that they are about.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::time::Duration;
+
+use lsphook_engine::input::{Answer, Sighting};
+use lsphook_model::path::AbsPath;
+use lsphook_model::version::Version;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use super::Files;
+use super::member::Member;
+
+const LIFETIME: Duration = Duration::from_secs(14 * 24 * 3600);
+/// Stands for the workspace in a saved answer.
+const HERE: &str = "/<workspace>";
+
+/// Where the answer about one state is, or would be.
+#[derive(PartialEq, Eq)]
+pub struct Baseline {
+    file: AbsPath,
+    workspace: String,
+}
+
+impl Baseline {
+    /// For the disk with these older versions on it. `None` if the checker's answers do not travel.
+    pub fn of(member: &Member, past: &[(AbsPath, Version)], files: &Files) -> Option<Self> {
+        let launch = &member.launch;
+        launch.spec.traits.as_ref().filter(|traits| {
+            traits.shares_baselines
+                && launch.spec.placing.reach.iter().all(|it| it.starts_with(files.root()))
+        })?;
+        let is_input = |path: &AbsPath| {
+            launch.reaches(path) && (launch.spec.handles(path) || launch.spec.is_manifest(path))
+        };
+        let is_own = |path: &AbsPath| launch.spec.writes.iter().any(|name| path.ends_with(name));
+        let counted = files
+            .within(files.root())
+            .filter(|(path, entry)| is_input(path) && !(entry.ignored && is_own(path)));
+        let mut hashes: BTreeMap<_, _> =
+            counted.map(|(path, entry)| (path, entry.content.hash)).collect();
+        for (path, version) in past {
+            match files.store.reader.string(*version) {
+                // Nothing else that it reads is in the key, so nothing else may differ.
+                _ if !is_input(path) && member.can_notice(path, true, files) => return None,
+                Some(text) if is_input(path) => hashes.insert(path, xxh3_64(text.as_bytes())),
+                _ => hashes.remove(path),
+            };
+        }
+        let (mut key, workspace) = (Xxh3Default::new(), files.root().to_string());
+        let (arguments, policy) =
+            (launch.args.join(" ").replace(&workspace, HERE), &files.config().policy);
+        key.update(
+            format!(
+                "{} {arguments} {:?} {}",
+                launch.program,
+                launch.toolchain,
+                policy.describe_filters()
+            )
+            .as_bytes(),
+        );
+        for (path, hash) in hashes {
+            key.update(path.relative_to(files.root()).as_os_str().as_encoded_bytes());
+            key.update(&hash.to_le_bytes());
+        }
+        Some(Self {
+            file: launch.folders().shared.join(format!("{:016x}.json", key.digest())),
+            workspace,
+        })
+    }
+
+    pub fn load(&self) -> Option<Answer> {
+        let text = fs::read_to_string(&self.file).ok()?.replace(HERE, &self.escaped()?);
+        let sightings: Vec<(AbsPath, Vec<_>)> = serde_json::from_str(&text).ok()?;
+        let sightings =
+            sightings.into_iter().map(|(subject, pages)| (subject, Sighting::from_iter(pages)));
+        Some(Answer { sightings: sightings.collect(), ..Answer::default() })
+    }
+
+    pub fn save(&self, answer: &Answer) -> Option<()> {
+        let folder = self.file.parent()?;
+        let is_stale = |entry: &fs::DirEntry| {
+            entry
+                .metadata()
+                .and_then(|it| it.modified())
+                .is_ok_and(|it| it.elapsed().is_ok_and(|age| age > LIFETIME))
+        };
+        fs::read_dir(&folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_stale)
+            .for_each(|it| _ = fs::remove_file(it.path()));
+        let sightings = Vec::from_iter(
+            answer.sightings.iter().map(|(subject, pages)| (subject, Vec::from_iter(pages))),
+        );
+        let text = serde_json::to_string(&sightings).ok()?.replace(&self.escaped()?, HERE);
+        fs::create_dir_all(folder).and_then(|()| fs::write(&self.file, text)).ok()
+    }
+
+    fn escaped(&self) -> Option<String> {
+        Some(serde_json::to_string(&self.workspace).ok()?.trim_matches('"').to_owned())
+    }
+}

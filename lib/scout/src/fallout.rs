@@ -1,0 +1,122 @@
+//! The files that a change has probably broken, each with how soon it should be checked. This only
+//! orders the work: all other files are checked by the end of the turn.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lsphook_engine::input::{FileChange, Urgency};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::words;
+
+use super::Files;
+use lsphook_languages::{Language, Reach, mentions};
+
+/// A change of more files is not read closely.
+const READ_FILES: usize = 200;
+/// How many files are searched for a changed name.
+const SEARCHED_FILES: usize = 5_000;
+const MOST_NAMES: usize = 100;
+
+#[derive(Default)]
+pub struct Fallout {
+    pub ranks: BTreeMap<AbsPath, Urgency>,
+    /// The names whose declarations changed.
+    pub names: BTreeSet<String>,
+    /// It may show outside the changed files' own compilation units.
+    pub travels: bool,
+}
+
+impl Fallout {
+    pub fn of(files: &[FileChange], tree: &Files) -> Self {
+        let closely = files.len() <= READ_FILES;
+        let mut fallout = Self::default();
+        let mut public = Vec::new();
+        let mut likely = BTreeSet::new();
+        for file in files {
+            let reach = if closely { reach(file, tree) } else { Reach::everything() };
+            if !reach.code {
+                continue;
+            }
+            fallout.travels |= reach.alters || reach.importers || reach.tests;
+            if !reach.importers && !reach.alters && reach.names.is_empty() {
+                continue;
+            }
+            public.push(file.path.clone());
+            if reach.importers {
+                likely.extend(tree.index.importers(&file.path).cloned());
+            }
+            if !reach.names.is_empty() && (reach.global || has_unread_imports(&file.path, tree)) {
+                let users = users_among(kin(&file.path, tree), &mut reach.names.clone(), tree);
+                public.extend(users.iter().cloned());
+                likely.extend(users);
+            }
+            fallout.names.extend(reach.names.into_iter().take(MOST_NAMES - fallout.names.len()));
+        }
+        let dependents = tree.index.dependents(&public, usize::MAX);
+        likely.extend(users_among(dependents.iter(), &mut fallout.names.clone(), tree));
+        let unsearched = dependents.len() > SEARCHED_FILES && !fallout.names.is_empty();
+        if !likely.is_empty() || unsearched {
+            fallout.rank(dependents, Urgency::Dependent);
+        }
+        fallout.rank(likely, Urgency::Likely);
+        fallout.ranks.retain(|file, _| {
+            tree.get(file).is_some_and(|entry| entry.unreadable.is_none() && !entry.ignored)
+        });
+        fallout
+    }
+
+    fn rank(&mut self, files: impl IntoIterator<Item = AbsPath>, rank: Urgency) {
+        for file in files {
+            self.ranks.entry(file).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+        }
+    }
+}
+
+fn reach(file: &FileChange, tree: &Files) -> Reach {
+    match (tree.store.reader.text(file.old), tree.store.reader.text(file.new)) {
+        (Some(old), Some(new)) => Reach::of(&file.path, &old, &new),
+        // A file that comes or goes takes all its names with it.
+        (old, new) => {
+            let reach = Reach::of(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default());
+            Reach { names: reach.names, global: reach.global, ..Reach::everything() }
+        }
+    }
+}
+
+/// Whether the file's users can be found only by the names that they mention.
+fn has_unread_imports(file: &AbsPath, tree: &Files) -> bool {
+    let servers = tree.config().servers_of(file);
+    !Language::of_file(file).syntax.has_imports()
+        && servers.iter().any(|spec| !spec.single_file)
+        && !servers.iter().any(|spec| spec.manner.covers_project)
+}
+
+/// The files of the same language.
+fn kin<'a>(file: &'a AbsPath, tree: &'a Files) -> impl Iterator<Item = &'a AbsPath> {
+    let language = Language::of_file(file);
+    let is_kin = move |other: &&AbsPath| match language.syntax.has_imports() {
+        true => Language::of_file(other).is(language),
+        false => other.extension() == file.extension(),
+    };
+    tree.sources(tree.root()).filter(is_kin)
+}
+
+/// The files that mention one of the names, or one that an earlier file gave it with `as`.
+fn users_among<'a>(
+    files: impl Iterator<Item = &'a AbsPath>,
+    names: &mut BTreeSet<String>,
+    tree: &Files,
+) -> Vec<AbsPath> {
+    let most = if names.is_empty() { 0 } else { SEARCHED_FILES };
+    let mut users = Vec::new();
+    for file in files.take(most) {
+        let text = tree.string(file).unwrap_or_default();
+        let used: Vec<_> = names.iter().filter(|name| mentions(&text, name)).cloned().collect();
+        users.extend(used.first().map(|_| file.clone()));
+        for renaming in used.iter().map(|name| format!("{name} as ")) {
+            let aliases = text.split(&renaming).skip(1).filter_map(|rest| words(rest).next());
+            let room = MOST_NAMES.saturating_sub(names.len());
+            names.extend(aliases.take(room).map(str::to_owned));
+        }
+    }
+    users
+}

@@ -1,0 +1,397 @@
+//! Does for the core all that needs the disk, git or a checker, on a thread of its own, so that no
+//! hook's deadline waits on any of those. It knows nothing of sessions, or of who is told what.
+
+mod access;
+mod backdating;
+mod baselines;
+mod clock;
+mod dependencies;
+pub mod edits;
+mod fallout;
+mod head_start;
+mod headers;
+pub mod history;
+mod jobs;
+mod look;
+pub mod member;
+mod pool;
+mod reads;
+mod replay;
+mod signs;
+mod study;
+pub mod task;
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+pub use access::{Access, Routed, Survey};
+use anyhow::{Context, Result};
+pub use clock::Clock;
+use lsphook_engine::effect::{Depth, Look, Study};
+use lsphook_engine::ids::{EnvironmentId, HookId};
+use lsphook_engine::input::Studied;
+use lsphook_engine::{Effect, Input};
+use lsphook_model::event::{Call, EventKind};
+pub use pool::{Memo, environment_id};
+use serde::{Deserialize, Serialize};
+
+use self::head_start::HeadStart;
+use self::history::History;
+use self::jobs::Jobs;
+use self::look::Tidings;
+use self::pool::Pool;
+use lsphook_languages::Graph;
+use lsphook_workspace::config::{Config, Environment};
+use lsphook_workspace::files::tree::{Store, Tree};
+use lsphook_workspace::files::workspace::Workspace;
+use lsphook_workspace::platform::{self, Stamp};
+
+const TICK: Duration = Duration::from_millis(500);
+/// The longest that the first reading of the workspace keeps a message waiting.
+const CRAWL_STEP: Duration = Duration::from_millis(2);
+/// A server that was started ahead of need is stopped after this long, or at the end of a turn.
+const UNTOUCHED: Duration = Duration::from_secs(120);
+/// Fixes may keep a checker for this share of a write's budget.
+const FIX_SHARE: u32 = 5;
+
+pub type Files = Tree<Graph>;
+
+/// What the scout tells the deciding thread.
+pub enum Report {
+    Input(Input),
+    /// A look or a study is done. The two are saved as one record: with only the second, a later
+    /// broker would take changes for known that the core has never heard of.
+    Done(Input, Saved),
+    /// Where time has gone.
+    Spent(Vec<(String, Duration)>),
+    /// It has panicked.
+    Failed,
+}
+
+pub type OnReport = Arc<dyn Fn(Report) + Send + Sync>;
+
+/// What a later broker needs, to go on where this one was.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Saved {
+    /// How much of the store the core has heard of, and how much of it the core may refer to.
+    pub settled: u64,
+    pub length: u64,
+    /// Until the first look has ended, a file that the store lacks may only not have been read yet.
+    pub has_looked: bool,
+    /// `None` while it is as it was.
+    pub memo: Option<Memo>,
+}
+
+impl Saved {
+    pub fn update(&mut self, newer: Self) {
+        *self = Self { memo: newer.memo.or(self.memo.take()), ..newer };
+    }
+}
+
+type Errand = Box<dyn FnOnce(&mut Scout) + Send>;
+
+enum Message {
+    /// It can wait for the first reading of the workspace.
+    Later(Errand),
+    Now(Errand),
+    Stop,
+}
+
+#[derive(Clone)]
+pub struct Handle(mpsc::Sender<Message>);
+
+impl Handle {
+    /// Runs once the workspace has been read, after all that was sent before.
+    pub fn send(&self, call: impl FnOnce(&mut Scout) + Send + 'static) {
+        let _ = self.0.send(Message::Later(Box::new(call)));
+    }
+
+    pub fn send_at_once(&self, call: impl FnOnce(&mut Scout) + Send + 'static) {
+        let _ = self.0.send(Message::Now(Box::new(call)));
+    }
+
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Scout) -> T + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = tokio::sync::oneshot::channel();
+        self.send(move |scout| drop(reply.send(call(scout))));
+        answer.await.context("the broker is stopping")
+    }
+
+    pub fn stop(&self) {
+        let _ = self.0.send(Message::Stop);
+    }
+}
+
+pub struct Scout {
+    pub files: Files,
+    pub pool: Pool,
+    pub jobs: Jobs,
+    workspace: Workspace,
+    clock: Clock,
+    head_start: HeadStart,
+    history: History,
+    tidings: Tidings,
+    report: OnReport,
+    /// The events of the hooks that are waiting for a look.
+    events: HashMap<HookId, EventKind>,
+    /// Those that some agent had at the last look.
+    environments: BTreeSet<EnvironmentId>,
+    /// As last reported, by this broker or else by an earlier one.
+    saved: Saved,
+    is_first_look: bool,
+}
+
+/// Tells of a panic, so that the broker does not go on without its scout.
+struct Lifeline(OnReport);
+
+impl Drop for Lifeline {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0(Report::Failed);
+        }
+    }
+}
+
+/// Gives the scout's handle, and its thread's work. `saved` is an earlier broker's.
+pub fn prepare(
+    workspace: &Workspace,
+    files: Files,
+    saved: Saved,
+    clock: Clock,
+    runtime: tokio::runtime::Handle,
+    report: OnReport,
+) -> (Handle, impl FnOnce() + Send + use<>) {
+    let (sender, inbox) = mpsc::channel();
+    let (handle, on_revised) = (Handle(sender), report.clone());
+    let on_revised =
+        Arc::new(move |checker, file| on_revised(Report::Input(Input::Revised(checker, file))));
+    let (workspace, own) = (workspace.clone(), handle.clone());
+    let work = move || {
+        let (_lifeline, _in_runtime) = (Lifeline(report.clone()), runtime.enter());
+        let mut pool = Pool::new(&workspace, on_revised);
+        saved.memo.iter().for_each(|memo| pool.restore(memo.clone(), &files));
+        let scout = Scout {
+            jobs: Jobs::new(runtime.clone(), report.clone(), own, workspace.scratch_dir()),
+            files,
+            pool,
+            workspace,
+            clock,
+            head_start: HeadStart::new(),
+            history: History::default(),
+            tidings: Tidings::default(),
+            report,
+            events: HashMap::new(),
+            environments: BTreeSet::new(),
+            saved,
+            is_first_look: true,
+        };
+        scout.run(&inbox, &runtime);
+    };
+    (handle, work)
+}
+
+impl Scout {
+    fn run(mut self, inbox: &mpsc::Receiver<Message>, runtime: &tokio::runtime::Handle) {
+        let (mut waiting, mut next_tick) = (VecDeque::new(), Instant::now() + TICK);
+        let mut has_worked = false;
+        loop {
+            let patience = if self.files.is_ready() {
+                next_tick.saturating_duration_since(Instant::now())
+            } else {
+                Duration::ZERO
+            };
+            match inbox.recv_timeout(patience) {
+                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Ok(Message::Now(call)) => call(&mut self),
+                Ok(Message::Later(call)) => waiting.push_back(call),
+                Err(RecvTimeoutError::Timeout) => self.files.crawl(CRAWL_STEP),
+            }
+            while self.files.is_ready()
+                && let Some(call) = waiting.pop_front()
+            {
+                call(&mut self);
+                has_worked = true;
+            }
+            if Instant::now() >= next_tick {
+                next_tick = Instant::now() + TICK;
+                self.tidy();
+                std::mem::take(&mut has_worked).then(platform::release_memory);
+            }
+        }
+        self.jobs.cancel_all();
+        let (ended, all_ended) = mpsc::channel::<()>();
+        for (checker, ended) in
+            self.pool.all().map(|member| (member.checker.clone(), ended.clone()))
+        {
+            runtime.spawn(async move { (checker.shut_down().await, drop(ended)) });
+        }
+        drop(ended);
+        let _ = all_ended.recv_timeout(TICK);
+    }
+
+    pub fn configure(&mut self, config: Arc<Config>) {
+        self.tidings.adopt(config, &mut self.files, &mut self.pool);
+    }
+
+    /// Hears of a hook before the core asks for its look.
+    pub fn expect(
+        &mut self,
+        hook: HookId,
+        kind: EventKind,
+        id: EnvironmentId,
+        environment: Environment,
+    ) {
+        self.pool.admit(id, environment, &self.files);
+        if let EventKind::Before(call) = &kind {
+            // Now, in case the tool runs before the first reading of the workspace gets there.
+            self.name_files(call);
+            self.files.is_watching().then(|| self.head_start.expect(call, &self.pool));
+        }
+        self.events.insert(hook, kind);
+    }
+
+    pub fn carry_out(&mut self, effect: Effect) {
+        match effect {
+            Effect::Look(look) => self.look(look),
+            Effect::Study(study) => self.study(&study),
+            Effect::Run(job) => self.jobs.start(job, &self.files, &self.pool),
+            Effect::Cancel(job) => self.jobs.cancel(job),
+            Effect::FindFixes(hook, wanted) => {
+                self.jobs.find_fixes(
+                    hook,
+                    wanted,
+                    &self.pool,
+                    self.files.config().policy.write_budget / FIX_SHARE,
+                );
+            }
+            Effect::Reply(_) | Effect::AtRest(_) => {
+                unreachable!("these are for whoever has the callers")
+            }
+        }
+    }
+
+    /// Has the checkers learn of every write that has finished. Whose they are is for the core to say.
+    pub fn catch_up(&mut self, is_for_caller: bool) {
+        self.files.refresh(is_for_caller);
+        self.tidings.pass_on(&mut self.files, &mut self.pool, is_for_caller);
+    }
+
+    fn name_files(&mut self, call: &Call) {
+        for write in &call.writes {
+            write.moved_from.iter().chain([&write.path]).for_each(|file| self.files.name(file));
+        }
+    }
+
+    fn look(&mut self, look: Look) {
+        let (began, began_ns, environment) =
+            (Instant::now(), Stamp::now_ns(), self.pool.environment(None));
+        self.environments = look.environments;
+        if look.may_compact
+            && let Ok(store) = Store::create(&self.workspace)
+        {
+            self.files.compact(store);
+        }
+        self.files.refresh(look.depth > Depth::Quick);
+        self.files.verify(look.verify.iter());
+        if look.depth == Depth::Thorough {
+            self.files.sweep();
+            self.rest_untouched(Duration::ZERO);
+        }
+        let kinds: Vec<_> =
+            look.errands.iter().map(|errand| self.events.remove(&errand.hook)).collect();
+        let mut follows_command = look.depth == Depth::Thorough;
+        for (errand, kind) in look.errands.iter().zip(&kinds) {
+            let Some(EventKind::After(call)) = kind else { continue };
+            self.name_files(call);
+            call.reads
+                .iter()
+                .filter(|_| !self.workspace.may_crawl())
+                .for_each(|read| self.files.name(&read.path));
+            backdating::backdate(&mut self.files, call, errand.was_announced);
+            follows_command |= call.shell.is_some();
+        }
+        self.tidings.pass_on(&mut self.files, &mut self.pool, !look.errands.is_empty());
+        if follows_command {
+            self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
+        }
+        let is_reruled = std::mem::take(&mut self.tidings.is_reruled);
+        if std::mem::take(&mut self.is_first_look) || is_reruled || look.depth == Depth::Thorough {
+            self.history.note_tracked(&mut self.files, &environment, is_reruled);
+        }
+
+        let mut looked = self.tidings.conclude(&mut self.files, &mut self.pool, self.clock);
+        self.history.note_look(
+            &self.files,
+            &environment,
+            began_ns,
+            looked.differences.is_empty() && look.is_all_claimed,
+        );
+        for (errand, kind) in look.errands.iter().zip(&kinds) {
+            looked.notes.push(look::notes(errand, kind.as_ref(), &self.files, &mut self.pool));
+        }
+        looked.roster = self.pool.roster(&self.files);
+        (self.saved.settled, self.saved.has_looked) = (self.files.store.length, true);
+        self.answer(!looked.roster.is_empty(), Input::Looked(looked), began);
+    }
+
+    fn study(&mut self, Study { claims, broken }: &Study) {
+        let began = Instant::now();
+        let changes = claims.iter().map(|claim| {
+            study::change(claim, broken, &mut self.files, &mut self.pool, &mut self.history)
+        });
+        let studied = Studied { changes: changes.collect(), roster: self.pool.roster(&self.files) };
+        self.history.note_study();
+        self.answer(!studied.roster.is_empty(), Input::Studied(studied), began);
+    }
+
+    fn answer(&mut self, has_new_roster: bool, input: Input, began: Instant) {
+        let memo = has_new_roster.then(|| self.pool.memo());
+        let memo = memo.filter(|memo| self.saved.memo.as_ref() != Some(memo));
+        let news = Saved { memo, length: self.files.store.length, ..self.saved };
+        self.saved.update(news.clone());
+        (self.report)(Report::Spent(vec![("finding changes".into(), began.elapsed())]));
+        (self.report)(Report::Done(input, news));
+    }
+
+    fn rest_untouched(&self, patience: Duration) {
+        let is_touched = |launch: &lsphook_checkers::routing::Launch| {
+            self.pool.all().any(|it| {
+                it.touched.iter().next().is_some_and(|file| {
+                    launch.spec.handles(file) || launch.spec.also_reads.matches(file)
+                })
+            })
+        };
+        let any_is_touched = self.pool.all().any(|member| !member.touched.is_empty());
+        let untouched = self
+            .pool
+            .enlisted()
+            .filter(|member| !member.is_commanded && !is_touched(&member.launch));
+        untouched
+            .filter(|it| it.used.elapsed() >= patience && (any_is_touched || !patience.is_zero()))
+            .for_each(|it| it.checker.rest());
+    }
+
+    fn tidy(&mut self) {
+        if !self.is_first_look || self.pool.enlisted().next().is_none() {
+            self.pool.forget_unused(&self.environments, &self.files);
+        }
+        self.rest_untouched(UNTOUCHED);
+        self.files.config().max_memory_bytes.into_iter().for_each(|it| self.pool.keep_within(it));
+        for member in self.pool.all() {
+            member.checker.shed();
+            let twin = member.bench.twin.try_lock();
+            let twin = twin.iter().flat_map(|twin| twin.as_ref());
+            twin.for_each(|it| {
+                if it.used.elapsed() > replay::TWIN_IDLE {
+                    it.checker.rest()
+                } else {
+                    it.checker.shed()
+                }
+            });
+        }
+    }
+}

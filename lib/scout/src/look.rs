@@ -1,0 +1,225 @@
+//! Brings the checkers up to date with the disk, and gathers what the core must hear of that.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lsphook_engine::effect::{Depth, Errand};
+use lsphook_engine::ids::{CheckerId, EnvironmentId};
+use lsphook_engine::input::{Looked, Notes, Urgency};
+use lsphook_engine::report::Notice;
+use lsphook_model::event::{Call, EventKind};
+use lsphook_model::path::AbsPath;
+
+use super::member::Member;
+use super::pool::Pool;
+use super::{Clock, Files, reads};
+use lsphook_workspace::config::Config;
+use lsphook_workspace::files::text::Unreadable;
+use lsphook_workspace::files::tree::DiskEvent;
+
+const WARMED_PROJECTS: usize = 4;
+/// How many files are routed to find the projects worth warming.
+const WARMING_SAMPLE: usize = 3_000;
+/// How many other projects' checks get a baseline before anyone needs it.
+const WARMED_USERS: usize = 64;
+
+/// What has been found since the last look, by it or for a command.
+#[derive(Default)]
+pub struct Tidings {
+    looked: Looked,
+    /// Changed files that are neither source nor manifest, and that some checker can notice.
+    noticed: BTreeSet<AbsPath>,
+    /// A file with rules of what to ignore has changed.
+    pub is_reruled: bool,
+}
+
+impl Tidings {
+    pub fn adopt(&mut self, config: Arc<Config>, files: &mut Files, pool: &mut Pool) {
+        let is_policy_new =
+            files.config().policy.describe_filters() != config.policy.describe_filters();
+        files.reconfigure(config);
+        self.looked.reconfigured.extend(pool.reroute(files));
+        self.looked.reconfigured.extend(pool.enlisted().filter(|_| is_policy_new).map(Member::id));
+    }
+
+    /// Takes up the changes that the tree has found, and those to programs and packages.
+    pub fn pass_on(&mut self, files: &mut Files, pool: &mut Pool, is_for_caller: bool) {
+        let (mut is_reshaped, mut has_new_modules) = (false, false);
+        for event in files.take_events() {
+            let file = &event.file;
+            if pool.all().any(|member| member.has_written(file)) {
+                files.overlook(file);
+                continue;
+            }
+            is_reshaped |= files.config().is_manifest(file);
+            has_new_modules |= event.event != DiskEvent::Changed && files.config().is_source(file);
+            self.is_reruled |= file.ends_with(".gitignore");
+            for member in pool.all_mut() {
+                let is_noticed = member.can_notice(file, event.event != DiskEvent::Changed, files)
+                    && !member.has_rewritten(file);
+                member.tell(&event, is_noticed, files);
+                if is_noticed {
+                    self.looked.disturbed.insert(member.id());
+                    self.noticed.extend((!files.keeps(file)).then(|| file.clone()));
+                }
+            }
+        }
+        let installed: Vec<_> =
+            pool.all_mut().filter_map(|it| it.heed_installs().then(|| it.id())).collect();
+        // New packages, flags or layouts have an author. A new server's findings have none.
+        if is_reshaped || !installed.is_empty() || (has_new_modules && pool.refresh_routers()) {
+            self.looked.installed.extend(installed.into_iter().chain(pool.reroute(files)));
+        } else if is_for_caller && pool.refresh_routers() {
+            self.looked.reconfigured.extend(pool.reroute(files));
+        }
+    }
+
+    /// Finds the changes that no event tells of, as to generated types among the packages.
+    pub fn heed_inputs(&mut self, depth: Depth, files: &Files, pool: &mut Pool) {
+        let changed =
+            pool.all_mut().map(|it| (it.id(), it.changed_inputs(files, depth == Depth::Thorough)));
+        for (id, _) in Vec::from_iter(changed.filter(|(_, changed)| !changed.is_empty())) {
+            let Some(check) = pool.get(id) else { continue };
+            for member in pool.all().filter(|member| member.id() == id || check.judges(member)) {
+                // A server watches no file among the packages.
+                member.checker.restart();
+                self.looked.installed.insert(member.id());
+            }
+        }
+    }
+
+    pub fn has_disturbed(&self, id: CheckerId) -> bool {
+        self.looked.disturbed.contains(&id)
+    }
+
+    pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool, clock: Clock) -> Looked {
+        let (mut looked, noticed) =
+            (std::mem::take(&mut self.looked), std::mem::take(&mut self.noticed));
+        looked.differences = files.settle(|| clock.now());
+        looked.differences.retain(|it| files.keeps(&it.path) || noticed.contains(&it.path));
+        for set in [&mut looked.disturbed, &mut looked.installed, &mut looked.reconfigured] {
+            set.retain(|id| pool.get(*id).is_some_and(|member| member.told.is_some()));
+        }
+        (looked.gap, looked.is_wasteful) = (files.gap().cloned(), files.is_wasteful());
+        looked
+    }
+}
+
+/// `kind` is missing for a hook of an earlier broker's.
+pub fn notes(errand: &Errand, kind: Option<&EventKind>, files: &Files, pool: &mut Pool) -> Notes {
+    let (mut notes, caller) =
+        (Notes { hook: errand.hook, agent: errand.agent, ..Notes::default() }, errand.environment);
+    let mut samples = errand
+        .warm
+        .iter()
+        .flat_map(|folder| largest_projects(caller, folder, files, pool))
+        .collect::<Vec<_>>();
+    match kind {
+        Some(EventKind::Before(call)) => {
+            samples.extend(call.files().filter(|it| files.config().is_source(it)).cloned())
+        }
+        Some(EventKind::After(call)) if !call.failed => {
+            note_call(&mut notes, caller, call, files, pool)
+        }
+        _ => {}
+    }
+    for file in samples {
+        let own = pool.enlist(caller, &file, files).ready;
+        let users = pool.enlist_users(caller, &file, files).into_iter();
+        let users = users.filter_map(|id| {
+            pool.get(id).filter(|it| it.launch.spec.is_check).map(|it| (id, it.sample.clone()))
+        });
+        let needed: Vec<_> =
+            own.into_iter().map(|id| (id, file.clone())).chain(users.take(WARMED_USERS)).collect();
+        notes.needed.extend(needed.into_iter().filter(|(id, file)| {
+            files.get(file).is_some_and(|it| !it.ignored) && pool.answers_for(*id, file)
+        }));
+    }
+    for file in errand.unserved.iter() {
+        for id in pool.touch(caller, file, files).ready {
+            let dependents =
+                files.index.dependents(std::slice::from_ref(file), usize::MAX).into_iter();
+            let dependents =
+                dependents.filter(|it| files.get(it).is_some_and(|entry| !entry.ignored));
+            let all = [(file.clone(), Urgency::Named)]
+                .into_iter()
+                .chain(dependents.map(|it| (it, Urgency::Dependent)));
+            notes.served.extend(
+                all.filter(|(file, _)| pool.answers_for(id, file))
+                    .map(|(file, urgency)| (id, file, urgency)),
+            );
+        }
+    }
+    notes
+}
+
+fn note_call(
+    notes: &mut Notes,
+    caller: EnvironmentId,
+    call: &Call,
+    files: &Files,
+    pool: &mut Pool,
+) {
+    let config = files.config();
+    let unchecked = |reason: Unreadable, file: &AbsPath| {
+        (Notice::Unchecked(reason.to_string()), Some(file.clone()))
+    };
+    // The tree follows regular files only.
+    let is_odd = |file: &&AbsPath| {
+        config.is_source(file) && files.get(file).is_none() && file.symlink_metadata().is_ok()
+    };
+    let odd = call.writes.iter().map(|write| &write.path).filter(is_odd);
+    notes.notices.extend(odd.map(|file| unchecked(Unreadable::NotAFile, file)));
+
+    let reads =
+        call.reads.iter().filter(|read| config.policy.report_reads && config.is_source(&read.path));
+    for file in reads.filter_map(|read| reads::file_of(files, read)) {
+        let enlistment = pool.touch(caller, &file, files);
+        notes.notices.extend(enlistment.notices(pool).map(|notice| (notice, Some(file.clone()))));
+        if let Some(reason) =
+            files.get(&file).and_then(|entry| entry.unreadable).filter(|_| files.covers(&file))
+        {
+            notes.notices.push(unchecked(reason, &file));
+            continue;
+        }
+        for id in enlistment.ready.into_iter().filter(|id| pool.answers_for(*id, &file)) {
+            notes.reads.push((id, file.clone()));
+        }
+    }
+}
+
+/// A file of each of the projects that have the most in this folder.
+fn largest_projects(
+    caller: EnvironmentId,
+    folder: &AbsPath,
+    files: &Files,
+    pool: &mut Pool,
+) -> Vec<AbsPath> {
+    let Some(router) = pool.router(caller) else { return Vec::new() };
+    let (stride, mut sizes) =
+        (files.size().0 / WARMING_SAMPLE + 1, BTreeMap::<CheckerId, _>::new());
+    for file in files.sources(folder).step_by(stride).filter(|file| files.covers(file)) {
+        let mut routes = router.route(file, lsphook_checkers::routing::Purpose::Diagnostics);
+        if routes
+            .iter()
+            .all(|route| route.clone().into_launch().is_none_or(|it| it.spec.single_file))
+        {
+            routes = router.checks(file);
+        }
+        for launch in routes
+            .into_iter()
+            .filter_map(|it| it.into_launch())
+            .filter(|it| !it.spec.single_file)
+            .take(1)
+        {
+            sizes.entry(CheckerId(launch.identity)).or_insert((0, file.clone())).0 += 1;
+        }
+    }
+    let mut largest: Vec<_> = sizes.into_values().collect();
+    largest.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+    largest
+        .into_iter()
+        .take(WARMED_PROJECTS.min(files.config().broker.max_servers))
+        .map(|(_, file)| file)
+        .collect()
+}

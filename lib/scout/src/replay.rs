@@ -1,0 +1,243 @@
+//! An answer about an older state. A server is shown the old texts where that comes to the same.
+//! Otherwise a twin of the checker runs in a private copy of the workspace.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lsphook_model::finding::{Finding, Stage};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+use lsphook_model::version::Version;
+use tokio::sync::Mutex;
+
+use super::headers::drop_unreal_errors;
+use super::member::Member;
+use super::task::{Said, Task, set_aside};
+use super::{Files, Handle};
+use lsphook_checkers::checker::{Checker, Examined, Question};
+use lsphook_checkers::lsp::Answer;
+use lsphook_checkers::routing::Launch;
+use lsphook_languages::{Language, mentions};
+use lsphook_tools::run::Inputs;
+use lsphook_workspace::files::copy::{Past, WorkspaceCopy};
+use lsphook_workspace::files::text::Unreadable;
+use lsphook_workspace::files::tree::{Reader, Snapshot};
+
+/// A server is not asked to open more.
+const MOST_SHOWN: usize = 300;
+/// A twin's server is stopped after this long unused.
+pub const TWIN_IDLE: Duration = Duration::from_secs(30);
+
+pub type SharedCopy = Arc<Mutex<WorkspaceCopy>>;
+
+pub struct Replay {
+    /// Each file that differed then.
+    past: Vec<(AbsPath, Version)>,
+    store: Reader,
+    /// Those of them to show a server. `None` if that would not come to the same.
+    shown: Option<Vec<(AbsPath, Version)>>,
+    is_inexact: bool,
+    copy: SharedCopy,
+    /// Taken at once for a checker that is sure to need it.
+    snapshot: Option<Snapshot>,
+    scout: Handle,
+}
+
+pub struct Twin {
+    pub checker: Arc<Checker>,
+    pub used: Instant,
+    /// The copy's round that it knows of.
+    round: u64,
+}
+
+impl Replay {
+    /// `store` has the texts of `past`.
+    pub fn plan(
+        member: &Member,
+        subjects: &[AbsPath],
+        past: Vec<(AbsPath, Version)>,
+        store: Reader,
+        files: &Files,
+        copy: SharedCopy,
+        scout: Handle,
+    ) -> Self {
+        let spec = &member.launch.spec;
+        let is_seen = |file: &AbsPath| match spec.single_file
+            || (spec.manner.is_costly && Language::of_file(file).syntax.is_unit(file))
+        {
+            true => subjects.contains(file) || member.is_configured_by(file, files),
+            false => member.can_notice(file, true, files),
+        };
+        let noticed: Vec<_> = past.iter().filter(|(file, _)| is_seen(file)).cloned().collect();
+        // A file that is shown empty is still found, in place of any other of its name.
+        let is_unchanged = |file: &AbsPath| past.binary_search_by(|(it, _)| it.cmp(file)).is_err();
+        let shadows = |file: &AbsPath| {
+            !spec.manner.covers_project && files.index.importers(file).any(is_unchanged)
+        };
+        let can_show = |(file, version): &(AbsPath, Version)| {
+            spec.handles(file)
+                && !(*version == Version::Absent && files.get(file).is_some() && shadows(file))
+                && files.aliases(file).next().is_none()
+        };
+        let is_inexact = noticed.iter().any(|(_, version)| *version == Version::Unknown);
+        let known: Vec<_> =
+            noticed.into_iter().filter(|(_, version)| *version != Version::Unknown).collect();
+        let shown = Some(known)
+            .filter(|it| !spec.reads_disk && it.len() <= MOST_SHOWN && it.iter().all(can_show));
+        Self {
+            snapshot: shown.is_none().then(|| files.snapshot()),
+            past,
+            store,
+            shown,
+            is_inexact,
+            copy,
+            scout,
+        }
+    }
+
+    pub async fn run(self, task: &Task) -> Result<Said> {
+        let past: BTreeMap<_, _> = self.past.iter().cloned().collect();
+        let mut question = task.question.clone();
+        let fault = |file: &AbsPath| match past.get(file) {
+            Some(Version::Stored(_)) => None,
+            Some(Version::Absent) => Some(Unreadable::Missing),
+            _ => (!file.is_file()).then_some(Unreadable::Missing),
+        };
+        let mut settled = set_aside(&mut question.files, fault);
+        let shown = match &self.shown {
+            Some(shown) => self.show(task, shown, &question.files).await?,
+            None => None,
+        };
+        let mut examined = match shown {
+            Some(examined) => examined,
+            None => self.in_copy(task, question).await?,
+        };
+        examined.answers.append(&mut settled);
+        let paged = examined.answers.keys().chain(&task.paged);
+        let known = paged
+            .filter_map(|file| Some((file, past.get(file).filter(|it| **it != Version::Unknown)?)));
+        let texts =
+            known.map(|(file, version)| (file.clone(), self.store.text(*version))).collect();
+        Ok(Said { examined, texts, is_inexact: self.is_inexact })
+    }
+
+    /// Has the running server take each of these files for what it was. `None` if it may not heed that.
+    async fn show(
+        &self,
+        task: &Task,
+        shown: &[(AbsPath, Version)],
+        files: &[AbsPath],
+    ) -> Result<Option<Examined>> {
+        let mut lease = task.checker.lease().await?;
+        if !lease.server()?.heeds_texts() {
+            return Ok(None);
+        }
+        let (mut texts, mut deleted) = (Vec::new(), Vec::new());
+        for (file, version) in shown {
+            let syntax = Language::of_file(file).syntax;
+            match (*version != Version::Absent, file.exists()) {
+                (false, false) => continue,
+                (true, false) => deleted.push(syntax.module_name(file)),
+                (_, true) => {}
+            }
+            texts.push((
+                file.clone(),
+                self.store.text(*version).unwrap_or_else(|| Text::new(syntax.absent_text().into())),
+            ));
+        }
+        let mut answers = lease.check_as(texts, files).await?;
+        lease.server()?.end_replay(files);
+        // Some servers look for modules only on disk. These were there at the time.
+        let is_artefact = |it: &Finding| {
+            it.stage == Stage::Parse && deleted.iter().any(|name| mentions(&it.message, name))
+        };
+        answers
+            .values_mut()
+            .for_each(|answer| answer.seen.retain(|seen| !is_artefact(&seen.finding)));
+        Ok(Some(Examined { answers, ..Examined::default() }))
+    }
+
+    async fn in_copy(&self, task: &Task, question: Question) -> Result<Examined> {
+        let snapshot = match self.snapshot.clone() {
+            Some(snapshot) => snapshot,
+            None => self.scout.ask(|scout| scout.files.snapshot()).await?,
+        };
+        let (mut copy, past, store) =
+            (self.copy.clone().lock_owned().await, self.past.clone(), self.store.clone());
+        let update =
+            move || copy.update(&snapshot, &Past { files: &past, store: &store }).map(|()| copy);
+        let copy = tokio::task::spawn_blocking(update).await??;
+
+        let real = task.checker.launch();
+        let launch = Arc::new(real.in_copy(&copy.place_of(&real.folders().workspace)));
+        let mut twin = task.bench.twin.lock().await;
+        let twin = twin.get_or_insert_with(|| Twin {
+            checker: task.checker.sibling(launch.clone()),
+            used: Instant::now(),
+            round: 0,
+        });
+        let spec = &launch.spec;
+        for (file, event) in copy.events_since(&mut twin.round) {
+            let is_manifest = spec.is_manifest(&file);
+            twin.checker.tell(file, event, is_manifest);
+            // Not every server reads its settings again at once.
+            if is_manifest && spec.traits.is_none() {
+                twin.checker.restart();
+            }
+        }
+        let placed = |files: &[AbsPath]| files.iter().map(|file| copy.place_of(file)).collect();
+        let question = Question {
+            files: placed(&question.files),
+            open: placed(&question.open),
+            changed: None,
+            ..question
+        };
+        let hosts = task
+            .hosts
+            .iter()
+            .map(|(header, host)| (copy.place_of(header), copy.place_of(host)))
+            .collect();
+        std::fs::create_dir_all(&launch.root)?;
+        let mut lease = twin.checker.lease().await?;
+        let mut examined = lease.examine(question).await?;
+        drop_unreal_errors(&mut lease, &mut examined.answers, &hosts).await?;
+        twin.used = Instant::now();
+        // A check that always runs in a copy has no other way to learn what it reads.
+        if let Some((inputs, read_ns)) = twin.checker.inputs().filter(|_| self.past.is_empty()) {
+            let paths = inputs.paths.iter().map(|path| launch.in_workspace(path)).collect();
+            task.checker.learn_inputs(Inputs { paths, are_all: inputs.are_all }, read_ns);
+        }
+        let included = examined.included.into_iter().map(|(unit, answers)| {
+            (launch.in_workspace(&unit), bring_home(&launch, &real, answers))
+        });
+        Ok(Examined {
+            answers: bring_home(&launch, &real, examined.answers),
+            included: included.collect(),
+            ..examined
+        })
+    }
+}
+
+/// Names everything as it is named in the workspace.
+fn bring_home(
+    launch: &Launch,
+    real: &Launch,
+    answers: BTreeMap<AbsPath, Answer>,
+) -> BTreeMap<AbsPath, Answer> {
+    let [copy, workspace] = [launch, real].map(|it| it.folders().workspace.to_string());
+    let home = |(file, mut answer): (AbsPath, Answer)| {
+        for finding in answer.seen.iter_mut().map(|seen| &mut seen.finding) {
+            finding.message = finding.message.replace(&copy, &workspace);
+            finding.related.iter_mut().for_each(|note| note.file = launch.in_workspace(&note.file));
+            finding
+                .fixes
+                .iter_mut()
+                .flat_map(|fix| &mut fix.edits)
+                .for_each(|it| it.file = launch.in_workspace(&it.file));
+        }
+        (launch.in_workspace(&file), answer)
+    };
+    answers.into_iter().map(home).collect()
+}

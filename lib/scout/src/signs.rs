@@ -1,0 +1,72 @@
+//! Passes on what a job shows before it ends, so that a hook need not wait for a whole build.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use lsphook_engine::Input;
+use lsphook_engine::ids::JobId;
+use lsphook_engine::input::{self, Observed, Page};
+use lsphook_model::finding::Finding;
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+
+use super::{OnReport, Report, task};
+use lsphook_checkers::checker::{OnSign, Sign};
+use lsphook_checkers::lsp::Answer;
+use lsphook_checkers::routing::Launch;
+use lsphook_workspace::config::Config;
+use lsphook_workspace::files::text;
+
+/// A build's errors are passed on one by one up to this many, and then each time that they double.
+const EAGER_SIGNS: usize = 8;
+
+pub struct Signs {
+    pub job: JobId,
+    pub report: OnReport,
+    pub launch: Arc<Launch>,
+    pub config: Arc<Config>,
+}
+
+impl Signs {
+    /// A server has compiled the edited files, and these are harmed.
+    pub fn note_trial(&self, harmed: BTreeMap<AbsPath, Answer>) {
+        let page = |(file, Answer { text, seen, .. })| {
+            self.page(&file, &text, seen.into_iter().map(|seen| seen.finding))
+        };
+        self.send(match harmed.is_empty() {
+            true => input::Sign::Unharmed,
+            false => input::Sign::Harmed(harmed.into_iter().map(page).collect()),
+        });
+    }
+
+    /// For a command that streams its errors.
+    pub fn into_listener(self) -> OnSign {
+        let errors = Mutex::new(BTreeMap::<AbsPath, Vec<Finding>>::new());
+        Box::new(move |sign| {
+            let Sign::Error(file, finding) = sign else { return self.send(input::Sign::Unharmed) };
+            let mut errors = errors.lock().expect("no holder panics");
+            errors.entry(file).or_default().push(*finding);
+            let count: usize = errors.values().map(Vec::len).sum();
+            let page = |(file, findings): (&AbsPath, &Vec<Finding>)| {
+                let text = text::read(file).unwrap_or_default();
+                self.page(file, &text, findings.iter().map(|it| it.clone().quoting(&text)))
+            };
+            if count <= EAGER_SIGNS || count.is_power_of_two() {
+                self.send(input::Sign::Errors(errors.iter().map(page).collect()));
+            }
+        })
+    }
+
+    fn page(
+        &self,
+        file: &AbsPath,
+        text: &Text,
+        findings: impl Iterator<Item = Finding>,
+    ) -> (AbsPath, Page<Observed>) {
+        (file.clone(), task::page(&self.launch, &self.config, Some(file), text, findings))
+    }
+
+    fn send(&self, sign: input::Sign) {
+        (self.report)(Report::Input(Input::Sign(self.job, sign)));
+    }
+}

@@ -1,0 +1,222 @@
+//! Works out what one author's change is, and what it means for each checker.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use lsphook_engine::effect::Claim;
+use lsphook_engine::ids::{CheckerId, EnvironmentId};
+use lsphook_engine::input::{Change, FileChange, Impact, Reach, Scope, Urgency};
+use lsphook_engine::report::Notice;
+use lsphook_model::path::AbsPath;
+use lsphook_model::version::Version;
+
+use super::fallout::Fallout;
+use super::history::{History, guess_old_text};
+use super::member::Member;
+use super::pool::Pool;
+use super::{Files, edits};
+use lsphook_languages::Language;
+
+/// A server that builds each file that it is asked about gets this many dependents, where a check
+/// will see to all of them anyway. If there are more, it gets only the first few.
+const BUILT_DEPENDENTS: usize = 12;
+const FIRST_FEW: usize = 2;
+/// Past this many changed files, no broken file is ruled out as depending on them.
+const TRACED_FILES: usize = 20;
+/// Caveats are sought for this many files of a change.
+const REMARKED_FILES: usize = 50;
+
+/// `broken` are the files with findings that some agent answers for.
+pub fn change(
+    claim: &Claim,
+    broken: &BTreeSet<AbsPath>,
+    files: &mut Files,
+    pool: &mut Pool,
+    history: &mut History,
+) -> Change {
+    let environment = pool.environment(claim.environment);
+    let is_real = |file: &&FileChange| file.old != file.new || file.new == Version::Unknown;
+    let mut change = Change {
+        files: claim.files.iter().filter(is_real).cloned().collect(),
+        ..Change::default()
+    };
+    history.trace(&mut change, files, &environment, claim);
+    let lacks_past = |file: &&mut FileChange| {
+        file.old == Version::Unknown && matches!(file.new, Version::Stored(_))
+    };
+    for file in change.files.iter_mut().filter(lacks_past).take(TRACED_FILES) {
+        guess_old_text(files, &environment, file);
+    }
+    edits::read(&mut change, &files.store.reader);
+
+    // What is the author's own, past all that git brought.
+    let own = change.detours.last().map_or(&change.files, |detour| &detour.files);
+    let fallout = if claim.environment.is_some() {
+        Fallout::of(own, files)
+    } else {
+        Fallout { travels: true, ..Fallout::default() }
+    };
+    let detoured = change.detours.iter().flat_map(|detour| &detour.files);
+    let mut changed = BTreeMap::new();
+    for file in change.files.iter().chain(detoured) {
+        *changed.entry(file.path.clone()).or_default() |=
+            [file.old, file.new].contains(&Version::Absent);
+    }
+    if let Some(caller) = claim.environment {
+        let own = Vec::from_iter(own.iter().map(|file| file.path.clone()));
+        enlist(&mut change, caller, &own, &claim.named, files, pool);
+        for file in changed
+            .keys()
+            .chain(fallout.ranks.keys())
+            .filter(|file| files.get(file).is_none_or(|it| !it.ignored))
+        {
+            pool.enlist(caller, file, files);
+        }
+    }
+    for id in Vec::from_iter(pool.enlisted().map(Member::id)) {
+        let impact = impact(id, claim.upsets.contains(&id), &changed, &fallout, files, pool);
+        change.impacts.extend(impact.map(|impact| (id, impact)));
+    }
+    change.unrelated = unrelated(changed.keys(), broken, files);
+    Change { names: fallout.names, ..change }
+}
+
+/// Finds the checkers of the files that an agent has written, and says what they cannot see.
+fn enlist(
+    change: &mut Change,
+    caller: EnvironmentId,
+    own: &[AbsPath],
+    named: &BTreeSet<AbsPath>,
+    files: &Files,
+    pool: &mut Pool,
+) {
+    for (file, number) in own.iter().zip(0..).filter(|(file, _)| files.covers(file)) {
+        let entry = files.get(file);
+        // An ignored file is checked only for an agent whose tool names it.
+        if entry.is_some_and(|entry| entry.ignored) && !named.contains(file) {
+            continue;
+        }
+        let (enlistment, is_source) =
+            (pool.touch(caller, file, files), files.config().is_source(file));
+        pool.enlist_users(caller, file, files);
+        if files.config().is_manifest(file) {
+            let samples = files
+                .config()
+                .servers
+                .iter()
+                .filter(|spec| spec.is_manifest(file) && !spec.single_file);
+            let folder = file.join("..");
+            let samples: BTreeSet<_> = samples
+                .filter_map(|spec| files.sources(&folder).find(|it| spec.handles(it)))
+                .collect();
+            samples.into_iter().for_each(|sample| drop(pool.enlist(caller, sample, files)));
+        }
+        let is_expected = entry.is_some() && (is_source || files.config().is_document(file));
+        let mut notices: Vec<_> = enlistment.notices(pool).filter(|_| is_expected).collect();
+        let unreadable = entry.and_then(|entry| entry.unreadable).filter(|_| is_source);
+        notices.extend(unreadable.map(|reason| Notice::Unchecked(reason.to_string())));
+        let caveat = pool
+            .router(caller)
+            .filter(|_| number < REMARKED_FILES && entry.is_some())
+            .and_then(|it| it.caveat(file));
+        notices.extend(caveat.map(Notice::Unavailable));
+        change.notices.extend(notices.into_iter().map(|notice| (notice, Some(file.clone()))));
+        if enlistment.ready.is_empty() && !enlistment.unavailable.is_empty() && entry.is_some() {
+            change.unserved.push(file.clone());
+        }
+    }
+}
+
+/// `changed` says for each file whether it came or went.
+fn impact(
+    id: CheckerId,
+    is_upset: bool,
+    changed: &BTreeMap<AbsPath, bool>,
+    fallout: &Fallout,
+    files: &Files,
+    pool: &mut Pool,
+) -> Option<Impact> {
+    let member = pool.get(id)?;
+    let noticed: Vec<_> = changed
+        .iter()
+        .filter(|(file, is_new)| member.can_notice(file, **is_new, files))
+        .map(|(file, _)| file)
+        .collect();
+    let (scope, root) = (member.scope(), member.launch.root.clone());
+    let is_reconfigured =
+        is_upset || noticed.iter().any(|file| member.is_configured_by(file, files));
+    if noticed.is_empty() && !is_upset {
+        return None;
+    }
+    let is_inside =
+        is_reconfigured || noticed.iter().any(|file| file.starts_with(&root) && files.keeps(file));
+    let is_sparing = member.launch.spec.manner.is_costly
+        && pool.enlisted().any(|check| check.judges(member) && check.checker.is_sound());
+    let is_asked = |file: &&&AbsPath| {
+        files.covers(file)
+            && (files.get(file).is_none_or(|it| !it.ignored) || member.touched.contains(**file))
+    };
+    let named: Vec<_> =
+        noticed.iter().filter(is_asked).map(|file| ((*file).clone(), Urgency::Named)).collect();
+
+    let importers: HashSet<_> =
+        noticed.iter().take(TRACED_FILES).flat_map(|file| files.index.importers(file)).collect();
+    let dependents = fallout.ranks.iter().filter(|(file, _)| {
+        scope == Scope::File && !changed.contains_key(*file) && files.covers(file)
+    });
+    let mut dependents: Vec<_> =
+        dependents.map(|(file, urgency)| (file.clone(), *urgency)).collect();
+    // New settings are tried at once on the files that agents have worked in.
+    let known = member.touched.iter().chain([&member.sample]).filter(|file| {
+        is_reconfigured
+            && scope == Scope::File
+            && !changed.contains_key(*file)
+            && files.get(file).is_some()
+    });
+    dependents.extend(known.take(BUILT_DEPENDENTS).map(|file| (file.clone(), Urgency::Likely)));
+    dependents.sort_by_key(|(file, urgency)| (*urgency, !importers.contains(file)));
+    dependents.retain(|(file, _)| pool.answers_for(id, file));
+    if is_sparing && dependents.len() > BUILT_DEPENDENTS {
+        dependents.truncate(FIRST_FEW);
+    }
+    let mut listed: Vec<_> = named
+        .into_iter()
+        .filter(|(file, _)| pool.answers_for(id, file))
+        .chain(dependents)
+        .collect();
+    if scope == Scope::Project && listed.is_empty() {
+        listed.push((root, if is_inside { Urgency::Likely } else { Urgency::Background }));
+    }
+    let reach = match scope {
+        _ if is_upset => Reach::Irreversible,
+        Scope::LoneFile if !is_reconfigured => Reach::ChangedFiles,
+        _ => Reach::Everything,
+    };
+    Some(Impact { reach, files: listed, spreads: is_reconfigured || fallout.travels })
+}
+
+/// For each changed file, the broken files that do not import it in any way.
+fn unrelated<'a>(
+    changed: impl ExactSizeIterator<Item = &'a AbsPath>,
+    broken: &BTreeSet<AbsPath>,
+    files: &Files,
+) -> BTreeMap<AbsPath, BTreeSet<AbsPath>> {
+    let has_imports = |file: &AbsPath| Language::of_file(file).syntax.has_imports();
+    let is_global = |file: &AbsPath| {
+        let text = files.get(file).and_then(|entry| files.store.reader.text(entry.content.version));
+        text.is_some_and(|text| Language::of_file(file).syntax.is_global(file, &text))
+    };
+    let is_worth_it = !broken.is_empty() && changed.len() <= TRACED_FILES;
+    let of_file = |file: &AbsPath| {
+        let is_traced = has_imports(file) && !is_global(file) && !files.config().is_manifest(file);
+        let dependents = is_traced.then(|| {
+            HashSet::<_>::from_iter(files.index.dependents(std::slice::from_ref(file), usize::MAX))
+        });
+        let is_far = |other: &&AbsPath| {
+            *other != file
+                && has_imports(other)
+                && dependents.as_ref().is_some_and(|it| !it.contains(*other))
+        };
+        (file.clone(), broken.iter().filter(is_far).cloned().collect())
+    };
+    changed.filter(|_| is_worth_it).map(of_file).collect()
+}

@@ -1,0 +1,205 @@
+//! One job with one checker, on the disk as it is or on an older state. It shares nothing with the
+//! scout but what it was given.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lsphook_engine::input::{self, Excuse, Observed, Page, Sighting};
+use lsphook_model::finding::{Finding, Source};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::{LineHashes, Text};
+
+use super::headers::{Hosts, drop_unreal_errors};
+use super::replay::{Replay, Twin};
+use super::signs::Signs;
+use lsphook_checkers::checker::{Checker, Examined, Question};
+use lsphook_checkers::lsp::{Answer, Assurance, Seen};
+use lsphook_checkers::routing::Launch;
+use lsphook_workspace::config::Config;
+use lsphook_workspace::files::text;
+
+/// What a checker's tasks keep between them.
+#[derive(Default)]
+pub struct Bench {
+    pub twin: tokio::sync::Mutex<Option<Twin>>,
+    /// The server's own form of the errors that it last gave for each file, for asking about fixes.
+    pub errors: Mutex<BTreeMap<AbsPath, Vec<Seen>>>,
+}
+
+pub struct Task {
+    pub checker: Arc<Checker>,
+    pub bench: Arc<Bench>,
+    pub config: Arc<Config>,
+    pub question: Question,
+    /// Each needs a page, with or without findings.
+    pub paged: Vec<AbsPath>,
+    pub hosts: Hosts,
+    /// Findings in files that the policy leaves out are dropped.
+    pub heeds_paths: bool,
+    /// Set for an older state, and for a checker that runs in a copy.
+    pub replay: Option<Replay>,
+    pub signs: Option<Signs>,
+}
+
+pub struct Done {
+    pub answer: input::Answer,
+    /// The protocol's object for each finding.
+    pub raw: BTreeMap<AbsPath, Vec<Seen>>,
+    pub starting: Duration,
+    pub checking: Duration,
+}
+
+/// What a checker has said, of files that are named as in the workspace.
+#[derive(Default)]
+pub struct Said {
+    pub examined: Examined,
+    /// The texts that differ from the disk's, for the pages that have no finding.
+    pub texts: BTreeMap<AbsPath, Option<Text>>,
+    pub is_inexact: bool,
+}
+
+impl Said {
+    /// A server that is silent about an older state has nothing to add to what it last said.
+    fn with_silence_as_word(mut self) -> Self {
+        let silent =
+            self.examined.answers.values_mut().filter(|it| it.assurance == Assurance::Silent);
+        silent.for_each(|answer| answer.assurance = Assurance::Unconfirmed);
+        self
+    }
+}
+
+impl Task {
+    pub async fn run(mut self) -> Result<Done> {
+        let (began, launch) = (Instant::now(), self.checker.launch());
+        let was_warm = launch.spec.traits.is_some() || self.checker.health().pid.is_some();
+        let (mut said, starting) = match self.replay.take() {
+            Some(replay) => (replay.run(&self).await?.with_silence_as_word(), Duration::ZERO),
+            None => self.examine(began).await?,
+        };
+        let checking = began.elapsed() - starting;
+        let with_findings =
+            said.examined.answers.iter().filter(|(_, answer)| !answer.seen.is_empty());
+        let raw = with_findings.map(|(file, answer)| (file.clone(), answer.seen.clone())).collect();
+        // It may read every file, and the hooks' sockets are served on this thread.
+        let answer = tokio::task::spawn_blocking(move || self.answer(&launch, &mut said)).await?;
+        let answer = input::Answer { took: was_warm.then_some(checking), ..answer };
+        Ok(Done { answer, raw, starting, checking })
+    }
+
+    async fn examine(&mut self, began: Instant) -> Result<(Said, Duration)> {
+        let (mut question, mut settled) = (self.question.clone(), BTreeMap::new());
+        if self.checker.launch().spec.traits.is_none() {
+            settled = set_aside(&mut question.files, |file| text::read(file).err());
+        }
+        let mut lease = self.checker.lease().await?;
+        let starting = began.elapsed();
+        if let Some(signs) = self.signs.take() {
+            lease.try_edited(&question).await.into_iter().for_each(|it| signs.note_trial(it));
+            lease.on_sign(Some(signs.into_listener()));
+        }
+        let mut examined = lease.examine(question).await?;
+        drop_unreal_errors(&mut lease, &mut examined.answers, &self.hosts).await?;
+        examined.answers.append(&mut settled);
+        Ok((Said { examined, ..Said::default() }, starting))
+    }
+
+    fn answer(
+        &self,
+        launch: &Launch,
+        Said { examined, texts, is_inexact }: &mut Said,
+    ) -> input::Answer {
+        let Examined { answers, included, untouched, is_blocked } = std::mem::take(examined);
+        let mut answer = input::Answer {
+            untouched,
+            is_blocked,
+            is_inexact: *is_inexact,
+            ..input::Answer::default()
+        };
+        let mut page = |file: &AbsPath, said: &Answer| {
+            let mut text =
+                || texts.remove(file).unwrap_or_else(|| text::read(file).ok()).unwrap_or_default();
+            let text =
+                if said.text.as_str().is_empty() { Arc::new(text()) } else { said.text.clone() };
+            let findings = said.seen.iter().map(|seen| seen.finding.clone());
+            Page {
+                is_unconfirmed: said.assurance == Assurance::Unconfirmed,
+                ..page(launch, &self.config, self.heeds_paths.then_some(file), &text, findings)
+            }
+        };
+        let (is_whole, mut whole) = (launch.spec.manner.covers_project, Sighting::new());
+        for (file, said) in &answers {
+            match &said.assurance {
+                Assurance::Silent => answer.excused.push((file.clone(), Excuse::Silent)),
+                Assurance::Skipped(why) => {
+                    answer.excused.push((file.clone(), Excuse::Skipped(why.clone())))
+                }
+                Assurance::Unbuilt(why) => {
+                    answer.excused.push((file.clone(), Excuse::Unbuilt((*why).to_owned())))
+                }
+                _ if is_whole => drop(whole.insert(file.clone(), page(file, said))),
+                _ if answer.untouched.contains(file) => {}
+                _ => {
+                    let others = included.get(file).into_iter().flatten();
+                    let pages = others
+                        .chain([(file, said)])
+                        .map(|(file, said)| (file.clone(), page(file, said)));
+                    answer.sightings.insert(file.clone(), pages.collect());
+                }
+            }
+        }
+        if is_whole {
+            for file in &self.paged {
+                whole.entry(file.clone()).or_insert_with(|| page(file, &Answer::default()));
+            }
+            answer.sightings.insert(launch.root.clone(), whole);
+        }
+        answer
+    }
+}
+
+/// Takes out the files that no server could be asked about, and gives what there is to say of them.
+pub fn set_aside(
+    files: &mut Vec<AbsPath>,
+    fault: impl Fn(&AbsPath) -> Option<text::Unreadable>,
+) -> BTreeMap<AbsPath, Answer> {
+    let mut answers = BTreeMap::new();
+    files.retain(|file| {
+        let assurance = match fault(file) {
+            None => return true,
+            Some(text::Unreadable::Missing) => Assurance::Final,
+            Some(reason) => Assurance::Skipped(reason.to_string()),
+        };
+        answers.insert(file.clone(), Answer { assurance, ..Answer::default() });
+        false
+    });
+    answers
+}
+
+/// Those of the findings that the policy lets through, as the project's CI grades them.
+pub fn page(
+    launch: &Launch,
+    config: &Config,
+    file: Option<&AbsPath>,
+    text: &Text,
+    findings: impl Iterator<Item = Finding>,
+) -> Page<Observed> {
+    let (spec, policy) = (&launch.spec, &config.policy);
+    let is_covered =
+        file.is_none_or(|file| policy.covers(file.relative_to(&launch.folders().workspace)));
+    // A command is given the paths that CI names, but a server answers about any file.
+    let is_judged = spec.traits.is_some() || file.is_none_or(|file| launch.is_run_on(file));
+    let observed = |finding: Finding| {
+        let is_admitted = is_covered && policy.admits(&finding) && !spec.grading.ignores(&finding);
+        let (finding, fails_check) = spec.grading.grade(finding);
+        let fails_check = fails_check && is_judged;
+        is_admitted.then(|| Observed { meaning: spec.meaning(&finding), finding, fails_check })
+    };
+    Page {
+        lines: LineHashes::of(text),
+        findings: findings.filter_map(observed).collect(),
+        conflicts: text.conflicts(),
+        is_unconfirmed: false,
+    }
+}

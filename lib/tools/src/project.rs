@@ -1,0 +1,198 @@
+//! A checker's own idea of a project: its root and what it is built with. A root never lies above
+//! the workspace.
+
+use std::collections::BTreeMap;
+
+use globset::Glob;
+use lsphook_model::path::AbsPath;
+use serde_json::Value;
+
+use super::scripts::{Invocation, invocations};
+use super::survey::{Survey, list};
+use super::template::Variables;
+use lsphook_workspace::config::{Names, Selection, ServerSpec};
+
+/// For a server of which nothing more is known.
+pub const ANY_TOOLCHAIN: &[&str] = &[
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYTHONPATH",
+    "JAVA_HOME",
+    "GEM_HOME",
+    "BUNDLE_GEMFILE",
+    "NODE_PATH",
+    "DOTNET_ROOT",
+    "OPAM_SWITCH_PREFIX",
+    "RUSTUP_TOOLCHAIN",
+];
+
+#[derive(Clone)]
+pub struct Project {
+    pub root: AbsPath,
+    pub variables: Variables,
+    /// For `${arguments}`.
+    pub arguments: Vec<String>,
+    /// What the project's scripts run it on. With none, its own configuration says.
+    pub paths: Vec<AbsPath>,
+    pub selection: Option<Selection>,
+    /// Another run of this check has the same files, so no edit waits for this one.
+    pub is_repeat: bool,
+    /// They go before all of the command's own.
+    pub leading_arguments: Vec<String>,
+    /// `None` removes the caller's.
+    pub env: BTreeMap<&'static str, Option<String>>,
+    /// Goes first on the PATH.
+    pub path: Option<AbsPath>,
+    /// Callers who differ in these cannot share a checker.
+    pub caller_variables: &'static [&'static str],
+    /// Anything else that keeps checkers apart.
+    pub identity: Value,
+    /// Anything else that outdates a running one.
+    pub revision: Value,
+    /// Checkers with the same name here share a build folder.
+    pub builder: Option<&'static str>,
+    /// Folders that packages get installed into.
+    pub dependencies: Vec<AbsPath>,
+    /// The folders of other projects whose sources it reads.
+    pub reach: Vec<AbsPath>,
+    /// Anything else that the project points to. When confined, it is read only if it is a package.
+    pub linked: Vec<AbsPath>,
+    /// The toolchain's folders. The project has no say in these.
+    pub readable: Vec<AbsPath>,
+    pub writable: Vec<AbsPath>,
+    /// For a check that must build: it runs in a copy, and writes into these folders there.
+    pub outputs: Option<Vec<AbsPath>>,
+    /// The project's CI fails on warnings.
+    pub is_strict: bool,
+    pub description: Option<String>,
+    pub reason: String,
+    pub remarks: Vec<String>,
+}
+
+impl Project {
+    pub fn at(root: AbsPath, caller_variables: &'static [&'static str]) -> Self {
+        Self {
+            root,
+            caller_variables,
+            variables: BTreeMap::new(),
+            arguments: Vec::new(),
+            paths: Vec::new(),
+            selection: None,
+            is_repeat: false,
+            leading_arguments: Vec::new(),
+            env: BTreeMap::new(),
+            path: None,
+            identity: Value::Null,
+            revision: Value::Null,
+            builder: None,
+            dependencies: Vec::new(),
+            reach: Vec::new(),
+            linked: Vec::new(),
+            readable: Vec::new(),
+            writable: Vec::new(),
+            outputs: None,
+            is_strict: false,
+            description: None,
+            reason: String::new(),
+            remarks: Vec::new(),
+        }
+    }
+
+    /// At the outermost of the checker's outer markers, else the nearest of its root markers.
+    pub fn marked(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Self {
+        let is_outer = |it: &AbsPath| {
+            survey.may_crawl(it) && spec.outer_markers.found_in(it, &survey.listing(it))
+        };
+        let root = survey
+            .upwards(anchor)
+            .filter(is_outer)
+            .last()
+            .or_else(|| marked(survey, spec, anchor).next());
+        Self::at(root.unwrap_or_else(|| survey.default_root(anchor)), ANY_TOOLCHAIN)
+    }
+}
+
+/// The runs of a checker in the scripts at and above `folder`.
+pub fn runs_of(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Vec<Invocation> {
+    spec.invoked_as.iter().flat_map(|tool| invocations(survey, folder, tool)).collect()
+}
+
+/// The nearest folder in which the project configures the checker, and the file that does.
+pub fn configuration(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> Option<(AbsPath, String)> {
+    let is_in = |folder: &AbsPath, sign: &String| match sign.split_once(':') {
+        Some((file, keys)) => {
+            let pointer = format!("/{}", keys.replace('/', "~1").replace('.', "/"));
+            survey.has(folder, file)
+                && survey.document(&folder.join(file)).pointer(&pointer).is_some()
+        }
+        None => Names::new([sign], &[]).found_in(folder, &survey.listing(folder)),
+    };
+    survey.upwards(anchor).find_map(|folder| {
+        let sign = spec.configured_by.iter().find(|sign| is_in(&folder, sign))?;
+        Some((folder, sign.clone()))
+    })
+}
+
+/// Where a check runs for the files in `anchor`, and why. `None` if the project does not use it.
+pub fn check_root(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> Option<(AbsPath, String)> {
+    let configured = configuration(survey, spec, anchor)
+        .map(|(root, sign)| (root, format!("configured by {sign}")));
+    let invoked = || {
+        let runs = runs_of(survey, spec, anchor).into_iter().rev();
+        let around = runs.filter(|run| anchor.starts_with(&run.folder));
+        let nearest = around.max_by_key(|run| run.folder.components().count())?;
+        Some((nearest.folder.clone(), nearest.reason(&survey.workspace)))
+    };
+    let always = || {
+        let root = marked(survey, spec, anchor).next();
+        let root =
+            root.or_else(|| spec.root_markers.is_empty().then(|| survey.default_root(anchor)))?;
+        (spec.chosen || spec.configured_by.is_empty())
+            .then(|| (root, format!("by {}", spec.heading())))
+    };
+    configured.or_else(invoked).or_else(always).filter(|(root, _)| survey.may_crawl(root))
+}
+
+/// The folders with one of the server's root markers, the nearest first.
+pub fn marked(
+    survey: &Survey,
+    spec: &ServerSpec,
+    anchor: &AbsPath,
+) -> impl Iterator<Item = AbsPath> {
+    survey.upwards(anchor).filter(|folder| spec.markers.found_in(folder, &survey.listing(folder)))
+}
+
+/// The folders that a manifest's list of members, such as `["crates/*"]`, names.
+pub fn expand_members(root: &AbsPath, patterns: &Value) -> Vec<AbsPath> {
+    let step = |folders: Vec<AbsPath>, part: &str| -> Vec<AbsPath> {
+        let glob = part.contains(['*', '?', '[']).then(|| Glob::new(part).ok()).flatten();
+        let Some(glob) = glob.map(|glob| glob.compile_matcher()) else {
+            return folders.iter().map(|folder| folder.join(part)).collect();
+        };
+        let children = folders.iter().flat_map(|it| list(it).into_iter().map(|name| it.join(name)));
+        let matching = children.filter(|it| it.file_name().is_some_and(|name| glob.is_match(name)));
+        matching.filter(|it| it.is_dir()).collect()
+    };
+    strings(patterns).flat_map(|it| it.split('/').fold(vec![root.clone()], step)).collect()
+}
+
+pub fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+/// The `path` of each entry in a table of dependencies.
+pub fn path_dependencies<'a>(
+    folder: &'a AbsPath,
+    table: &'a Value,
+) -> impl Iterator<Item = AbsPath> + 'a {
+    let entries = table.as_object().into_iter().flat_map(|table| table.values());
+    entries.filter_map(|entry| Some(folder.join(entry["path"].as_str()?)))
+}

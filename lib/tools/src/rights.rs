@@ -1,0 +1,236 @@
+//! What a confined program may read and write. All that is not listed is denied.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+
+use lsphook_model::path::AbsPath;
+
+use super::project::Project;
+use super::survey::Survey;
+use lsphook_workspace::config::{Environment, Folders, ServerSpec};
+use lsphook_workspace::files::workspace::is_vast;
+use lsphook_workspace::platform::Confinement;
+use lsphook_workspace::repository::Repository;
+
+#[rustfmt::skip]
+const SYSTEM: &[&str] = &[
+    "/bin", "/dev/random", "/dev/urandom", "/dev/zero", "/gnu", "/home/linuxbrew", "/lib", "/lib32",
+    "/lib64", "/nix", "/opt", "/proc", "/run/current-system", "/sbin", "/snap", "/sys", "/usr",
+];
+/// In `/etc`. They matter where the user is root, as in a container.
+const SYSTEM_SECRETS: &[&str] = &["gshadow", "krb5.keytab", "shadow", "ssh", "ssl", "sudoers"];
+/// Toolchains and their settings, and no credentials.
+#[rustfmt::skip]
+const IN_HOME: &[&str] = &[
+    ".asdf", ".bun/install", ".cache/node", ".config/git/config", ".config/git/ignore", ".config/mise",
+    ".editorconfig", ".fnm", ".gitconfig", ".local/lib", ".local/share/fnm", ".local/share/mise",
+    ".local/share/nvim/mason", ".local/share/pnpm", ".nodenv", ".nvm", ".pixi/envs", ".pyenv", ".rbenv",
+    ".sdkman", ".tool-versions", ".volta",
+];
+/// Nothing that a project points to is readable if it lies in one of these.
+const SECRET_FOLDERS: &[&str] =
+    &[".aws", ".azure", ".config", ".docker", ".gnupg", ".kube", ".ssh", "keyrings", "secrets"];
+/// What lies outside the workspace and has one of these is a package or an environment.
+const PACKAGE_MARKS: &[&str] = &[
+    "CMakeCache.txt",
+    "Cargo.toml",
+    "compile_commands.json",
+    "conda-meta",
+    "go.mod",
+    "package.json",
+    "pyproject.toml",
+    "pyvenv.cfg",
+    "setup.py",
+];
+/// Folders named so hold programs, and what they need lies beside them.
+const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims"];
+const SCRIPT_BYTES: u64 = 8 << 10;
+
+/// `None` for a program that runs with the user's own rights.
+pub fn of(
+    survey: &Survey,
+    spec: &ServerSpec,
+    program: &AbsPath,
+    project: &Project,
+    folders: &Folders,
+) -> Option<Confinement> {
+    if !apply(survey, spec, program) {
+        return None;
+    }
+    let given = |paths: &[String]| -> Vec<_> {
+        let home = |path: &str| survey.in_home(path.strip_prefix("~/")?);
+        paths.iter().map(|path| home(path).unwrap_or_else(|| project.root.join(path))).collect()
+    };
+    let mut rights = basic(survey);
+    rights.readable.push(folders.notes.clone());
+    rights.readable.extend(project.readable.iter().cloned().chain(given(&spec.rights.read)));
+    let pointed_to = project.reach.iter().chain(&project.dependencies).chain(&project.linked);
+    rights.readable.extend(
+        pointed_to.map(AbsPath::canonical).filter(|it| is_no_secret(it, &survey.environment)),
+    );
+    rights.writable.extend([&folders.private, &folders.build].into_iter().cloned());
+    rights.writable.extend(project.writable.iter().cloned().chain(given(&spec.rights.write)));
+    rights.network = spec.rights.network;
+    Some(rights)
+}
+
+/// A program that the user has trusted is confined only if its table asks for that.
+pub fn apply(survey: &Survey, spec: &ServerSpec, program: &AbsPath) -> bool {
+    let is_trusted = || survey.config.trust.covers_program(&program.canonical());
+    survey.confines(spec) && (spec.rights.is_asked_for || !is_trusted())
+}
+
+/// What every confined program gets.
+pub fn basic(survey: &Survey) -> Confinement {
+    let mut readable: Vec<_> = SYSTEM.iter().filter_map(AbsPath::new).collect();
+    readable.extend(IN_HOME.iter().filter_map(|path| survey.in_home(path)));
+    let git = Repository::at(&survey.workspace).into_iter().flat_map(|it| [it.own, it.common]);
+    readable.extend(git.chain(survey.crawlable_workspace(&survey.workspace)));
+    readable.extend(survey.path_variable("GIT_CONFIG_GLOBAL"));
+    let writable = AbsPath::new("/dev/null").into_iter().chain([survey.scratch.join("tmp")]);
+    Confinement { readable, writable: writable.collect(), network: false }
+}
+
+/// A root that is a home folder or the like is readable without its hidden entries.
+pub fn within(root: &AbsPath) -> Vec<AbsPath> {
+    match is_vast(root) {
+        true => {
+            children(root).filter(|it| !is_hidden(it) && !is_vast(it) && !it.is_symlink()).collect()
+        }
+        false => vec![root.clone()],
+    }
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = AbsPath> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| AbsPath::new(it.path()))
+}
+
+/// Adds the system's settings, the program's own files, and those of all that is on its PATH.
+pub fn with_programs(
+    mut rights: Confinement,
+    program: &AbsPath,
+    env: &BTreeMap<String, String>,
+) -> Confinement {
+    let environment: Environment = env.clone().into_iter().collect();
+    let is_secret = |path: &AbsPath| {
+        SYSTEM_SECRETS.iter().any(|it| {
+            path.starts_with(Path::new("/etc").join(it)) || path.ends_with(format!("{it}-"))
+        })
+    };
+    rights.readable.extend(children("/etc".as_ref()).filter(|it| !is_secret(it)));
+    rights
+        .readable
+        .extend(["/etc/ssl/certs", "/etc/ssl/openssl.cnf"].iter().filter_map(AbsPath::new));
+
+    let is_covered = |path: &AbsPath| rights.readable.iter().any(|folder| path.starts_with(folder));
+    let folders =
+        std::env::split_paths(environment.get("PATH").unwrap_or_default()).filter_map(AbsPath::new);
+    let folders: Vec<_> =
+        folders.filter(|folder| !is_covered(folder) && !is_vast(folder)).collect();
+    // What lies in the workspace is the project's, and must not lead to anything but packages.
+    let mut waiting: Vec<_> =
+        folders.iter().flat_map(|it| children(it)).chain([program.clone()]).collect();
+    let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::from_iter(folders));
+    while let Some(program) = waiting.pop() {
+        let real = program.canonical();
+        if real.is_file() && seen.insert(real.clone()) && !is_covered(&real) {
+            let home = installation(&real, &environment);
+            if !is_covered(&program) {
+                waiting.extend(named_by_script(&real).into_iter().chain([home.join("bin/python")]));
+                found.insert(home);
+            } else if is_no_secret(&home, &environment) {
+                found.insert(home);
+            }
+        }
+    }
+    rights.readable.extend(found);
+    rights
+}
+
+/// The folder with all that a program needs, or else the program alone.
+fn installation(program: &AbsPath, environment: &Environment) -> AbsPath {
+    let packages = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    let beside = || {
+        let folder = program
+            .ancestors()
+            .take(4)
+            .find(|it| PROGRAM_FOLDERS.iter().any(|name| it.ends_with(name)))?;
+        let prefix = folder.parent()?;
+        let is_shared = prefix.parent() == home(environment) && is_hidden(&prefix);
+        let has_parts =
+            ["lib", "libexec", "pkg", "share", "meta"].iter().any(|it| prefix.join(it).is_dir());
+        (has_parts && !is_shared && !holds_home(&prefix, environment)).then_some(prefix)
+    };
+    packages.or_else(beside).unwrap_or_else(|| program.clone())
+}
+
+/// The programs that a small script names by their whole paths, its interpreter among them.
+fn named_by_script(file: &AbsPath) -> Vec<AbsPath> {
+    let mut bytes = Vec::new();
+    let _ = File::open(file).and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
+    let text = bytes.strip_prefix(b"#!").map(String::from_utf8_lossy).unwrap_or_default();
+    let words = text.split(|it: char| it.is_whitespace() || "\"'=".contains(it));
+    words
+        .filter_map(AbsPath::new)
+        .filter(|path| which::which(path).is_ok() || path.extension().is_some())
+        .collect()
+}
+
+/// Whether a project may have this read merely by pointing to it.
+fn is_no_secret(path: &AbsPath, environment: &Environment) -> bool {
+    let is_secret = SECRET_FOLDERS.iter().any(|name| path.iter().any(|part| part == *name));
+    let is_marked = |folder: AbsPath| {
+        !holds_home(&folder, environment) && PACKAGE_MARKS.iter().any(|it| folder.join(it).exists())
+    };
+    let is_library = ["include", "node_modules", "site-packages"]
+        .iter()
+        .any(|name| path.iter().any(|part| part == *name));
+    !is_secret
+        && !holds_home(path, environment)
+        && (is_library || is_python(path) || path.ancestors().take(3).any(is_marked))
+}
+
+/// An installation that holds nothing else, as uv, Hatch and PDM make for environments to lead to.
+fn is_python(prefix: &AbsPath) -> bool {
+    !is_hidden(prefix) && children(&prefix.join("lib")).any(|it| it.join("os.py").is_file())
+}
+
+fn home(environment: &Environment) -> Option<AbsPath> {
+    Some(AbsPath::new(environment.get("HOME")?)?.canonical())
+}
+
+fn holds_home(folder: &AbsPath, environment: &Environment) -> bool {
+    is_vast(folder) || home(environment).is_some_and(|home| home.starts_with(folder))
+}
+
+fn is_hidden(path: &AbsPath) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// The line of configuration that would allow what a program complains of, if that is a denial.
+pub fn remedy(complaint: &str) -> Option<String> {
+    let lowercase = complaint.to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| lowercase.contains(word));
+    let is_denial = mentions(&["permission denied", "permissiondenied", "eacces", "not permitted"]);
+    if mentions(&["lookup address", "name resolution", "resolve host", "eai_again", "unknownhost"])
+    {
+        return Some("allow_network = true".into());
+    }
+    let denial =
+        complaint.lines().find(|line| line.to_lowercase().contains("denied")).unwrap_or(complaint);
+    let path = denial
+        .split(|it: char| it.is_whitespace() || "\"'`:,()".contains(it))
+        .find(|it| it.starts_with('/'));
+    is_denial.then(|| match path {
+        _ if mentions(&["socket", "connect"]) => "allow_network = true".into(),
+        // Only what exists can be allowed, and what does not was not being read.
+        Some(path) if mentions(&["write", "create", "mkdir"]) || !Path::new(path).exists() => {
+            let existing = Path::new(path).ancestors().find(|it| it.exists());
+            format!("allow_write = [{:?}]", existing.unwrap_or(Path::new(path)))
+        }
+        Some(path) => format!("allow_read = [{path:?}]` or `allow_write = [{path:?}]"),
+        None => "confine = false".into(),
+    })
+}

@@ -1,0 +1,281 @@
+//! Keeps a workspace's configuration in step with its files. A faulty file changes nothing.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use etcetera::BaseStrategy;
+use lsphook_model::path::AbsPath;
+
+use super::layer::{Entry, Layer, read_text};
+use super::schema::Heading;
+use super::values::Values;
+use super::{BuiltIn, Config, Given, Origin, Trust, trust};
+use crate::platform::Stamp;
+use crate::repository::Repository;
+
+pub const PROJECT_FILE: &str = ".lsphook.toml";
+
+/// A file written this recently can be written again without a new stamp.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+const MISTAKES_PER_FILE: usize = 10;
+
+/// A workspace's configuration, kept up to date with its files.
+pub struct Loader {
+    built_in: &'static BuiltIn,
+    workspace: AbsPath,
+    user: Source,
+    project: Source,
+    trust_record: Option<AbsPath>,
+    /// `None` while the stamps prove nothing.
+    stamps: Option<[Option<Stamp>; 4]>,
+    values: Values,
+    config: Arc<Config>,
+    problems: Vec<String>,
+}
+
+impl Loader {
+    /// `user_file` stands in for the user's `config.toml`.
+    pub fn new(
+        workspace: &AbsPath,
+        user_file: Option<AbsPath>,
+        built_in: &'static BuiltIn,
+    ) -> Self {
+        let values = Values::defaults();
+        let mut loader = Self {
+            built_in,
+            workspace: workspace.clone(),
+            user: Source::new(user_file.or_else(usual_user_file)),
+            project: Source::new(Some(workspace.join(PROJECT_FILE))),
+            trust_record: config_dir().map(|dir| trust::record_file(&dir, &workspace.canonical())),
+            stamps: None,
+            config: Arc::new(Config::new(&values, Trust::default())),
+            values,
+            problems: Vec::new(),
+        };
+        loader.refresh();
+        loader
+    }
+
+    /// Loads again if a file or the trust has changed, and says whether the result differs.
+    /// Costs a few `stat` calls otherwise.
+    pub fn refresh(&mut self) -> bool {
+        // A record is replaced whole, so its folder shows a change to any work tree's.
+        let records = self.trust_record.as_ref().and_then(AbsPath::parent);
+        let files = [&self.user.file, &self.project.file, &self.trust_record, &records];
+        let stamps = files.map(|file| Stamp::at(file.as_ref()?));
+        if self.stamps == Some(stamps) {
+            return false;
+        }
+        self.stamps = Some(stamps).filter(|stamps| !stamps.iter().flatten().any(is_recent));
+
+        let mut values = self.built_in.values();
+        self.user.read(&values);
+        self.user.fail_closed();
+        self.apply_user(&mut values);
+        self.project.read(&values);
+        self.problems = self.mistakes().cloned().collect();
+        let trust = self.load_trust();
+        self.apply_project(&mut values, &trust);
+        self.problems.extend(self.withheld(&trust));
+
+        let differs = !values.same_as(&self.values) || trust != self.config.trust;
+        if differs {
+            self.config = Arc::new(Config::new(&values, trust));
+        }
+        self.values = values;
+        differs
+    }
+
+    /// The last good configuration.
+    pub fn config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
+    /// What is wrong with the files or withheld for want of trust, one line each, with the remedy.
+    pub fn problems(&self) -> &[String] {
+        &self.problems
+    }
+
+    /// Those of the problems that are mistakes in a file.
+    pub fn mistakes(&self) -> impl Iterator<Item = &String> {
+        self.user.mistakes.iter().chain(&self.project.mistakes)
+    }
+
+    /// Every value in force, with its origin.
+    pub fn given(&self) -> impl Iterator<Item = Given> {
+        self.values.settings()
+    }
+
+    /// It need not exist. `None` for a user with no home folder.
+    pub fn user_file(&self) -> Option<&AbsPath> {
+        self.user.file.as_ref()
+    }
+
+    pub fn project_file(&self) -> AbsPath {
+        self.workspace.join(PROJECT_FILE)
+    }
+
+    /// The values in the project's file that count only with trust.
+    pub fn given_for_trust(&self) -> Vec<Given> {
+        let entries = self.project.good.iter().filter(|entry| needs_trust(entry)).cloned();
+        let setting = |Entry { section, name, key, value, line }| {
+            let origin = Origin::Project { file: self.project_file(), line };
+            Given { section, name, key, value, origin }
+        };
+        entries.map(setting).collect()
+    }
+
+    /// What would be in force if the project's file were trusted, but none of its programs.
+    pub fn config_if_trusted(&self) -> Arc<Config> {
+        let (mut values, trust) = (self.built_in.values(), Trust::of_project_only());
+        self.apply_user(&mut values);
+        self.apply_project(&mut values, &trust);
+        Arc::new(Config::new(&values, trust))
+    }
+
+    /// Trusts the project's file as it was last read, and these programs as they are now.
+    pub fn grant_trust(&self, programs: &[AbsPath]) -> Result<()> {
+        let Some(text) = &self.project.text else {
+            bail!("nothing was trusted: {}", self.project.mistakes.join("\n"));
+        };
+        let record = self.trust_record.as_ref().context("there is no home folder")?;
+        trust::store(record, &self.workspace, text, programs)
+            .with_context(|| format!("cannot record the trust in {record}"))
+    }
+
+    /// Says whether there was any.
+    pub fn revoke_trust(&self) -> Result<bool> {
+        let mut records = self.trust_records();
+        records.retain(|(_, record)| record.exists());
+        for (_, record) in &records {
+            std::fs::remove_file(record).with_context(|| format!("cannot remove {record}"))?;
+        }
+        Ok(!records.is_empty())
+    }
+
+    fn load_trust(&mut self) -> Trust {
+        let mut trust = Trust::default();
+        for (root, record) in self.trust_records() {
+            let added = trust.add(&record, &root, &self.workspace, self.project.text.as_deref());
+            self.problems.extend(added.err().filter(|_| root == self.workspace));
+        }
+        trust
+    }
+
+    /// Trust for the same content holds in all work trees of a repository.
+    fn trust_records(&self) -> Vec<(AbsPath, AbsPath)> {
+        let siblings = Repository::at(&self.workspace).map(|it| it.siblings()).unwrap_or_default();
+        let roots = [self.workspace.clone()].into_iter().chain(siblings);
+        roots
+            .filter_map(|root| {
+                Some((root.clone(), trust::record_file(&config_dir()?, &root.canonical())))
+            })
+            .collect()
+    }
+
+    fn apply_user(&self, values: &mut Values) {
+        let Some(file) = &self.user.file else { return };
+        for entry in &self.user.good {
+            values.apply(entry, Origin::User { file: file.clone(), line: entry.line });
+        }
+    }
+
+    fn apply_project(&self, values: &mut Values, trust: &Trust) {
+        let allowed = |entry: &&Entry| trust.covers_project() || !needs_trust(entry);
+        // Hooks need the runtime folder before they know the workspace.
+        for entry in self.project.good.iter().filter(allowed).filter(|it| it.key != "runtime_dir") {
+            values.apply(entry, Origin::Project { file: self.project_file(), line: entry.line });
+        }
+    }
+
+    fn withheld(&self, trust: &Trust) -> Option<String> {
+        let (file, entries) = (self.project_file(), &self.project.good);
+        if trust.covers_project() {
+            let line = entries.iter().find(|entry| entry.key == "runtime_dir")?.line;
+            return Some(format!(
+                "{file}:{line}: `runtime_dir` is ignored; put it in the user's file"
+            ));
+        }
+        let line = entries.iter().find(|entry| needs_trust(entry))?.line;
+        Some(format!(
+            "{file}:{line}: only [policy] applies, since this content is not trusted; \
+             the user can review the file and run `lsphook trust`"
+        ))
+    }
+}
+
+/// The user's `broker.runtime_dir`. Every hook calls this, so it must not load the server table.
+pub fn runtime_dir(user_file: Option<&Path>) -> Option<AbsPath> {
+    let file = user_file.map_or_else(usual_user_file, AbsPath::new)?;
+    let text = read_text(&file).ok()?;
+    // Despite mistakes elsewhere, or hooks would lose the broker that has the last good values.
+    let layer = Layer::parse(&text, &file.parent()?);
+    AbsPath::new(layer.entries.iter().find(|entry| entry.key == "runtime_dir")?.value.as_str()?)
+}
+
+struct Source {
+    file: Option<AbsPath>,
+    /// What the file holds now, if that is sound.
+    text: Option<String>,
+    /// From the last time that it was.
+    good: Vec<Entry>,
+    mistakes: Vec<String>,
+    /// Whatever its mistakes, it may be asking for `restricted`.
+    may_restrict: bool,
+}
+
+impl Source {
+    fn new(file: Option<AbsPath>) -> Self {
+        Self { file, text: None, good: Vec::new(), mistakes: Vec::new(), may_restrict: false }
+    }
+
+    fn read(&mut self, below: &Values) {
+        let Some(file) = &self.file else { return };
+        (self.text, self.may_restrict) = (None, true);
+        let text = match read_text(file) {
+            Ok(text) => text,
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            Err(error) => {
+                self.mistakes = vec![format!("cannot read {file}: {error}")];
+                return;
+            }
+        };
+        let mut layer = Layer::parse(&text, &file.join(".."));
+        layer.check_servers(below);
+        let told = layer.mistakes.iter().take(MISTAKES_PER_FILE);
+        self.mistakes = told.map(|(line, mistake)| format!("{file}:{line}: {mistake}")).collect();
+        self.may_restrict = layer.is_unparsed || text.to_lowercase().contains("restricted");
+        if self.mistakes.is_empty() {
+            (self.text, self.good) = (Some(text), layer.entries);
+        }
+    }
+
+    /// A slip in the file must not lift the protection.
+    fn fail_closed(&mut self) {
+        if self.may_restrict && !self.mistakes.is_empty() {
+            let (section, key, name) = (Heading::Top, "restricted", String::new());
+            self.good.retain(|entry| entry.key != key);
+            self.good.push(Entry { section, name, key, value: true.into(), line: 1 });
+            self.mistakes[0] += "; until that is mended, `restricted` holds";
+        }
+    }
+}
+
+fn needs_trust(entry: &Entry) -> bool {
+    entry.section != Heading::Policy
+}
+
+pub(super) fn is_recent(stamp: &Stamp) -> bool {
+    stamp.is_within(CLOCK_TICK)
+}
+
+fn config_dir() -> Option<AbsPath> {
+    AbsPath::new(etcetera::choose_base_strategy().ok()?.config_dir().join("lsphook"))
+}
+
+fn usual_user_file() -> Option<AbsPath> {
+    Some(config_dir()?.join("config.toml"))
+}

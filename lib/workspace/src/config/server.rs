@@ -1,0 +1,312 @@
+//! One server's or check's description. Whatever sets it apart is a field here, never its name.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use lsphook_model::finding::SECONDHAND;
+use lsphook_model::finding::{ECHO, Finding, Source};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::manner::{DoneWhen, Manner, Strategy};
+use super::names::{Names, wildcard};
+use super::parts::{CommandTraits, Grading, Rights};
+use super::placing::Placing;
+use super::schema::Heading;
+use super::values::Table;
+use super::{Language, Origin};
+
+/// How to find a project's root, and what it is built with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Toolchain {
+    /// The nearest root marker, and nothing more.
+    None,
+    Python,
+    /// Up to version 6, which a server wraps.
+    Typescript,
+    /// From version 7, which is its own server.
+    TypescriptNative,
+    Cargo,
+    Go,
+    Clang,
+}
+
+#[derive(Clone, Debug)]
+pub struct ServerSpec {
+    pub name: String,
+    pub strategy: Strategy,
+    /// It gives true answers about files that are not open.
+    pub checks_unopened: bool,
+    /// It judges each file by itself, so a change has no dependents.
+    pub single_file: bool,
+    /// `Auto`: how long after an unversioned push no further one is expected.
+    pub quiet: Duration,
+    /// `Auto`: how long to wait for a server that may say nothing.
+    pub silence: Duration,
+    /// Codes that mean the same as another server's, each with the name they share.
+    pub synonyms: BTreeMap<String, String>,
+
+    pub built_in: bool,
+    pub enabled: bool,
+    /// The project's tests run it for real.
+    pub verified: bool,
+    /// Never empty.
+    pub command: Vec<String>,
+    pub install: Vec<String>,
+    /// For a server that no one command installs.
+    pub install_hint: Option<String>,
+    /// Identifiers of languages.
+    pub languages: Vec<String>,
+    pub extensions: Vec<String>,
+    pub filenames: Vec<String>,
+    pub root_markers: Vec<String>,
+    pub group: String,
+    pub toolchain: Toolchain,
+    pub only_if_configured: bool,
+
+    /// The user has asked for this built-in server, and not only left it on.
+    pub chosen: bool,
+    pub command_origin: Origin,
+    pub configured_by: Vec<String>,
+    /// It runs, configured or not, when no server of this group does.
+    pub stands_in_for: Option<String>,
+    /// Arguments with which a working program exits at once, with success.
+    pub probe: Vec<String>,
+    /// Has the program print its version.
+    pub version_argument: String,
+    /// Debian installs it as `NAME-19`, with no `NAME` unless asked.
+    pub numbered: bool,
+    /// Other programs that it cannot work without.
+    pub needs: Vec<String>,
+    pub runs_project_code: bool,
+    pub env: BTreeMap<String, String>,
+    pub settings: Value,
+    pub initialization_options: Value,
+    pub files: Names,
+    pub markers: Names,
+    pub manifests: Names,
+    /// The outermost folder with one of these is the root, if there is one.
+    pub outer_markers: Names,
+    /// Files of other languages that its own may use.
+    pub also_reads: Names,
+    pub manner: Manner,
+    pub rights: Rights,
+    pub grading: Grading,
+    /// The words that start it in a CI's script, which then show that the project uses it.
+    pub invoked_as: Vec<String>,
+    /// The files in its root that it may write itself.
+    pub writes: Vec<String>,
+    /// The folders that it writes beside its manifests. It gets a mirror or a copy to write them in.
+    pub outputs: Vec<String>,
+    /// Set for a command.
+    pub traits: Option<CommandTraits>,
+    /// It is from a `[checks]` table.
+    pub is_check: bool,
+    /// It ignores the text that it is sent.
+    pub reads_disk: bool,
+    /// It is known not to follow a push with another of the same version.
+    pub pushes_once: bool,
+    /// Its answers go stale unless it is first asked about the files that have changed.
+    pub needs_changes_opened: bool,
+    /// The requests for the `project`, and then for each open `file`, after which it has pushed all.
+    pub build_requests: Value,
+    /// A `method`, and the `type` that it has when the server is `ready`, and when it has `failed`.
+    pub ready_notification: Value,
+    /// By method, what it means that the server cannot check.
+    pub fatal_notifications: Value,
+    /// Filled in for each launch.
+    pub placing: Placing,
+    pub(super) language_id: Option<String>,
+    /// How it starts a message that repeats an error of an included file.
+    echo_prefix: Option<String>,
+    hiding_sources: Vec<String>,
+    hiding_codes: Vec<String>,
+    hiding_messages: Vec<String>,
+}
+
+impl ServerSpec {
+    /// `None` without a command, as when the layer that gave it is gone.
+    pub(super) fn new(name: &str, table: &Table, known: &[Language]) -> Option<Self> {
+        let command = Some(table.list("command")).filter(|command| !command.is_empty())?;
+        let is_users = |key| *table.origin(key) != Origin::BuiltIn;
+        let text = |key| table.text(key).map(str::to_owned);
+        let tree = |key| table.get(key).cloned().unwrap_or_else(|| json!({}));
+        // These describe the built-in program, and would misjudge another.
+        let of_program =
+            |key| if is_users("command") && !is_users(key) { vec![] } else { table.list(key) };
+
+        let languages = table.list("languages");
+        let files = |key, of: fn(&Language) -> &Vec<String>| {
+            let spoken = known.iter().filter(|language| languages.contains(&language.id));
+            table.choice(key).unwrap_or_else(|| spoken.flat_map(of).cloned().collect::<Vec<_>>())
+        };
+        let extensions = files("extensions", |language| &language.extensions);
+        let filenames = files("filenames", |language| &language.filenames);
+
+        let (root_markers, configured_by) =
+            (table.list("root_markers"), table.list("configured_by"));
+        let mut manifests =
+            [table.list("manifests"), table.list("outer_markers"), root_markers.clone()].concat();
+        manifests.extend(configured_by.iter().filter_map(|it| Some(it.split(':').next()?.into())));
+        let strategy = table.choice("strategy").unwrap_or(Strategy::Cargo);
+        let traits =
+            (strategy.manner().done_when == DoneWhen::Exited).then(|| CommandTraits::new(table));
+        let by_unit = traits.as_ref().is_some_and(|traits| traits.by_unit);
+        let read = known.iter().filter(|language| table.list("also_reads").contains(&language.id));
+        let also_read: Vec<_> = read.flat_map(|language| language.extensions.clone()).collect();
+        Some(Self {
+            name: name.to_owned(),
+            strategy,
+            manner: match table.get("build_requests") {
+                Some(_) => strategy.manner().building(),
+                None => Manner {
+                    covers_project: strategy.manner().covers_project && !by_unit,
+                    ..strategy.manner()
+                },
+            },
+            rights: Rights::new(table),
+            grading: Grading::new(table),
+            is_check: table.is_check(),
+            writes: table.list("writes"),
+            outputs: table.list("outputs"),
+            invoked_as: table.list("invoked_as"),
+            reads_disk: table.flag("reads_disk") || traits.is_some(),
+            pushes_once: table.flag("verified") && !table.flag("pushes_in_parts"),
+            traits,
+            outer_markers: Names::new(&table.list("outer_markers"), &[]),
+            also_reads: Names::new([], &also_read),
+            needs_changes_opened: table.flag("needs_changes_opened"),
+            build_requests: tree("build_requests"),
+            ready_notification: tree("ready_notification"),
+            fatal_notifications: tree("fatal_notifications"),
+
+            placing: Placing::default(),
+            checks_unopened: table.flag("checks_unopened"),
+            single_file: table.flag("single_file"),
+            quiet: Duration::from_millis(table.number("quiet_ms")),
+            silence: Duration::from_millis(table.number("silence_ms")),
+            synonyms: table.map("synonyms"),
+            built_in: table.built_in,
+            enabled: table.flag("enabled"),
+            verified: table.flag("verified") && !is_users("command"),
+            install: table.list("install"),
+            install_hint: text("install_hint"),
+            group: text("group").unwrap_or_else(|| name.to_owned()),
+            toolchain: table.choice("toolchain").unwrap_or(Toolchain::None),
+            only_if_configured: table.flag("only_if_configured"),
+            chosen: table.built_in && (is_users("enabled") || is_users("command")),
+            command_origin: table.origin("command").clone(),
+            stands_in_for: text("stands_in_for"),
+            probe: of_program("probe"),
+            version_argument: text("version_argument").unwrap_or_default(),
+            numbered: table.flag("numbered"),
+            needs: of_program("needs"),
+            runs_project_code: table.flag("runs_project_code"),
+            env: table.map("env"),
+            settings: tree("settings"),
+            initialization_options: tree("initialization_options"),
+            files: Names::new(&filenames, &extensions),
+            markers: Names::new(&root_markers, &[]),
+            manifests: Names::new(&manifests, &[]),
+            language_id: text("language_id"),
+            echo_prefix: text("echo_prefix"),
+            hiding_sources: table.list("hiding_sources"),
+            hiding_codes: table.list("hiding_codes"),
+            hiding_messages: table.list("hiding_messages"),
+            command,
+            languages,
+            extensions,
+            filenames,
+            root_markers,
+            configured_by,
+        })
+    }
+
+    /// This server with a command given on the command line.
+    pub fn with_command(&self, command: &[String]) -> Self {
+        let (command, command_origin) = (command.to_vec(), Origin::CommandLine);
+        let rights = Rights {
+            is_confined: self.rights.is_asked_for && self.rights.is_confined,
+            ..self.rights.clone()
+        };
+        Self {
+            command,
+            command_origin,
+            rights,
+            probe: Vec::new(),
+            needs: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// A program of which nothing is known, for `file`, in the roots that `usual` would have.
+    pub fn stranger(name: &str, file: &Path, usual: Option<&Self>) -> Self {
+        let mut table = Table::new(Heading::Server, name, false);
+        let file_name = file.file_name().map(|name| name.to_string_lossy());
+        let markers = usual.map(|usual| &usual.root_markers);
+        for (key, value) in [
+            ("command", json!([name])),
+            ("filenames", json!([file_name])),
+            ("extensions", json!(usual.map(|usual| &usual.extensions))),
+            ("root_markers", json!(markers)),
+        ] {
+            table.set(key, &value, Origin::CommandLine);
+        }
+        Self::new(name, &table, &[]).expect("it has a command")
+    }
+
+    /// The table that describes it, as a user would head it.
+    pub fn heading(&self) -> String {
+        format!(
+            "[{}.{}]",
+            if self.is_check { Heading::Check } else { Heading::Server }.name(),
+            self.name
+        )
+    }
+
+    /// Whether it leaves to another checker whether the code compiles.
+    pub fn only_lints(&self) -> bool {
+        self.grading.is_all_lint() || self.synonyms.values().any(|it| it == SECONDHAND)
+    }
+
+    /// The patterns of the flags that it takes over from the project's scripts.
+    pub fn taken_flags(&self) -> &[String] {
+        self.traits.as_ref().map_or(&[], |traits| &traits.taken_flags)
+    }
+
+    pub fn handles(&self, file: &Path) -> bool {
+        self.files.matches(file)
+    }
+
+    /// A change to this file can change any of the server's answers.
+    pub fn is_manifest(&self, file: &Path) -> bool {
+        self.manifests.matches(file)
+    }
+
+    /// Whether this is a syntax or import error, which can hide others.
+    pub fn hides_others(&self, source: &str, code: &str, message: &str) -> bool {
+        let listed = |list: &[String], text: &str| list.iter().any(|it| wildcard(it, text));
+        listed(&self.hiding_sources, source)
+            || listed(&self.hiding_codes, code)
+            || listed(&self.hiding_messages, &message.to_lowercase())
+    }
+
+    /// How to get it: a command to paste, or else a few words.
+    pub fn how_to_install(&self) -> Option<String> {
+        let command = shlex::try_join(self.install.iter().map(String::as_str)).ok();
+        command.filter(|command| !command.is_empty()).or_else(|| self.install_hint.clone())
+    }
+}
+
+impl Source for ServerSpec {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn meaning(&self, finding: &Finding) -> Option<String> {
+        let is_echo = self.echo_prefix.as_ref().is_some_and(|it| finding.message.starts_with(it));
+        if is_echo { Some(ECHO.to_owned()) } else { self.synonyms.get(&finding.code).cloned() }
+    }
+}
