@@ -25,7 +25,7 @@ main_job git
 
 (cd source && cargo package --workspace --locked --no-verify)
 mkdir unpacked
-libraries=(lsphook-{adapters,broker,checkers,engine,languages,model,nav,scout,tools,workspace})
+libraries=(lsphook-{adapters,broker,checkers,engine,languages,model,nav,plan,scout,tools,workspace})
 for crate in lsphook "${libraries[@]}"; do
   version=$(cd source && cargo pkgid -p "$crate" | sed 's/.*[#@]//')
   mkdir "unpacked/$crate"
