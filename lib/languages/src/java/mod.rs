@@ -1,11 +1,13 @@
 //! Java.
 
+mod syntax;
+
 use lsphook_model::finding::{Finding, Point};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{Text, margin};
 use serde_json::json;
 
-use super::{Found, Language, Projects, Syntax, USUAL};
+use super::{Found, Language, Projects, USUAL};
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
@@ -92,10 +94,4 @@ fn lombok(repository: &AbsPath, root: &AbsPath) -> Option<AbsPath> {
     let numbers =
         |version: &String| Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().ok()));
     list(&folder).into_iter().filter(|it| jar(it).exists()).max_by_key(numbers).as_ref().map(jar)
-}
-
-impl Syntax for Java {
-    fn states_result(&self, _: &str) -> bool {
-        true
-    }
 }

@@ -7,15 +7,15 @@ mod fetch;
 mod messages;
 mod project;
 mod runs;
+mod syntax;
 mod trial;
 mod variants;
 mod warnings;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
-use lsphook_model::text::Text;
 
-use super::{Found, Language, Projects, Syntax, USUAL};
+use super::{Found, Language, Projects, USUAL};
 use lsphook_tools::launch::{Launch, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
@@ -66,19 +66,5 @@ impl Projects for Rust {
 
     fn manifest_fault(&self, launch: &Launch) -> Option<String> {
         trial::manifest_fault(launch)
-    }
-}
-
-impl Syntax for Rust {
-    fn states_result(&self, header: &str) -> bool {
-        !header.contains("impl ")
-    }
-
-    fn is_test(&self, text: &Text, line: u32) -> bool {
-        let above = (1..line).rev().map(|number| text.line(number).trim());
-        let attributes = above.take_while(|code| code.starts_with("#[") || code.starts_with("//"));
-        attributes
-            .chain([text.line(line).trim()])
-            .any(|code| code.starts_with('#') && code.contains("test"))
     }
 }
