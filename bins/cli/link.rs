@@ -7,11 +7,9 @@ use anyhow::{Result, anyhow, bail};
 use lsphook_adapters::SESSION_VARIABLES;
 use lsphook_broker::Embedded;
 use lsphook_broker::client::{Client, Unreachable};
-use lsphook_broker::wire::Ask;
 use lsphook_broker::wire::{Caller, Command, HookRequest, Request, Response};
 use lsphook_model::event::{Call, ContextId, Event, EventKind, Report, Write};
 use lsphook_model::path::AbsPath;
-use lsphook_nav::Order;
 use lsphook_nav::{Outcome, Query};
 use lsphook_workspace::files::workspace::Workspace;
 
@@ -73,13 +71,6 @@ impl Link {
         }
     }
 
-    pub fn refactor(&self, order: Order) -> Result<Outcome> {
-        match self.send(Ask::Order(self.caller.clone(), order), self.timeout)? {
-            Response::Navigated(outcome) => Ok(outcome),
-            other => Err(unexpected(&other)),
-        }
-    }
-
     /// Runs `write`, which changes these files, and reports the errors that this causes.
     pub fn reporting<T>(
         &self,
@@ -126,10 +117,10 @@ impl Link {
     pub fn ask(&self, command: Command) -> Result<Response> {
         let budget = self.timeout
             + if matches!(command, Command::Navigate(_)) { Duration::ZERO } else { GRACE };
-        self.send(Ask::Request(Request { caller: self.caller.clone(), command }), budget)
+        self.send(Request { caller: self.caller.clone(), command }, budget)
     }
 
-    fn send(&self, request: Ask, budget: Duration) -> Result<Response> {
+    fn send(&self, request: Request, budget: Duration) -> Result<Response> {
         let is_here = self.no_broker || self.embedded.get().is_some();
         let answer = match (!is_here).then(|| self.ask_there(&request, budget)) {
             Some(Err(error)) if self.may_embed && !is_timeout(&error) => {
@@ -148,7 +139,7 @@ impl Link {
         }
     }
 
-    fn ask_there(&self, request: &Ask, budget: Duration) -> Result<Response> {
+    fn ask_there(&self, request: &Request, budget: Duration) -> Result<Response> {
         let program = program::lsphook()?;
         let mut client = Client {
             workspace: &self.workspace,
@@ -156,13 +147,13 @@ impl Link {
             started: Instant::now(),
             budget,
         };
-        let reply = client.send(|| request.clone(), output::progress)?;
+        let reply = client.ask(|| request.clone(), output::progress)?;
         let response = reply.response.clone();
         reply.acknowledge();
         Ok(response)
     }
 
-    fn ask_here(&self, request: Ask, budget: Duration) -> Result<Response> {
+    fn ask_here(&self, request: Request, budget: Duration) -> Result<Response> {
         let embedded = match self.embedded.get() {
             Some(embedded) => embedded,
             None => {
@@ -170,7 +161,7 @@ impl Link {
                 self.embedded.get_or_init(|| started)
             }
         };
-        embedded.send(request, budget, output::progress)
+        embedded.ask(request, budget, output::progress)
     }
 }
 

@@ -19,7 +19,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Parser, Subcommand};
 use lsphook_model::path::AbsPath;
-use lsphook_nav::edit::Journal;
 use lsphook_workspace::config::Environment;
 use lsphook_workspace::files::workspace::{Runtime, Workspace};
 
@@ -136,8 +135,8 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
-    if !matches!(command, Command::Setup(_)) {
-        take_back_half_a_change(&globals);
+    if matches!(command, Command::Check(_)) {
+        navigate::warn_of_half_written_change(&globals);
     }
     let outcome = match command {
         Command::Check(arguments) => check::run(arguments, &globals),
@@ -150,18 +149,6 @@ pub fn run() -> ExitCode {
         Command::Configure(command) => configure::run(command, &globals),
     };
     outcome.unwrap_or_else(|error| output::failure(&error, globals.json))
-}
-
-fn take_back_half_a_change(globals: &Globals) {
-    match globals.workspace().map(|workspace| Journal::of(&workspace).recover()) {
-        Ok(Ok(true)) => {
-            output::remark("lsphook: the last change was cut off, and has been taken back.")
-        }
-        Ok(Err(error)) => output::remark(format_args!(
-            "lsphook: the last change was cut off, and is half written: {error:#}"
-        )),
-        _ => {}
-    }
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

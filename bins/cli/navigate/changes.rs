@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use lsphook_model::event::{Call, EventKind, OldText, Report, Write};
 use lsphook_model::finding::Severity;
 use lsphook_model::plain::{counted, plain};
-use lsphook_nav::edit::{Journal, Step};
+use lsphook_nav::edit::{Journal, Receipt, Step};
 use lsphook_nav::{Change, Offer, Plan};
 use lsphook_workspace::files::text;
 use serde_json::{Value, json};
@@ -32,6 +32,7 @@ pub enum Writing {
 pub struct Editor<'a> {
     pub printer: &'a Printer<'a>,
     pub link: &'a Link,
+    pub journal: Journal,
 }
 
 impl Editor<'_> {
@@ -42,7 +43,7 @@ impl Editor<'_> {
         let places = format!("{} may still need the old name", counted(doubts, "place"));
         let report = match writing {
             Writing::Preview => None,
-            Writing::Anyway => Some(self.write(plan, || self.journal().commit(plan))?),
+            Writing::Anyway => Some(self.commit(plan)?),
             Writing::IfHarmless if doubts > 0 => {
                 let listed =
                     change.leftovers.iter().filter(|it| it.is_code).cloned().collect::<Vec<_>>();
@@ -71,12 +72,14 @@ impl Editor<'_> {
     }
 
     pub fn undo(&self) -> Result<()> {
-        let (printer, plan) = (self.printer, self.journal().reversal()?);
-        let report = self.write(&plan, || self.journal().undo())?;
-        let mut lines = vec![format!("undid the last change: {}.", scope(&plan))];
-        lines.extend(diff(printer, &plan, true));
-        printer.finish(lines, object_of(printer, &plan, Some(&report)), None);
-        self.tell(&plan, Some(report), None);
+        let printer = self.printer;
+        let undo = self.journal.last_change()?;
+        let plan = &undo.plan;
+        let ((), report) = self.write(plan, || self.journal.undo(&undo))?;
+        let mut lines = vec![format!("undid the last change: {}.", scope(plan))];
+        lines.extend(diff(printer, plan, true));
+        printer.finish(lines, object_of(printer, plan, Some(&report)), None);
+        self.tell(plan, Some(report), None);
         Ok(())
     }
 
@@ -118,7 +121,7 @@ impl Editor<'_> {
                     offers.len()
                 );
             };
-            let report = self.write(plan, || self.journal().commit(plan))?;
+            let report = self.commit(plan)?;
             let mut lines =
                 vec![format!("applied {noun} {number}, {}: {}.", plain(title), scope(plan))];
             lines.extend(diff(printer, plan, true));
@@ -152,41 +155,52 @@ impl Editor<'_> {
         Ok(())
     }
 
-    fn journal(&self) -> Journal {
-        Journal::of(self.link.workspace())
-    }
-
-    /// The project's checks judge it on disk, where they can see it.
-    fn write_if_harmless(&self, plan: &Plan) -> Result<Report> {
-        // What earlier edits have caused must not pass for this one's doing.
-        let earlier = self.link.announce(EventKind::After, &Call::default())?.text;
-        let mut report = self.write(plan, || self.journal().commit(plan))?;
-        let is_harmful = report.diagnostics.iter().any(|it| it.severity == Severity::Error)
-            && report.text.contains(" new error");
-        if is_harmful {
-            self.write(&self.journal().reversal()?, || self.journal().undo())?;
-            report.text = report.text.replacen("lsphook: the change was applied. ", "", 1);
-        }
-        report.text = [report.text.as_str(), &earlier].join("\n").trim().to_owned();
-        let message =
-            "nothing was kept: the change causes errors. Add --force to keep it with them";
-        match is_harmful {
-            false => Ok(report),
-            true if self.printer.globals.json => {
-                let data = json!({"report": report.text, "diagnostics": report.diagnostics});
-                bail!(Failure { message: message.into(), data, code: output::FAILED })
-            }
-            true => {
-                output::line(report.text);
-                bail!(message)
-            }
-        }
-    }
-
-    fn write(&self, plan: &Plan, commit: impl FnOnce() -> Result<()>) -> Result<Report> {
+    fn commit(&self, plan: &Plan) -> Result<Report> {
         if plan.steps.is_empty() {
             return Ok(Report::default());
         }
+        let (_, report) = self.write(plan, || self.journal.commit(plan))?;
+        Ok(report)
+    }
+
+    /// The project's checks judge the change on disk, where they can see it.
+    fn write_if_harmless(&self, plan: &Plan) -> Result<Report> {
+        if plan.steps.is_empty() {
+            return Ok(Report::default());
+        }
+        // What earlier edits have caused must not pass for this one's doing.
+        let earlier = self.link.announce(EventKind::After, &Call::default())?.text;
+        let (receipt, mut report) = self.write(plan, || self.journal.commit(plan))?;
+        let is_harmful = report.diagnostics.iter().any(|found| found.severity == Severity::Error)
+            && report.text.contains(" new error");
+        report.text = [report.text.as_str(), &earlier].join("\n").trim().to_owned();
+        if !is_harmful {
+            return Ok(report);
+        }
+        let message = match self.roll_back(receipt) {
+            Ok(()) => {
+                report.text = report.text.replacen("lsphook: the change was applied. ", "", 1);
+                "nothing was kept: the change causes errors. Add --force to keep it with them"
+                    .into()
+            }
+            Err(error) => format!(
+                "the change causes errors, which stand: it could not be rolled back ({error:#})"
+            ),
+        };
+        if !self.printer.globals.json {
+            output::line(&report.text);
+        }
+        let data = json!({"report": report.text, "diagnostics": report.diagnostics});
+        bail!(Failure { message, data, code: output::FAILED })
+    }
+
+    fn roll_back(&self, receipt: Receipt) -> Result<()> {
+        let undo = receipt.into_undo();
+        self.write(&undo.plan, || self.journal.undo(&undo))?;
+        Ok(())
+    }
+
+    fn write<T>(&self, plan: &Plan, commit: impl FnOnce() -> Result<T>) -> Result<(T, Report)> {
         let write_of = |step: &Step| {
             let old_text = match step.origin().map(|origin| text::read(origin)) {
                 Some(Ok(text)) => OldText::Whole(text.as_str().to_owned()),
@@ -196,7 +210,7 @@ impl Editor<'_> {
             let moved_from = step.origin().filter(|_| !step.stays() && step.to.is_some()).cloned();
             Some(Write { path: step.paths().last()?.clone(), moved_from, old_text })
         };
-        Ok(self.link.reporting(plan.steps.iter().filter_map(write_of).collect(), commit)?.1)
+        self.link.reporting(plan.steps.iter().filter_map(write_of).collect(), commit)
     }
 
     /// `doubt` is why no errors would be too much to promise.

@@ -7,15 +7,17 @@ use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args, Subcommand};
 use lsphook_model::limits;
 use lsphook_model::plain::plain;
-use lsphook_nav::{Question, Refactoring, Reply};
+use lsphook_nav::edit::{Journal, Recovery};
+use lsphook_nav::{Question, Reply};
+use serde_json::json;
 
 use super::changes::{Deed, Editor, Writing};
 use super::places::Places;
 use super::printer::Printer;
-use super::{Asked, Named, ask};
+use super::{Named, ask, warn_of_half_written_change};
 use crate::cli::Globals;
 use crate::cli::link::Link;
-use crate::cli::output::Failure;
+use crate::cli::output::{self, Failure};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -128,14 +130,53 @@ enum Sequel {
     Actions(String, Option<usize>),
 }
 
+impl Command {
+    fn writes(&self) -> bool {
+        match self {
+            Self::Rename { mode, .. } | Self::Delete { mode, .. } | Self::Move { mode, .. } => {
+                mode.mode.apply
+            }
+            Self::Replace { mode, .. } | Self::Insert { mode, .. } | Self::Format { mode, .. } => {
+                mode.apply
+            }
+            Self::Fix { apply, .. } => apply.is_some(),
+            Self::Actions { apply, .. } => apply.is_some(),
+            Self::Undo => true,
+        }
+    }
+}
+
 pub fn run(command: Command, globals: &Globals) -> Result<()> {
     let places = Places::new(globals)?;
-    let (task, link) = (task(command, &places)?, Link::open(globals)?);
-    let Some((asked, sequel)) = task else {
-        return Editor { printer: &Printer::new(globals, &places), link: &link }.undo();
+    let link = Link::open(globals)?;
+    let journal = Journal::of(link.workspace(), globals.environment());
+    let writes = command.writes();
+    let task = task(command, &places)?;
+    let mut recovery = Recovery::Needless;
+    if writes {
+        recovery = journal.recover().context("the last change was cut off, and is half written")?;
+    } else {
+        warn_of_half_written_change(globals);
+    }
+    if recovery == Recovery::Abandoned {
+        output::remark(
+            "lsphook: an earlier change was cut off. Its files have moved on since, and stay as they are.",
+        );
+    }
+    let Some((question, sequel)) = task else {
+        let printer = Printer::new(globals, &places);
+        if recovery == Recovery::TakenBack {
+            let line = "undid the last change, which was cut off.".to_owned();
+            printer.finish(vec![line], json!({"status": "applied"}), None);
+            return Ok(());
+        }
+        return Editor { printer: &printer, link: &link, journal }.undo();
     };
-    let (reply, printer) = ask(asked, &link, globals, &places)?;
-    let editor = Editor { printer: &printer, link: &link };
+    if recovery == Recovery::TakenBack {
+        output::remark("lsphook: the last change was cut off, and has been taken back.");
+    }
+    let (reply, printer) = ask(question, &link, globals, &places)?;
+    let editor = Editor { printer: &printer, link: &link, journal };
     match (reply, sequel) {
         (Reply::Change(change), Sequel::Change(deed, writing)) => {
             editor.change(&deed, &change, writing)
@@ -163,7 +204,7 @@ fn change(
 }
 
 /// `None` for the one command that asks nothing.
-fn task(command: Command, places: &Places) -> Result<Option<(Asked, Sequel)>> {
+fn task(command: Command, places: &Places) -> Result<Option<(Question, Sequel)>> {
     Ok(Some(match command {
         Command::Undo => return Ok(None),
         Command::Rename { words, mode } => {
@@ -173,22 +214,22 @@ fn task(command: Command, places: &Places) -> Result<Option<(Asked, Sequel)>> {
                 _ => bail!(Failure::usage("expected: lsphook rename [FILE] TARGET NEW")),
             };
             (
-                Question::Rename(subject, new.clone()).into(),
+                Question::Rename(subject, new.clone()),
                 change("rename", "renamed", format!("{{}} to {new}"), mode.writing()),
             )
         }
         Command::Replace { named, mode } => (
-            Question::Replace(named.subject(places)?, new_definition()?).into(),
+            Question::Replace(named.subject(places)?, new_definition()?),
             change("replace", "replaced", "{}", mode.writing()),
         ),
         Command::Insert { named, before, mode, .. } => {
-            let insert = Refactoring::Insert {
+            let insert = Question::Insert {
                 subject: named.subject(places)?,
                 text: new_definition()?,
                 is_before: before,
             };
             (
-                insert.into(),
+                insert,
                 change(
                     "insert",
                     "inserted",
@@ -198,17 +239,17 @@ fn task(command: Command, places: &Places) -> Result<Option<(Asked, Sequel)>> {
             )
         }
         Command::Delete { named, mode } => (
-            Refactoring::Delete(named.subject(places)?).into(),
+            Question::Delete(named.subject(places)?),
             change("delete", "deleted", "{}", mode.writing()),
         ),
         Command::Move { words, mode } => {
-            let (asked, object) = moving(&words, places)?;
-            (asked, change("move", "moved", object, mode.writing()))
+            let (question, object) = moving(&words, places)?;
+            (question, change("move", "moved", object, mode.writing()))
         }
         Command::Format { file, mode } => {
             let file = places.file(file).canonical();
             let object = format!("{} with {{}}", places.shown(&file));
-            (Question::Format(file).into(), change("format", "formatted", object, mode.writing()))
+            (Question::Format(file), change("format", "formatted", object, mode.writing()))
         }
         Command::Fix { place, apply } => fixing(&place, apply, places)?,
         Command::Actions { place, apply } => {
@@ -225,26 +266,29 @@ fn task(command: Command, places: &Places) -> Result<Option<(Asked, Sequel)>> {
                 )))
             };
             (
-                Refactoring::Actions { file, first, last: last.unwrap_or(first) }.into(),
+                Question::Actions { file, first, last: last.unwrap_or(first) },
                 Sequel::Actions(plain(&place), apply),
             )
         }
     }))
 }
 
-fn fixing(place: &str, apply: Option<Option<usize>>, places: &Places) -> Result<(Asked, Sequel)> {
+fn fixing(
+    place: &str,
+    apply: Option<Option<usize>>,
+    places: &Places,
+) -> Result<(Question, Sequel)> {
     let (file, numbers) = places.numbered(place);
     match (numbers.first(), apply) {
         (None, None | Some(None)) if file.is_file() => {
             let (object, mode) =
                 (format!("{} with {{}}", places.shown(&file)), Mode { apply: apply.is_some() });
-            Ok((Refactoring::FixAll(file).into(), change("fix", "fixed", object, mode.writing())))
+            Ok((Question::FixAll(file), change("fix", "fixed", object, mode.writing())))
         }
         (Some(1..), Some(None)) => bail!(Failure::usage("--apply needs the number of a fix")),
-        (Some(&line @ 1..), _) => Ok((
-            Question::Fixes { file, line }.into(),
-            Sequel::Fixes(plain(place), apply.flatten()),
-        )),
+        (Some(&line @ 1..), _) => {
+            Ok((Question::Fixes { file, line }, Sequel::Fixes(plain(place), apply.flatten())))
+        }
         _ => {
             bail!(Failure::usage(format!("`{place}` is not PATH:LINE, with lines counted from 1")))
         }
@@ -252,7 +296,7 @@ fn fixing(place: &str, apply: Option<Option<usize>>, places: &Places) -> Result<
 }
 
 /// Also says what moves where.
-fn moving(words: &[PathBuf], places: &Places) -> Result<(Asked, String)> {
+fn moving(words: &[PathBuf], places: &Places) -> Result<(Question, String)> {
     // With no folder and not the new path's ending, what is not on disk is a symbol.
     let is_symbol = |old: &Path, new: &Path| {
         !places.file(old).exists()
@@ -274,7 +318,7 @@ fn moving(words: &[PathBuf], places: &Places) -> Result<(Asked, String)> {
             }
             let (old, new) = (old.canonical(), new.canonical());
             let object = format!("{} to {}", places.shown(&old), places.shown(&new));
-            return Ok((Question::Move { old, new }.into(), object));
+            return Ok((Question::Move { old, new }, object));
         }
         _ => bail!(Failure::usage(
             "expected: lsphook move OLD NEW, or lsphook move [FILE] TARGET NEW"
@@ -282,10 +326,7 @@ fn moving(words: &[PathBuf], places: &Places) -> Result<(Asked, String)> {
     };
     let (subject, new) =
         (places.subject(file.as_deref(), &target.to_string_lossy())?, places.file(new).canonical());
-    Ok((
-        Refactoring::MoveSymbol(subject, new.clone()).into(),
-        format!("{{}} to {}", places.shown(&new)),
-    ))
+    Ok((Question::MoveSymbol(subject, new.clone()), format!("{{}} to {}", places.shown(&new))))
 }
 
 fn new_definition() -> Result<String> {

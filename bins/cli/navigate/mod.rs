@@ -14,13 +14,14 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use lsphook_nav::{Order, Outcome, Query, Question, Refactoring, Relation, Reply, Subject};
+use lsphook_nav::edit::Journal;
+use lsphook_nav::{Outcome, Query, Question, Relation, Reply, Subject};
 
 use self::places::Places;
 use self::printer::Printer;
 use super::Globals;
 use super::link::Link;
-use super::output::Failure;
+use super::output::{self, Failure};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -69,50 +70,39 @@ impl Named {
     }
 }
 
-enum Asked {
-    Question(Question),
-    Refactoring(Refactoring),
-}
-
-impl From<Question> for Asked {
-    fn from(question: Question) -> Self {
-        Self::Question(question)
-    }
-}
-
-impl From<Refactoring> for Asked {
-    fn from(refactoring: Refactoring) -> Self {
-        Self::Refactoring(refactoring)
-    }
-}
-
 pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
     match command {
         Command::Edit(command) => editing::run(command, globals)?,
         Command::LookUp(command) => {
             let places = Places::new(globals)?;
+            warn_of_half_written_change(globals);
             let question = question(&command, &places)?;
-            let (reply, printer) =
-                ask(question.clone().into(), &Link::open(globals)?, globals, &places)?;
+            let (reply, printer) = ask(question.clone(), &Link::open(globals)?, globals, &places)?;
             answers::print(&printer, &question, reply);
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// A command that only reads does not mend the files.
+pub fn warn_of_half_written_change(globals: &Globals) {
+    let Ok(workspace) = globals.workspace() else { return };
+    if Journal::of(&workspace, globals.environment()).is_half_written() {
+        output::remark(
+            "lsphook: the last change was cut off, and is half written; `lsphook undo` takes it back.",
+        );
+    }
+}
+
 fn ask<'a>(
-    asked: Asked,
+    question: Question,
     link: &Link,
     globals: &'a Globals,
     places: &'a Places,
 ) -> Result<(Reply, Printer<'a>)> {
-    let (since, Globals { raw, debug, .. }) = (Instant::now(), globals);
-    let Outcome { reply, gaps, trace } = match asked {
-        Asked::Question(question) => link.navigate(Query { question, raw: *raw, debug: *debug })?,
-        Asked::Refactoring(refactoring) => {
-            link.refactor(Order { refactoring, raw: *raw, debug: *debug })?
-        }
-    };
+    let since = Instant::now();
+    let query = Query { question, raw: globals.raw, debug: globals.debug };
+    let Outcome { reply, gaps, trace } = link.navigate(query)?;
     let printer = Printer { gaps, trace, ..Printer::new(globals, places) };
     printer.debug(since.elapsed());
     Ok((reply.map_err(|refused| printer.refusal(refused))?, printer))

@@ -87,14 +87,10 @@ impl Reply {
 impl<B: Budget> Client<'_, B> {
     /// `request` is made anew for each try, since a broker may die or give way in between.
     pub fn ask(&mut self, request: impl Fn() -> Request, progress: impl Fn(&str)) -> Result<Reply> {
-        self.send(|| wire::Ask::Request(request()), progress)
-    }
-
-    pub fn send(&mut self, ask: impl Fn() -> wire::Ask, progress: impl Fn(&str)) -> Result<Reply> {
         let mut deadline = Deadline { started: self.started, budget: &self.budget, named: None };
         let mut tries_left = TRIES;
         loop {
-            let frame = ask().frame()?;
+            let frame = wire::frame(&request())?;
             let error = match self.ask_once(&frame, &mut deadline, &progress) {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,

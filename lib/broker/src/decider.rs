@@ -13,7 +13,6 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::callers::{Callers, Replies};
 use super::journal::{Earlier, Journal};
 use super::status::Status;
-use super::wire::Ask;
 use super::wire::{Caller, Command, HookRequest, Request, Response};
 use super::{check, inputs, logging};
 use lsphook_nav as nav;
@@ -32,7 +31,7 @@ pub enum Mode {
 }
 
 enum Message {
-    Ask(Box<Ask>, Replies),
+    Request(Box<Request>, Replies),
     Receipt(HookId, bool),
     Scout(Box<Report>),
     ShutDown,
@@ -44,12 +43,8 @@ pub struct Handle(mpsc::Sender<Message>);
 impl Handle {
     /// Dropping the receiver cancels the request.
     pub fn submit(&self, request: Request) -> UnboundedReceiver<Response> {
-        self.ask(Ask::Request(request))
-    }
-
-    pub(super) fn ask(&self, ask: Ask) -> UnboundedReceiver<Response> {
         let (replies, responses) = unbounded_channel();
-        self.send(Message::Ask(Box::new(ask), replies));
+        self.send(Message::Request(Box::new(request), replies));
         responses
     }
 
@@ -148,7 +143,7 @@ impl Decider {
                 .recv_timeout(patience.min(next_tick.saturating_duration_since(Instant::now())))
             {
                 Ok(Message::ShutDown) | Err(RecvTimeoutError::Disconnected) => break,
-                Ok(Message::Ask(ask, replies)) => self.serve(*ask, replies),
+                Ok(Message::Request(request, replies)) => self.serve(*request, replies),
                 Ok(Message::Receipt(hook, delivered)) => self.close_receipt(hook, delivered),
                 Ok(Message::Scout(report)) => self.hear(*report),
                 Err(RecvTimeoutError::Timeout)
@@ -211,21 +206,12 @@ impl Decider {
         }
     }
 
-    fn serve(&mut self, ask: Ask, replies: Replies) {
+    fn serve(&mut self, Request { caller, command }: Request, replies: Replies) {
         self.last_request = Instant::now();
         self.note_departures();
         if self.loader.refresh() {
             self.pass_on_config(true);
         }
-        let Request { caller, command } = match ask {
-            Ask::Request(request) => request,
-            Ask::Order(caller, order) => {
-                let access = self.access(caller);
-                return self.spawn(replies, async move {
-                    Response::Navigated(nav::refactor(order, &access).await)
-                });
-            }
-        };
         match command {
             Command::Hook(request) => self.take_hook(*request, caller, replies),
             Command::Check(request) => {

@@ -14,7 +14,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Builder;
 use tokio::sync::{Notify, oneshot};
 
-use super::wire::Ask;
 use crate::decider::{Decider, Handle, Mode};
 use crate::housekeeping;
 use crate::wire::{self, Caller, Command, Greeting, Request, Response};
@@ -198,7 +197,7 @@ async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
         return Ok(());
     };
     let handle = &door.handle;
-    let mut responses = handle.ask(request);
+    let mut responses = handle.submit(request);
     let mut byte = [0];
     loop {
         let response = tokio::select! {
@@ -228,7 +227,7 @@ async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
     }
 }
 
-async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Ask>> {
+async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Request>> {
     let mut greeting = [0; wire::GREETING_BYTES];
     stream.read_exact(&mut greeting).await?;
     let greeting = Greeting::read(&greeting)?;
@@ -244,7 +243,7 @@ async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<A
     // The length is only a claim, so no more than this is set aside for it.
     let mut body = Vec::with_capacity(length.min(64 << 10));
     stream.take(length as u64).read_to_end(&mut body).await?;
-    Ask::decode(&body).map(Some)
+    wire::decode(&body).map(Some)
 }
 
 /// The same broker for one command, where there is to be no socket. Its servers end with it.
@@ -274,11 +273,7 @@ impl Embedded {
         timeout: Duration,
         progress: impl Fn(&str),
     ) -> Result<Response> {
-        self.send(Ask::Request(request), timeout, progress)
-    }
-
-    pub fn send(&self, ask: Ask, timeout: Duration, progress: impl Fn(&str)) -> Result<Response> {
-        let mut responses = self.handle.ask(ask);
+        let mut responses = self.handle.submit(request);
         let answer = async {
             loop {
                 match responses.recv().await.context("the broker failed")? {

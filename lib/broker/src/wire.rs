@@ -60,33 +60,6 @@ pub struct Request {
     pub command: Command,
 }
 
-/// All that a client can ask.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Ask {
-    Request(Request),
-    Order(Caller, nav::Order),
-}
-
-/// Starts the body of an order. No request starts with it.
-const ORDER: u8 = 0xff;
-
-impl Ask {
-    pub(super) fn frame(&self) -> Result<Vec<u8>> {
-        match self {
-            Self::Request(request) => frame(request),
-            Self::Order(caller, order) => frame(&(ORDER, caller, order)),
-        }
-    }
-
-    pub(super) fn decode(body: &[u8]) -> Result<Self> {
-        match body.strip_prefix(&[ORDER]) {
-            Some(rest) => decode(rest).map(|(caller, order)| Self::Order(caller, order)),
-            None => decode(body).map(Self::Request),
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
 pub struct Caller {
     pub environment: Environment,

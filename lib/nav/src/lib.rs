@@ -44,8 +44,8 @@ pub use edit::Plan;
 use inquiry::Inquiry;
 pub use target::{Subject, Target};
 pub use wire::{
-    Change, Definition, Item, Leftover, Offer, Order, Outcome, Place, Query, Question, Refactoring,
-    Refused, Relation, Reply, Trace,
+    Change, Definition, Item, Leftover, Offer, Outcome, Place, Query, Question, Refused, Relation,
+    Reply, Trace,
 };
 
 use lsphook_scout::Access;
@@ -54,24 +54,6 @@ pub async fn answer(query: Query, access: &Access) -> Outcome {
     let inquiry = Inquiry::new(access, query.raw);
     let reply = reply(query.question, &inquiry).await;
     inquiry.conclude(reply, query.debug)
-}
-
-pub async fn refactor(order: Order, access: &Access) -> Outcome {
-    let inquiry = Inquiry::new(access, order.raw);
-    let reply = match &order.refactoring {
-        Refactoring::Delete(subject) => delete::plan(&inquiry, subject).await,
-        Refactoring::Insert { subject, text, is_before } => {
-            replace::insert(&inquiry, subject, text, *is_before).await
-        }
-        Refactoring::MoveSymbol(subject, file) => {
-            moving::symbol::plan(&inquiry, subject, file).await
-        }
-        Refactoring::FixAll(file) => actions::fix_all(&inquiry, file).await,
-        Refactoring::Actions { file, first, last } => {
-            actions::offers(&inquiry, file, *first, *last).await
-        }
-    };
-    inquiry.conclude(reply, order.debug)
 }
 
 async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {
@@ -84,6 +66,15 @@ async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {
         Question::Outline(file) => outline::list(inquiry, &file).await,
         Question::Rename(subject, new) => rename::plan(inquiry, &subject, &new).await,
         Question::Replace(subject, text) => replace::plan(inquiry, &subject, &text).await,
+        Question::Insert { subject, text, is_before } => {
+            replace::insert(inquiry, &subject, &text, is_before).await
+        }
+        Question::Delete(subject) => delete::plan(inquiry, &subject).await,
+        Question::MoveSymbol(subject, file) => moving::symbol::plan(inquiry, &subject, &file).await,
+        Question::FixAll(file) => actions::fix_all(inquiry, &file).await,
+        Question::Actions { file, first, last } => {
+            actions::offers(inquiry, &file, first, last).await
+        }
         Question::Move { old, new } => moving::plan(inquiry, &old, &new).await,
         Question::Format(file) => format::plan(inquiry, &file).await,
         Question::Fixes { file, line } => fix::offers(inquiry, &file, line).await,

@@ -28,9 +28,14 @@ pub enum Question {
     Outline(AbsPath),
     Rename(Subject, String),
     Replace(Subject, String),
+    Insert { subject: Subject, text: String, is_before: bool },
+    Delete(Subject),
+    MoveSymbol(Subject, AbsPath),
     Move { old: AbsPath, new: AbsPath },
     Format(AbsPath),
     Fixes { file: AbsPath, line: u32 },
+    FixAll(AbsPath),
+    Actions { file: AbsPath, first: u32, last: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,22 +160,4 @@ impl Change {
     pub(super) fn of(name: String, plan: Plan) -> Self {
         Self { name, plan, leftovers: Vec::new(), notes: Vec::new() }
     }
-}
-
-/// A [`Query`] for the changes that [`Question`] does not have.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
-    pub refactoring: Refactoring,
-    pub raw: bool,
-    pub debug: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Refactoring {
-    Delete(Subject),
-    Insert { subject: Subject, text: String, is_before: bool },
-    MoveSymbol(Subject, AbsPath),
-    FixAll(AbsPath),
-    Actions { file: AbsPath, first: u32, last: u32 },
 }

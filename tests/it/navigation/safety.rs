@@ -3,9 +3,12 @@
 use std::fs;
 use std::process::Stdio;
 
-use super::Navigate;
-use crate::support::{Sandbox, binary, wait_until};
+use rustix::process::Signal;
 
+use super::Navigate;
+use crate::support::{Sandbox, binary, signal, wait_until};
+
+const USERS: usize = 300;
 const FILES: &str = "//- pyproject.toml\n//- shapes.py\ndef area() -> int:\n    return 1\n//- report.py\nfrom shapes import area\narea()";
 
 fn project() -> Sandbox {
@@ -108,18 +111,50 @@ fn a_look_up_tells_many_mentions_in_a_file_apart_and_follows_a_change() {
     sandbox.refusal("rename many.py area size").assert_has("ambiguous");
 }
 
-#[test]
-fn a_change_that_the_projects_check_rejects_is_taken_back() {
-    let sandbox = project();
-    sandbox.write_script("../bin/no-sizes", "#!/bin/sh\ngrep -n size *.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:1: error: no sizes/' | grep . && exit 1\nexit 0\n");
+/// Adds a check that rejects the word `size`, and runs this script before it says so.
+fn forbid_sizes(sandbox: &Sandbox, script: &str) {
+    let check = format!(
+        "#!/bin/sh\ngrep -q size shapes.py || exit 0\n{script}\necho 'shapes.py:1:1: error: no sizes'\nexit 1\n"
+    );
+    sandbox.write_script("../bin/no-sizes", &check);
     sandbox.configure("[checks.sizes]\ncommand = ['no-sizes']\nlanguages = ['python']");
+}
+
+#[test]
+fn a_change_that_the_projects_check_rejects_is_taken_back_and_the_one_before_can_be_undone() {
+    let sandbox = project();
+    forbid_sizes(&sandbox, "");
+    sandbox.tell("rename area surface --apply");
     sandbox
-        .ask("rename area size --apply")
+        .ask("rename surface size --apply")
         .assert_code(1)
         .all()
         .assert_has("no sizes")
         .assert_has("nothing was kept");
+    assert!(sandbox.read("report.py").ends_with("surface()\n"));
+    sandbox.tell("undo");
     assert!(sandbox.read("report.py").ends_with("area()\n"));
+}
+
+#[test]
+fn a_roll_back_that_would_lose_an_edit_is_not_made_and_the_errors_are_named() {
+    let sandbox = project();
+    let user = sandbox.path("report.py");
+    forbid_sizes(
+        &sandbox,
+        &format!("until grep -q mine '{}'; do sleep 0.05; done", user.display()),
+    );
+    let answer = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let read = || fs::read_to_string(&user).unwrap();
+            wait_until("the rename is written", || read().contains("size"));
+            fs::write(&user, read() + "mine = 1\n").unwrap();
+        });
+        sandbox.ask("rename area size --apply")
+    });
+    answer.assert_code(1).all().assert_has("no sizes").assert_line(&["stand", "report.py"]);
+    assert!(sandbox.read("report.py").ends_with("size()\nmine = 1\n"));
+    assert!(sandbox.read("shapes.py").contains("size"));
 }
 
 #[test]
@@ -131,19 +166,51 @@ fn undo_refuses_once_a_file_has_changed() {
     assert!(sandbox.read("shapes.py").contains("size"));
 }
 
-#[test]
-fn a_killed_rename_is_whole_or_gone_after_the_next_command() {
-    let (sandbox, users) = (project(), Vec::from_iter((0..300).map(|n| format!("a{n:03}.py"))));
-    users.iter().for_each(|file| sandbox.write(file, "from shapes import area\n"));
-    let is_renamed = |file: &&String| sandbox.read(file).contains("size");
+/// Starts a rename of 300 files, and sends it the signal once the first is written.
+fn interrupt_a_rename(sandbox: &Sandbox, flags: &[&str], which: Signal) {
+    for number in 0..USERS {
+        sandbox.write(format!("a{number:03}.py"), "from shapes import area\n");
+    }
     let mut command = sandbox.command(binary("lsphook"));
-    let mut rename =
-        command.args(["rename", "area", "size", "--apply"]).stdout(Stdio::null()).spawn().unwrap();
-    wait_until("the first file is written", || is_renamed(&&users[0]));
-    rename.kill().unwrap();
+    command.args(flags).args(["rename", "area", "size", "--apply"]).stdout(Stdio::null());
+    let mut rename = command.spawn().unwrap();
+    // The files are written within milliseconds, so this must not sleep.
+    while rename.try_wait().unwrap().is_none() {
+        if sandbox.read("a000.py").contains("size") {
+            signal(rename.id(), which);
+            break;
+        }
+    }
     rename.wait().unwrap();
-    sandbox.lsphook(&["check"]).ok();
-    assert!([0, users.len()].contains(&users.iter().filter(is_renamed).count()));
+}
+
+fn renamed_users(sandbox: &Sandbox) -> usize {
+    (0..USERS).filter(|number| sandbox.read(format!("a{number:03}.py")).contains("size")).count()
+}
+
+#[test]
+fn a_rename_that_is_told_to_end_writes_all_of_its_files_first() {
+    for flags in [&[][..], &["--no-broker"]] {
+        let sandbox = project();
+        interrupt_a_rename(&sandbox, flags, Signal::TERM);
+        assert_eq!(renamed_users(&sandbox), USERS);
+        sandbox.tell("outline shapes.py");
+        assert_eq!(renamed_users(&sandbox), USERS);
+    }
+}
+
+#[test]
+fn a_killed_rename_is_left_alone_by_commands_that_read_and_taken_back_by_undo() {
+    let sandbox = project();
+    interrupt_a_rename(&sandbox, &[], Signal::KILL);
+    let renamed = renamed_users(&sandbox);
+    for command in ["outline shapes.py", "check", "status", "delete a000.py size"] {
+        sandbox.ask(command);
+        assert_eq!(renamed_users(&sandbox), renamed, "{command}");
+    }
+    sandbox.tell("undo");
+    assert_eq!(renamed_users(&sandbox), 0);
+    sandbox.sh("ls -A").ok().assert_lacks(".lsphook-");
 }
 
 #[test]

@@ -1,147 +1,166 @@
-//! Writes a plan: all of it or none. It runs in the command's own process, never in the broker.
+//! Writes a set of files: all of them or none. It runs in the command's own process, never in the
+//! broker, so a sandbox's limits hold.
 
 use std::collections::BTreeMap;
 use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::{self, Ownership};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Plan, Step, fingerprint};
-use lsphook_workspace::platform::{self, Ownership};
 
 /// What some paths hold. `None` is no file.
-pub(super) type State = BTreeMap<AbsPath, Option<File>>;
+pub(super) type Snapshot = BTreeMap<AbsPath, Option<File>>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct File {
     pub bytes: Vec<u8>,
-    /// `None` for a new one.
-    ownership: Option<Ownership>,
+    /// `None` for a new file.
+    pub ownership: Option<Ownership>,
 }
 
 impl Plan {
-    /// Refuses unless every file is inside `workspace` and still as the plan found it. To survive a
-    /// kill, and to be undone, it must go through a [`super::Journal`].
-    pub fn commit(&self, workspace: &AbsPath) -> Result<()> {
-        let (before, after) = self.states(workspace)?;
-        replace(&before, &after, workspace)
-    }
-
-    /// Its files as they are, and as they will be.
-    pub(super) fn states(&self, workspace: &AbsPath) -> Result<(State, State)> {
-        let (mut before, mut after) = (State::new(), State::new());
+    /// Its files as they are, and as they will be. Fails unless every file is inside `workspace`
+    /// and still as the plan found it.
+    pub(super) fn snapshots(&self, workspace: &AbsPath) -> Result<(Snapshot, Snapshot)> {
+        let mut before = Snapshot::new();
+        let mut after = Snapshot::new();
         for step in &self.steps {
-            self.verify(step, workspace).context("nothing was changed")?;
             for path in step.paths() {
                 before.insert(path.clone(), read(path)?);
-                after.entry(path.clone()).or_default();
+                after.insert(path.clone(), None);
             }
+            self.verify(step, workspace).context("nothing was changed")?;
         }
-        for (step, path) in self.steps.iter().filter_map(|step| Some((step, step.to.as_ref()?))) {
-            let old = step.origin().and_then(|origin| before[origin].clone());
-            let File { bytes, ownership } =
-                old.unwrap_or(File { bytes: Vec::new(), ownership: None });
-            after.insert(
-                path.clone(),
-                Some(File { bytes: step.content.clone().unwrap_or(bytes), ownership }),
-            );
+        for step in &self.steps {
+            let Some(path) = &step.to else { continue };
+            let mut file = step.origin().and_then(|old| before[old].clone()).unwrap_or_default();
+            if let Some(content) = &step.content {
+                file.bytes = content.clone();
+            }
+            after.insert(path.clone(), Some(file));
         }
         Ok((before, after))
     }
 
     fn verify(&self, step: &Step, workspace: &AbsPath) -> Result<()> {
-        let shown = |path: &AbsPath| path.relative_to(workspace).display().to_string();
         for path in step.paths() {
             ensure!(path.canonical().starts_with(workspace), "{path} lies outside the workspace");
         }
         if let Some((path, hash)) = &step.from {
-            ensure!(fingerprint(path).ok() == Some(*hash), "{} changed meanwhile", shown(path));
-            let is_locked = step.content.is_some() && fs::metadata(path)?.permissions().readonly();
-            ensure!(!is_locked, "{} is read-only", shown(path));
+            let shown = path.relative_to(workspace).display();
+            ensure!(fingerprint(path).ok() == Some(*hash), "{shown} changed meanwhile");
+            if step.content.is_some() && fs::metadata(path)?.permissions().readonly() {
+                bail!("{shown} is read-only");
+            }
         }
-        let is_vacated = |path: &AbsPath| self.steps.iter().any(|it| it.origin() == Some(path));
-        if let Some(path) =
-            step.to.as_ref().filter(|path| !step.stays() && path.symlink_metadata().is_ok())
+        if let Some(path) = &step.to
+            && path.symlink_metadata().is_ok()
         {
-            ensure!(is_vacated(path), "{} exists already", shown(path));
+            let is_vacated = self.steps.iter().any(|other| other.origin() == Some(path));
+            ensure!(is_vacated, "{} exists already", path.relative_to(workspace).display());
         }
         Ok(())
     }
 }
 
 pub(super) fn read(path: &AbsPath) -> Result<Option<File>> {
-    let Some(metadata) = path.symlink_metadata().ok().filter(|it| it.is_file()) else {
+    let Some(metadata) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) else {
         return Ok(None);
     };
     let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
     Ok(Some(File { bytes, ownership: Some(Ownership::of(&metadata)) }))
 }
 
-/// All that needs room on the disk is written beside its place before any file is touched.
-pub(super) fn replace(before: &State, after: &State, workspace: &AbsPath) -> Result<()> {
-    let _held = platform::hold_signals();
-    let outcome = match stage(after, workspace) {
+pub(super) fn holds(path: &AbsPath, expected: &Option<File>) -> bool {
+    match (read(path), expected) {
+        (Ok(Some(actual)), Some(expected)) => actual.bytes == expected.bytes,
+        (Ok(None), None) => true,
+        _ => false,
+    }
+}
+
+/// Fails if a file is not as in the snapshot, and names the first.
+pub(super) fn require_unchanged(snapshot: &Snapshot, workspace: &AbsPath) -> Result<()> {
+    for (path, file) in snapshot {
+        ensure!(holds(path, file), "{} has changed since", path.relative_to(workspace).display());
+    }
+    Ok(())
+}
+
+/// Takes the files from one snapshot to the other. All that needs room on the disk is written
+/// beside its place before any file is touched.
+pub(super) fn replace(before: &Snapshot, after: &Snapshot, workspace: &AbsPath) -> Result<()> {
+    // Staging takes time, in which an editor may save one of the files.
+    let prepared = stage(after, workspace).and_then(|()| require_unchanged(before, workspace));
+    let outcome = match prepared {
+        Ok(()) => swap(after, workspace).map_err(|error| restore(before, workspace, error)),
         Err(error) => Err(error.context("nothing was changed")),
-        Ok(()) => swap(after, workspace).map_err(|error| {
-            let differs = |(path, old): &(&AbsPath, &Option<File>)| !holds(path, old);
-            let changed = before
-                .iter()
-                .filter(differs)
-                .map(|(path, old)| (path.clone(), old.clone()))
-                .collect();
-            match stage(&changed, workspace).and_then(|()| swap(&changed, workspace)) {
-                Ok(()) => error.context("nothing was changed"),
-                Err(stuck) => {
-                    error.context(format!("the change could not be taken back ({stuck:#})"))
-                }
-            }
-        }),
     };
-    tidy(before, after);
+    clean_up(after);
     outcome
 }
 
-pub(super) fn holds(path: &AbsPath, file: &Option<File>) -> bool {
-    read(path).is_ok_and(|now| now.map(|it| it.bytes).as_ref() == file.as_ref().map(|it| &it.bytes))
+/// Puts back what a failed swap has written, and adds to its error how that went.
+fn restore(before: &Snapshot, workspace: &AbsPath, error: anyhow::Error) -> anyhow::Error {
+    let mut written = before.clone();
+    written.retain(|path, file| !holds(path, file));
+    match stage(&written, workspace).and_then(|()| swap(&written, workspace)) {
+        Ok(()) => error.context("nothing was changed"),
+        Err(cause) => error.context(format!("the change could not be taken back ({cause:#})")),
+    }
 }
 
-fn stage(state: &State, workspace: &AbsPath) -> Result<()> {
-    for (path, file) in state.iter().filter_map(|(path, file)| Some((path, file.as_ref()?))) {
+fn stage(snapshot: &Snapshot, workspace: &AbsPath) -> Result<()> {
+    for (path, file) in snapshot {
+        let Some(file) = file else { continue };
         let _ = fs::remove_file(staged(path));
-        let written = fs::create_dir_all(path.join(".."))
-            .and_then(|()| platform::create(&staged(path), &file.bytes, file.ownership));
-        written
-            .with_context(|| format!("cannot write {}", path.relative_to(workspace).display()))?;
+        fs::create_dir_all(path.join(".."))
+            .and_then(|()| platform::create(&staged(path), &file.bytes, file.ownership))
+            .with_context(|| cannot_write(path, workspace))?;
     }
     Ok(())
 }
 
-fn swap(state: &State, workspace: &AbsPath) -> Result<()> {
-    let mut files = Vec::from_iter(state);
-    files.sort_by_key(|(_, file)| file.is_some());
-    for (path, file) in files.into_iter().filter(|(path, file)| file.is_some() || path.exists()) {
-        let done =
-            if file.is_some() { fs::rename(staged(path), path) } else { fs::remove_file(path) };
-        done.with_context(|| format!("cannot write {}", path.relative_to(workspace).display()))?;
+/// Removals come first, since two names may be one file where case is ignored.
+fn swap(snapshot: &Snapshot, workspace: &AbsPath) -> Result<()> {
+    for (path, file) in snapshot {
+        if file.is_none() && path.exists() {
+            fs::remove_file(path).with_context(|| cannot_write(path, workspace))?;
+        }
+    }
+    for (path, file) in snapshot {
+        if file.is_some() {
+            fs::rename(staged(path), path).with_context(|| cannot_write(path, workspace))?;
+        }
     }
     Ok(())
 }
 
-/// Removes what was staged in vain, and the folders that the change has emptied or made in vain.
-pub(super) fn tidy(before: &State, after: &State) {
-    before.keys().for_each(|path| _ = fs::remove_file(staged(path)));
-    // Only an empty folder can be removed, and the shell may be standing in one.
+fn cannot_write(path: &AbsPath, workspace: &AbsPath) -> String {
+    format!("cannot write {}", path.relative_to(workspace).display())
+}
+
+/// Removes what was staged in vain, and the folders that a change has emptied or made in vain.
+pub(super) fn clean_up(snapshot: &Snapshot) {
+    for path in snapshot.keys() {
+        let _ = fs::remove_file(staged(path));
+    }
+    // The shell may be standing in an empty folder.
     let cwd = AbsPath::current_dir().ok();
-    for path in after.keys().filter(|path| !path.exists()) {
-        path.ancestors()
-            .skip(1)
-            .find(|it| Some(it) == cwd.as_ref() || (it.exists() && fs::remove_dir(it).is_err()));
+    for path in snapshot.keys().filter(|path| !path.exists()) {
+        for folder in path.ancestors().skip(1).filter(|folder| folder.exists()) {
+            if Some(&folder) == cwd.as_ref() || fs::remove_dir(&folder).is_err() {
+                break;
+            }
+        }
     }
 }
 
 /// The same for each run, so that what a killed one left can be found.
-fn staged(path: &AbsPath) -> AbsPath {
+pub(super) fn staged(path: &AbsPath) -> AbsPath {
     let hash = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
     path.join(format!("../.lsphook-{hash:016x}"))
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 
 use rustix::buffer::spare_capacity;
@@ -169,23 +170,43 @@ pub fn lower_priority(command: &mut Command) {
     unsafe { command.pre_exec(be_nice) };
 }
 
-/// Until it is dropped, a signal to this thread waits. A write past `ulimit -f` then only fails.
-pub struct HeldSignals(libc::sigset_t);
+/// Until it is dropped, a signal that would end this process waits. A write past `ulimit -f` then
+/// only fails. A signal mask would not do, since any other thread would take the signal.
+pub struct HeldSignals(Vec<(libc::c_int, libc::sigaction)>);
+
+static HELD_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn hold(signal: libc::c_int) {
+    HELD_SIGNAL.store(signal, Ordering::Relaxed);
+}
 
 pub fn hold_signals() -> HeldSignals {
-    // SAFETY: a signal set is plain data, and both are valid for the calls.
+    let mut replaced = Vec::new();
+    // SAFETY: an action is plain data, and the handler only stores a number.
     unsafe {
-        let (mut held, mut before) = std::mem::zeroed();
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-        libc::sigfillset(&mut held);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
-        HeldSignals(before)
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = hold as extern "C" fn(libc::c_int) as libc::sighandler_t;
+        action.sa_flags = libc::SA_RESTART;
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+            let mut before = std::mem::zeroed();
+            libc::sigaction(signal, &action, &mut before);
+            replaced.push((signal, before));
+        }
     }
+    HeldSignals(replaced)
 }
 
 impl Drop for HeldSignals {
     fn drop(&mut self) {
-        // SAFETY: the set came from the same call.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+        for (signal, action) in &self.0 {
+            // SAFETY: the action came from the same call.
+            unsafe { libc::sigaction(*signal, action, std::ptr::null_mut()) };
+        }
+        let signal = HELD_SIGNAL.swap(0, Ordering::Relaxed);
+        if signal != 0 {
+            // SAFETY: it has no preconditions.
+            unsafe { libc::raise(signal) };
+        }
     }
 }
