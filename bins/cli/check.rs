@@ -34,50 +34,34 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
         Err(error) => Failure { message: format!("{error:#}"), data: Value::Null, code: UNCHECKED },
     };
     let checked = check(arguments, globals).map_err(could_not)?;
-    if let Ok(workspace) = globals.workspace()
-        && !checked.unchecked.is_empty()
+    // A mistake in the configuration may be why files went unchecked.
+    if !checked.unchecked.is_empty()
+        && let Ok(workspace) = globals.workspace()
     {
-        // They may be why.
-        lsphook_languages::load_config(&workspace)
-            .problems()
-            .iter()
-            .for_each(|it| output::remark(format_args!("lsphook: {}", plain(it))));
-    }
-    checked.trace.iter().filter(|_| globals.debug).for_each(output::remark);
-    let findings = &checked.listing.findings;
-    let errors =
-        findings.iter().filter(|listed| listed.diagnostic.severity == Severity::Error).count();
-    let shown = &findings[..findings.len().min(globals.limit_or(USUAL_LIMIT))];
-    let is_complete = checked.unchecked.iter().all(|unchecked| unchecked.minor)
-        && (checked.files > 0 || checked.unchecked.is_empty());
-    if globals.json {
-        output::json(&json!({
-            "diagnostics": shown.iter().map(as_json).collect::<Vec<_>>(),
-            "count": findings.len(),
-            "errors": errors,
-            "warnings": findings.len() - errors,
-            "files": checked.files,
-            "complete": is_complete,
-            "unconfirmed": checked.listing.unconfirmed,
-            "unchecked": checked.unchecked,
-        }));
-    } else {
-        for Listed { text, raw, .. } in shown {
-            output::line(text.replacen(": error:", &format!(": {BAD}error{BAD:#}:"), 1).replacen(
-                ": warning:",
-                &format!(": {DOUBTFUL}warning{DOUBTFUL:#}:"),
-                1,
-            ));
-            raw.iter().for_each(|raw| output::line(format_args!("    {}", plain(raw))));
+        for problem in lsphook_languages::load_config(&workspace).problems() {
+            output::remark(format_args!("lsphook: {}", plain(problem)));
         }
-        checked.unchecked.iter().for_each(print_unchecked);
-        print_totals(&checked, errors, shown.len());
     }
-    Ok(ExitCode::from(match (errors, is_complete) {
-        (1.., _) => FAILED,
-        (0, false) => UNCHECKED,
-        (0, true) => 0,
-    }))
+    if globals.debug {
+        for line in &checked.trace {
+            output::remark(line);
+        }
+    }
+    let findings = &checked.listing.findings;
+    let shown = &findings[..findings.len().min(globals.limit_or(USUAL_LIMIT))];
+    if globals.json {
+        print_json(&checked, shown);
+    } else {
+        print_text(&checked, shown);
+    }
+    let code = if checked.failing().next().is_some() {
+        FAILED
+    } else if checked.gaps().next().is_some() {
+        UNCHECKED
+    } else {
+        0
+    };
+    Ok(ExitCode::from(code))
 }
 
 /// A path elsewhere is checked by its own workspace's engine.
@@ -127,37 +111,72 @@ fn check(arguments: Arguments, globals: &Globals) -> Result<Checked> {
     Ok(all)
 }
 
-fn as_json(listed: &Listed) -> Value {
-    let mut value = json!(listed.diagnostic);
-    if let Some(raw) = &listed.raw {
-        value["raw"] = serde_json::from_str(raw).unwrap_or_default();
-    }
-    value
+fn is_error(listed: &Listed) -> bool {
+    listed.diagnostic.severity == Severity::Error
 }
 
-fn print_unchecked(Unchecked { files, reason, .. }: &Unchecked) {
-    let names = first_few(files.iter().cloned());
-    output::line(format_args!("{DOUBTFUL}not checked:{DOUBTFUL:#} {names} ({reason})"));
+fn print_json(checked: &Checked, shown: &[Listed]) {
+    let mut diagnostics = Vec::new();
+    for listed in shown {
+        let mut diagnostic = json!(listed.diagnostic);
+        diagnostic["fails"] = listed.fails.into();
+        if let Some(raw) = &listed.raw {
+            diagnostic["raw"] = serde_json::from_str(raw).unwrap_or_default();
+        }
+        diagnostics.push(diagnostic);
+    }
+    let findings = &checked.listing.findings;
+    let errors = findings.iter().filter(|listed| is_error(listed)).count();
+    output::json(&json!({
+        "diagnostics": diagnostics,
+        "count": findings.len(),
+        "errors": errors,
+        "warnings": findings.len() - errors,
+        "failing": checked.failing().count(),
+        "files": checked.files,
+        "complete": checked.gaps().next().is_none(),
+        "unconfirmed": checked.listing.unconfirmed,
+        "unchecked": checked.unchecked,
+    }));
 }
 
-fn print_totals(checked: &Checked, errors: usize, shown: usize) {
-    let total = checked.listing.findings.len();
-    let (files, doubt) = (
-        counted(checked.files, "file"),
-        if checked.listing.unconfirmed { " (unconfirmed)" } else { "" },
-    );
-    if total > 0 {
-        let rest = if shown < total {
-            format!("; {} more not shown (--limit 0 shows all)", total - shown)
-        } else {
-            String::new()
-        };
-        output::line(format_args!(
-            "{} and {} in {files} checked{doubt}{rest}.",
-            counted(errors, "error"),
-            counted(total - errors, "warning")
-        ));
-    } else if checked.files > 0 || checked.unchecked.is_empty() {
-        output::line(format_args!("{GOOD}No errors{GOOD:#} in {files} checked{doubt}."));
+fn print_text(checked: &Checked, shown: &[Listed]) {
+    for Listed { text, raw, .. } in shown {
+        let text = text.replacen(": error:", &format!(": {BAD}error{BAD:#}:"), 1);
+        output::line(text.replacen(": warning:", &format!(": {DOUBTFUL}warning{DOUBTFUL:#}:"), 1));
+        if let Some(raw) = raw {
+            output::line(format_args!("    {}", plain(raw)));
+        }
     }
+    for remedy in &checked.listing.remedies {
+        output::line(remedy);
+    }
+    for Unchecked { files, reason, .. } in &checked.unchecked {
+        let names = first_few(files.iter().cloned());
+        output::line(format_args!("{DOUBTFUL}not checked:{DOUBTFUL:#} {names} ({reason})"));
+    }
+    print_totals(checked, shown.len());
+}
+
+fn print_totals(checked: &Checked, shown: usize) {
+    let findings = &checked.listing.findings;
+    let files = counted(checked.files, "file");
+    let doubt = if checked.listing.unconfirmed { " (unconfirmed)" } else { "" };
+    if findings.is_empty() {
+        if checked.files > 0 || checked.unchecked.is_empty() {
+            output::line(format_args!("{GOOD}No errors{GOOD:#} in {files} checked{doubt}."));
+        }
+        return;
+    }
+    let errors = findings.iter().filter(|listed| is_error(listed)).count();
+    let warnings = counted(findings.len() - errors, "warning");
+    let mut line = format!("{} and {warnings} in {files} checked{doubt}", counted(errors, "error"));
+    let failing_warnings = checked.failing().filter(|listed| !is_error(listed)).count();
+    if failing_warnings > 0 {
+        line += &format!("; the project's checks reject {}", counted(failing_warnings, "warning"));
+    }
+    if shown < findings.len() {
+        line += &format!("; {} more not shown (--limit 0 shows all)", findings.len() - shown);
+    }
+    output::line(format_args!("{line}."));
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use lsphook_model::event::{Event, EventKind, Report};
-use lsphook_model::finding::{Diagnostic, Severity};
+use lsphook_model::finding::Diagnostic;
 use lsphook_model::path::AbsPath;
 
 use lsphook_broker::Embedded;
@@ -37,14 +37,16 @@ enum Engine {
 pub struct Verdict {
     /// Errors and warnings. Their paths are relative to [`Project::root`].
     pub findings: Vec<Diagnostic>,
+    /// Those of the findings that the project's CI rejects. They would hold an agent's turn.
+    pub failing: Vec<Diagnostic>,
     /// Each file that could not be checked, with the reason.
     pub unchecked: Vec<(String, String)>,
 }
 
 impl Verdict {
-    /// Whether everything was checked, and has no error.
+    /// Whether everything was checked, and no finding fails.
     pub fn is_clean(&self) -> bool {
-        self.unchecked.is_empty() && self.findings.iter().all(|it| it.severity != Severity::Error)
+        self.unchecked.is_empty() && self.failing.is_empty()
     }
 }
 
@@ -113,11 +115,13 @@ impl Project {
         let Response::Checked(checked) = self.ask(Command::Check(request))? else {
             bail!("the broker gave an answer of the wrong kind")
         };
-        let gaps = checked.unchecked.iter().filter(|it| !it.minor || checked.files == 0);
-        let unchecked =
-            gaps.flat_map(|it| it.files.iter().map(|file| (file.clone(), it.reason.clone())));
-        let findings = checked.listing.findings.into_iter().map(|it| it.diagnostic);
-        Ok(Verdict { findings: findings.collect(), unchecked: unchecked.collect() })
+        let mut unchecked = Vec::new();
+        for gap in checked.gaps() {
+            unchecked.extend(gap.files.iter().map(|file| (file.clone(), gap.reason.clone())));
+        }
+        let failing = checked.failing().map(|listed| listed.diagnostic.clone()).collect();
+        let findings = checked.listing.findings.into_iter().map(|listed| listed.diagnostic);
+        Ok(Verdict { findings: findings.collect(), failing, unchecked })
     }
 
     fn ask(&self, command: Command) -> Result<Response> {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{Run, seeded};
 
 fn report(text: &str, summary: &str) -> Report {
-    Report { text: text.into(), summary: summary.into(), diagnostics: Vec::new() }
+    Report { text: text.into(), summary: summary.into(), ..Report::default() }
 }
 
 fn answer(run: &Run, report: &Report) -> Value {

@@ -17,7 +17,7 @@ use super::status::Status;
 use lsphook_nav as nav;
 use lsphook_workspace::config::Environment;
 
-const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 3;
 const MAGIC: &[u8; 4] = b"LSPH";
 pub const GREETING_BYTES: usize = 13;
 /// Sent by a hook once it has printed a report.

@@ -46,7 +46,7 @@ impl Checker {
         self.failure = failure;
     }
 
-    fn looks_at(&self, file: &AbsPath) -> bool {
+    pub fn looks_at(&self, file: &AbsPath) -> bool {
         let Profile { root, endings, .. } = &self.profile;
         let ending = file.extension().unwrap_or_default().to_string_lossy();
         file.starts_with(root) && (endings.is_empty() || endings.contains(&*ending))
@@ -54,7 +54,7 @@ impl Checker {
 
     /// Its silence about a file means something.
     fn is_sound(&self) -> bool {
-        self.failure.is_none() && !self.ledger.is_blocked()
+        self.failure.is_none() && !self.ledger.extent().is_partial
     }
 }
 
@@ -158,12 +158,11 @@ impl Checkers {
         self.iter().filter(move |it| it.id() != id && self.family_of(it.id()) == family)
     }
 
-    /// Whether the project's checks decide in its place, about this file or about all.
-    pub fn is_overruled(&self, checker: &Checker, file: Option<&AbsPath>) -> bool {
-        let matters = |check: &&Checker| file.is_none_or(|it| check.looks_at(it));
-        let mut checks = self.checks_of(checker).filter(matters).peekable();
-        checker.profile.yields
-            && (file.is_some() || checker.profile.is_covered)
+    /// Whether the project's checks can decide about all of a server's files.
+    pub fn defers_to_checks(&self, server: &Checker) -> bool {
+        let mut checks = self.checks_of(server).peekable();
+        server.profile.yields
+            && server.profile.is_covered
             && checks.peek().is_some()
             && checks.all(Checker::is_sound)
     }
@@ -175,7 +174,7 @@ impl Checkers {
         changes: &Changes,
         is_wanted: impl Fn(AgentId) -> bool,
     ) -> Option<StateId> {
-        if checker.profile.scope == Scope::LoneFile || self.is_overruled(checker, None) {
+        if checker.profile.scope == Scope::LoneFile || self.defers_to_checks(checker) {
             return None;
         }
         let target = changes.last_sweeping_step(checker.ledger.view(), is_wanted);

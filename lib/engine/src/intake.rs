@@ -214,6 +214,16 @@ impl Intake<'_> {
         let Some(id) = self.scheduler.checker_running(job) else { return };
         let queue = self.scheduler.queue(id);
         match word {
+            Word::Answer(Ok(Answer { incomplete: Some(cause), sightings, .. })) => {
+                // What it lacks must not pass for fixed, so its findings count as a running job's do.
+                let is_sound = queue.running().is_some_and(|it| !it.is_spoiled && !it.is_replay);
+                if let Some(checker) = self.checkers.get_mut(id).filter(|_| is_sound)
+                    && let Some(pages) = sightings.get(&checker.profile().root)
+                {
+                    checker.ledger_mut().glimpse(pages.clone(), self.changes, self.finding_ids);
+                }
+                self.word(job, Word::Answer(Err(Failure { cause, is_lasting: false })));
+            }
             Word::Answer(Ok(answer)) => {
                 if let Some(running) = queue.finish(answer.took).filter(|it| !it.is_spoiled) {
                     self.answer(id, &running, &answer);
@@ -284,9 +294,9 @@ impl Intake<'_> {
         for (file, excuse) in &answer.excused {
             let notice = match excuse {
                 Excuse::Unbuilt(_) if self.pass_on(id, file) => continue,
-                Excuse::Skipped(why) | Excuse::Unbuilt(why) => {
-                    Notice::Unchecked(format!("{name}: {why}"))
-                }
+                Excuse::Unbuilt(why) => Notice::Unbuilt(format!("{name}: {why}")),
+                Excuse::Skipped(_) if !answer.coverage.contains(file) => continue,
+                Excuse::Skipped(why) => Notice::Unchecked(format!("{name}: {why}")),
                 Excuse::Silent => Notice::Silent(name.to_owned()),
             };
             self.tell_wanters(id, file, notice);
@@ -352,7 +362,7 @@ impl Intake<'_> {
     fn tell_wanters(&mut self, id: CheckerId, file: &AbsPath, notice: Notice) {
         let Some(want) = self.scheduler.get(id).and_then(|it| it.wants().get(file)) else { return };
         let closest = match notice {
-            Notice::Unchecked(_) | Notice::Unavailable(_) => Urgency::Likely,
+            Notice::Unchecked(_) | Notice::Unavailable(_) | Notice::Unbuilt(_) => Urgency::Likely,
             _ => Urgency::Named,
         };
         let mut agents = self.outbox.readers(file);

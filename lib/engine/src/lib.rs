@@ -24,6 +24,7 @@ mod scheduler;
 mod sessions;
 #[cfg(test)]
 mod testing;
+pub mod verdict;
 mod waiting;
 
 pub use changes::{Author, line_key};

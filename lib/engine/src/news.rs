@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lsphook_model::finding::Point;
-use lsphook_model::finding::SECONDHAND;
+use lsphook_model::finding::{Point, Stage};
 use lsphook_model::path::AbsPath;
 
 use crate::checkers::Checker;
@@ -14,6 +13,7 @@ use crate::ledger::{Origin, Standing};
 use crate::outbox::{Letter, Mailbox, Told};
 use crate::report::{DETAILED, Entry, Notice, Topic};
 use crate::scheduler::Queue;
+use crate::verdict::{self, Authority, Ruling};
 use crate::waiting::View;
 
 /// The name under which our own delays are told.
@@ -58,10 +58,15 @@ impl<'a> Found<'a> {
         (tracked.may_have_moved() || tracked.born < tracked.appeared) && !other.standing.is_current
     }
 
-    fn entry(&self, topic: Topic) -> Entry {
+    fn is_formatting(&self) -> bool {
+        self.standing.tracked.finding().stage == Stage::Format
+    }
+
+    fn entry(&self, view: &View<'_>, topic: Topic) -> Entry {
         let Standing { file, tracked, is_unconfirmed, .. } = self.standing;
-        let (name, meaning) = (&self.checker.profile().name, tracked.observed.meaning.clone());
-        let entry = Entry::named(file.clone(), tracked.finding().clone(), name, meaning);
+        let ruling = view.ruling(self.checker, &self.standing);
+        let name = &self.checker.profile().name;
+        let entry = Entry::new(file.clone(), &tracked.observed, name, ruling);
         Entry { id: tracked.id, topic, unconfirmed: is_unconfirmed, ..entry }
     }
 }
@@ -70,9 +75,13 @@ fn all_findings<'a>(view: &'a View<'_>) -> Vec<Found<'a>> {
     let mut found = Vec::new();
     for (checker, _) in view.heard() {
         let family = view.checkers.family_of(checker.id());
-        let is_own = |it: &Standing<'_>| it.tracked.observed.meaning.as_deref() != Some(SECONDHAND);
+        let is_own = |it: &Standing<'_>| !verdict::is_secondhand(&it.tracked.observed);
         let standing = checker.ledger().standing().filter(is_own);
         found.extend(standing.map(|standing| Found { checker, family, standing }));
+    }
+    // Code that is half written need not be formatted yet.
+    if !matches!(view.parked.kind(), HookKind::Stop(_)) {
+        found.retain(|found| !found.is_formatting());
     }
     // Those that answer with the edit have the fixes.
     found.sort_by_key(|it| !it.checker.profile().is_prompt);
@@ -106,12 +115,6 @@ pub fn blind(view: &View<'_>) -> Letter {
 pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
     let all = all_findings(view);
     let vouched_for = vouched_for(view, &all);
-    let is_rejected = |it: &&Found<'_>| {
-        let Standing { file, tracked, .. } = it.standing;
-        tracked.observed.fails_check
-            && (tracked.finding().is_error() || view.settings.stop_for_lint)
-            && !view.checkers.is_overruled(it.checker, Some(file))
-    };
     let told = all.iter().filter(|it| view.mailbox.told(it.id()).is_some());
     let told: BTreeSet<_> = told.map(|it| (it.standing.file, it.mark())).collect();
     let topic_at_stop = |it: &Found<'_>| match it.standing.tracked.origin {
@@ -125,11 +128,17 @@ pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
         }
         _ => None,
     };
-    let standing = judged(view, &all).filter(is_rejected);
-    let standing = standing.filter_map(|it| Some((*it, topic_at_stop(it)?))).collect();
+    let mut standing = Vec::new();
+    for found in judged(view, &all) {
+        if let Some(topic) = topic_at_stop(found)
+            && view.ruling(found.checker, &found.standing) == Ruling::Fails
+        {
+            standing.push((*found, topic));
+        }
+    }
     let mut letter =
         Letter { stop: Some(is_repeated), last_change: view.last_change(), ..Letter::default() };
-    letter.news.entries = without_twins(standing, &all, &mut letter.twins);
+    letter.news.entries = without_twins(view, standing, &all, &mut letter.twins);
     for (checker, queue) in view.heard().filter(|(it, queue)| view.counts_at_stop(it, queue)) {
         if !queue.is_stalled() && view.is_unfinished(checker, queue) {
             letter.asides.unfinished.insert(checker.profile().name.clone());
@@ -164,6 +173,7 @@ fn vouched_for(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<FindingId> {
 /// What the agent has not been told yet.
 pub fn after_call(view: &View<'_>) -> Letter {
     let mut letter = Letter { last_change: view.last_change(), ..Letter::default() };
+    letter.is_for_command = view.parked.hook().from_command;
     letter.news.applied = view.has_unanswered_change();
     let chosen = choose(view, &mut letter);
     letter.news.entries = chosen;
@@ -192,13 +202,13 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
         let told = mailbox.told(it.id());
         let is_refuted = || {
             refuted.contains(&it.checker.id())
-                && view.checkers.is_overruled(it.checker, Some(it.standing.file))
+                && view.authority(it.checker, it.standing.file) == Authority::Check
         };
         if is_own_error && is_refuted() {
             letter
                 .asides
                 .withdrawn
-                .extend((told == Some(Told::Listed)).then(|| it.entry(Topic::Known)));
+                .extend((told == Some(Told::Listed)).then(|| it.entry(view, Topic::Known)));
         } else if let Some(topic) = topic(view, &it.standing) {
             has_listed_error |= is_own_error && told == Some(Told::Listed);
             match told.is_none()
@@ -218,7 +228,7 @@ fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
     if chosen.iter().all(|(_, topic)| *topic == Topic::Known) {
         return Vec::new();
     }
-    without_twins(chosen, &all, &mut letter.twins)
+    without_twins(view, chosen, &all, &mut letter.twins)
 }
 
 /// `alike` are all the findings with its mark.
@@ -272,7 +282,7 @@ fn topic(view: &View<'_>, Standing { file, tracked, .. }: &Standing<'_>) -> Opti
     let was_read = mailbox.reads().contains(*file);
     let is_suspect = tracked.origin.suspect() == Some(view.parked.agent());
     Some(match (mailbox.told(tracked.id), tracked.origin) {
-        (Some(Told::Listed | Told::Merged | Told::Withdrawn), _) => Topic::Known,
+        (Some(Told::Listed | Told::Advised | Told::Merged | Told::Withdrawn), _) => Topic::Known,
         _ if !was_read && !is_suspect => return None,
         (None, _) if mailbox.was_shown(file, finding) => Topic::Shown,
         (None, Origin::Agent(_)) if is_suspect => Topic::New,
@@ -303,6 +313,7 @@ fn refuted_checkers(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<CheckerId> {
 /// Keeps one checker's findings for each line, and one of those that several subjects have in a
 /// file that they share. The ids of the others go to `twins`.
 fn without_twins(
+    view: &View<'_>,
     chosen: Vec<(Found<'_>, Topic)>,
     all: &[Found<'_>],
     twins: &mut Vec<FindingId>,
@@ -319,15 +330,19 @@ fn without_twins(
         chosen.into_iter().partition(|(_, it)| *it == Topic::Known);
     let mut copies: BTreeSet<_> = known.iter().filter_map(|(it, _)| copy(it)).collect();
     let mut speakers = BTreeMap::new();
-    let mut entries: Vec<_> = known.iter().map(|(it, topic)| it.entry(*topic)).collect();
+    let mut entries: Vec<_> = known.iter().map(|(it, topic)| it.entry(view, *topic)).collect();
     for (it, topic) in fresh {
+        if it.is_formatting() {
+            entries.push(it.entry(view, topic));
+            continue;
+        }
         let is_copy = copy(&it).is_some_and(|copy| {
             (topic != Topic::Read && old.contains(&copy)) || !copies.insert(copy)
         });
         let speaker = *speakers.entry(it.spot(it.line())).or_insert(it.checker.id());
         match is_copy || speaker != it.checker.id() {
             true => twins.push(it.id()),
-            false => entries.push(it.entry(topic)),
+            false => entries.push(it.entry(view, topic)),
         }
     }
     entries

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use lsphook_model::finding::Stage;
 use lsphook_model::path::AbsPath;
+use lsphook_model::version::Version;
 
 use crate::changes::Changes;
 use crate::checkers::{Checker, Checkers};
@@ -15,6 +17,7 @@ use crate::ledger::{Origin, Standing};
 use crate::outbox::Mailbox;
 use crate::scheduler::{Queue, Scheduler, Want};
 use crate::sessions::Sessions;
+use crate::verdict::{self, Authority, FileStatus, Ruling};
 
 /// The remaining dependents are waited for too if they should take no longer than this.
 const CHEAP: Duration = Duration::from_millis(600);
@@ -80,6 +83,35 @@ impl<'a> View<'a> {
             || self.checkers.sweep_target(checker, self.changes, is_theirs).is_some()
     }
 
+    pub fn ruling(&self, checker: &Checker, standing: &Standing<'_>) -> Ruling {
+        let authority = self.authority(checker, standing.file);
+        verdict::rule(&standing.tracked.observed, authority, self.settings.stop_for_lint)
+    }
+
+    pub fn authority(&self, checker: &Checker, file: &AbsPath) -> Authority {
+        if !checker.profile().yields {
+            return Authority::Itself;
+        }
+        let checks = self.checkers.checks_of(checker).filter(|check| check.looks_at(file));
+        Authority::from_checks(checks.map(|check| self.file_status(check, file)))
+    }
+
+    fn file_status(&self, check: &Checker, file: &AbsPath) -> FileStatus {
+        if check.failure().is_some() {
+            return FileStatus::Unchecked;
+        }
+        let ledger = check.ledger();
+        let status = ledger.extent().status(file);
+        let queue = self.scheduler.get(check.id());
+        if queue.is_some_and(|queue| !self.is_unfinished(check, queue)) {
+            return status;
+        }
+        // The last run cannot have listed a file that was made after it.
+        let last_run = ledger.last_seen(ledger.subject_of(file));
+        let is_new = self.changes.version_in(last_run, file) == Some(Version::Absent);
+        if status == FileStatus::LeftOut && !is_new { status } else { FileStatus::Pending }
+    }
+
     fn has_interest(&self, want: &Want) -> bool {
         want.interests().any(|(agent, _)| self.agents.contains(&agent))
     }
@@ -93,7 +125,7 @@ impl<'a> View<'a> {
                 && queue.wants().get(file).is_some_and(|want| self.has_interest(want))
         };
         let mut judged = self.checkers.checks_of(checker).flat_map(|it| it.ledger().standing());
-        !self.checkers.is_overruled(checker, None) || judged.any(may_be_theirs)
+        !self.checkers.defers_to_checks(checker) || judged.any(may_be_theirs)
     }
 
     /// The files with untold findings from the agent's last change, or from one that the checker
@@ -103,6 +135,7 @@ impl<'a> View<'a> {
         let was_behind = self.mailbox.behind().contains(&checker.id());
         let is_held_back = move |it: &Standing<'_>| {
             !it.is_current
+                && it.tracked.finding().stage != Stage::Format
                 && it.tracked.origin.suspect() == Some(agent)
                 && (was_behind || it.tracked.appeared > self.mailbox.answered())
                 && self.mailbox.told(it.tracked.id).is_none()

@@ -187,4 +187,7 @@ pub struct Report {
     pub summary: String,
     /// The findings that `text` lists.
     pub diagnostics: Vec<crate::finding::Diagnostic>,
+    /// How many of the findings that `text` tells as the agent's own are of a kind that holds a
+    /// turn. Those that it only counts are included.
+    pub failing: usize,
 }

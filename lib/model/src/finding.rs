@@ -44,6 +44,9 @@ pub enum Stage {
     /// Checks that run only on well-typed code, such as Rust's borrow checker.
     Flow,
     Lint,
+    /// A formatter would change the file. A file has one such finding, at 1:1. The title of its
+    /// first fix is the shell command that formats it, with `{files}` in place of the files.
+    Format,
 }
 
 /// One finding in a file that the holder knows.

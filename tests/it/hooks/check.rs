@@ -1,5 +1,7 @@
 //! `lsphook check`.
 
+use insta::assert_snapshot;
+
 use super::commands::FILES;
 use super::python;
 use crate::support::Sandbox;
@@ -31,6 +33,28 @@ fn check_passes_with_warnings_alone() {
     let sandbox = Sandbox::new("//- a.fake\nWARNING odd");
     sandbox.fake("");
     assert_eq!(sandbox.lsphook(&["check"]).ok().warnings(), ["a.fake:1"]);
+}
+
+#[test]
+fn check_fails_on_a_new_lint_that_would_hold_a_turn() {
+    let sandbox =
+        Sandbox::new("//- ruff.toml\nlint.select = ['T20']\n//- a.py\nprint(1)\n//- b.py\nv = 1")
+            .with_tools(&["ty", "ruff"])
+            .with_git();
+    sandbox.write("b.py", "v = 1\nprint(v)\n");
+    assert_snapshot!(sandbox.lsphook(&["check", "--since", "HEAD"]).outcome(), @"
+    exit status 1
+    b.py:2:1: warning: `print` found [ruff T201]
+        print(v)
+    0 errors and 1 warning in 3 files checked; the project's checks reject 1 warning.
+    ");
+    sandbox.configure("[policy]\nstop_for_lint = false");
+    assert_snapshot!(sandbox.lsphook(&["check", "--since", "HEAD"]).outcome(), @"
+    exit status 0
+    b.py:2:1: warning: `print` found [ruff T201]
+        print(v)
+    0 errors and 1 warning in 3 files checked.
+    ");
 }
 
 #[test]

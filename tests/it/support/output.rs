@@ -76,6 +76,15 @@ impl Output {
         }
     }
 
+    /// The exit status and both streams, for a snapshot.
+    pub fn outcome(&self) -> String {
+        let mut outcome = format!("exit status {}\n{}", self.code, self.stdout);
+        if !self.stderr.is_empty() {
+            outcome += &format!("-- stderr\n{}", self.stderr);
+        }
+        outcome
+    }
+
     /// Both streams, for a test that does not care which was used.
     pub fn all(&self) -> Text {
         self.stdout.clone().and(self.stderr.clone())

@@ -1,28 +1,30 @@
-//! `lsphook check`: a fresh answer from the checkers, whatever any session has been told.
+//! `lsphook check`: a fresh answer from the checkers, whatever any session has been told. The
+//! verdict on that answer is [`lsphook_engine::verdict`]'s.
 
-mod inquest;
+mod gaps;
+mod runner;
 mod since;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use lsphook_engine::input::Excuse;
-use lsphook_engine::report::{Entry, Listing};
-use lsphook_model::finding::SECONDHAND;
+use lsphook_checkers::routing::{Launch, Purpose};
+use lsphook_engine::report::{Listed, Listing};
+use lsphook_engine::verdict::{self, CheckRun};
 use lsphook_model::path::AbsPath;
-use lsphook_model::plain::plain;
+use lsphook_scout::{Access, Routed};
+use lsphook_workspace::config::Config;
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::inquest::{Inquest, Testimony};
+use self::gaps::Gaps;
+pub use self::gaps::Unchecked;
+use self::runner::{CheckerResult, Runner};
 use self::since::Since;
-use super::callers::Replies;
-use lsphook_checkers::routing::Purpose;
-use lsphook_scout::{Access, Routed};
-use lsphook_workspace::config::Config;
+use crate::callers::Replies;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckRequest {
@@ -46,41 +48,43 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// The findings of the kinds that hold a turn.
+    pub fn failing(&self) -> impl Iterator<Item = &Listed> {
+        self.listing.findings.iter().filter(|listed| listed.fails)
+    }
+
+    /// The gaps that keep the check from being complete.
+    pub fn gaps(&self) -> impl Iterator<Item = &Unchecked> {
+        self.unchecked.iter().filter(|unchecked| !unchecked.minor || self.files == 0)
+    }
+
     pub fn absorb(&mut self, mut other: Self) {
         self.files += other.files;
         self.listing.findings.append(&mut other.listing.findings);
+        self.listing.remedies.append(&mut other.listing.remedies);
         self.listing.unconfirmed |= other.listing.unconfirmed;
         self.unchecked.append(&mut other.unchecked);
         self.trace.append(&mut other.trace);
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Unchecked {
-    pub files: Vec<String>,
-    pub reason: String,
-    /// The files were only met in a folder, and are data or part of no build. The check counts as
-    /// complete without them.
-    pub minor: bool,
+/// The files that a request is about.
+struct Selection {
+    workspace: AbsPath,
+    config: Arc<Config>,
+    folders: Vec<AbsPath>,
+    named: Vec<AbsPath>,
 }
 
-/// The files that have no answer: by reason, and whether that is minor.
-#[derive(Default)]
-struct Gaps(BTreeMap<(String, bool), BTreeSet<AbsPath>>);
-
-impl Gaps {
-    fn add(&mut self, file: &AbsPath, reason: &str, minor: bool) {
-        self.0.entry((reason.to_owned(), minor)).or_default().insert(file.clone());
+impl Selection {
+    /// The policy leaves files out of a folder, but never a file that is given by name.
+    fn has_in_folder(&self, file: &AbsPath) -> bool {
+        self.folders.iter().any(|folder| file.starts_with(folder))
+            && self.config.policy.covers(file.relative_to(&self.workspace))
     }
 
-    fn list(self, folder: &AbsPath) -> Vec<Unchecked> {
-        let name = |file: &AbsPath| plain(&file.relative_to(folder).to_string_lossy());
-        let unchecked = |((reason, minor), files): ((String, _), BTreeSet<_>)| Unchecked {
-            files: files.iter().map(name).collect(),
-            reason: plain(&reason),
-            minor,
-        };
-        self.0.into_iter().map(unchecked).collect()
+    fn has(&self, file: &AbsPath) -> bool {
+        self.has_in_folder(file) || self.named.contains(file)
     }
 }
 
@@ -89,89 +93,77 @@ pub(super) async fn run(
     access: Access,
     progress: Replies,
 ) -> Result<Checked> {
-    let (deadline, mut survey) = (Instant::now() + request.timeout, access.survey().await?);
-    // Unlike navigation, a check has a use for these.
+    let deadline = Instant::now() + request.timeout;
+    let mut survey = access.survey().await?;
+    // Unlike navigation, a check has a use for the files that only a linter reads.
     survey.sources.extend(access.documents().await?);
     let survey = Arc::new(survey);
-    let read = |revision: String| {
-        let (access, survey) = (access.clone(), survey.clone());
-        tokio::task::spawn_blocking(move || Since::read(&revision, &access, &survey))
-    };
-    let since = match request.since.clone() {
-        Some(revision) => Some(read(revision).await??),
-        None => None,
-    };
-    let (config, mut gaps) = (&survey.config, Gaps::default());
-    let (folders, named): (Vec<_>, Vec<_>) =
-        request.paths.iter().cloned().partition(|path| path.is_dir());
-    let workspace = access.workspace.clone();
-    let is_in_folder = |file: &AbsPath| {
-        folders.iter().any(|folder| file.starts_with(folder))
-            && config.policy.covers(file.relative_to(&workspace))
-    };
-    let files = BTreeSet::from_iter(
-        survey.sources.iter().filter(|it| is_in_folder(it)).chain(&named).cloned(),
-    );
-    let mut routed = access.route(Vec::from_iter(files.clone()), Purpose::Diagnostics).await?;
+    let mut since = None;
+    if let Some(revision) = request.since.clone() {
+        let access = access.clone();
+        let survey = survey.clone();
+        let read = move || Since::read(&revision, &access, &survey);
+        since = Some(tokio::task::spawn_blocking(read).await??);
+    }
+
+    let (folders, named) = request.paths.iter().cloned().partition(|path| path.is_dir());
+    let config = survey.config.clone();
+    let selection = Selection { workspace: access.workspace.clone(), config, folders, named };
+    let mut files = BTreeSet::from_iter(selection.named.iter().cloned());
+    files.extend(survey.sources.iter().filter(|file| selection.has_in_folder(file)).cloned());
+    let files = Vec::from_iter(files);
+    let mut routed = access.route(files.clone(), Purpose::Diagnostics).await?;
     // A check has no protocol whose objects could be shown.
     if !request.raw {
-        routed.append(access.checks(Vec::from_iter(files)).await?);
+        routed.append(access.checks(files).await?);
     }
 
-    folders
-        .iter()
-        .zip(survey.gap.iter().cycle())
-        .for_each(|(folder, gap)| gaps.add(folder, gap, false));
-    for nested in survey.nested_work_trees.iter().filter(|it| is_in_folder(it)) {
-        gaps.add(nested, "a git work tree of its own is checked only by name", true);
+    let mut gaps = Gaps::default();
+    if let Some(reason) = &survey.gap {
+        for folder in &selection.folders {
+            gaps.add(folder, reason);
+        }
     }
-    for file in named.iter().filter(|file| !routed.has(file)) {
-        gaps.add(file, "no server is known for this kind of file", false);
+    for nested in survey.nested_work_trees.iter().filter(|tree| selection.has_in_folder(tree)) {
+        gaps.add_minor(nested, "a git work tree of its own is checked only by name");
     }
-    since.iter().for_each(|since| keep_affected(&mut routed, since));
-    for (missing, files) in &routed.unavailable {
-        files.iter().for_each(|file| {
-            gaps.add(
-                file,
-                &missing.reason,
-                is_for_data(&missing.server, config) && !named.contains(file),
-            )
-        });
+    for file in selection.named.iter().filter(|file| !routed.has(file)) {
+        gaps.add(file, "no server is known for this kind of file");
     }
+    if let Some(since) = &since {
+        keep_affected(&mut routed, since);
+    }
+    add_unavailable(&routed, &selection, &mut gaps);
 
     let folder = request.folder.clone();
-    let inquest = Arc::new(Inquest { request, access, since, deadline, progress });
-    let tasks: JoinSet<_> = routed
-        .groups
-        .into_iter()
-        .map(|(checker, files)| inquest.clone().hear(checker, files))
-        .collect();
-    let mut all = tasks.join_all().await;
-    all.sort_by_key(|it| (it.launch.spec.is_check, it.launch.identity));
-    let files = count_checked(&all, &named, &mut gaps);
-    let entries = all.iter().flat_map(|testimony| {
-        // An error in a manifest is why the files that were asked about have none.
-        let is_asked = |it: &&Entry| {
-            is_in_folder(&it.file)
-                || named.contains(&it.file)
-                || testimony.launch.spec.is_manifest(&it.file)
-        };
-        testimony
-            .entries
-            .iter()
-            .filter(is_asked)
-            .filter(|entry| stands(entry, testimony, &all))
-            .cloned()
-    });
-    let (listing, trace) = (
-        Listing::new(entries.collect(), &folder),
-        all.iter().flat_map(|it| it.trace.clone()).collect(),
-    );
+    let runner = Arc::new(Runner { request, access, since, deadline, progress });
+    let mut tasks = JoinSet::new();
+    for (checker, files) in routed.groups {
+        tasks.spawn(runner.clone().run(checker, files));
+    }
+    let mut results = tasks.join_all().await;
+    results.sort_by_key(|result| (result.launch.spec.is_check, result.launch.identity));
+
+    let files = gaps.add_excused(&results, &selection.named);
+    let trace = results.iter().flat_map(|result| result.trace.clone()).collect();
+    let runs = runs_to_judge(results, &selection);
+    let entries = verdict::judge(&runs, selection.config.policy.stop_for_lint);
+    let listing = Listing::new(entries, &folder);
     Ok(Checked { files, listing, unchecked: gaps.list(&folder), trace })
 }
 
-fn is_for_data(server: &str, config: &Config) -> bool {
-    config.servers.iter().any(|spec| spec.name == server && spec.single_file)
+fn add_unavailable(routed: &Routed, selection: &Selection, gaps: &mut Gaps) {
+    for (missing, files) in &routed.unavailable {
+        let mut servers = selection.config.servers.iter();
+        let is_for_data = servers.any(|spec| spec.name == missing.server && spec.single_file);
+        for file in files {
+            if is_for_data && !selection.named.contains(file) {
+                gaps.add_minor(file, &missing.reason);
+            } else {
+                gaps.add(file, &missing.reason);
+            }
+        }
+    }
 }
 
 /// A language in which nothing has changed can have nothing new.
@@ -183,70 +175,28 @@ fn keep_affected(routed: &mut Routed, since: &Since) {
             spec.handles(file) || spec.is_manifest(file) || spec.also_reads.matches(file)
         })
     });
-    routed
-        .unavailable
-        .iter_mut()
-        .for_each(|(_, files)| files.retain(|file| changed.contains(file)));
-}
-
-impl Testimony {
-    fn has_answered(&self, file: &AbsPath) -> bool {
-        self.files.contains(file) && !self.excused.contains_key(file)
-    }
-
-    fn judges(&self, server: &Self) -> bool {
-        let traits = self.launch.spec.traits.as_ref().filter(|_| !server.launch.spec.is_check);
-        traits.is_some_and(|traits| traits.judges.contains(&server.launch.spec.group))
+    for (_, files) in &mut routed.unavailable {
+        files.retain(|file| changed.contains(file));
     }
 }
 
-/// The project's check has the last word on a server's error, and the server's wording is kept.
-fn stands(entry: &Entry, own: &Testimony, all: &[Testimony]) -> bool {
-    let place = (entry.file.clone(), entry.finding.start.line);
-    let has_it = |other: &Testimony| other.broken_lines.contains(&place);
-    let mut judges = all
-        .iter()
-        .filter(|it| it.judges(own) && !it.is_blocked && it.has_answered(&entry.file))
-        .peekable();
-    let is_overruled =
-        own.launch.spec.traits.is_none() && judges.peek().is_some() && !judges.any(has_it);
-    let is_listed = |server: &Testimony| {
-        server.entries.iter().any(|it| {
-            it.finding.is_error() && (&it.file, it.finding.start.line) == (&place.0, place.1)
-        })
-    };
-    let is_repeated =
-        || all.iter().any(|server| own.judges(server) && has_it(server) && is_listed(server));
-    let is_secondhand = entry.meaning.as_deref() == Some(SECONDHAND);
-    !entry.finding.is_error() || !(is_secondhand || is_overruled || is_repeated())
+/// Keeps the findings that were asked for, and tells each server's run which checks are above it.
+fn runs_to_judge(results: Vec<CheckerResult>, selection: &Selection) -> Vec<CheckRun> {
+    let launches: Vec<_> = results.iter().map(|result| result.launch.clone()).collect();
+    let mut runs = Vec::new();
+    for CheckerResult { launch, mut run, .. } in results {
+        // An error in a manifest is why the files that were asked about have none.
+        run.findings
+            .retain(|found| selection.has(&found.file) || launch.spec.is_manifest(&found.file));
+        run.checks = (0..launches.len()).filter(|at| judges(&launches[*at], &launch)).collect();
+        run.yields = launch.spec.traits.is_none();
+        runs.push(run);
+    }
+    runs
 }
 
-/// Notes each file that some checker has no answer for, and counts the rest.
-fn count_checked(all: &[Testimony], named: &[AbsPath], gaps: &mut Gaps) -> usize {
-    let mut checked: BTreeSet<_> =
-        all.iter().flat_map(|it| it.files.iter().filter(|file| it.has_answered(file))).collect();
-    let is_built =
-        |file| all.iter().any(|it| it.has_answered(file) && !it.launch.spec.only_lints());
-    for Testimony { launch, excused, .. } in all {
-        for (file, excuse) in excused {
-            let (reason, is_slight) = match excuse {
-                Excuse::Unbuilt(_) if is_built(file) => continue,
-                Excuse::Unbuilt(reason) => (reason.as_str(), true),
-                Excuse::Skipped(reason) => (
-                    reason.as_str(),
-                    launch.spec.single_file && lsphook_workspace::files::text::read(file).is_err(),
-                ),
-                Excuse::Silent => ("it said nothing, so the file is unconfirmed", false),
-            };
-            gaps.add(
-                file,
-                &format!("{}: {reason}", launch.spec.name),
-                is_slight && !named.contains(file),
-            );
-            if !launch.spec.is_check {
-                checked.remove(file);
-            }
-        }
-    }
-    checked.len()
+/// Whether `check` is one of the project's checks for the code that `server` looks at.
+fn judges(check: &Launch, server: &Launch) -> bool {
+    let Some(traits) = &check.spec.traits else { return false };
+    !server.spec.is_check && traits.judges.contains(&server.spec.group)
 }

@@ -1,6 +1,7 @@
 //! What a checker has seen.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Duration;
 
 use lsphook_model::finding::Finding;
@@ -17,10 +18,33 @@ pub struct Answer {
     pub excused: Vec<(AbsPath, Excuse)>,
     /// An error kept it from looking at the whole project.
     pub is_blocked: bool,
+    /// Why the run was cut short, or why not all of its output could be read. Its findings are
+    /// real, but its silence proves nothing.
+    pub incomplete: Option<String>,
+    pub coverage: Coverage,
     /// For an older state: some change could not be undone.
     pub is_inexact: bool,
     /// How long the check took, unless it had to start cold.
     pub took: Option<Duration>,
+}
+
+/// The files that the project's CI has a check look at.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Coverage {
+    /// Every file of its kinds in its root.
+    #[default]
+    Everything,
+    /// These files, and all that lies in these folders.
+    Only(BTreeSet<AbsPath>),
+}
+
+impl Coverage {
+    pub fn contains(&self, file: &AbsPath) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only(paths) => Path::ancestors(file).any(|path| paths.contains(path)),
+        }
+    }
 }
 
 /// One subject's findings in one state, by the file that they lie in.
@@ -48,7 +72,7 @@ impl<T> Default for Page<T> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observed {
     pub finding: Finding,
-    /// The project's check fails on it. That holds for every error, and for some warnings.
+    /// The project's CI fails on it. Otherwise it is advice, whatever its severity.
     pub fails_check: bool,
     /// See [`lsphook_model::finding::Source::meaning`].
     pub meaning: Option<String>,

@@ -6,7 +6,7 @@ mod hook;
 
 use std::time::Duration;
 
-pub use answer::{Answer, Excuse, Observed, Page, Sighting, Sign};
+pub use answer::{Answer, Coverage, Excuse, Observed, Page, Sighting, Sign};
 pub use disk::{
     Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Profile, Reach,
     Rename, Roster, Scope, Studied, Urgency,

@@ -26,7 +26,10 @@ impl Masks {
     ) -> Self {
         let (lines, stages) = (BTreeMap::new(), BTreeMap::new());
         let mut masks = Self { scope, lines, stages, unparsed: [].into(), units: [].into() };
-        for (file, finding) in findings.filter(|(_, finding)| finding.is_error()) {
+        for (file, finding) in findings {
+            if !finding.is_error() || finding.stage == Stage::Format {
+                continue;
+            }
             let lower = |stage: &mut Stage| *stage = finding.stage.min(*stage);
             let lines = masks.lines.entry(file.clone()).or_default();
             lower(lines.entry(finding.start.line).or_insert(finding.stage));

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::{HashMap, VecDeque};
 
-use lsphook_model::finding::{Finding, gist};
+use lsphook_model::finding::{Finding, Stage, gist};
 use lsphook_model::text::{LineMap, Moved, is_word_character};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -30,6 +30,10 @@ impl Likeness {
 
     /// As the finding would be after these renames.
     fn renamed(finding: &Finding, renames: &[impl Borrow<Rename>]) -> Self {
+        if finding.stage == Stage::Format {
+            // Such a finding is about the whole file, whatever the formatter says of it.
+            return Self { message: xxh3_64(finding.source.as_bytes()), line: 0 };
+        }
         let message = apply(renames, gist(finding));
         Self {
             message: xxh3_64_with_seed(message.as_bytes(), finding.is_error().into()),
@@ -85,6 +89,7 @@ struct Key {
 impl Key {
     fn new(finding: &Finding, region: Region, renames: &[&Rename]) -> Self {
         let Likeness { message, line } = Likeness::renamed(finding, renames);
+        let region = if finding.stage == Stage::Format { Region::Line(1) } else { region };
         Self { message, line: Some(line), region: Some(region), column: Some(finding.start.column) }
     }
 }

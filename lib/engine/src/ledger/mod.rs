@@ -29,6 +29,7 @@ use self::replays::{Known, Sightings};
 use crate::changes::{Author, Changes, Handwriting, Viewpoint};
 use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId};
 use crate::input::{Answer, Page, Profile, Reach, Scope, Sighting};
+use crate::verdict::Extent;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ledger {
@@ -43,9 +44,7 @@ pub struct Ledger {
     early: (StateId, Vec<(AbsPath, Tracked)>),
     /// Subjects that stay until the step that deleted them is forgotten.
     deleted: BTreeMap<AbsPath, StateId>,
-    /// The files that its last answer left out.
-    unbuilt: BTreeSet<AbsPath>,
-    is_blocked: bool,
+    extent: Extent,
 }
 
 /// A finding in a ledger.
@@ -84,8 +83,7 @@ impl Ledger {
             undecided: BTreeMap::new(),
             early: Default::default(),
             deleted: BTreeMap::new(),
-            unbuilt: BTreeSet::new(),
-            is_blocked: false,
+            extent: Extent::default(),
         }
     }
 
@@ -170,8 +168,11 @@ impl Ledger {
                 }
             }
         } else {
-            self.is_blocked = answer.is_blocked;
-            self.unbuilt = answer.excused.iter().map(|(file, _)| file.clone()).collect();
+            if self.scope == Scope::Project {
+                self.extent = Extent::of(answer);
+            } else {
+                self.extent.update(answer);
+            }
             answer.untouched.iter().for_each(|subject| self.progress.pass(subject, state));
             for (subject, _) in answer.excused.iter().filter(|_| self.scope != Scope::Project) {
                 self.progress.excuse(subject, state);
@@ -359,7 +360,9 @@ impl Ledger {
 
     /// Whether its last answer is current, and covers the file.
     pub fn has_built(&self, file: &AbsPath) -> bool {
-        self.is_current(file) && !self.unbuilt.contains(file)
+        self.is_current(file)
+            && self.extent.coverage.contains(file)
+            && !self.extent.excused.contains_key(file)
     }
 
     /// Whether it has been judged since the last change that may bear on it.
@@ -416,8 +419,8 @@ impl Ledger {
         self.progress.subjects()
     }
 
-    pub fn is_blocked(&self) -> bool {
-        self.is_blocked
+    pub fn extent(&self) -> &Extent {
+        &self.extent
     }
 
     /// All recorded findings, current or not, but for those in a file with merge conflicts.

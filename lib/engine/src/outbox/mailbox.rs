@@ -49,6 +49,8 @@ pub enum Told {
     Listed,
     /// Only in a total, for want of room.
     Counted,
+    /// An error that was told as a warning, so its end is no fixed error.
+    Advised,
     /// Another finding said the same.
     Merged,
     /// It was told, and then that it needs no fix.
@@ -69,6 +71,8 @@ pub struct Letter {
     /// The files that it has read, and that are still being checked.
     pub open_reads: BTreeSet<AbsPath>,
     pub last_change: StateId,
+    /// It answers a command of ours, and no hook.
+    pub is_for_command: bool,
     /// Set at the end of a turn: whether a stop has already held it.
     pub stop: Option<bool>,
 }
@@ -209,15 +213,23 @@ impl Mailbox {
                 self.excused_reads.clone_from(&letter.open_reads);
                 (self.reads, self.behind) = (letter.open_reads, letter.behind);
                 letter.news.fixed = std::mem::take(&mut self.fixed);
-                letter.news.notices = std::mem::take(&mut self.notices);
+                // A refactoring prints the report as its verdict, where advice has no place.
+                let is_due = |notice: &Notice| {
+                    !letter.is_for_command || !matches!(notice, Notice::NotRun(_))
+                };
+                letter.news.notices =
+                    self.notices.extract_if(.., |notice, _| is_due(notice)).collect();
             }
         }
         let Letter { news, asides, twins, .. } = letter;
         let rendered = report::render(&news, &asides, caps, folder);
         let untold = rendered.counted.iter().filter(|id| !self.told.contains_key(id));
+        let demoted = news.entries.iter().filter(|entry| entry.is_demoted);
+        let demoted = demoted.filter(|entry| rendered.listed.contains(&entry.id));
         let marks: Vec<_> = (untold.map(|id| (*id, Told::Counted)))
             .chain(rendered.merged.iter().chain(&twins).map(|id| (*id, Told::Merged)))
             .chain(rendered.listed.iter().map(|id| (*id, Told::Listed)))
+            .chain(demoted.map(|entry| (entry.id, Told::Advised)))
             .chain(asides.withdrawn.iter().map(|entry| (entry.id, Told::Withdrawn)))
             .collect();
         receipt.told =
@@ -238,11 +250,9 @@ impl Mailbox {
         } else if letter.asides.unfinished.is_empty() {
             self.behind.clear();
         }
-        let is_unchecked = |notice: &Notice| {
-            matches!(notice, Notice::Unchecked(_) | Notice::Unavailable(_) | Notice::Gap(_))
-        };
         let has_finding = letter.news.entries.iter().any(|it| !self.held_for.contains(&it.id));
-        let has_gap = !letter.asides.unfinished.is_empty() || self.notices.keys().any(is_unchecked);
+        let has_gap =
+            !letter.asides.unfinished.is_empty() || self.notices.keys().any(Notice::holds_turn);
         if !(has_finding || has_gap) || self.holds_in_a_row >= MOST_HOLDS {
             return false;
         }
@@ -257,7 +267,7 @@ impl Mailbox {
             self.held_unfinished = Some(letter.last_change);
         }
         letter.news.notices =
-            self.notices.extract_if(.., |notice, _| is_unchecked(notice)).collect();
+            self.notices.extract_if(.., |notice, _| notice.is_told_at_stop()).collect();
         letter.news.dependents.clear();
         true
     }

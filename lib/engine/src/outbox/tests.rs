@@ -1,8 +1,10 @@
 use lsphook_model::event::Start;
 
 use super::*;
+use crate::input::Observed;
 use crate::report::{Entry, Topic};
 use crate::testing::{ANN, error, path};
+use crate::verdict::Ruling;
 
 const CAPS: Caps =
     Caps { max_per_file: 20, max_per_report: 50, max_bytes: 4_000, quick_fixes: true };
@@ -12,7 +14,9 @@ fn letter(topic: Topic, files: &[&str]) -> Letter {
     let mut letter =
         Letter { stop: (topic == Topic::Standing).then_some(false), ..Letter::default() };
     for (id, file) in (0..).zip(files) {
-        let entry = Entry::named(path(file), error(id as u32 + 1, "bad"), "checker", None);
+        let finding = error(id as u32 + 1, "bad");
+        let observed = Observed { finding, fails_check: true, meaning: None };
+        let entry = Entry::new(path(file), &observed, "checker", Ruling::Fails);
         letter.news.entries.push(Entry { id, topic, ..entry });
     }
     letter

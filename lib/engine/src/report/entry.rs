@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use lsphook_model::finding::{Diagnostic, Finding, FindingId, Fix, Note, Source};
+use lsphook_model::finding::{Diagnostic, Finding, FindingId, Fix, Note, Severity, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::{plain, shorten};
+
+use crate::input::Observed;
+use crate::verdict::Ruling;
 
 const MESSAGE_CHARACTERS: usize = 300;
 const SHOWN_NOTES: usize = 2;
@@ -36,6 +39,10 @@ pub struct Entry {
     pub file: AbsPath,
     pub finding: Finding,
     pub topic: Topic,
+    /// It is of a kind that holds a turn.
+    pub fails: bool,
+    /// Its checker calls it an error, but it is shown as a warning because CI does not reject it.
+    pub is_demoted: bool,
     pub unconfirmed: bool,
     pub server: String,
     /// What its code means, where another server has a code for the same.
@@ -47,28 +54,33 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(file: AbsPath, finding: Finding, source: &impl Source) -> Self {
-        let meaning = source.meaning(&finding);
-        Self::named(file, finding, source.name(), meaning)
-    }
-
-    pub(crate) fn named(
-        file: AbsPath,
-        finding: Finding,
-        server: &str,
-        meaning: Option<String>,
-    ) -> Self {
+    pub fn new(file: AbsPath, observed: &Observed, server: &str, ruling: Ruling) -> Self {
+        let mut finding = observed.finding.clone();
+        let is_demoted = ruling == Ruling::Advice && finding.is_error();
+        if is_demoted {
+            finding.severity = Severity::Warning;
+        }
+        if finding.stage == Stage::Format {
+            finding.text.clear();
+            finding.fixes.truncate(1);
+        }
         Self {
             id: 0,
             file,
             topic: Topic::Read,
+            fails: ruling == Ruling::Fails,
+            is_demoted,
             unconfirmed: false,
             server: server.to_owned(),
-            meaning,
+            meaning: observed.meaning.clone(),
             tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
             raw: None,
             finding,
         }
+    }
+
+    pub fn is_formatting(&self) -> bool {
+        self.finding.stage == Stage::Format
     }
 
     pub fn name(&self, folder: &Path) -> String {
@@ -135,6 +147,9 @@ impl Entry {
     }
 
     pub fn fix_lines(&self, folder: &Path) -> Vec<String> {
+        if self.is_formatting() {
+            return Vec::new();
+        }
         let place = format!("{}:{}", self.name(folder), self.finding.start.line);
         let place = shlex::try_quote(&place).unwrap_or_default();
         let line = |(number, fix): (usize, &Fix)| match number {

@@ -5,42 +5,45 @@ use std::path::Path;
 use lsphook_model::finding::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
 use super::merging::merge;
+use super::{Entry, formatting};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listing {
+    /// Errors come first, and then the warnings that fail.
     pub findings: Vec<Listed>,
     pub unconfirmed: bool,
+    /// The lines to print after the findings, such as the command that formats the listed files.
+    pub remedies: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listed {
     pub diagnostic: Diagnostic,
+    /// The finding is of a kind that holds a turn.
+    pub fails: bool,
     pub text: String,
     pub raw: Option<String>,
 }
 
 impl Listing {
     pub fn new(entries: Vec<Entry>, folder: &Path) -> Self {
-        let entries = merge(entries, &mut Vec::new());
-        let text = |entry: &Entry| {
-            let lines = [entry.headline(folder)]
-                .into_iter()
-                .chain(entry.source_line())
-                .chain(entry.note_lines(folder));
-            lines.collect::<Vec<_>>().join("\n")
-        };
-        Self {
-            findings: entries
-                .iter()
-                .map(|entry| Listed {
-                    diagnostic: entry.diagnostic(folder),
-                    text: text(entry),
-                    raw: entry.raw.clone(),
-                })
-                .collect(),
-            unconfirmed: entries.iter().any(|entry| entry.unconfirmed),
+        let mut entries = merge(entries, &mut Vec::new());
+        entries.sort_by_key(|entry| (entry.finding.severity, !entry.fails));
+        let mut listing = Self::default();
+        for entry in &entries {
+            let mut lines = vec![entry.headline(folder)];
+            lines.extend(entry.source_line());
+            lines.extend(entry.note_lines(folder));
+            listing.unconfirmed |= entry.unconfirmed;
+            listing.findings.push(Listed {
+                diagnostic: entry.diagnostic(folder),
+                fails: entry.fails,
+                text: lines.join("\n"),
+                raw: entry.raw.clone(),
+            });
         }
+        listing.remedies.extend(formatting::command_line(&entries, folder, usize::MAX));
+        listing
     }
 }

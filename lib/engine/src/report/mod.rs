@@ -5,6 +5,7 @@
 
 mod entry;
 mod fitting;
+mod formatting;
 mod listing;
 mod merging;
 mod notice;
@@ -103,9 +104,15 @@ pub fn render(news: &News, asides: &Asides, caps: &Caps, folder: &Path) -> Rende
             heading(topic, &section, news.applied && lines.is_empty(), &mut fixed, folder);
         room.bytes =
             room.bytes.saturating_sub(heading.len().max(HEADING_BYTES.min(room.bytes / 4)));
+        let command = formatting::command_line(section.iter().copied(), folder, room.bytes / 3);
+        room.bytes = room.bytes.saturating_sub(command.as_ref().map_or(0, |line| line.len() + 1));
         let fitted = room.fit(&section, caps.quick_fixes, folder);
         lines.push(heading);
         lines.extend(fitted.lines);
+        lines.extend(command);
+        if [Topic::Standing, Topic::New].contains(&topic) {
+            rendered.report.failing += section.iter().filter(|entry| entry.fails).count();
+        }
         for (index, entry) in section.iter().enumerate() {
             if fitted.listed.contains(&index) {
                 rendered.listed.push(entry.id);

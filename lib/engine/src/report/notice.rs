@@ -8,14 +8,20 @@ use lsphook_model::plain::{counted, plain, shorten};
 use serde::{Deserialize, Serialize};
 
 const NAMED_FILES: usize = 4;
+const NAMED_STEPS: usize = 6;
+const STEP_CHARACTERS: usize = 120;
 const REASON_CHARACTERS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Notice {
+    /// Static steps of the project's CI that the agent must run itself, each as its command.
+    NotRun(Vec<String>),
     /// This check failed, for this reason.
     Unchecked(String),
     /// No check can be made, for this reason, until something changes.
     Unavailable(String),
+    /// No build includes the file, for this reason. So CI does not check it either.
+    Unbuilt(String),
     /// This server said nothing.
     Silent(String),
     /// This server's answers have no barrier.
@@ -35,14 +41,28 @@ impl Notice {
     pub fn is_given_once(&self) -> bool {
         matches!(
             self,
-            Self::Unavailable(_) | Self::Unconfirmed(_) | Self::Gap(_) | Self::Configuration(_)
+            Self::NotRun(_)
+                | Self::Unavailable(_)
+                | Self::Unconfirmed(_)
+                | Self::Gap(_)
+                | Self::Configuration(_)
         )
+    }
+
+    /// Whether CI may fail on what went unchecked, so that a turn must not end before this is said.
+    pub fn holds_turn(&self) -> bool {
+        matches!(self, Self::Unchecked(_) | Self::Unavailable(_) | Self::Gap(_))
+    }
+
+    /// Whether it is worth saying at a stop that holds the turn anyway.
+    pub fn is_told_at_stop(&self) -> bool {
+        self.holds_turn() || matches!(self, Self::NotRun(_) | Self::Unbuilt(_))
     }
 
     /// Whether it no longer holds for a file that this server has now answered for.
     pub fn is_outdated_by(&self, server: &str) -> bool {
         match self {
-            Self::Unchecked(reason) | Self::Unavailable(reason) => {
+            Self::Unchecked(reason) | Self::Unavailable(reason) | Self::Unbuilt(reason) => {
                 reason.strip_prefix(server).is_some_and(|rest| rest.starts_with(':'))
             }
             Self::Silent(name) | Self::Unconfirmed(name) => name == server,
@@ -59,7 +79,8 @@ impl Notice {
             false => format!("not checked: {names} ({}).", safe(reason)),
         };
         match self {
-            Self::Unchecked(reason) => unchecked(reason),
+            Self::NotRun(steps) => not_run_line(steps),
+            Self::Unchecked(reason) | Self::Unbuilt(reason) => unchecked(reason),
             Self::Unavailable(reason) => format!("{} This is said only once.", unchecked(reason)),
             Self::Silent(server) => format!(
                 "not checked yet: {names} ({} said nothing, so it is unconfirmed).",
@@ -87,6 +108,21 @@ impl Notice {
             Self::Configuration(problem) => format!("configuration: {}.", safe(problem)),
         }
     }
+}
+
+fn not_run_line(steps: &[String]) -> String {
+    let mut named = Vec::new();
+    for step in steps.iter().take(NAMED_STEPS) {
+        named.push(format!("`{}`", plain(&shorten(step, STEP_CHARACTERS))));
+    }
+    let mut list = named.join(", ");
+    if steps.len() > named.len() {
+        list += &format!(" and {} more", steps.len() - named.len());
+    }
+    format!(
+        "these static steps of CI are not run for you, so run them yourself: {list} (lsphook plan \
+         says why). This is said only once."
+    )
 }
 
 pub fn name_some(files: &BTreeSet<AbsPath>, folder: &Path) -> String {

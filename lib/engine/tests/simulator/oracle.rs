@@ -329,7 +329,11 @@ impl Oracle {
             if !listed.insert(line) || (is_again && is_same_life) {
                 return Err(format!("`{line}` is told twice"));
             }
-            if occasion.is_stop && line.kind == Kind::Suspect && !occasion.check_has_crashed {
+            // Only a check that has run withdraws what the server claims.
+            let check_has_run = !occasion.check_has_crashed
+                && !report.text.contains("check did not finish")
+                && !self.is_warned[agent];
+            if occasion.is_stop && line.kind == Kind::Suspect && check_has_run {
                 return Err(format!("the turn is held for `{line}`, which the check accepts"));
             }
             if occasion.is_delivered {

@@ -31,6 +31,8 @@ pub struct Entry {
     pub origin: Origin,
     pub arrival: Option<Box<Arrival>>,
     pub counts_as_fixed: bool,
+    /// It is a formatting fault. All of those are alike, so one moves only with its whole file.
+    pub is_about_file: bool,
     pub hidden: Option<Box<Hidden>>,
     pub left_by: Option<Signature>,
     pub left: StateId,
@@ -79,6 +81,7 @@ impl Entry {
             origin: tracked.origin,
             arrival: tracked.arrival().cloned().map(Box::new),
             counts_as_fixed: tracked.finding().is_error(),
+            is_about_file: tracked.finding().stage == Stage::Format,
             hidden: None,
             left_by: None,
             left: tracked.appeared,
@@ -156,6 +159,9 @@ impl Entry {
 
     pub fn moved_to(&self, arrival: &Arrival) -> bool {
         let Arrival { file, by, state, is_in_new_file, likenesses, .. } = arrival;
+        if self.is_about_file && !(self.with_its_file && *is_in_new_file) {
+            return false;
+        }
         let is_gits = by.author == Author::Git;
         // What git brings on another line of text is another's, however alike its message.
         let is_reworded = *is_in_new_file && self.was_taken_by(&by.stretch) && !is_gits;
