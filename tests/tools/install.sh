@@ -11,7 +11,7 @@ export PATH=$LSPHOOK_TOOLS/bin:$PATH
 
 # The others need the Node.js that this one installs.
 "$here/servers.sh" >&2
-"$here/harnesses.sh" >&2 &
+{ "$here/harnesses.sh" && "$here/runners.sh"; } >&2 &
 harnesses=$!
 status=0
 { "$here/languages.sh" && "$here/checks.sh"; } >&2 || status=$?

@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
+use crate::inputs::Inputs;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub start: Start,
     /// Within a job, in the order in which CI runs them.
     pub commands: Vec<Command>,
     pub skipped: Vec<Skipped>,
+    /// What the plan was found from.
+    pub inputs: Inputs,
 }
 
 /// Where the plan comes from.

@@ -1,0 +1,284 @@
+//! Decides what becomes of each call that was found: a command of the plan, or a skipped step.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::finder::{Finder, Gate, Item, Kind, System};
+use crate::plan::{Command, FailsBy, Plan, Role, SkipKind, Skipped, Start};
+use crate::programs::{self, Purpose};
+use crate::words::{self, FILES, UNKNOWN};
+
+/// CI's own variables, which say where it runs and not how to check.
+const SERVICE_PREFIXES: &[&str] =
+    &["ACTIONS_", "BITBUCKET_", "CI_", "CIRCLE", "GITHUB_", "GITLAB_", "RUNNER_", "TRAVIS", "npm_"];
+/// They check for another system when `GOOS` names it.
+const GO_TOOLS: &[&str] = &["go", "golangci-lint", "staticcheck"];
+/// They may run in a folder that the script has just made.
+const CONFIGURERS: &[&str] = &["cmake", "meson"];
+/// A skipped step's text is cut after this many letters.
+const LONGEST_STEP: usize = 200;
+
+struct Assembly<'a> {
+    finder: Finder<'a>,
+    commands: Vec<Command>,
+    skipped: Vec<Skipped>,
+}
+
+pub fn plan(mut finder: Finder, start: Start) -> Plan {
+    let mut items = std::mem::take(&mut finder.items);
+    mark_compared(&mut items);
+    // Linux comes first, so that what another system only repeats can be left out.
+    items.sort_by_key(|item| item.context.system != System::Linux);
+
+    let skipped = std::mem::take(&mut finder.files.problems);
+    let mut assembly = Assembly { finder, commands: Vec::new(), skipped };
+    for item in items {
+        assembly.place(item);
+    }
+    assembly.drop_repeats_and_idle_builds();
+
+    let Assembly { finder, commands, mut skipped } = assembly;
+    let mut seen = HashSet::new();
+    skipped.retain(|step| seen.insert((step.kind as u8, step.step.clone(), step.reason.clone())));
+    let mut inputs = finder.files.inputs;
+    finder.stage.note_reads(&mut inputs);
+    inputs.seal(finder.request.workspace);
+    Plan { start, commands, skipped, inputs }
+}
+
+/// A comparison such as `git diff --exit-code` forbids changes to what ran before it in its job.
+fn mark_compared(items: &mut [Item]) {
+    let mut compared_job = None;
+    for item in items.iter_mut().rev() {
+        if item.kind == Kind::Comparison && !matches!(item.context.gate, Gate::None(_)) {
+            compared_job = Some(item.context.job);
+        } else if compared_job == Some(item.context.job) {
+            item.context.forbids_changes = true;
+        }
+    }
+}
+
+impl Assembly<'_> {
+    fn place(&mut self, item: Item) {
+        let context = &item.context;
+        let is_fixer = programs::is_fixer(&item.words);
+        let (kind, reason) = match (&item.kind, &context.gate) {
+            (Kind::Skip(SkipKind::Static | SkipKind::Unreadable, _), Gate::None(reason)) => {
+                (SkipKind::NoGate, *reason)
+            }
+            (Kind::Skip(SkipKind::Unreadable, reason), _) if context.system == System::Windows => {
+                (SkipKind::Other, &**reason)
+            }
+            (Kind::Skip(kind, reason), _) => (*kind, &**reason),
+            (Kind::Comparison, _) => (SkipKind::Other, "it looks for changed files"),
+            (Kind::Call(Purpose::Test), _) => (SkipKind::Test, "it runs tests"),
+            (Kind::Call(Purpose::Other), _) => (SkipKind::Other, "it is no check"),
+            (_, Gate::None(reason)) => (SkipKind::NoGate, *reason),
+            _ if is_fixer && !context.forbids_changes && context.gate == Gate::Status => {
+                (SkipKind::NoGate, "it fixes files, and no step looks for the changes")
+            }
+            (Kind::Call(Purpose::Build), _)
+                if context.forbids_changes && item.words[0] != "cp" && context.hook.is_none() =>
+            {
+                self.skip(&item, SkipKind::Static, "CI fails if it changes a file");
+                return self.place_command(item, Role::Build);
+            }
+            (Kind::Call(Purpose::Build), _) => return self.place_command(item, Role::Build),
+            (Kind::Call(Purpose::Static), _) => {
+                (SkipKind::Static, "lsphook does not know this check")
+            }
+            (Kind::Check, Gate::Filtered) => (SkipKind::Static, "the script searches its output"),
+            (Kind::Check, _) => return self.place_command(item, Role::Check),
+        };
+        self.skip(&item, kind, reason);
+    }
+
+    fn place_command(&mut self, item: Item, role: Role) {
+        let mut command = self.command(&item, role);
+        let context = &item.context;
+        let unreadable = if role == Role::Check { SkipKind::Unreadable } else { SkipKind::Other };
+        let stage = self.finder.stage.folder.to_string_lossy().into_owned();
+
+        if context.system != System::Linux {
+            if self.commands.iter().any(|other| other.words == command.words) && !is_go(&command) {
+                return;
+            }
+            let (name, go_name) = if context.system == System::Windows {
+                ("Windows", "windows")
+            } else {
+                ("macOS", "darwin")
+            };
+            if !is_go(&command) {
+                let has_twin = self.commands.iter().any(|other| other.words[0] == command.words[0]);
+                let kind = if has_twin || role == Role::Build {
+                    SkipKind::Other
+                } else {
+                    SkipKind::Static
+                };
+                return self.skip(&item, kind, &format!("CI runs it only on {name}"));
+            }
+            command.env.entry("GOOS".into()).or_insert(go_name.into());
+        }
+        if command.words.iter().any(|word| word.contains(UNKNOWN)) {
+            return self.skip(&item, unreadable, "an argument has a value that only CI knows");
+        }
+        if command.words.iter().any(|word| word.contains(&stage)) {
+            return self.skip(&item, unreadable, "it is given a file outside the project");
+        }
+        let is_outside = command.folder.is_absolute() || command.folder.starts_with("..");
+        if is_outside
+            || !self.finder.files.exists(&command.folder)
+            || CONFIGURERS.contains(&&*command.words[0]) && !self.has_files(&command.folder)
+        {
+            if is_outside || !CONFIGURERS.contains(&&*command.words[0]) {
+                let is_unknown = command.folder.to_string_lossy().contains(UNKNOWN);
+                let kind = if is_unknown { unreadable } else { SkipKind::Other };
+                return self.skip(&item, kind, "its folder is not in the project");
+            }
+            let words = words::owned(&["mkdir", "-p", &command.folder.to_string_lossy()]);
+            let folder = Default::default();
+            self.commands.push(Command { role: Role::Build, words, folder, ..command.clone() });
+        }
+        self.commands.push(command);
+    }
+
+    fn has_files(&mut self, folder: &Path) -> bool {
+        ["CMakeLists.txt", "meson.build"]
+            .iter()
+            .any(|name| self.finder.files.exists(folder.join(name)))
+            || folder.as_os_str().is_empty()
+    }
+
+    fn command(&self, item: &Item, role: Role) -> Command {
+        let context = &item.context;
+        let top = self.finder.stage.top();
+        let stage = self.finder.stage.folder.to_string_lossy();
+        let portable = |text: &str| text.replace(&top, "${workspace}");
+
+        let mut words: Vec<String> = item.words.iter().map(|word| portable(word)).collect();
+        let takes_files = words.iter().any(|word| word == FILES);
+        words.retain(|word| word != FILES);
+        // A version that is linked into a Go program does not bear on whether it compiles.
+        for word in words.iter_mut().filter(|word| word.contains("-X")) {
+            *word = word.replace(UNKNOWN, "unknown");
+        }
+        let mut env = context.env.clone();
+        for value in env.values_mut() {
+            *value = portable(value);
+        }
+        env.retain(|name, value| {
+            let is_service =
+                name == "CI" || SERVICE_PREFIXES.iter().any(|start| name.starts_with(start));
+            !is_service && name != "PATH" && !value.contains(UNKNOWN) && !value.contains(&*stage)
+        });
+        let may_change = programs::is_fixer(&item.words) || context.hook.is_some();
+        let fails_by = if context.gate == Gate::Output {
+            FailsBy::Output
+        } else if context.forbids_changes && may_change && role == Role::Check {
+            FailsBy::Changes
+        } else {
+            FailsBy::Status
+        };
+        Command {
+            role,
+            words,
+            folder: context.folder.clone(),
+            env,
+            programs: context.programs.clone(),
+            install: context.install.clone(),
+            files: context.hook.clone().filter(|_| takes_files),
+            fails_by,
+            job: context.job,
+            source: context.source.clone(),
+        }
+    }
+
+    fn skip(&mut self, item: &Item, kind: SkipKind, reason: &str) {
+        let mut step = item.words[0].clone();
+        if !matches!(item.kind, Kind::Skip(..)) {
+            step = words::line(&item.words);
+        }
+        let folder = &item.context.folder;
+        if !folder.as_os_str().is_empty() && folder.is_relative() {
+            step = format!("cd {} && {step}", words::quote(&folder.to_string_lossy()));
+        }
+        let source = item.context.source.clone();
+        self.skipped.push(Skipped {
+            kind,
+            step: self.readable(&step),
+            reason: self.readable(reason),
+            source,
+        });
+    }
+
+    /// Without the stage's paths and marks, on one line.
+    fn readable(&self, text: &str) -> String {
+        let stage = &self.finder.stage;
+        let text = text
+            .replace(&format!("{}/", stage.path("bin")), "")
+            .replace(&stage.top(), "$PWD")
+            .replace(&stage.path("home"), "~")
+            .replace(&stage.path("tmp"), "$TMPDIR")
+            .replace(&*stage.folder.to_string_lossy(), "$TMPDIR")
+            .replace(UNKNOWN, "<unknown>")
+            .replace(FILES, "<files>");
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match text.char_indices().nth(LONGEST_STEP) {
+            Some((end, _)) => format!("{} ...", &text[..end]),
+            None => text,
+        }
+    }
+
+    /// Keeps each check once, and what builds only where a check that is kept follows it.
+    fn drop_repeats_and_idle_builds(&mut self) {
+        let commands = std::mem::take(&mut self.commands);
+        let is_repeat = |index: usize, within_job: bool| {
+            let command = &commands[index];
+            let mut earlier = commands[..index].iter();
+            earlier
+                .any(|other| is_same(other, command) && (!within_job || other.job == command.job))
+        };
+        let is_new_check: Vec<bool> = (0..commands.len())
+            .map(|index| commands[index].role == Role::Check && !is_repeat(index, false))
+            .collect();
+
+        let mut idle = Vec::new();
+        for (index, command) in commands.iter().enumerate() {
+            let mut later = index + 1..commands.len();
+            let is_read =
+                later.any(|other| is_new_check[other] && commands[other].job == command.job);
+            let builds = command.role == Role::Build || programs::is_emitter(&command.words);
+            if is_new_check[index] || (builds && is_read && !is_repeat(index, true)) {
+                self.commands.push(command.clone());
+            } else if command.role == Role::Build {
+                idle.push(command);
+            }
+        }
+        for command in idle {
+            if !self.commands.iter().any(|kept| is_same(kept, command)) {
+                self.skipped.push(Skipped {
+                    kind: SkipKind::Other,
+                    step: self.readable(&words::line(&command.words)),
+                    reason: "no check reads what it builds".into(),
+                    source: command.source.clone(),
+                });
+            }
+        }
+    }
+}
+
+fn is_go(command: &Command) -> bool {
+    GO_TOOLS.contains(&&*command.words[0])
+        && !programs::is_fixer(&command.words)
+        && !command.words.contains(&"mod".to_owned())
+        && command.role == Role::Check
+}
+
+fn is_same(one: &Command, other: &Command) -> bool {
+    one.words == other.words
+        && one.folder == other.folder
+        && one.env == other.env
+        && one.files == other.files
+        && one.programs == other.programs
+        && one.fails_by == other.fails_by
+}

@@ -1,0 +1,31 @@
+# The entries of well-known hooks, for when their repositories are not installed. The keys are those
+# of a `.pre-commit-hooks.yaml`, and a hook is found by its id.
+- { id: actionlint, entry: actionlint, types: [yaml], files: ^\.github/workflows/ }
+- { id: basedpyright, entry: basedpyright, types_or: [python, pyi] }
+- { id: biome-check, entry: biome check --write --files-ignore-unknown=true --no-errors-on-unmatched, types: [text] }
+- { id: biome-ci, entry: biome ci --files-ignore-unknown=true --no-errors-on-unmatched, types: [text] }
+- { id: biome-format, entry: biome format --write --files-ignore-unknown=true --no-errors-on-unmatched, types: [text] }
+- { id: biome-lint, entry: biome lint --write --files-ignore-unknown=true --no-errors-on-unmatched, types: [text] }
+- { id: black, entry: black, types_or: [python, pyi] }
+- { id: black-jupyter, entry: black, types_or: [python, pyi, jupyter] }
+- { id: cargo-check, entry: cargo check, language: system, pass_filenames: false }
+- { id: clang-format, entry: clang-format -i, args: [-style=file], types_or: [c++, c, c#, cuda, java, javascript, json, objective-c, proto] }
+- { id: clippy, entry: cargo clippy, language: system, args: [--, -D, warnings], pass_filenames: false }
+- { id: codespell, entry: codespell, types: [text] }
+- { id: eslint, entry: eslint, types: [javascript] }
+- { id: flake8, entry: flake8, types: [python] }
+- { id: fmt, repo: pre-commit-rust, entry: cargo fmt, language: system, pass_filenames: false }
+- { id: go-fmt, entry: gofmt -l -w, language: system, types: [go] }
+- { id: golangci-lint, entry: golangci-lint run --new-from-rev HEAD --fix, pass_filenames: false }
+- { id: golangci-lint-full, entry: golangci-lint run --fix, pass_filenames: false }
+- { id: isort, entry: isort, args: [--filter-files], types_or: [cython, pyi, python] }
+- { id: mypy, entry: mypy, args: [--ignore-missing-imports, --scripts-are-modules], types_or: [python, pyi] }
+- { id: prettier, entry: prettier --write --ignore-unknown, types: [text] }
+- { id: pylint, entry: pylint, types: [python] }
+- { id: pyright, entry: pyright, types_or: [python, pyi] }
+- { id: ruff, entry: ruff check --force-exclude, types_or: [python, pyi, jupyter] }
+- { id: ruff-check, entry: ruff check --force-exclude, types_or: [python, pyi, jupyter] }
+- { id: ruff-format, entry: ruff format --force-exclude, types_or: [python, pyi, jupyter] }
+- { id: shellcheck, entry: shellcheck, types: [shell] }
+- { id: stylelint, entry: stylelint, files: \.(css|scss|sass)$ }
+- { id: typos, entry: typos, args: [--write-changes, --force-exclude], types: [text] }

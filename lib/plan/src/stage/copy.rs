@@ -1,0 +1,158 @@
+//! The throwaway copy of the workspace in which scripts run, and what they read of it.
+//!
+//! Everything in the copy starts with an access time long past, so a later time shows a read.
+
+use std::fs::{self, File, FileTimes};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::{make_executable, symlink};
+use regex::{Captures, Regex};
+
+use crate::inputs::Inputs;
+
+/// A larger file is empty in the copy.
+const COPIED_BYTES: u64 = 1 << 20;
+/// A script may search these, but they do not say which commands CI runs.
+const SOURCE_ENDINGS: &str = "astro c cc cjs cpp css cts cxx go h hpp html ipynb java js jsx kt md \
+    mdx mjs mts py pyi rb rs rst scss svelte ts tsx vue";
+/// These scripts would download the program that they are named for.
+const DOWNLOADERS: &[&str] = &["gradlew", "mvnw"];
+
+pub struct Copy {
+    top: PathBuf,
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+    scripts: Vec<PathBuf>,
+    shows_reads: bool,
+}
+
+impl Copy {
+    pub fn make(workspace: &AbsPath, files: Vec<PathBuf>, stage: &Path) -> io::Result<Self> {
+        let top = stage.join("top");
+        let mut folders: Vec<PathBuf> =
+            files.iter().flat_map(|file| file.ancestors().skip(1)).map(Path::to_owned).collect();
+        folders.sort();
+        folders.dedup();
+        for folder in &folders {
+            fs::create_dir_all(top.join(folder))?;
+        }
+        let mut scripts = Vec::new();
+        for file in &files {
+            if copy_file(&workspace.join(file), &top.join(file), stage)? {
+                scripts.push(file.clone());
+            }
+        }
+        for folder in &folders {
+            File::open(top.join(folder))?.set_times(unread())?;
+        }
+        Ok(Self { top, files, folders, scripts, shows_reads: shows_reads(stage)? })
+    }
+
+    pub fn note_reads(&self, workspace: &AbsPath, inputs: &mut Inputs) {
+        let is_read = |path: &Path| was_read(&self.top.join(path));
+        for file in &self.files {
+            if !is_source(file)
+                && (is_read(file) || !self.shows_reads && self.scripts.contains(file))
+            {
+                inputs.note_content(workspace, file);
+            }
+        }
+        let listed: Vec<_> = self.folders.iter().filter(|folder| is_read(folder)).collect();
+        if !self.shows_reads || listed.len() > 50 {
+            inputs.note_all_listed();
+            return;
+        }
+        for folder in listed {
+            inputs.note_listing(folder);
+        }
+    }
+}
+
+/// Returns whether the file is a script.
+fn copy_file(from: &Path, to: &Path, stage: &Path) -> io::Result<bool> {
+    let Ok(metadata) = fs::symlink_metadata(from) else { return Ok(false) };
+    if metadata.is_symlink() {
+        // A write through an absolute link would leave the copy.
+        let target = fs::read_link(from)?;
+        if target.is_relative() {
+            symlink(&target, to)?;
+        }
+        return Ok(false);
+    }
+    let is_small = metadata.is_file() && metadata.len() <= COPIED_BYTES;
+    let mut bytes = if is_small { fs::read(from).unwrap_or_default() } else { Vec::new() };
+    let name = from.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    if DOWNLOADERS.contains(&&*name) || bytes.starts_with(b"\x7fELF") {
+        bytes = fs::read(stage.join("stand-in"))?;
+        fs::write(to, bytes)?;
+        make_executable(to)?;
+        return Ok(false);
+    }
+    let unmarked = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
+    let is_script = unmarked.starts_with(b"#!/")
+        || unmarked.starts_with(b"#! /")
+        || ["makefile", "justfile", ".mk", ".just", ".sh", ".bash"]
+            .iter()
+            .any(|end| name.ends_with(end));
+    if is_script {
+        bytes = for_stage(&String::from_utf8_lossy(unmarked), stage).into_bytes();
+    }
+    let mut file = File::create(to)?;
+    file.write_all(&bytes)?;
+    if is_script || which::which(from).is_ok() {
+        make_executable(to)?;
+    }
+    file.set_times(unread().set_modified(long_ago() + Duration::from_secs(60)))?;
+    Ok(is_script)
+}
+
+/// Points a script's paths to the system's programs at the stage's, so that `/bin/rm` and
+/// `#!/usr/bin/python3` reach stand-ins too.
+pub fn for_stage(script: &str, stage: &Path) -> String {
+    static INTERPRETER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^([ \t]*)#! ?/\S*/(\S+)(.*)").unwrap());
+    static SYSTEM_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)(^|[\s"'=:(@;|&`])(?:/usr/local|/usr|/opt/homebrew)?/s?bin\b"#).unwrap()
+    });
+    let script = script.replace("\r\n", "\n");
+    let script = INTERPRETER.replace_all(&script, |found: &Captures| {
+        let (indent, program, options) = (&found[1], &found[2], found[3].trim_end());
+        match (program, options) {
+            ("env", _) => format!("{indent}#!/usr/bin/env{options}"),
+            (_, "") => format!("{indent}#!/usr/bin/env {program}"),
+            _ => format!("{indent}#!/usr/bin/env -S {program}{options}"),
+        }
+    });
+    let replace = |found: &Captures| format!("{}{}/bin", &found[1], stage.display());
+    SYSTEM_FOLDER.replace_all(&script, replace).into_owned()
+}
+
+fn is_source(file: &Path) -> bool {
+    let ending = file.extension().unwrap_or_default();
+    SOURCE_ENDINGS.split_whitespace().any(|source| ending == source)
+}
+
+fn long_ago() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
+}
+
+fn unread() -> FileTimes {
+    FileTimes::new().set_accessed(long_ago())
+}
+
+fn was_read(path: &Path) -> bool {
+    let Ok(metadata) = fs::symlink_metadata(path) else { return false };
+    !metadata.is_symlink() && metadata.accessed().is_ok_and(|time| time != long_ago())
+}
+
+/// A file system that is mounted with `noatime` does not.
+fn shows_reads(stage: &Path) -> io::Result<bool> {
+    let sample = stage.join("prelude");
+    File::open(&sample)?.set_times(unread())?;
+    fs::read(&sample)?;
+    Ok(was_read(&sample))
+}
