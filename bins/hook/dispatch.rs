@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use lsphook_broker::client::{Budget, Client, Reply, Unreachable};
+use lsphook_broker::configuration;
 use lsphook_broker::wire::{Caller, Command, HookRequest, Request, Response};
 use lsphook_model::event::{Call, Event, EventKind, OldText, Report, Shell};
 use lsphook_model::limits;
@@ -180,8 +181,7 @@ struct Configured<'a> {
 impl Budget for Configured<'_> {
     fn get(&self) -> Duration {
         *self.budget.get_or_init(|| {
-            let loader = lsphook_languages::load_config(self.workspace);
-            let policy = &loader.config().policy;
+            let policy = &configuration::last_in_force(self.workspace).policy;
             // A broker that has not even named its budget is not worth a whole stop's wait.
             match self.kind {
                 EventKind::Stop(_) => policy.stop_budget.min(policy.write_budget),
@@ -250,6 +250,7 @@ fn join(report: &mut Report, more: &Report) -> bool {
         return false;
     } else if !more.text.is_empty() {
         report.text = format!("{}\n{}", report.text, more.text);
+        report.failing += more.failing;
         report.diagnostics.extend(more.diagnostics.iter().cloned());
     }
     true

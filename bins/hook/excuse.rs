@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use lsphook_broker::client::Unreachable;
+use lsphook_broker::configuration;
 use lsphook_engine::report::Notice;
 use lsphook_model::event::{Call, Event, EventKind, Report};
 use lsphook_workspace::files::workspace::Workspace;
@@ -12,8 +13,8 @@ pub fn excuse(workspace: &Workspace, event: &Event, error: &anyhow::Error) -> Re
     if workspace.mute_file().exists() || !workspace.root.is_dir() {
         return Report::default();
     }
-    let loader = lsphook_languages::load_config(workspace);
-    let (config, folder) = (loader.config(), event.folder.canonical());
+    let config = configuration::last_in_force(workspace);
+    let folder = event.folder.canonical();
     let notice = Notice::Unchecked(format!("{error:#}"));
     let line = |files| format!("lsphook: {}", notice.line(&files, &folder));
     let of_all = line([workspace.root.clone()].into());

@@ -1,6 +1,6 @@
 //! Codex CLI. It reads through the shell and writes through `apply_patch`.
 
-use lsphook_model::event::{Call, Event};
+use lsphook_model::event::{Call, Event, EventKind, Subagents};
 use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
@@ -22,10 +22,13 @@ const QUIET_TOOLS: &[&str] = &[
 
 pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
     let (json, cwd) = (payload.json, payload.cwd());
-    let kind = protocol::kind(protocol::event_name(payload), json, |phase| {
+    let mut kind = protocol::kind(protocol::event_name(payload), json, |phase| {
         let replaces = json.text("parent_tool_use_id").map(Into::into);
         Some(Call { replaces, ..tool(json, &cwd, phase)? })
     })?;
+    if let EventKind::Stop(stop) = &mut kind {
+        stop.subagents = Subagents::RunUntilTheyStop;
+    }
     Some(Event { context: protocol::context(json), folder: folder(payload), cwd, kind })
 }
 

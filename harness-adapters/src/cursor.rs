@@ -25,7 +25,7 @@ pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
         "posttooluse" => tool(Phase::After)?,
         "stop" if json.text("status").is_none_or(|status| status == "completed") => {
             let repeated = json["loop_count"].as_u64().is_some_and(|count| count > 0);
-            EventKind::Stop(Stop { repeated, background: false })
+            EventKind::Stop(Stop { repeated, ..Stop::default() })
         }
         "sessionend" => EventKind::End,
         _ => return None,

@@ -41,7 +41,7 @@ pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
             EventKind::Start(Start::Compact { previous_session: None })
         }
         (Some("session.idle"), _) | (None, Hook::Stop) => {
-            EventKind::Stop(Stop { repeated: input.flag("repeated"), background: false })
+            EventKind::Stop(Stop { repeated: input.flag("repeated"), ..Stop::default() })
         }
         (Some("session.deleted"), _) | (None, Hook::SessionEnd) => EventKind::End,
         (Some(_), _) => return None,

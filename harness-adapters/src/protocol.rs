@@ -1,7 +1,7 @@
 //! The hook protocol that began with Claude Code. Codex, Droid, Gemini, Copilot and Cursor each
 //! speak a dialect of it; what they share is here.
 
-use lsphook_model::event::{Call, ContextId, EventKind, Start, Stop};
+use lsphook_model::event::{Call, ContextId, EventKind, Start, Stop, Subagents};
 use serde_json::{Map, Value, json};
 
 use crate::Hook;
@@ -68,10 +68,17 @@ fn start(json: &Value) -> Start {
 }
 
 fn stop(json: &Value) -> Stop {
-    Stop {
-        repeated: json.flag("stop_hook_active"),
-        background: !json.items("background_tasks").is_empty(),
+    let mut stop = Stop { repeated: json.flag("stop_hook_active"), ..Stop::default() };
+    let mut subagents = Vec::new();
+    for task in json.items("background_tasks") {
+        if task["type"] != "subagent" {
+            stop.background = true;
+        } else if task.text("status").is_none_or(|status| ["running", "pending"].contains(&status))
+        {
+            subagents.extend(task.text("id").map(str::to_owned));
+        }
     }
+    Stop { subagents: Subagents::Running(subagents), ..stop }
 }
 
 /// How text gets to the model.

@@ -1,7 +1,7 @@
 //! What each captured payload means.
 
 use lsphook_adapters::Hook;
-use lsphook_model::event::{EventKind, OldText, Replacement, Shell, Shown, Start, Stop};
+use lsphook_model::event::{EventKind, OldText, Replacement, Shell, Shown, Start, Stop, Subagents};
 use serde_json::json;
 
 use crate::{Run, project};
@@ -19,7 +19,9 @@ fn undo(hunks: &[(Option<u32>, &str, &str)]) -> OldText {
 fn the_life_of_a_session() {
     let start = |start| Some(EventKind::Start(start));
     let compact = |id: Option<&str>| start(Start::Compact { previous_session: id.map(Into::into) });
-    let stop = |repeated| Some(EventKind::Stop(Stop { repeated, background: false }));
+    let stop = |repeated| Some(EventKind::Stop(Stop { repeated, ..Stop::default() }));
+    let in_codex =
+        Stop { repeated: true, background: false, subagents: Subagents::RunUntilTheyStop };
     for (name, expected) in [
         ("claude/session-start-startup", start(Start::Fresh)),
         ("claude/session-start-clear", start(Start::Clear)),
@@ -38,7 +40,7 @@ fn the_life_of_a_session() {
         ("claude/user-prompt-submit", Some(EventKind::Poll)),
         ("claude/post-tool-batch", Some(EventKind::BatchEnd)),
         ("droid/stop", stop(false)),
-        ("codex/stop-after-block", stop(true)),
+        ("codex/stop-after-block", Some(EventKind::Stop(in_codex))),
         ("claude/subagent-stop", stop(false)),
         ("gemini/after-agent", stop(false)),
         ("claude/session-end-clear", Some(EventKind::End)),
@@ -194,7 +196,14 @@ fn failed_and_background_commands_are_marked() {
     let detached = Run::captured("droid/post-execute").with("tool_input.command", "make &");
     assert!(detached.after().shell.unwrap().background);
     let busy = Run::captured("claude/stop").with("background_tasks", json!([{"id": "b1"}]));
-    assert_eq!(busy.kind(), Some(EventKind::Stop(Stop { repeated: false, background: true })));
+    assert_eq!(busy.kind(), Some(EventKind::Stop(Stop { background: true, ..Stop::default() })));
+    let tasks = json!([
+        {"id": "a1", "type": "subagent", "status": "running"},
+        {"id": "a2", "type": "subagent", "status": "completed"},
+    ]);
+    let subagents = Subagents::Running(vec!["a1".into()]);
+    let waiting = Run::captured("claude/stop").with("background_tasks", tasks);
+    assert_eq!(waiting.kind(), Some(EventKind::Stop(Stop { subagents, ..Stop::default() })));
     for name in [
         "claude/failure-read",
         "gemini/after-read-file-error",

@@ -1,25 +1,27 @@
-//! The deciding thread. It gives the core each input with the time, and hands on the effects. All
-//! that may take long is the scout's work, or a task's.
+//! The thread that runs the engine. It gives the engine each input with the time, and hands on the
+//! effects. All that may take long is done by the scout, or in a task of its own.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use lsphook_engine::effect::Reply;
 use lsphook_engine::ids::HookId;
 use lsphook_engine::{Core, Effect, Input};
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-
-use super::callers::{Callers, Replies};
-use super::journal::{Earlier, Journal};
-use super::status::Status;
-use super::wire::{Caller, Command, HookRequest, Request, Response};
-use super::{check, inputs, logging};
 use lsphook_nav as nav;
 use lsphook_scout::{self as scout, Access, Clock, Files, Report, Saved};
-use lsphook_workspace::config::Loader;
 use lsphook_workspace::files::tree::Store;
 use lsphook_workspace::files::workspace::Workspace;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+use crate::callers::{Callers, Replies};
+use crate::check::{self, CheckRequest};
+use crate::configuration::Configuration;
+use crate::journal::{Earlier, Journal};
+use crate::status::Status;
+use crate::wire::{Caller, Command, HookRequest, Request, Response};
+use crate::{inputs, logging};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -57,7 +59,7 @@ impl Handle {
     }
 
     fn send(&self, message: Message) {
-        // A decider that has ended drops every reply channel, which is how callers learn of it.
+        // A decider that has ended drops every reply channel, which is how callers learn of that.
         let _ = self.0.send(message);
     }
 }
@@ -68,14 +70,14 @@ pub struct Decider {
     /// `None` where nothing is saved.
     journal: Option<Journal>,
     callers: Callers,
-    loader: Loader,
+    configuration: Configuration,
     workspace: Workspace,
     mode: Mode,
     inbox: mpsc::Receiver<Message>,
     scout: scout::Handle,
     scout_thread: std::thread::JoinHandle<()>,
     runtime: tokio::runtime::Handle,
-    /// Cloned by each running command, which so keeps the broker from counting as idle.
+    /// Each running command holds a clone, which keeps the broker from counting as idle.
     commands: Arc<()>,
     last_request: Instant,
 }
@@ -86,29 +88,37 @@ impl Decider {
         mode: Mode,
         runtime: tokio::runtime::Handle,
     ) -> Result<(Self, Handle)> {
-        let loader = lsphook_languages::load_config(&workspace);
-        let (config, settings) = (loader.config().clone(), inputs::settings(loader.config(), mode));
+        let mut clock = Clock::start();
+        let mut store = Store::open(&workspace)
+            .with_context(|| format!("cannot write in {}", workspace.dir))?;
+        let mut earlier = Journal::read(&workspace, clock.start);
+        let mut earlier_files = None;
+        if let Some(Earlier { saved, .. }) = &earlier {
+            match store.load(saved.settled, saved.length) {
+                Ok(files) if saved.has_looked => earlier_files = Some(files),
+                Ok(_) => {}
+                Err(_) => earlier = None,
+            }
+        }
+        let is_restart = earlier.is_some();
+        let configuration = Configuration::load(&workspace, is_restart);
+        let config = configuration.config().clone();
         if mode == Mode::Broker {
             logging::direct(&workspace, &config.broker);
             log::info!("broker {} started for {}", std::process::id(), workspace.root);
         }
-        let mut clock = Clock::start();
-        let mut store = Store::open(&workspace)
-            .with_context(|| format!("cannot write in {}", workspace.dir))?;
-        let earlier = Journal::read(&workspace, clock.start);
-        let earlier =
-            earlier.and_then(|it| Some((store.load(it.saved.settled, it.saved.length).ok()?, it)));
-        let (previous, earlier) = earlier.unzip();
-        let is_restart = earlier.is_some();
-        let fresh =
-            || Earlier { core: Core::new(settings), saved: Default::default(), time: clock.start };
-        let Earlier { core, saved, time } = earlier.unwrap_or_else(fresh);
+        let Earlier { core, saved, time } = earlier.unwrap_or_else(|| Earlier {
+            core: Core::new(inputs::settings(&config, mode)),
+            saved: Saved::default(),
+            time: clock.start,
+        });
         clock.start = clock.start.max(time);
 
         let (sender, inbox) = mpsc::channel();
-        let (handle, of_scout) = (Handle(sender.clone()), Handle(sender));
-        let report = Arc::new(move |report| of_scout.send(Message::Scout(Box::new(report))));
-        let files = Files::new(&workspace, config, store, previous.filter(|_| saved.has_looked));
+        let handle = Handle(sender);
+        let own_handle = handle.clone();
+        let report = Arc::new(move |report| own_handle.send(Message::Scout(Box::new(report))));
+        let files = Files::new(&workspace, config, store, earlier_files);
         let (scout, work) =
             scout::prepare(&workspace, files, saved.clone(), clock, runtime.clone(), report);
         let mut decider = Self {
@@ -119,50 +129,49 @@ impl Decider {
             last_request: Instant::now(),
             core,
             clock,
-            loader,
+            configuration,
             workspace,
             mode,
             inbox,
             scout,
             runtime,
         };
-        decider.keep_journal();
-        decider.pass_on_config(false);
-        is_restart.then(|| decider.step(Input::Restarted));
+        decider.maintain_journal();
+        decider.apply_settings();
+        if is_restart {
+            decider.step(Input::Restarted);
+        }
         Ok((decider, handle))
     }
 
-    /// Until it is shut down or idle.
+    /// Runs until the broker is shut down or idle.
     pub fn run(mut self) {
         let mut next_tick = Instant::now() + TICK;
         loop {
             let wake = self.core.next_wake();
-            let patience = wake.map_or(TICK, |wake| wake - self.clock.now());
-            match self
-                .inbox
-                .recv_timeout(patience.min(next_tick.saturating_duration_since(Instant::now())))
-            {
+            let until_wake = wake.map_or(TICK, |wake| wake - self.clock.now());
+            let until_tick = next_tick.saturating_duration_since(Instant::now());
+            match self.inbox.recv_timeout(until_wake.min(until_tick)) {
                 Ok(Message::ShutDown) | Err(RecvTimeoutError::Disconnected) => break,
                 Ok(Message::Request(request, replies)) => self.serve(*request, replies),
                 Ok(Message::Receipt(hook, delivered)) => self.close_receipt(hook, delivered),
-                Ok(Message::Scout(report)) => self.hear(*report),
-                Err(RecvTimeoutError::Timeout)
-                    if wake.is_some_and(|wake| wake <= self.clock.now()) =>
-                {
-                    self.step(Input::Tick)
+                Ok(Message::Scout(report)) => self.take_report(*report),
+                Err(RecvTimeoutError::Timeout) => {
+                    if wake.is_some_and(|wake| wake <= self.clock.now()) {
+                        self.step(Input::Tick);
+                    }
                 }
-                Err(RecvTimeoutError::Timeout) => {}
             }
             if Instant::now() >= next_tick {
                 next_tick = Instant::now() + TICK;
                 self.note_departures();
-                self.keep_journal();
+                self.maintain_journal();
                 if self.is_idle() {
                     break;
                 }
             }
         }
-        self.journal.iter_mut().for_each(Journal::flush);
+        self.flush_journal();
         self.scout.stop();
         let _ = self.scout_thread.join();
         log::info!("broker {} stopped", std::process::id());
@@ -179,25 +188,27 @@ impl Decider {
         }
         for effect in self.core.step(now, input) {
             match effect {
-                Effect::Reply(reply) => {
-                    // A successor must know whose tool runs next, and what is on its way.
-                    self.journal.iter_mut().for_each(Journal::flush);
-                    let hook = reply.hook;
-                    if !self.callers.answer(reply, || self.core.overview().running) {
-                        self.close_receipt(hook, false);
+                Effect::Reply(reply) => self.reply(reply),
+                Effect::AtRest(watcher) => {
+                    if let Some(replies) = self.callers.take_watcher(watcher) {
+                        self.send_status(replies);
                     }
                 }
-                Effect::AtRest(watcher) => self
-                    .callers
-                    .take_watcher(watcher)
-                    .into_iter()
-                    .for_each(|it| self.send_status(it)),
                 effect => self.scout.send(|scout| scout.carry_out(effect)),
             }
         }
     }
 
-    fn hear(&mut self, report: Report) {
+    fn reply(&mut self, reply: Reply) {
+        // A successor must know whose tool runs next, and which report is on its way.
+        self.flush_journal();
+        let hook = reply.hook;
+        if !self.callers.answer(reply, || self.core.overview().running) {
+            self.close_receipt(hook, false);
+        }
+    }
+
+    fn take_report(&mut self, report: Report) {
         match report {
             Report::Input(input) => self.step(input),
             Report::Done(input, saved) => self.step_saving(input, Some(saved)),
@@ -209,20 +220,13 @@ impl Decider {
     fn serve(&mut self, Request { caller, command }: Request, replies: Replies) {
         self.last_request = Instant::now();
         self.note_departures();
-        if self.loader.refresh() {
-            self.pass_on_config(true);
+        let event = if let Command::Hook(request) = &command { Some(&request.event) } else { None };
+        if self.configuration.refresh(&self.core, self.clock.now(), event) {
+            self.apply_new_config();
         }
         match command {
             Command::Hook(request) => self.take_hook(*request, caller, replies),
-            Command::Check(request) => {
-                let checked = check::run(request, self.access(caller), replies.clone());
-                self.spawn(replies, async {
-                    checked.await.map_or_else(
-                        |error| Response::Failed(format!("{error:#}")),
-                        Response::Checked,
-                    )
-                });
-            }
+            Command::Check(request) => self.check(request, caller, replies),
             Command::Navigate(query) => {
                 let access = self.access(caller);
                 self.spawn(replies, async move {
@@ -236,44 +240,55 @@ impl Decider {
             Command::Status { wait: false } => self.send_status(replies),
             Command::Reload => {
                 self.reload();
-                let _ = replies.send(Response::Reloaded(self.loader.problems().to_vec()));
+                let _ = replies.send(Response::Reloaded(self.configuration.problems()));
             }
-            Command::Ping => drop(replies.send(Response::Pong { pid: std::process::id() })),
+            Command::Ping => {
+                let _ = replies.send(Response::Pong { pid: std::process::id() });
+            }
         }
     }
 
-    fn take_hook(
-        &mut self,
-        request: HookRequest,
-        Caller { environment, .. }: Caller,
-        replies: Replies,
-    ) {
-        let (config, caller) = (self.loader.config(), scout::environment_id(&environment));
-        let _ = replies.send(Response::Budget(inputs::budget(&request, config)));
+    fn take_hook(&mut self, request: HookRequest, caller: Caller, replies: Replies) {
+        let environment = caller.environment;
+        let environment_id = scout::environment_id(&environment);
+        let budget = inputs::budget(&request, self.configuration.config());
+        let _ = replies.send(Response::Budget(budget));
         let id = self.callers.add_hook(&request, replies);
-        let hook =
-            inputs::hook(id, &request, caller, &self.loader, self.workspace.mute_file().exists());
-        self.scout
-            .send_at_once(move |scout| scout.expect(id, request.event.kind, caller, environment));
+        let is_muted = self.configuration.is_muted(&request.event, &self.core);
+        let hook = inputs::hook(id, &request, environment_id, &self.configuration, is_muted);
+        self.scout.send_at_once(move |scout| {
+            scout.expect(id, request.event.kind, environment_id, environment);
+        });
         self.step(Input::Hook(Box::new(hook)));
     }
 
+    fn check(&self, request: CheckRequest, caller: Caller, replies: Replies) {
+        let check =
+            check::run(request, self.workspace.clone(), self.access(caller), replies.clone());
+        self.spawn(replies, async {
+            match check.await {
+                Ok(checked) => Response::Checked(checked),
+                Err(error) => Response::Failed(format!("{error:#}")),
+            }
+        });
+    }
+
     fn close_receipt(&mut self, hook: HookId, delivered: bool) {
-        if let Some(entry) =
-            self.callers.close(hook).filter(|_| delivered && self.mode == Mode::Broker)
+        if let Some(entry) = self.callers.close(hook)
+            && delivered
+            && self.mode == Mode::Broker
         {
-            logging::append(
-                &self.workspace.reports_file(),
-                self.loader.config().broker.max_log_bytes,
-                &entry,
-            );
+            let most_bytes = self.configuration.config().broker.max_log_bytes;
+            logging::append(&self.workspace.reports_file(), most_bytes, &entry);
         }
         self.step(Input::Receipt { hook, delivered });
-        self.journal.iter_mut().for_each(Journal::flush);
+        self.flush_journal();
     }
 
     fn note_departures(&mut self) {
-        self.callers.take_departed().into_iter().for_each(|id| self.step(Input::Left(id)));
+        for id in self.callers.take_departed() {
+            self.step(Input::Left(id));
+        }
     }
 
     fn access(&self, Caller { environment, server_command }: Caller) -> Access {
@@ -287,64 +302,81 @@ impl Decider {
         }
     }
 
-    /// On a thread of its own, since the runtime's also serves the hooks' sockets.
+    /// Answers a command on a thread of its own, since the runtime's serves the hooks' sockets.
     fn spawn(&self, replies: Replies, answer: impl Future<Output = Response> + Send + 'static) {
-        let (running, runtime) = (self.commands.clone(), self.runtime.clone());
+        let running = self.commands.clone();
         let command = async move {
             tokio::select! {
-                response = answer => drop(replies.send(response)),
+                response = answer => {
+                    let _ = replies.send(response);
+                }
                 () = replies.closed() => {}
             }
             drop(running);
         };
+        let runtime = self.runtime.clone();
         self.runtime.spawn_blocking(move || runtime.block_on(command));
     }
 
     fn send_status(&self, replies: Replies) {
-        let (overview, uptime) = (self.core.overview(), self.clock.started.elapsed());
+        let overview = self.core.overview();
         let status = Status::begin(
             &self.workspace,
-            &self.loader,
-            uptime,
+            &self.configuration,
+            self.clock.started.elapsed(),
             overview.sessions,
             self.callers.slow_hooks(),
         );
         self.scout.send_at_once(move |scout| {
-            drop(replies.send(Response::Status(Box::new(status.complete(scout, &overview)))))
+            let _ = replies.send(Response::Status(Box::new(status.complete(scout, &overview))));
         });
     }
 
-    /// Also gives checkers that kept failing another chance.
+    /// Also gives the checkers that kept failing another chance.
     fn reload(&mut self) {
-        let fresh = lsphook_languages::load_config(&self.workspace);
-        if fresh.problems().is_empty() {
-            self.loader = fresh;
-        }
-        self.pass_on_config(true);
+        self.configuration.reload(&self.core, self.clock.now());
+        self.apply_new_config();
         self.scout.send_at_once(|scout| {
-            let failing = scout.pool.all().filter(|member| member.checker.health().fault.is_some());
-            failing.for_each(|member| member.checker.restart());
+            for member in scout.pool.all() {
+                if member.checker.health().fault.is_some() {
+                    member.checker.restart();
+                }
+            }
         });
     }
 
-    fn pass_on_config(&mut self, is_new: bool) {
-        let config = self.loader.config().clone();
+    fn apply_new_config(&mut self) {
+        let config = self.configuration.config().clone();
         if self.mode == Mode::Broker {
             logging::direct(&self.workspace, &config.broker);
-            is_new.then(|| log::info!("the configuration was loaded again"));
-            self.loader.problems().iter().for_each(|problem| log::warn!("{problem}"));
+            log::info!("the configuration was loaded again");
         }
-        self.step(Input::Settings(inputs::settings(&config, self.mode)));
-        if is_new {
-            self.scout.send_at_once(|scout| scout.configure(config));
+        self.apply_settings();
+        self.scout.send_at_once(|scout| scout.configure(config));
+    }
+
+    fn apply_settings(&mut self) {
+        if self.mode == Mode::Broker {
+            for problem in self.configuration.problems() {
+                log::warn!("{problem}");
+            }
+        }
+        self.step(Input::Settings(inputs::settings(self.configuration.config(), self.mode)));
+    }
+
+    fn flush_journal(&mut self) {
+        if let Some(journal) = &mut self.journal {
+            journal.flush();
         }
     }
 
-    /// A copy of a large core takes a while, so none is made while anyone waits.
-    fn keep_journal(&mut self) {
-        if let Some(journal) = &mut self.journal {
-            journal.flush();
-            self.callers.is_empty().then(|| journal.renew(self.clock.now(), &self.core));
+    /// A copy of a large engine takes a while, so none is made while anyone waits.
+    fn maintain_journal(&mut self) {
+        self.flush_journal();
+        if let Some(journal) = &mut self.journal
+            && self.callers.is_empty()
+        {
+            journal.renew(self.clock.now(), &self.core);
         }
     }
 
@@ -352,6 +384,7 @@ impl Decider {
         if !self.callers.is_empty() || Arc::strong_count(&self.commands) > 1 {
             self.last_request = Instant::now();
         }
-        self.mode == Mode::Broker && self.last_request.elapsed() >= self.loader.config().broker.idle
+        let longest = self.configuration.config().broker.idle;
+        self.mode == Mode::Broker && self.last_request.elapsed() >= longest
     }
 }

@@ -7,11 +7,14 @@ use lsphook_engine::input::{Command, Hook, HookKind, Settings, ToolCall};
 use lsphook_model::event::{Call, EventKind, Shell};
 
 use super::Mode;
+use super::configuration::Configuration;
 use super::wire::HookRequest;
-use lsphook_workspace::config::{Config, Loader};
+use lsphook_workspace::config::Config;
 
 /// A command with one of these words may run one of ours.
 const OUR_COMMANDS: [&str; 2] = ["lsphook", "apply_patch"];
+
+const MOST_PARALLEL_CHECKS: usize = 4;
 
 pub fn settings(config: &Config, mode: Mode) -> Settings {
     let policy = &config.policy;
@@ -23,8 +26,13 @@ pub fn settings(config: &Config, mode: Mode) -> Settings {
         write_budget: policy.write_budget,
         read_budget: policy.read_budget,
         works_ahead: mode == Mode::Broker,
-        parallel_checks: std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4)),
+        parallel_checks: parallel_checks(),
     }
+}
+
+/// Most checks use several cores themselves, so more than a few at once gain nothing.
+pub fn parallel_checks() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_PARALLEL_CHECKS))
 }
 
 pub fn budget(request: &HookRequest, config: &Config) -> Duration {
@@ -35,10 +43,10 @@ pub fn hook(
     id: HookId,
     request: &HookRequest,
     environment: EnvironmentId,
-    loader: &Loader,
+    configuration: &Configuration,
     is_muted: bool,
 ) -> Hook {
-    let config = loader.config();
+    let config = configuration.config();
     let kind = match &request.event.kind {
         EventKind::Start(start) => HookKind::Start(start.clone()),
         EventKind::Before(call) => HookKind::Before(tool_call(call, config)),
@@ -61,7 +69,7 @@ pub fn hook(
         is_muted,
         command_path: request.command_path.clone(),
         elsewhere: request.elsewhere.clone(),
-        problems: loader.problems().to_vec(),
+        problems: configuration.problems(),
     }
 }
 

@@ -3,6 +3,7 @@
 mod callers;
 pub mod check;
 pub mod client;
+pub mod configuration;
 pub mod decider;
 pub mod housekeeping;
 mod inputs;

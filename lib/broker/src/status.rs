@@ -8,9 +8,9 @@ use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use super::logging;
+use crate::configuration::Configuration;
 use lsphook_scout::Scout;
 use lsphook_scout::member::Member;
-use lsphook_workspace::config::Loader;
 use lsphook_workspace::files::workspace::Workspace;
 use lsphook_workspace::platform;
 
@@ -110,7 +110,7 @@ impl Status {
     /// All that the deciding thread knows.
     pub(super) fn begin(
         workspace: &Workspace,
-        loader: &Loader,
+        configuration: &Configuration,
         uptime: Duration,
         sessions: usize,
         slow_hooks: Vec<HookTiming>,
@@ -121,7 +121,7 @@ impl Status {
             version: env!("CARGO_PKG_VERSION").into(),
             workspace: workspace.root.clone(),
             socket: workspace.socket(),
-            log: logging::file(workspace, &loader.config().broker),
+            log: logging::file(workspace, &configuration.config().broker),
             uptime_seconds: uptime.as_secs(),
             memory_bytes: platform::resident_bytes(),
             muted: workspace.mute_file().exists(),
@@ -133,7 +133,7 @@ impl Status {
             sessions,
             servers: Vec::new(),
             slow_hooks,
-            problems: loader.problems().to_vec(),
+            problems: configuration.problems(),
         }
     }
 

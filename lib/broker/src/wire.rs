@@ -17,7 +17,7 @@ use super::status::Status;
 use lsphook_nav as nav;
 use lsphook_workspace::config::Environment;
 
-const PROTOCOL: u32 = 3;
+const PROTOCOL: u32 = 5;
 const MAGIC: &[u8; 4] = b"LSPH";
 pub const GREETING_BYTES: usize = 13;
 /// Sent by a hook once it has printed a report.
@@ -127,6 +127,10 @@ pub fn frame(value: &impl Serialize) -> Result<Vec<u8>> {
     frame_length(length)?;
     bytes[..4].copy_from_slice(&length);
     Ok(bytes)
+}
+
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(bincode::serde::encode_to_vec(value, bincode::config::standard())?)
 }
 
 pub fn frame_length(prefix: [u8; 4]) -> Result<usize> {

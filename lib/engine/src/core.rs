@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use lsphook_model::event::Report;
+use lsphook_model::event::{ContextId, Report};
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ use crate::news;
 use crate::outbox::{Mailbox, Outbox};
 use crate::report::{self, Notice};
 use crate::scheduler::{Conditions, Scheduler};
-use crate::sessions::Sessions;
+use crate::sessions::{SessionState, Sessions};
 use crate::waiting::{self, View, Wait};
 
 /// How often what is no longer needed is dropped, while inputs keep coming.
@@ -111,6 +111,25 @@ impl Core {
                 .map(|(it, _)| it.profile().name.clone())
                 .collect(),
         }
+    }
+
+    /// The session that may have written this file at this time.
+    pub fn session_writing(&self, file: &AbsPath, written: Time) -> Option<&str> {
+        self.sessions.session_writing(file, written).map(String::as_str)
+    }
+
+    /// The session whose shell may be running `lsphook`.
+    pub fn session_running_lsphook(&self, now: Time) -> Option<&str> {
+        self.sessions.session_running_lsphook(now).map(String::as_str)
+    }
+
+    /// The session that answers for the work of this context.
+    pub fn top_session<'a>(&'a self, context: &'a ContextId) -> &'a str {
+        self.sessions.top_session(context)
+    }
+
+    pub fn session_state(&self, session: &str, now: Time) -> SessionState {
+        self.sessions.state_of(session, now)
     }
 
     fn intake(&mut self) -> Intake<'_> {
@@ -262,7 +281,7 @@ impl Core {
     fn view<'a>(&'a self, parked: &'a Parked) -> View<'a> {
         static EMPTY: std::sync::LazyLock<Mailbox> = std::sync::LazyLock::new(Mailbox::default);
         let agents = match parked.kind() {
-            HookKind::Stop(_) => self.sessions.family(parked.agent()),
+            HookKind::Stop(stop) => self.sessions.judged_at(parked.agent(), stop),
             _ => vec![parked.agent()],
         };
         View {
@@ -321,9 +340,17 @@ impl Core {
             && !matches!(parked.kind(), HookKind::Stop(_));
         let fixable = if wants_fixes { news::fixable(&view) } else { Vec::new() };
         let Some(parked) = self.hooks.get_mut(id) else { return false };
-        if let Wait::Yes(patience) = wait {
-            parked.wait(patience);
-            return true;
+        match wait {
+            Wait::No => {}
+            Wait::Yes(patience) => {
+                parked.wait(patience);
+                return true;
+            }
+            Wait::BeforeHold(until) => {
+                parked.note_sure_hold(self.now);
+                parked.wait(Some(until));
+                return true;
+            }
         }
         if !fixable.is_empty() {
             parked.await_fixes(self.now, &self.settings);
@@ -342,7 +369,9 @@ impl Core {
             HookKind::Start(_) => None,
             _ if is_silent => None,
             _ if !knows_disk => Some(news::blind(&view)),
-            HookKind::Stop(stop) => Some(news::at_stop(&view, stop.repeated)),
+            HookKind::Stop(stop) => {
+                Some(news::at_stop(&view, stop.repeated, parked.is_late(self.now)))
+            }
             _ => Some(news::after_call(&view)),
         };
         let mut report = letter.map_or_else(Report::default, |letter| {
@@ -378,6 +407,7 @@ impl Core {
 
     fn begin_look(&mut self, effects: &mut Vec<Effect>) {
         let Some(mut look) = self.disk.begin_look() else { return };
+        look.just_written = self.sessions.just_written();
         look.environments = self.sessions.environments();
         look.is_all_claimed = !self.disk.holds_versions();
         look.may_compact = self.is_wasteful

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::changes::{Author, Signature};
 use crate::effect::{Claim, Depth, Errand, Look};
 use crate::ids::{AgentId, CheckerId, HookId, JobId, Time};
-use crate::input::{Answer, Difference, Failure, FileChange, Looked, Notes, Sign};
-use crate::sessions::Sessions;
+use crate::input::{Answer, Difference, Failure, FileChange, Looked, Notes, Rewrite, Sign};
+use crate::sessions::{Evidence, Sessions};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Disk {
@@ -23,6 +23,7 @@ pub struct Disk {
     studied: Vec<(Claim, Signature, BTreeSet<AbsPath>)>,
     /// Differences that have no author yet, with when each was written if it was found late.
     unclaimed: BTreeMap<AbsPath, (Difference, Option<Time>)>,
+    rewrites: BTreeMap<AbsPath, Rewrite>,
     installed: BTreeSet<CheckerId>,
     reconfigured: BTreeSet<CheckerId>,
     disturbed: BTreeSet<CheckerId>,
@@ -111,6 +112,10 @@ impl Disk {
         }
         self.disturbed
             .extend(looked.disturbed.iter().chain(&looked.installed).chain(&looked.reconfigured));
+        for (file, rewrite) in looked.rewrites {
+            let earlier = self.rewrites.entry(file).or_insert(rewrite);
+            *earlier = Rewrite { adds_words: earlier.adds_words || rewrite.adds_words, ..rewrite };
+        }
         self.installed.extend(looked.installed);
         self.reconfigured.extend(looked.reconfigured);
         self.has_been_read = true;
@@ -131,10 +136,12 @@ impl Disk {
         for (Difference { path, old, new, .. }, written) in
             std::mem::take(&mut self.unclaimed).into_values()
         {
-            let author = sessions.author_of(Some(&path), written, present);
+            let rewrite = self.rewrites.remove(&path);
+            let evidence = Evidence { file: Some(&path), missed_at: written, rewrite };
+            let author = sessions.author_of(evidence, present);
             shares.entry(author).or_default().0.push(FileChange::new(path, old, new));
         }
-        let installer = sessions.author_of(None, None, present);
+        let installer = sessions.author_of(Evidence::default(), present);
         for (author, upsets) in
             [(installer, &mut self.installed), (Author::Outsider, &mut self.reconfigured)]
         {

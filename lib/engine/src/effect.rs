@@ -34,6 +34,8 @@ pub struct Look {
     pub errands: Vec<Errand>,
     /// Ask the disk itself about these: a watcher hears of a write only once it has returned.
     pub verify: Vec<AbsPath>,
+    /// The files that agents have just written. A change to one needs a [`crate::input::Rewrite`].
+    pub just_written: BTreeSet<AbsPath>,
     /// Those that some agent has. The checkers of any other may go.
     pub environments: BTreeSet<EnvironmentId>,
     /// Every difference so far has its author.

@@ -33,6 +33,8 @@ pub struct Parked {
     /// The checkers of the files that it names.
     needed: BTreeSet<CheckerId>,
     fixes: Fixes,
+    /// Since when this stop has been sure to hold the turn.
+    sure_since: Option<Time>,
     /// When it is worth asking again whether it must wait, if before its deadline.
     patience: Option<Time>,
 }
@@ -96,6 +98,14 @@ impl Parked {
         self.patience = patience;
     }
 
+    pub fn sure_since(&self) -> Option<Time> {
+        self.sure_since
+    }
+
+    pub fn note_sure_hold(&mut self, now: Time) {
+        self.sure_since.get_or_insert(now);
+    }
+
     pub fn may_ask_for_fixes(&self, now: Time) -> bool {
         self.fixes == Fixes::NotAsked && !self.is_late(now)
     }
@@ -131,6 +141,7 @@ impl Hooks {
             admitted: None,
             needed: BTreeSet::new(),
             fixes: Fixes::NotAsked,
+            sure_since: None,
             patience: None,
         });
     }

@@ -225,7 +225,9 @@ impl Intake<'_> {
                 self.word(job, Word::Answer(Err(Failure { cause, is_lasting: false })));
             }
             Word::Answer(Ok(answer)) => {
-                if let Some(running) = queue.finish(answer.took).filter(|it| !it.is_spoiled) {
+                if let Some(running) =
+                    queue.finish(self.now, answer.took).filter(|it| !it.is_spoiled)
+                {
                     self.answer(id, &running, &answer);
                 }
             }

@@ -19,6 +19,7 @@ mod intake;
 mod ledger;
 mod news;
 mod outbox;
+mod policy_guard;
 pub mod report;
 mod scheduler;
 mod sessions;
@@ -31,5 +32,7 @@ pub use changes::{Author, line_key};
 pub use effect::Effect;
 pub use input::Input;
 pub use ledger::new_findings;
+pub use policy_guard::{PolicyGuard, ProjectText};
+pub use sessions::SessionState;
 
 pub use self::core::{Core, Overview};

@@ -110,43 +110,77 @@ pub fn blind(view: &View<'_>) -> Letter {
     letter
 }
 
-/// What stands of the agent's and its subagents' making, by the checkers that have the last word,
-/// and any error of unknown origin that it has not heard of.
-pub fn at_stop(view: &View<'_>, is_repeated: bool) -> Letter {
-    let all = all_findings(view);
-    let vouched_for = vouched_for(view, &all);
-    let told = all.iter().filter(|it| view.mailbox.told(it.id()).is_some());
-    let told: BTreeSet<_> = told.map(|it| (it.standing.file, it.mark())).collect();
-    let topic_at_stop = |it: &Found<'_>| match it.standing.tracked.origin {
-        _ if view.is_theirs(&it.standing) || vouched_for.contains(&it.id()) => {
-            Some(Topic::Standing)
-        }
-        // No later hook would say that it may be theirs.
-        Origin::Unknown { .. } if !told.contains(&(it.standing.file, it.mark())) => {
-            topic(view, &it.standing)
-                .filter(|it| [Topic::Unknown, Topic::UnknownElsewhere].contains(it))
-        }
-        _ => None,
-    };
-    let mut standing = Vec::new();
-    for found in judged(view, &all) {
-        if let Some(topic) = topic_at_stop(found)
-            && view.ruling(found.checker, &found.standing) == Ruling::Fails
-        {
-            standing.push((*found, topic));
-        }
-    }
+/// What fails of the work of the agent and its subagents, and any error of unknown origin that the
+/// agent has not heard of. `is_late` is set if the stop's time has run out.
+pub fn at_stop(view: &View<'_>, is_repeated: bool, is_late: bool) -> Letter {
     let mut letter =
         Letter { stop: Some(is_repeated), last_change: view.last_change(), ..Letter::default() };
-    letter.news.entries = without_twins(view, standing, &all, &mut letter.twins);
-    for (checker, queue) in view.heard().filter(|(it, queue)| view.counts_at_stop(it, queue)) {
-        if !queue.is_stalled() && view.is_unfinished(checker, queue) {
-            letter.asides.unfinished.insert(checker.profile().name.clone());
+    let awaited = Vec::from_iter(view.awaited_at_stop());
+    let is_early = !is_late && !awaited.is_empty();
+    let all = all_findings(view);
+    let mut failing = failing_findings(view, &all);
+    if is_early {
+        failing.retain(|(found, _)| is_final(view, found));
+    }
+    letter.news.entries = without_twins(view, failing, &all, &mut letter.twins);
+    for (checker, queue) in awaited {
+        let name = checker.profile().name.clone();
+        if is_early {
+            letter.asides.still_running.insert(name);
+        } else {
+            letter.asides.unfinished.insert(name);
             letter.news.dependents.extend(queue.wants().iter().map(|(file, _)| file.clone()));
         }
-        add_failure(view, checker, queue, &mut letter);
+    }
+    for (checker, queue) in view.heard() {
+        if view.counts_at_stop(checker, queue) {
+            add_failure(view, checker, queue, &mut letter);
+        }
     }
     letter
+}
+
+/// Whether a finding holds the turn whatever the checkers that are still running will say.
+pub fn is_sure_to_hold(view: &View<'_>) -> bool {
+    let all = all_findings(view);
+    let mut failing = failing_findings(view, &all);
+    failing.retain(|(found, _)| is_final(view, found));
+    let entries = without_twins(view, failing, &all, &mut Vec::new());
+    entries.iter().any(|entry| !view.mailbox.has_held_for(entry.id))
+}
+
+/// No check can withdraw the finding, and its own checker cannot yet show it to be old.
+fn is_final(view: &View<'_>, found: &Found<'_>) -> bool {
+    let queue = view.scheduler.get(found.checker.id());
+    let may_prove_old = found.standing.tracked.may_have_moved()
+        && queue.is_some_and(|queue| view.is_unfinished(found.checker, queue));
+    !may_prove_old && view.authority(found.checker, found.standing.file) != Authority::Provisional
+}
+
+fn failing_findings<'a>(view: &'a View<'_>, all: &'a [Found<'a>]) -> Vec<(Found<'a>, Topic)> {
+    let vouched_for = vouched_for(view, all);
+    let told = all.iter().filter(|found| view.mailbox.told(found.id()).is_some());
+    let told: BTreeSet<_> = told.map(|found| (found.standing.file, found.mark())).collect();
+    let mut failing = Vec::new();
+    for found in judged(view, all) {
+        let standing = &found.standing;
+        let is_unknown = matches!(standing.tracked.origin, Origin::Unknown { .. });
+        let topic = if view.is_theirs(standing) || vouched_for.contains(&found.id()) {
+            Some(Topic::Standing)
+        } else if is_unknown && !told.contains(&(standing.file, found.mark())) {
+            // No later hook would say that the finding may be the agent's.
+            topic(view, standing)
+                .filter(|topic| [Topic::Unknown, Topic::UnknownElsewhere].contains(topic))
+        } else {
+            None
+        };
+        if let Some(topic) = topic
+            && view.ruling(found.checker, standing) == Ruling::Fails
+        {
+            failing.push((*found, topic));
+        }
+    }
+    failing
 }
 
 /// The findings that git brought, for all that a check has seen, but that a server knew as the

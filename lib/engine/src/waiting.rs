@@ -14,6 +14,7 @@ use crate::hooks::Parked;
 use crate::ids::{AgentId, EnvironmentId, StateId, Time};
 use crate::input::{HookKind, Settings, Urgency};
 use crate::ledger::{Origin, Standing};
+use crate::news;
 use crate::outbox::Mailbox;
 use crate::scheduler::{Queue, Scheduler, Want};
 use crate::sessions::Sessions;
@@ -21,6 +22,8 @@ use crate::verdict::{self, Authority, FileStatus, Ruling};
 
 /// The remaining dependents are waited for too if they should take no longer than this.
 const CHEAP: Duration = Duration::from_millis(600);
+/// A second hold costs the agent a round with its model, so a stop waits this long to avoid one.
+const WORTH_ONE_HOLD: Duration = Duration::from_secs(3);
 
 /// The core's state as it bears on one hook. It can only be read.
 pub struct View<'a> {
@@ -40,6 +43,8 @@ pub enum Wait {
     No,
     /// Until the hook's deadline, or this earlier time.
     Yes(Option<Time>),
+    /// The stop is sure to hold the turn, and waits until this time for checks that are nearly done.
+    BeforeHold(Time),
 }
 
 impl<'a> View<'a> {
@@ -128,6 +133,15 @@ impl<'a> View<'a> {
         !self.checkers.defers_to_checks(checker) || judged.any(may_be_theirs)
     }
 
+    /// The checkers that have yet to judge something, and that a stop would wait for.
+    pub fn awaited_at_stop(&self) -> impl Iterator<Item = (&Checker, &Queue)> {
+        self.heard().filter(|(checker, queue)| {
+            !queue.is_stalled()
+                && self.is_unfinished(checker, queue)
+                && self.counts_at_stop(checker, queue)
+        })
+    }
+
     /// The files with untold findings from the agent's last change, or from one that the checker
     /// was behind with, which someone else's change has put in doubt again.
     pub fn held_back(&self, checker: &'a Checker) -> impl Iterator<Item = &AbsPath> {
@@ -152,11 +166,11 @@ pub fn must_wait(view: &View<'_>, now: Time) -> Wait {
     if view.is_silent() && !is_before {
         return Wait::No;
     }
+    if let HookKind::Stop(stop) = view.parked.kind() {
+        return wait_at_stop(view, stop.repeated, now);
+    }
     if view.parked.waits_for_all() {
-        let is_stop = matches!(view.parked.kind(), HookKind::Stop(_));
-        let waits = working.any(|(checker, queue)| {
-            (!is_stop || view.counts_at_stop(checker, queue)) && view.is_unfinished(checker, queue)
-        });
+        let waits = working.any(|(checker, queue)| view.is_unfinished(checker, queue));
         return if waits { Wait::Yes(None) } else { Wait::No };
     }
     let awaited = working.filter(|(checker, queue)| match is_before {
@@ -166,6 +180,21 @@ pub fn must_wait(view: &View<'_>, now: Time) -> Wait {
     let patiences = awaited.map(|(_, queue)| queue.patience(now, view.settings.write_budget));
     let waits: Vec<_> = patiences.filter(|until| until.is_none_or(|until| until > now)).collect();
     if waits.is_empty() { Wait::No } else { Wait::Yes(waits.into_iter().flatten().min()) }
+}
+
+/// A stop waits for every checker, unless the turn is sure to be held. Then the next stop comes
+/// anyway, and judges what the slower checks have found meanwhile.
+fn wait_at_stop(view: &View<'_>, is_repeated: bool, now: Time) -> Wait {
+    let awaited = Vec::from_iter(view.awaited_at_stop());
+    if awaited.is_empty() {
+        return Wait::No;
+    }
+    if !view.mailbox.can_hold_twice(is_repeated) || !news::is_sure_to_hold(view) {
+        return Wait::Yes(None);
+    }
+    let until = view.parked.sure_since().unwrap_or(now) + WORTH_ONE_HOLD;
+    let is_close = |(_, queue): &(_, &Queue)| queue.expected_answer(now) <= until;
+    if now < until && awaited.iter().any(is_close) { Wait::BeforeHold(until) } else { Wait::No }
 }
 
 fn awaits_answer(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {

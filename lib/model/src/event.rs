@@ -16,7 +16,7 @@ pub struct Event {
 }
 
 /// One conversation with a model: a session, or a subagent within it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ContextId {
     pub session: String,
     pub agent: Option<String>,
@@ -76,6 +76,22 @@ pub struct Stop {
     pub repeated: bool,
     /// Commands are still running in the background.
     pub background: bool,
+    pub subagents: Subagents,
+}
+
+/// Which of a session's subagents are still at work when it stops.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Subagents {
+    /// These, by their [`ContextId::agent`].
+    Running(Vec<String>),
+    /// The harness does not say. Its subagents run beside their parent, and each ends with a stop.
+    RunUntilTheyStop,
+}
+
+impl Default for Subagents {
+    fn default() -> Self {
+        Self::Running(Vec::new())
+    }
 }
 
 /// One tool call.

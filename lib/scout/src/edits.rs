@@ -1,9 +1,9 @@
 //! What a change did to lines and words: which it wrote, which it moved, and what it renamed.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use lsphook_engine::input::{Change, Detour, FileChange, Rename};
+use lsphook_engine::input::{Change, Detour, FileChange, Looked, Rename, Rewrite};
 use lsphook_engine::line_key;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, LineMap, Text, is_word_character, words};
@@ -12,6 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use lsphook_languages::Language;
 use lsphook_workspace::files::tree::Reader;
+use lsphook_workspace::platform::Stamp;
+
+use crate::{Clock, Files};
 
 /// More than these are no renames, but a rewrite.
 const MOST_RENAMES: usize = 200;
@@ -60,6 +63,35 @@ pub fn read(change: &mut Change, store: &Reader) {
     change.renames.extend(replacements.into_iter().filter_map(rename));
     change.renames.sort_by_key(|rename| rename.is_lone);
     change.renames.truncate(MOST_RENAMES);
+}
+
+/// Describes each change to a file that an agent has just written.
+pub fn rewrites(
+    looked: &Looked,
+    just_written: &BTreeSet<AbsPath>,
+    files: &Files,
+    clock: Clock,
+) -> BTreeMap<AbsPath, Rewrite> {
+    let mut rewrites = BTreeMap::new();
+    for difference in &looked.differences {
+        if just_written.contains(&difference.path)
+            && let Some(stamp) = Stamp::at(&difference.path)
+            && let Some(old) = files.store.reader.string(difference.old)
+            && let Some(new) = files.store.reader.string(difference.new)
+        {
+            // An editor empties a file for a moment when a person saves it.
+            let adds_words = new.is_empty() || adds_words(&old, &new);
+            let at = clock.now() - stamp.age();
+            rewrites.insert(difference.path.clone(), Rewrite { at, adds_words });
+        }
+    }
+    rewrites
+}
+
+/// Case is ignored, since a formatter may change that of a number, and a fix `List` to `list`.
+fn adds_words(old: &str, new: &str) -> bool {
+    let known: HashSet<_> = words(old).map(str::to_lowercase).collect();
+    words(new).any(|word| !known.contains(&word.to_lowercase()))
 }
 
 /// The file that each removed line has left.

@@ -324,6 +324,7 @@ impl Scout {
         }
 
         let mut looked = self.tidings.conclude(&mut self.files, &mut self.pool, self.clock);
+        looked.rewrites = edits::rewrites(&looked, &look.just_written, &self.files, self.clock);
         self.history.note_look(
             &self.files,
             &environment,

@@ -1,6 +1,8 @@
 //! Old errors stay old and an agent's stay its own, whatever git does in between.
 
+mod excuses;
 mod model;
+mod neighbours;
 mod rules;
 
 use crate::support::Sandbox;

@@ -49,9 +49,36 @@ fn a_finding_in_another_kind_of_file_goes_when_that_file_is_mended() {
 }
 
 #[test]
-fn a_check_in_the_projects_file_needs_trust() {
+fn a_confined_check_in_the_projects_file_needs_no_trust() {
     let sandbox = project(USUAL);
     sandbox.write(".lsphook.toml", TABLE);
+    assert_holds(&sandbox, EDIT, &["a.note:2"]).assert_lacks("trust");
+}
+
+#[test]
+fn a_check_that_is_not_confined_or_asks_for_more_is_withheld() {
+    let withheld = [
+        ("", format!("{TABLE}confine = false")),
+        ("", format!("{TABLE}allow_read = ['~']")),
+        ("", format!("{TABLE}env.PATH = 'bin'")),
+        ("", format!("{TABLE}env.GOROOT = '/home'")),
+        ("", TABLE.replace("find-bad", "../find-bad")),
+        ("", TABLE.replace("notes", "mypy")),
+        ("restricted = true\n", TABLE.to_owned()),
+        ("confine = false\n", TABLE.to_owned()),
+    ];
+    let sandbox = project(USUAL);
+    for (users, projects) in withheld {
+        sandbox.write(sandbox.config_file(), users);
+        sandbox.write(".lsphook.toml", &projects);
+        sandbox.lsphook(&["reload"]).assert_code(1).all().assert_has("lsphook trust");
+    }
+}
+
+#[test]
+fn a_check_in_the_projects_file_that_loosens_its_confinement_needs_trust() {
+    let sandbox = project(USUAL);
+    sandbox.write(".lsphook.toml", format!("{TABLE}allow_network = true"));
     let agent = sandbox.agent(Claude);
     let told = agent.start().and(assert_passes(&agent, ["a.note", "BAD", "BAD\nBAD"]));
     told.assert_errors(&[]).assert_has("lsphook trust");

@@ -31,6 +31,7 @@ fn trust_holds_for_the_same_content_in_every_work_tree() {
         [checks.notes]
         command = ['sh', 'check.sh']
         extensions = ['note']
+        confine = false
         //- check.sh
         echo a.note:1:1: error: it ran
         //- a.note

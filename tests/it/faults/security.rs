@@ -159,7 +159,7 @@ fn a_projects_command_runs_only_while_its_file_is_as_trusted() {
         format!("[servers.fake]\ncommand = {command}\nextensions = ['fake']\n")
     };
     let agent = sandbox.agent(Droid).started();
-    agent.write(".lsphook.toml", &config(""));
+    agent.write(".lsphook.toml", &config("")).assert_has("lsphook trust");
     agent.write("b.fake", "ERROR new\n").assert_errors(&[]);
     assert_eq!(fake.starts().len(), 0);
 
@@ -167,6 +167,8 @@ fn a_projects_command_runs_only_while_its_file_is_as_trusted() {
     agent.write("c.fake", "ERROR new\n").assert_line(&["c.fake:1:1: error"]);
 
     agent.write(".lsphook.toml", &config("--source changed"));
-    agent.write("d.fake", "ERROR new\n").assert_errors(&[]);
+    agent.write("d.fake", "ERROR new\n").assert_errors(&["d.fake:1"]).assert_lacks("changed]");
+    sandbox.lsphook(&["reload"]).assert_code(1).all().assert_has("lsphook trust");
+    agent.write("e.fake", "ERROR new\n").assert_errors(&[]);
     assert_eq!(fake.starts().len(), 1);
 }

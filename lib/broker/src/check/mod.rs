@@ -16,7 +16,9 @@ use lsphook_engine::verdict::{self, CheckRun};
 use lsphook_model::path::AbsPath;
 use lsphook_scout::{Access, Routed};
 use lsphook_workspace::config::Config;
+use lsphook_workspace::files::workspace::Workspace;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
@@ -25,6 +27,7 @@ pub use self::gaps::Unchecked;
 use self::runner::{CheckerResult, Runner};
 use self::since::Since;
 use crate::callers::Replies;
+use crate::inputs;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckRequest {
@@ -90,6 +93,7 @@ impl Selection {
 
 pub(super) async fn run(
     request: CheckRequest,
+    workspace: Workspace,
     access: Access,
     progress: Replies,
 ) -> Result<Checked> {
@@ -102,12 +106,12 @@ pub(super) async fn run(
     if let Some(revision) = request.since.clone() {
         let access = access.clone();
         let survey = survey.clone();
-        let read = move || Since::read(&revision, &access, &survey);
+        let read = move || Since::read(&revision, &workspace, &access, &survey);
         since = Some(tokio::task::spawn_blocking(read).await??);
     }
 
     let (folders, named) = request.paths.iter().cloned().partition(|path| path.is_dir());
-    let config = survey.config.clone();
+    let config = since.as_ref().map_or(&survey.config, |since| &since.config).clone();
     let selection = Selection { workspace: access.workspace.clone(), config, folders, named };
     let mut files = BTreeSet::from_iter(selection.named.iter().cloned());
     files.extend(survey.sources.iter().filter(|file| selection.has_in_folder(file)).cloned());
@@ -136,7 +140,8 @@ pub(super) async fn run(
     add_unavailable(&routed, &selection, &mut gaps);
 
     let folder = request.folder.clone();
-    let runner = Arc::new(Runner { request, access, since, deadline, progress });
+    let slots = Semaphore::new(inputs::parallel_checks());
+    let runner = Arc::new(Runner { request, access, since, deadline, progress, slots });
     let mut tasks = JoinSet::new();
     for (checker, files) in routed.groups {
         tasks.spawn(runner.clone().run(checker, files));

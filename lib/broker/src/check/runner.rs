@@ -14,6 +14,7 @@ use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::plain;
 use lsphook_scout::Access;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use super::CheckRequest;
@@ -31,6 +32,8 @@ pub struct Runner {
     pub since: Option<Since>,
     pub deadline: Instant,
     pub progress: Replies,
+    /// Limits how many commands run at once.
+    pub slots: Semaphore,
 }
 
 /// All that one checker has said.
@@ -148,7 +151,12 @@ impl Runner {
         answers: &mut Answers,
     ) -> Result<()> {
         let work = async {
-            let task = self.access.task(checker, question, since.map(Since::past)).await?;
+            let is_command = checker.launch().spec.traits.is_some();
+            let _slot = if is_command { Some(self.slots.acquire().await?) } else { None };
+            let mut task = self.access.task(checker, question, since.map(Since::past)).await?;
+            if let Some(since) = &self.since {
+                task.config = since.config.clone();
+            }
             task.run().await
         };
         let mut done = timeout_at(self.deadline, work)

@@ -13,6 +13,8 @@ use crate::report::Notice;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Looked {
     pub differences: Vec<Difference>,
+    /// For those of the differences that are in [`crate::effect::Look::just_written`].
+    pub rewrites: BTreeMap<AbsPath, Rewrite>,
     /// The checkers that may have read a file while it was being written.
     pub disturbed: BTreeSet<CheckerId>,
     /// Those whose packages or flags changed outside the followed files.
@@ -37,6 +39,14 @@ pub struct Difference {
     pub missed_at: Option<Time>,
     /// It was written before the broker first saw it, so no check has seen its old text.
     pub is_backdated: bool,
+}
+
+/// A change to a file that an agent has just written, which a formatter's hook may have made.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub at: Time,
+    /// The new text has a word that the old one lacks. A formatter only moves and removes words.
+    pub adds_words: bool,
 }
 
 /// What came of one errand.
@@ -200,6 +210,13 @@ pub struct Profile {
     pub yields: bool,
     /// Each of its files lies in the root of one of them.
     pub is_covered: bool,
+}
+
+impl Profile {
+    /// Whether each of its jobs is a run of a program, which takes a core for as long as it lasts.
+    pub(crate) fn is_command(&self) -> bool {
+        !self.is_prompt || (self.reads_disk && self.scope == Scope::Project)
+    }
 }
 
 /// What one answer covers.

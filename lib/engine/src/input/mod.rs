@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use answer::{Answer, Coverage, Excuse, Observed, Page, Sighting, Sign};
 pub use disk::{
     Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Profile, Reach,
-    Rename, Roster, Scope, Studied, Urgency,
+    Rename, Rewrite, Roster, Scope, Studied, Urgency,
 };
 pub use hook::{Command, Hook, HookKind, ToolCall};
 use lsphook_model::finding::Fix;

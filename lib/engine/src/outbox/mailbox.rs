@@ -110,6 +110,15 @@ impl Mailbox {
         &self.behind
     }
 
+    pub fn has_held_for(&self, id: FindingId) -> bool {
+        self.held_for.contains(&id)
+    }
+
+    /// Whether this stop can hold the turn, and the next one too.
+    pub fn can_hold_twice(&self, is_repeated: bool) -> bool {
+        !is_repeated || self.holds_in_a_row + 2 <= MOST_HOLDS
+    }
+
     pub fn has_fixed(&self) -> bool {
         self.fixed > 0
     }
@@ -247,7 +256,7 @@ impl Mailbox {
         }
         if self.held_unfinished == Some(letter.last_change) {
             letter.asides.unfinished.clear();
-        } else if letter.asides.unfinished.is_empty() {
+        } else if letter.asides.unfinished.is_empty() && letter.asides.still_running.is_empty() {
             self.behind.clear();
         }
         let has_finding = letter.news.entries.iter().any(|it| !self.held_for.contains(&it.id));

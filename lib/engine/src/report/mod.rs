@@ -59,6 +59,8 @@ pub struct Asides {
     pub withdrawn: Vec<Entry>,
     /// Checks that had not finished when the turn's time was up.
     pub unfinished: BTreeSet<String>,
+    /// Checks that a stop did not wait for, since the turn is held anyway.
+    pub still_running: BTreeSet<String>,
 }
 
 #[derive(Default)]
@@ -209,6 +211,13 @@ fn aside_lines(asides: &Asides, folder: &Path) -> Vec<String> {
             "lsphook: not checked yet: {} did not finish in time, so there may be new errors. Run \
              `lsphook check` before you finish.",
             names(&asides.unfinished)
+        ));
+    }
+    if !asides.still_running.is_empty() {
+        lines.push(format!(
+            "lsphook: {} {} still running. Anything more will be told when you stop again.",
+            names(&asides.still_running),
+            be(asides.still_running.len())
         ));
     }
     if !asides.withdrawn.is_empty() {

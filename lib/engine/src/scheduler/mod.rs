@@ -162,13 +162,14 @@ impl Scheduler {
         effects: &mut Vec<Effect>,
     ) {
         let Conditions { now, is_awaited, .. } = *conditions;
-        let resumes = conditions.write_announced.map(|at| at + WRITE_PAUSE).filter(|it| *it > now);
+        let paused_until =
+            conditions.write_announced.map(|at| at + WRITE_PAUSE).filter(|until| *until > now);
         let mut ready = Vec::new();
         for checker in checkers.iter() {
             let work = self.work(checker, checkers, changes);
             let queue = self.queue(checker.id());
-            let is_pressed = resumes.is_some() || work.is_some_and(|(it, _)| it <= Urgency::Likely);
-            if must_cancel(queue, checker, is_pressed) {
+            let has_urgent_work = work.is_some_and(|(urgency, _)| urgency <= Urgency::Likely);
+            if must_cancel(queue, checker, paused_until.is_some() || has_urgent_work) {
                 effects.extend(queue.cancel().map(Effect::Cancel));
             }
             if let Some((urgency, sweep)) = work
@@ -178,33 +179,52 @@ impl Scheduler {
                 ready.push(Work { checker, urgency, sweep, is_awaited });
             }
         }
-        ready.sort_by_key(|work| work.urgency);
-        let is_busy_check = |checker: &&Checker| {
-            !checker.profile().is_prompt
-                && self.get(checker.id()).and_then(Queue::running).is_some()
-        };
-        let mut checks = checkers.iter().filter(is_busy_check).count();
-        // A check would compete for the processor with the answer that a hook is waiting for.
-        let is_urgent = |checker: &Checker| {
-            let urgency = self.get(checker.id()).and_then(|it| it.urgency(checker.ledger(), None));
-            checker.profile().is_prompt && urgency.is_some_and(|it| it <= Urgency::Likely)
-        };
-        let is_hurried = !is_awaited && checkers.iter().any(is_urgent);
+        // A cheap check that fails saves the agent the wait for a dear one.
+        ready.sort_by_key(|work| {
+            (work.urgency, self.queues[&work.checker.id()].pace().expected_run())
+        });
+
         self.wake = None;
         for work in ready {
-            let queue = self.queues.entry(work.checker.id()).or_default();
-            let start = earliest_start(&work, queue, resumes).filter(|it| *it > now);
-            let is_check = !work.checker.profile().is_prompt;
-            // One place is kept for what is waited for.
-            let is_spare = work.urgency == Urgency::Baseline || !is_awaited;
-            let places = conditions.parallel_checks.saturating_sub(is_spare.into()).max(1);
-            if let Some(start) = start {
+            let id = work.checker.id();
+            let start = earliest_start(&work, &self.queues[&id], paused_until);
+            if let Some(start) = start.filter(|start| *start > now) {
                 self.wake = Some(self.wake.map_or(start, |wake| wake.min(start)));
-            } else if !is_check || (checks < places && !is_hurried) {
-                checks += usize::from(is_check);
-                effects.push(Effect::Run(queue.start(now, JobId(self.jobs.next()), work, changes)));
+            } else if self.has_room_for(&work, checkers, conditions.parallel_checks) {
+                let job = JobId(self.jobs.next());
+                effects.push(Effect::Run(self.queue(id).start(now, job, work, changes)));
             }
         }
+    }
+
+    /// Whether the work may start without more commands running than there are cores.
+    fn has_room_for(&self, work: &Work<'_>, checkers: &Checkers, cores: usize) -> bool {
+        if !work.checker.profile().is_command() {
+            return true;
+        }
+        let mut running = Vec::new();
+        let mut is_edit_awaited = false;
+        for checker in checkers.iter() {
+            let profile = checker.profile();
+            let queue = &self.queues[&checker.id()];
+            if profile.is_command() && queue.running().is_some() {
+                running.push(profile);
+            }
+            let urgency = queue.urgency(checker.ledger(), None);
+            is_edit_awaited |=
+                profile.is_prompt && urgency.is_some_and(|own| own <= Urgency::Likely);
+        }
+        if work.checker.profile().is_prompt {
+            // The answer to an edit never waits for a background check to end.
+            return running.len() < cores || running.iter().all(|profile| !profile.is_prompt);
+        }
+        // A check would compete for the processor with the answer that a hook is waiting for.
+        if is_edit_awaited && !work.is_awaited {
+            return false;
+        }
+        // Work that nobody waits for leaves one core free.
+        let is_spare = work.urgency == Urgency::Baseline || !work.is_awaited;
+        running.len() < cores.saturating_sub(is_spare.into()).max(1)
     }
 }
 

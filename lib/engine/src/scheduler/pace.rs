@@ -1,4 +1,4 @@
-//! How fast a checker has been, which says how much to give it and whether to wait for it.
+//! How fast a checker has been. That says how much to give the checker, and whether to wait for it.
 
 use std::time::Duration;
 
@@ -8,17 +8,32 @@ use crate::ids::Time;
 
 /// The guess for a checker that has not answered warm yet.
 const USUAL_PER_FILE: Duration = Duration::from_millis(15);
+/// The guess for a check that has never run. It puts the check after those known to be quick.
+const USUAL_RUN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Pace {
     per_file: Option<Duration>,
-    /// Its last two answers about a changed file.
-    recent: [Option<Duration>; 2],
+    /// How long its last two answers about a changed file took, the latest first.
+    recent_edits: [Option<Duration>; 2],
+    /// How long its last job took, warm or cold.
+    last_run: Option<Duration>,
     /// Since when it has had work and finished none.
     busy_since: Option<Time>,
-    has_answered: bool,
-    /// How long its last job took to give a sign.
+    /// How long its last job took to give a partial result.
     first_sign: Option<Duration>,
+}
+
+/// What one finished job shows of its checker's speed.
+pub struct Measurement {
+    /// From the job's start to its answer.
+    pub elapsed: Duration,
+    /// How long the check itself took. `None` after a cold start, which says nothing of the next job.
+    pub warm: Option<Duration>,
+    pub files: usize,
+    /// The job was about one edit.
+    pub is_edit: bool,
+    pub first_sign: Option<Duration>,
 }
 
 impl Pace {
@@ -26,8 +41,12 @@ impl Pace {
         self.per_file.unwrap_or(USUAL_PER_FILE)
     }
 
+    pub fn expected_run(&self) -> Duration {
+        self.last_run.unwrap_or(USUAL_RUN)
+    }
+
     pub fn has_answered(&self) -> bool {
-        self.has_answered
+        self.last_run.is_some()
     }
 
     pub fn first_sign(&self) -> Option<Duration> {
@@ -36,7 +55,7 @@ impl Pace {
 
     /// Whether waiting would only use up the budget.
     pub fn is_hopeless(&self, now: Time, budget: Duration) -> bool {
-        let is_always_slower = self.recent.iter().all(|took| *took > Some(budget));
+        let is_always_slower = self.recent_edits.iter().all(|took| *took > Some(budget));
         is_always_slower || self.busy_since.is_some_and(|since| now - since > 2 * budget)
     }
 
@@ -48,20 +67,18 @@ impl Pace {
         self.busy_since = None;
     }
 
-    /// `took` is `None` for a cold start, which says nothing of the next job.
-    pub fn learn(
-        &mut self,
-        took: Option<Duration>,
-        files: usize,
-        is_edit: bool,
-        first_sign: Option<Duration>,
-    ) {
-        if let Some(took) = took.filter(|_| self.has_answered) {
+    pub fn learn(&mut self, measurement: Measurement) {
+        let Measurement { elapsed, warm, files, is_edit, first_sign } = measurement;
+        if let Some(took) = warm
+            && self.has_answered()
+        {
             self.per_file = Some((3 * self.per_file() + took / files.max(1) as u32) / 4);
             if is_edit {
-                self.recent = [Some(took), self.recent[0]];
+                self.recent_edits = [Some(took), self.recent_edits[0]];
             }
         }
-        (self.busy_since, self.has_answered, self.first_sign) = (None, true, first_sign);
+        self.busy_since = None;
+        self.last_run = Some(elapsed);
+        self.first_sign = first_sign;
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
-use super::pace::Pace;
+use super::pace::{Measurement, Pace};
 use super::wants::Wants;
 use crate::changes::Changes;
 use crate::checkers::Checker;
@@ -193,14 +193,20 @@ impl Queue {
     }
 
     /// Ends the running job, and learns from it.
-    pub fn finish(&mut self, took: Option<Duration>) -> Option<Running> {
+    pub fn finish(&mut self, now: Time, took: Option<Duration>) -> Option<Running> {
         let running = self.running.take()?;
         if running.is_replay {
             self.failed_replays = 0;
             self.pace.stop();
         } else {
             let is_edit = running.urgency == Urgency::Named && running.subjects.len() <= 2;
-            self.pace.learn(took, running.subjects.len(), is_edit, running.first_sign);
+            self.pace.learn(Measurement {
+                elapsed: now - running.started,
+                warm: took,
+                files: running.subjects.len(),
+                is_edit,
+                first_sign: running.first_sign,
+            });
             self.needs_whole_answer &= running.is_spoiled;
         }
         Some(running)
@@ -230,7 +236,13 @@ impl Queue {
         let took = *running.first_sign.get_or_insert(now - running.started);
         running.is_past_edit |= is_past_edit;
         if is_past_edit && may_release && !self.needs_whole_answer && !running.is_spoiled {
-            self.pace.learn(Some(took), 1, running.urgency == Urgency::Named, Some(took));
+            self.pace.learn(Measurement {
+                elapsed: took,
+                warm: Some(took),
+                files: 1,
+                is_edit: running.urgency == Urgency::Named,
+                first_sign: Some(took),
+            });
             running.urgency = Urgency::Background;
             self.wants.relax();
         }
@@ -245,6 +257,12 @@ impl Queue {
         let usual = self.pace.first_sign().filter(|usual| *usual < budget);
         let running = self.running.as_ref().filter(|running| !running.is_past_edit);
         Some(usual.zip(running).map_or(now, |(usual, running)| running.started + 2 * usual))
+    }
+
+    /// When its next answer is due, if it takes as long as the last one did.
+    pub fn expected_answer(&self, now: Time) -> Time {
+        let started = self.running.as_ref().map_or(now, |running| running.started);
+        started + self.pace.expected_run()
     }
 
     pub fn restart(&mut self) {

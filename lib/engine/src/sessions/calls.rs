@@ -1,5 +1,6 @@
-//! One agent's tool calls, and the claim that they give it on a changed file.
+//! One agent's tool calls, and the claim that they give the agent on a changed file.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,29 +9,62 @@ use serde::{Deserialize, Serialize};
 
 use super::Activity;
 use crate::ids::Time;
-use crate::input::ToolCall;
+use crate::input::{Rewrite, ToolCall};
 
 /// A file's time comes from a clock that may lag this much.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
+/// A formatter's hook has written its file within this long of the agent's edit.
+const FORMATTER_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Calls {
-    /// Those that have begun and are not known to be over, each with when it began.
-    open: Vec<(Time, ToolCall)>,
+    open: Vec<OpenCall>,
     /// Since when a command that has outlived its call may be writing.
     background: Option<Time>,
     /// When this turn's finished commands ran.
     finished: Vec<Range<Time>>,
+    /// The files of finished calls that the harness's other hooks may still be formatting.
+    just_written: BTreeMap<AbsPath, JustWritten>,
 }
 
-/// The weakest comes first.
+/// A call that has begun and is not known to be over.
+#[derive(Clone, Serialize, Deserialize)]
+struct OpenCall {
+    began: Time,
+    call: ToolCall,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct JustWritten {
+    at: Time,
+    /// The harness will say when all hooks of the call have ended.
+    awaits_batch_end: bool,
+}
+
+/// What is known of how a file came to change.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence<'a> {
+    /// `None` for a change to installed packages.
+    pub file: Option<&'a AbsPath>,
+    /// When the file was written, if earlier scans may have missed that.
+    pub missed_at: Option<Time>,
+    pub rewrite: Option<Rewrite>,
+}
+
+/// How good an agent's claim on a change is, the weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
+    /// A command of the agent's has outlived its call.
     Background,
+    /// A command of the agent's is running.
     Command,
-    /// The file was written while a command of its own ran, which has ended since.
+    /// The file was written again straight after the agent's edit, as a formatter's hook does.
+    FollowedEdit,
+    /// The file was written while a command of the agent's ran, which has ended since.
     Coincided,
+    /// A running command has the file's name in it.
     Mentioned,
+    /// A running tool names the file.
     Named,
 }
 
@@ -39,91 +73,126 @@ impl Calls {
         if call.writes.is_empty() && call.command.is_none() {
             return;
         }
-        let is_same = |open: &ToolCall| open.id.is_some() && open.id == call.id;
-        let began = self.open.iter().find(|(_, open)| is_same(open)).map_or(now, |(at, _)| *at);
-        self.open.retain(|(_, open)| !is_same(open));
-        self.open.push((began, ToolCall { shown: Vec::new(), ..call.clone() }));
+        let is_same = |open: &OpenCall| call.id.is_some() && open.call.id == call.id;
+        let began = self.open.iter().find(|open| is_same(open)).map_or(now, |open| open.began);
+        self.open.retain(|open| !is_same(open));
+        self.open.push(OpenCall { began, call: ToolCall { shown: Vec::new(), ..call.clone() } });
     }
 
     /// Calls with no id run one at a time, and so do calls that name their files. Any such call
-    /// that is open when another begins has failed without a word.
+    /// that is still open when another begins has failed without a hook.
     pub fn close_earlier(&mut self, now: Time, next: &ToolCall) {
-        self.close_if(now, |_, open| {
-            open.command.is_none() || open.id.is_none() || open.id == next.replaces
+        self.close_if(now, |OpenCall { call, .. }| {
+            call.command.is_none() || call.id.is_none() || call.id == next.replaces
         });
     }
 
-    /// Closes the call, but no like one that began after `admitted`.
-    pub fn close(&mut self, now: Time, call: &ToolCall, admitted: Time) {
+    /// Closes the call. A call with the same id that began after `admitted` stays open.
+    pub fn close(&mut self, now: Time, call: &ToolCall, admitted: Time, awaits_batch_end: bool) {
         if call.command.as_ref().is_some_and(|command| command.is_background) {
             self.background.get_or_insert(now);
         }
-        self.close_if(now, |began, open| {
-            began <= admitted
-                && (open.id == call.id || (open.id.is_some() && open.id == call.replaces))
+        self.close_if(now, |open| {
+            let is_replaced = open.call.id.is_some() && open.call.id == call.replaces;
+            open.began <= admitted && (open.call.id == call.id || is_replaced)
         });
+        self.just_written.retain(|_, written| now - written.at <= FORMATTER_TIME);
+        for file in &call.writes {
+            self.just_written.insert(file.clone(), JustWritten { at: now, awaits_batch_end });
+        }
     }
 
+    /// All calls have ended, and so have their hooks.
     pub fn close_all(&mut self, now: Time) {
-        self.close_if(now, |_, _| true);
+        self.close_if(now, |_| true);
+        self.just_written.clear();
     }
 
     pub fn end_turn(&mut self) {
         self.open.clear();
         self.finished.clear();
+        self.just_written.clear();
     }
 
-    fn close_if(&mut self, now: Time, is_over: impl Fn(Time, &ToolCall) -> bool) {
-        let closed = self.open.extract_if(.., |(began, call)| is_over(*began, call));
-        let commands = closed.filter(|(_, call)| call.command.is_some());
-        self.finished.extend(commands.map(|(began, _)| began - CLOCK_LAG..now));
-    }
-
-    /// A harness that lists its background commands at the stop has the last word on them.
-    pub fn set_background(&mut self, now: Time, is_running: bool) {
-        self.background = is_running.then(|| self.background.unwrap_or(now));
-    }
-
-    /// How strong the claim is, and since when it has held. See `Sessions::author_of`.
-    pub fn claim_on(
-        &self,
-        file: Option<&AbsPath>,
-        written: Option<Time>,
-    ) -> Option<(Strength, Time)> {
-        let could_have = |began: Time| written.is_none_or(|written| began - CLOCK_LAG <= written);
-        let of_open = self.open.iter().filter_map(|(began, call)| {
-            let strength = match (&call.command, file) {
-                (_, Some(file)) if call.writes.contains(file) => Strength::Named,
-                (Some(command), Some(file)) if command.mentions(file) => Strength::Mentioned,
-                (Some(_), _) if could_have(*began) => Strength::Command,
-                _ => return None,
-            };
-            Some((strength, *began))
-        });
-        let during = self.finished.iter().filter(|ran| written.is_some_and(|it| ran.contains(&it)));
-        let lingering = self.background.filter(|since| could_have(*since));
-        of_open
-            .chain(during.map(|ran| (Strength::Coincided, ran.start)))
-            .chain(lingering.map(|since| (Strength::Background, since)))
-            .max()
-    }
-
-    pub fn activity(&self) -> Activity {
-        let calls = || self.open.iter().map(|(_, call)| call);
-        let commands = || self.open.iter().filter_map(|(at, it)| Some((*at, it.command.as_ref()?)));
-        Activity {
-            environment: None,
-            named: calls().flat_map(|call| call.writes.iter().cloned()).collect(),
-            added: calls().flat_map(|call| call.adds.iter().cloned()).collect(),
-            commands: commands().flat_map(|(_, command)| [command.text(), "\n"]).collect(),
-            running_since: commands().map(|(began, _)| began).min().or(self.background),
+    fn close_if(&mut self, now: Time, is_over: impl Fn(&OpenCall) -> bool) {
+        for closed in self.open.extract_if(.., |open| is_over(open)) {
+            if closed.call.command.is_some() {
+                self.finished.push(closed.began - CLOCK_LAG..now);
+            }
         }
     }
 
-    /// Since when a command has been running that may run one of ours.
-    pub fn running_us(&self) -> Option<Time> {
-        let runs_us = |call: &ToolCall| call.command.as_ref().is_some_and(|it| it.runs_us);
-        self.open.iter().filter(|(_, call)| runs_us(call)).map(|(began, _)| *began).max()
+    pub fn note_background(&mut self, now: Time) {
+        self.background.get_or_insert(now);
+    }
+
+    pub fn end_background(&mut self) {
+        self.background = None;
+    }
+
+    /// The agent's strongest claim on a change, and since when that claim has held.
+    pub fn claim_on(&self, evidence: Evidence<'_>) -> Option<(Strength, Time)> {
+        let Evidence { file, missed_at, .. } = evidence;
+        let is_after = |began: Time| missed_at.is_none_or(|written| began - CLOCK_LAG <= written);
+        let mut claims = Vec::new();
+        for OpenCall { began, call } in &self.open {
+            if file.is_some_and(|file| call.writes.contains(file)) {
+                claims.push((Strength::Named, *began));
+            } else if let Some(command) = &call.command {
+                if file.is_some_and(|file| command.mentions(file)) {
+                    claims.push((Strength::Mentioned, *began));
+                } else if is_after(*began) {
+                    claims.push((Strength::Command, *began));
+                }
+            }
+        }
+        for ran in &self.finished {
+            if missed_at.is_some_and(|written| ran.contains(&written)) {
+                claims.push((Strength::Coincided, ran.start));
+            }
+        }
+        if let Some(since) = self.background.filter(|since| is_after(*since)) {
+            claims.push((Strength::Background, since));
+        }
+        if let Some(edited) = self.edit_followed_by(evidence) {
+            claims.push((Strength::FollowedEdit, edited));
+        }
+        claims.into_iter().max()
+    }
+
+    /// When the agent made the edit that this change seems to be the formatting of. Where no hook
+    /// marks the end of the other hooks, a person's change is told apart by the words that it adds.
+    fn edit_followed_by(&self, evidence: Evidence<'_>) -> Option<Time> {
+        let edit = self.just_written.get(evidence.file?)?;
+        let rewrite = evidence.rewrite?;
+        let is_prompt = rewrite.at - edit.at <= FORMATTER_TIME;
+        (is_prompt && (edit.awaits_batch_end || !rewrite.adds_words)).then_some(edit.at)
+    }
+
+    pub fn just_written(&self) -> impl Iterator<Item = &AbsPath> {
+        self.just_written.keys()
+    }
+
+    pub fn activity(&self) -> Activity {
+        let mut activity = Activity::default();
+        let mut starts = Vec::new();
+        for OpenCall { began, call } in &self.open {
+            activity.named.extend(call.writes.iter().cloned());
+            activity.added.extend(call.adds.iter().cloned());
+            if let Some(command) = &call.command {
+                activity.commands.extend([command.text(), "\n"]);
+                starts.push(*began);
+            }
+        }
+        activity.running_since = starts.into_iter().min().or(self.background);
+        activity
+    }
+
+    /// Since when a command has been running that may run `lsphook`.
+    pub fn running_lsphook(&self) -> Option<Time> {
+        let runs_it =
+            |open: &&OpenCall| open.call.command.as_ref().is_some_and(|command| command.runs_us);
+        self.open.iter().filter(runs_it).map(|open| open.began).max()
     }
 
     pub fn has_open(&self) -> bool {
@@ -131,10 +200,10 @@ impl Calls {
     }
 
     pub fn has_command(&self) -> bool {
-        self.background.is_some() || self.open.iter().any(|(_, call)| call.command.is_some())
+        self.background.is_some() || self.open.iter().any(|open| open.call.command.is_some())
     }
 
     pub fn write_announced(&self) -> Option<Time> {
-        self.open.iter().filter(|(_, call)| call.command.is_none()).map(|(began, _)| *began).max()
+        self.open.iter().filter(|open| open.call.command.is_none()).map(|open| open.began).max()
     }
 }

@@ -1,5 +1,3 @@
-use lsphook_model::event::Stop;
-
 use super::*;
 use crate::input::{Command, ToolCall};
 use crate::testing::{at, hook, path};
@@ -18,7 +16,8 @@ fn pass(sessions: &mut Sessions, now: u64, session: &str, kind: HookKind) -> Age
 }
 
 fn author(sessions: &Sessions, file: &str, written: Option<u64>) -> Option<AgentId> {
-    sessions.author_of(Some(&path(file)), written.map(at), &BTreeSet::new()).agent()
+    let evidence = Evidence { file: Some(&path(file)), missed_at: written.map(at), rewrite: None };
+    sessions.author_of(evidence, &BTreeSet::new()).agent()
 }
 
 #[test]
@@ -58,7 +57,7 @@ fn a_session_answers_for_its_child_and_keeps_its_id_through_compaction() {
     let child = pass(&mut sessions, 0, "two", HookKind::Start(start));
     let compact = Start::Compact { previous_session: Some("one".into()) };
     assert_eq!(pass(&mut sessions, 0, "three", HookKind::Start(compact)), parent);
-    assert_eq!(sessions.family(parent), [parent, child]);
-    assert_eq!(sessions.family(child), [child]);
+    assert_eq!(sessions.judged_at(parent, &Stop::default()), [parent, child]);
+    assert_eq!(sessions.judged_at(child, &Stop::default()), [child]);
     assert_ne!(pass(&mut sessions, 0, "three", HookKind::Start(Start::Clear)), parent);
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use lsphook_engine::effect::{Job, Look, Study};
 use lsphook_engine::ids::{HookId, JobId, Time};
 use lsphook_engine::input::{
-    Change, Difference, Enlisted, Hook, HookKind, Impact, Looked, Notes, Reach, Scope, Settings,
-    Studied, ToolCall, Urgency,
+    Change, Difference, Enlisted, Hook, HookKind, Impact, Looked, Notes, Reach, Rewrite, Scope,
+    Settings, Studied, ToolCall, Urgency,
 };
 use lsphook_engine::report::{Caps, Listing, Notice};
 use lsphook_engine::verdict::{self, CheckRun, Extent, Located};
 use lsphook_engine::{Core, Effect, Input};
 use lsphook_model::event::{ContextId, Report, Start, Stop};
 use lsphook_model::path::AbsPath;
+use lsphook_model::text::words;
 use lsphook_model::version::{Blob, Version};
 
 use crate::checkers::{Checker, Files, path};
@@ -29,6 +30,7 @@ pub struct Workspace {
     texts: Vec<String>,
     /// The jobs that run, by when they end.
     running: BTreeMap<(Time, JobId), Input>,
+    last_write: Time,
     is_enlisted: bool,
     last_hook: HookId,
     reply: Option<Report>,
@@ -68,6 +70,7 @@ impl Workspace {
             disk,
             texts: Vec::new(),
             running: BTreeMap::new(),
+            last_write: Time::default(),
             is_enlisted: false,
             last_hook: HookId(0),
             reply: None,
@@ -92,6 +95,7 @@ impl Workspace {
 
     /// Writes a file with no hook around it.
     pub fn save(&mut self, name: &str, text: &str) {
+        self.last_write = self.now;
         if text.is_empty() {
             self.disk.remove(&path(name));
         } else {
@@ -238,6 +242,13 @@ impl Workspace {
                     Difference { path, old, new, missed_at: None, is_backdated: false };
                 looked.differences.push(difference);
                 looked.disturbed.extend(&ids);
+            }
+            if let (Some(old), Some(new)) = (before.get(file), after.get(file))
+                && old != new
+                && look.just_written.contains(file)
+            {
+                let adds_words = words(new).any(|word| !words(old).any(|known| known == word));
+                looked.rewrites.insert(file.clone(), Rewrite { at: self.last_write, adds_words });
             }
         }
         for errand in &look.errands {

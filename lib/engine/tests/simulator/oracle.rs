@@ -352,6 +352,12 @@ impl Oracle {
             (self.is_behind[agent], self.is_warned[agent]) = (is_behind, is_warned);
             self.was_told_of_failure[agent] = has_failed;
         }
+        // The next stop must then judge what this one has not.
+        let is_deferred = text.contains("still running");
+        if is_deferred && (listed.is_empty() || !occasion.is_stop) {
+            return Err("a check is put off although no finding holds the turn".into());
+        }
+        let is_warned = is_warned || is_deferred;
         let may_be_masked = window.owners.keys().any(|line| line.kind == Kind::Garbled);
         if occasion.is_stop && !is_warned && !has_failed && !may_be_masked {
             let ended = self

@@ -366,6 +366,13 @@ impl<'a> World<'a> {
             check_has_crashed: self.crashed.contains(&CHECK.0),
         };
         own.has_background &= !is_stop;
+        if report.text.contains("still running") {
+            if self.actions.is_empty() {
+                self.after(250, Event::NextAction);
+            }
+            self.actions.push_front(Action { manner: Manner::Tool, ..action });
+        }
+        let own = &mut self.agents[agent];
         own.doing.take_if(|_| !own.is_lingering);
         if !matches!(action.deed, Deed::Read(_)) {
             (own.holds, own.holds_command) = ([].into(), false);

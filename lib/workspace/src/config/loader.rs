@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
+use lsphook_engine::ProjectText;
 use lsphook_model::path::AbsPath;
 
 use super::layer::{Entry, Layer, read_text};
 use super::schema::Heading;
 use super::values::Values;
 use super::{BuiltIn, Config, Given, Origin, Trust, trust};
-use crate::platform::Stamp;
+use crate::platform::{self, Confining, Stamp};
 use crate::repository::Repository;
 
 pub const PROJECT_FILE: &str = ".lsphook.toml";
@@ -31,6 +32,8 @@ pub struct Loader {
     trust_record: Option<AbsPath>,
     /// `None` while the stamps prove nothing.
     stamps: Option<[Option<Stamp>; 4]>,
+    /// The names of the project's own checks that need no trust.
+    confined_checks: Vec<String>,
     values: Values,
     config: Arc<Config>,
     problems: Vec<String>,
@@ -43,20 +46,65 @@ impl Loader {
         user_file: Option<AbsPath>,
         built_in: &'static BuiltIn,
     ) -> Self {
+        let mut loader = Self::unloaded(workspace, user_file, built_in);
+        loader.refresh();
+        loader
+    }
+
+    /// Takes `text` for what the project's file holds, and never reads that file.
+    pub fn with_project_text(
+        workspace: &AbsPath,
+        user_file: Option<AbsPath>,
+        built_in: &'static BuiltIn,
+        text: ProjectText,
+    ) -> Self {
+        let mut loader = Self::unloaded(workspace, user_file, built_in);
+        loader.project.given = Some(text);
+        loader.refresh();
+        loader
+    }
+
+    fn unloaded(
+        workspace: &AbsPath,
+        user_file: Option<AbsPath>,
+        built_in: &'static BuiltIn,
+    ) -> Self {
         let values = Values::defaults();
-        let mut loader = Self {
+        Self {
             built_in,
             workspace: workspace.clone(),
             user: Source::new(user_file.or_else(usual_user_file)),
             project: Source::new(Some(workspace.join(PROJECT_FILE))),
             trust_record: config_dir().map(|dir| trust::record_file(&dir, &workspace.canonical())),
             stamps: None,
+            confined_checks: Vec::new(),
             config: Arc::new(Config::new(&values, Trust::default())),
             values,
             problems: Vec::new(),
-        };
-        loader.refresh();
-        loader
+        }
+    }
+
+    /// From the next [`Self::refresh`] on, `text` stands for what the project's file holds.
+    pub fn use_project_text(&mut self, text: &ProjectText) {
+        if self.project.given.as_ref() != Some(text) {
+            self.project.given = Some(text.clone());
+            self.stamps = None;
+        }
+    }
+
+    /// What the project's file holds on disk. A missing file is an empty text.
+    pub fn read_project_text(workspace: &AbsPath) -> ProjectText {
+        read_or_empty(&workspace.join(PROJECT_FILE))
+    }
+
+    /// Whether the user has trusted this as the text of the project's file.
+    pub fn is_trusted(&self, text: &str) -> bool {
+        let mut trust = Trust::default();
+        for (root, record) in self.trust_records() {
+            // A damaged record is among the problems already.
+            let _ = trust.add(&record, &root, &self.workspace, Some(text));
+        }
+        trust.covers_project()
     }
 
     /// Loads again if a file or the trust has changed, and says whether the result differs.
@@ -76,6 +124,7 @@ impl Loader {
         self.user.fail_closed();
         self.apply_user(&mut values);
         self.project.read(&values);
+        self.confined_checks = confined_checks(&self.project.good, &values);
         self.problems = self.mistakes().cloned().collect();
         let trust = self.load_trust();
         self.apply_project(&mut values, &trust);
@@ -120,7 +169,7 @@ impl Loader {
 
     /// The values in the project's file that count only with trust.
     pub fn given_for_trust(&self) -> Vec<Given> {
-        let entries = self.project.good.iter().filter(|entry| needs_trust(entry)).cloned();
+        let entries = self.project.good.iter().filter(|entry| self.needs_trust(entry)).cloned();
         let setting = |Entry { section, name, key, value, line }| {
             let origin = Origin::Project { file: self.project_file(), line };
             Given { section, name, key, value, origin }
@@ -167,7 +216,8 @@ impl Loader {
 
     /// Trust for the same content holds in all work trees of a repository.
     fn trust_records(&self) -> Vec<(AbsPath, AbsPath)> {
-        let siblings = Repository::at(&self.workspace).map(|it| it.siblings()).unwrap_or_default();
+        let siblings =
+            Repository::at(&self.workspace).map(|own| own.siblings()).unwrap_or_default();
         let roots = [self.workspace.clone()].into_iter().chain(siblings);
         roots
             .filter_map(|root| {
@@ -184,10 +234,20 @@ impl Loader {
     }
 
     fn apply_project(&self, values: &mut Values, trust: &Trust) {
-        let allowed = |entry: &&Entry| trust.covers_project() || !needs_trust(entry);
+        let allowed = |entry: &&Entry| trust.covers_project() || !self.needs_trust(entry);
         // Hooks need the runtime folder before they know the workspace.
-        for entry in self.project.good.iter().filter(allowed).filter(|it| it.key != "runtime_dir") {
+        for entry in
+            self.project.good.iter().filter(allowed).filter(|entry| entry.key != "runtime_dir")
+        {
             values.apply(entry, Origin::Project { file: self.project_file(), line: entry.line });
+        }
+    }
+
+    fn needs_trust(&self, entry: &Entry) -> bool {
+        match entry.section {
+            Heading::Policy => false,
+            Heading::Check => !self.confined_checks.contains(&entry.name),
+            _ => true,
         }
     }
 
@@ -199,9 +259,14 @@ impl Loader {
                 "{file}:{line}: `runtime_dir` is ignored; put it in the user's file"
             ));
         }
-        let line = entries.iter().find(|entry| needs_trust(entry))?.line;
+        let line = entries.iter().find(|entry| self.needs_trust(entry))?.line;
+        let applied = if self.confined_checks.is_empty() {
+            "[policy] applies"
+        } else {
+            "[policy] and the confined checks apply"
+        };
         Some(format!(
-            "{file}:{line}: only [policy] applies, since this content is not trusted; \
+            "{file}:{line}: only {applied}, since this content is not trusted; \
              the user can review the file and run `lsphook trust`"
         ))
     }
@@ -216,8 +281,11 @@ pub fn runtime_dir(user_file: Option<&Path>) -> Option<AbsPath> {
     AbsPath::new(layer.entries.iter().find(|entry| entry.key == "runtime_dir")?.value.as_str()?)
 }
 
+#[derive(Default)]
 struct Source {
     file: Option<AbsPath>,
+    /// Stands for what the file holds.
+    given: Option<ProjectText>,
     /// What the file holds now, if that is sound.
     text: Option<String>,
     /// From the last time that it was.
@@ -229,15 +297,15 @@ struct Source {
 
 impl Source {
     fn new(file: Option<AbsPath>) -> Self {
-        Self { file, text: None, good: Vec::new(), mistakes: Vec::new(), may_restrict: false }
+        Self { file, ..Self::default() }
     }
 
     fn read(&mut self, below: &Values) {
         let Some(file) = &self.file else { return };
-        (self.text, self.may_restrict) = (None, true);
-        let text = match read_text(file) {
+        self.text = None;
+        self.may_restrict = true;
+        let text = match self.given.clone().unwrap_or_else(|| read_or_empty(file)) {
             Ok(text) => text,
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             Err(error) => {
                 self.mistakes = vec![format!("cannot read {file}: {error}")];
                 return;
@@ -249,23 +317,72 @@ impl Source {
         self.mistakes = told.map(|(line, mistake)| format!("{file}:{line}: {mistake}")).collect();
         self.may_restrict = layer.is_unparsed || text.to_lowercase().contains("restricted");
         if self.mistakes.is_empty() {
-            (self.text, self.good) = (Some(text), layer.entries);
+            self.text = Some(text);
+            self.good = layer.entries;
         }
     }
 
     /// A slip in the file must not lift the protection.
     fn fail_closed(&mut self) {
         if self.may_restrict && !self.mistakes.is_empty() {
-            let (section, key, name) = (Heading::Top, "restricted", String::new());
+            let key = "restricted";
             self.good.retain(|entry| entry.key != key);
-            self.good.push(Entry { section, name, key, value: true.into(), line: 1 });
+            self.good.push(Entry {
+                section: Heading::Top,
+                name: String::new(),
+                key,
+                value: true.into(),
+                line: 1,
+            });
             self.mistakes[0] += "; until that is mended, `restricted` holds";
         }
     }
 }
 
-fn needs_trust(entry: &Entry) -> bool {
-    entry.section != Heading::Policy
+fn read_or_empty(file: &AbsPath) -> ProjectText {
+    match read_text(file) {
+        Ok(text) => Ok(text),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// The checks that a project adds to those `below` it, and that run with no more rights than its
+/// own toolchain has without trust.
+fn confined_checks(project: &[Entry], below: &Values) -> Vec<String> {
+    let top = below.table(Heading::Top);
+    if top.flag("restricted") || !top.flag("confine") || platform::confining() == Confining::Nothing
+    {
+        return Vec::new();
+    }
+    let entries = Vec::from_iter(project.iter().filter(|entry| entry.section == Heading::Check));
+    let mut names = Vec::from_iter(entries.iter().map(|entry| entry.name.clone()));
+    names.dedup();
+    names.retain(|name| {
+        let is_new = below.tables(Heading::Check).all(|(known, _)| known != name);
+        is_new && !entries.iter().any(|entry| entry.name == *name && loosens_confinement(entry))
+    });
+    names
+}
+
+fn loosens_confinement(entry: &Entry) -> bool {
+    let value = &entry.value;
+    match entry.key {
+        "confine" => value.as_bool() != Some(true),
+        // `lsphook servers install` runs that command unconfined.
+        "install" => true,
+        // A confined program may read the folders that it and its toolchain are found in.
+        "command" => value[0].as_str().is_none_or(leads_outside),
+        "env" => value.as_object().into_iter().flatten().any(|(name, value)| {
+            ["PATH", "HOME"].contains(&name.as_str())
+                || value.as_str().is_none_or(|value| value.split(':').any(leads_outside))
+        }),
+        key => key.starts_with("allow_"),
+    }
+}
+
+fn leads_outside(path: &str) -> bool {
+    path.starts_with(['~', '$']) || Path::new(path).has_root() || path.contains("..")
 }
 
 pub(super) fn is_recent(stamp: &Stamp) -> bool {
