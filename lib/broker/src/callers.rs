@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use lsphook_engine::effect::Reply;
+use lsphook_engine::effect::HookReply;
 use lsphook_engine::ids::HookId;
 use lsphook_model::event::ContextId;
 use lsphook_model::plain::plain;
@@ -80,7 +80,7 @@ impl Callers {
     /// Says whether the hook was still there. `running` names the checkers that have a job.
     pub fn answer(
         &mut self,
-        Reply { hook: id, report, elsewhere }: Reply,
+        HookReply { hook: id, report, elsewhere }: HookReply,
         running: impl FnOnce() -> Vec<String>,
     ) -> bool {
         let Some(Waiting { replies, context, started, mut timing }) = self.hooks.remove(&id) else {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use lsphook_engine::ids::Time;
-use lsphook_engine::{Core, PolicyGuard, ProjectText};
+use lsphook_engine::{Engine, PolicyGuard, ProjectText};
 use lsphook_model::event::{Event, EventKind};
 use lsphook_model::path::AbsPath;
 use lsphook_workspace::config::{Config, Loader, PROJECT_FILE};
@@ -70,13 +70,13 @@ impl Configuration {
         problems
     }
 
-    pub fn is_muted(&self, event: &Event, core: &Core) -> bool {
+    pub fn is_muted(&self, event: &Event, core: &Engine) -> bool {
         let is_stop = matches!(event.kind, EventKind::Stop(_));
         self.guard.is_muted(core.top_session(&event.context), is_stop)
     }
 
     /// Reads what has changed, before the engine hears of `event`. Says whether the result differs.
-    pub fn refresh(&mut self, core: &Core, now: Time, event: Option<&Event>) -> bool {
+    pub fn refresh(&mut self, core: &Engine, now: Time, event: Option<&Event>) -> bool {
         let start = event.and_then(|event| match &event.kind {
             EventKind::Start(start) => Some((&event.context, start)),
             _ => None,
@@ -99,7 +99,7 @@ impl Configuration {
     }
 
     /// For `lsphook reload`. From an agent's shell, that applies nothing that is withheld.
-    pub fn reload(&mut self, core: &Core, now: Time) {
+    pub fn reload(&mut self, core: &Engine, now: Time) {
         if core.session_running_lsphook(now).is_none() {
             self.guard.approve();
             self.save();
@@ -112,7 +112,7 @@ impl Configuration {
         }
     }
 
-    fn read_project_file(&mut self, core: &Core, now: Time, event: Option<&Event>) {
+    fn read_project_file(&mut self, core: &Engine, now: Time, event: Option<&Event>) {
         let file = self.workspace.root.join(PROJECT_FILE);
         let stamp = Stamp::at(&file);
         if self.read_at == Some(stamp) {

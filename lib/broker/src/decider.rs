@@ -6,9 +6,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use lsphook_engine::effect::Reply;
+use lsphook_engine::effect::HookReply;
 use lsphook_engine::ids::HookId;
-use lsphook_engine::{Core, Effect, Input};
+use lsphook_engine::{Effect, Engine, Input};
 use lsphook_nav as nav;
 use lsphook_scout::{self as scout, Access, Clock, Files, Report, Saved};
 use lsphook_workspace::files::tree::Store;
@@ -65,7 +65,7 @@ impl Handle {
 }
 
 pub struct Decider {
-    core: Core,
+    core: Engine,
     clock: Clock,
     /// `None` where nothing is saved.
     journal: Option<Journal>,
@@ -108,7 +108,7 @@ impl Decider {
             log::info!("broker {} started for {}", std::process::id(), workspace.root);
         }
         let Earlier { core, saved, time } = earlier.unwrap_or_else(|| Earlier {
-            core: Core::new(inputs::settings(&config, mode)),
+            core: Engine::new(inputs::settings(&config, mode)),
             saved: Saved::default(),
             time: clock.start,
         });
@@ -199,7 +199,7 @@ impl Decider {
         }
     }
 
-    fn reply(&mut self, reply: Reply) {
+    fn reply(&mut self, reply: HookReply) {
         // A successor must know whose tool runs next, and which report is on its way.
         self.flush_journal();
         let hook = reply.hook;

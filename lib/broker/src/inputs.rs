@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lsphook_engine::ids::{EnvironmentId, HookId};
-use lsphook_engine::input::{Command, Hook, HookKind, Settings, ToolCall};
+use lsphook_engine::input::{HookCall, HookKind, Settings, ShellCommand, ToolCall};
 use lsphook_model::event::{Call, EventKind, Shell};
 
 use super::Mode;
@@ -45,7 +45,7 @@ pub fn hook(
     environment: EnvironmentId,
     configuration: &Configuration,
     is_muted: bool,
-) -> Hook {
+) -> HookCall {
     let config = configuration.config();
     let kind = match &request.event.kind {
         EventKind::Start(start) => HookKind::Start(start.clone()),
@@ -56,7 +56,7 @@ pub fn hook(
         EventKind::Stop(stop) => HookKind::Stop(stop.clone()),
         EventKind::End => HookKind::End,
     };
-    Hook {
+    HookCall {
         id,
         context: request.event.context.clone(),
         folder: request.event.folder.canonical(),
@@ -75,7 +75,11 @@ pub fn hook(
 
 fn tool_call(call: &Call, config: &Config) -> ToolCall {
     let command = |Shell { command, background }: &Shell| {
-        Command::new(command, *background, OUR_COMMANDS.iter().any(|word| command.contains(word)))
+        ShellCommand::new(
+            command,
+            *background,
+            OUR_COMMANDS.iter().any(|word| command.contains(word)),
+        )
     };
     // Only a patch names several files, and a patch can say that it moves one.
     let unmoved =

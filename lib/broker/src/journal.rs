@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use lsphook_engine::ids::Time;
-use lsphook_engine::{Core, Input};
+use lsphook_engine::{Engine, Input};
 use lsphook_model::path::AbsPath;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -36,7 +36,7 @@ pub struct Journal {
 
 /// Where an earlier broker was.
 pub struct Earlier {
-    pub core: Core,
+    pub core: Engine,
     pub saved: Saved,
     pub time: Time,
 }
@@ -52,7 +52,7 @@ impl Journal {
         // What it holds may be the cause of a crash, and would then be that of the next.
         fs::remove_file(path(workspace)).ok()?;
         let mut rest = bytes.as_slice();
-        let (mut time, mut core, mut saved): (Time, Core, Saved) = next_record(&mut rest)?;
+        let (mut time, mut core, mut saved): (Time, Engine, Saved) = next_record(&mut rest)?;
         while let Some((then, input, newer)) = next_record::<(_, _, Option<_>)>(&mut rest) {
             core.step(then, input);
             newer.into_iter().for_each(|newer| saved.update(newer));
@@ -80,7 +80,7 @@ impl Journal {
     }
 
     /// Starts again from a copy of the core, if that is due.
-    pub fn renew(&mut self, now: Time, core: &Core) {
+    pub fn renew(&mut self, now: Time, core: &Engine) {
         let copy = || -> Result<_> {
             let fresh = self.path.with_extension("new");
             let mut file = BufWriter::new(platform::private_file().truncate(true).open(&fresh)?);

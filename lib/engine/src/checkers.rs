@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::changes::Changes;
 use crate::ids::{AgentId, CheckerId, EnvironmentId, StateId};
-use crate::input::{Enlisted, Profile, Roster, Scope};
+use crate::input::{CheckerUpdate, CheckerUpdates, Profile, Scope};
 use crate::ledger::{Gone, Handover, Ledger};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl Checkers {
     /// `is_wanted` says whether a checker still owes an answer about a file.
     pub fn update(
         &mut self,
-        roster: Roster,
+        checker_updates: CheckerUpdates,
         changes: &Changes,
         is_wanted: impl Fn(CheckerId, &AbsPath) -> bool,
     ) -> Succession {
@@ -78,7 +78,7 @@ impl Checkers {
         let mut orphan = |name: &str, all: Vec<Handover>| {
             orphans.extend(all.into_iter().map(|it| (name.to_owned(), it)));
         };
-        for Enlisted { profile, files } in roster.enlisted {
+        for CheckerUpdate { profile, files } in checker_updates.enlisted {
             let checker = self.0.entry(profile.id).or_insert_with(|| Checker {
                 ledger: Ledger::new(&profile, changes.now()),
                 profile: profile.clone(),
@@ -91,7 +91,7 @@ impl Checkers {
             }
             checker.profile = profile;
         }
-        for retired in roster.retired.iter().filter_map(|id| self.0.remove(id)) {
+        for retired in checker_updates.retired.iter().filter_map(|id| self.0.remove(id)) {
             orphan(&retired.profile.name, retired.ledger.retire());
         }
         let mut succession = Succession::default();

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::changes::{Changes, MOST_STEPS};
 use crate::checkers::Checkers;
 use crate::disk::Disk;
-use crate::effect::{Depth, Effect, Reply, Study};
+use crate::effect::{AnalysisRequest, Depth, Effect, HookReply};
 use crate::hooks::{Hooks, Parked};
 use crate::ids::{CheckerId, Counter, HookId, Time};
-use crate::input::{Hook, HookKind, Input, Looked, Settings, Studied};
+use crate::input::{AnalysisResult, HookCall, HookKind, Input, ScanResult, Settings};
 use crate::intake::Intake;
 use crate::news;
 use crate::outbox::{Mailbox, Outbox};
@@ -26,7 +26,7 @@ use crate::waiting::{self, View, Wait};
 const TIDY_PERIOD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Core {
+pub struct Engine {
     settings: Settings,
     sessions: Sessions,
     changes: Changes,
@@ -53,7 +53,7 @@ pub struct Overview {
     pub running: Vec<String>,
 }
 
-impl Core {
+impl Engine {
     pub fn new(settings: Settings) -> Self {
         Self {
             settings,
@@ -148,8 +148,8 @@ impl Core {
     /// Says whether the input has completed a look, so that the disk is known as it is.
     fn receive(&mut self, input: Input, effects: &mut Vec<Effect>) -> bool {
         match input {
-            Input::Looked(looked) => return self.looked(looked, effects),
-            Input::Studied(studied) => {
+            Input::Scanned(looked) => return self.looked(looked, effects),
+            Input::Analysed(studied) => {
                 self.studied(studied, effects);
                 return true;
             }
@@ -172,7 +172,7 @@ impl Core {
             }
             Input::Receipt { hook, delivered } => self.outbox.close(hook, delivered),
             Input::Answered(job, result) => self.disk.hold_answer(job, result),
-            Input::Sign(job, sign) => self.disk.hold_sign(job, sign),
+            Input::Partial(job, sign) => self.disk.hold_sign(job, sign),
             Input::Revised(checker, file) => {
                 self.intake().revision(checker, &file);
                 self.disk.want_look(Depth::Quick);
@@ -194,9 +194,9 @@ impl Core {
         false
     }
 
-    fn arrive(&mut self, hook: Hook) {
-        let errand = self.sessions.arrive(self.now, &hook);
-        let (agent, mailbox) = (errand.agent, self.outbox.mailbox(errand.agent));
+    fn arrive(&mut self, hook: HookCall) {
+        let query = self.sessions.arrive(self.now, &hook);
+        let (agent, mailbox) = (query.agent, self.outbox.mailbox(query.agent));
         if let Some(call) = hook.kind.call().filter(|call| !call.writes.is_empty()) {
             mailbox.note_shown(&call.shown);
             hook.from_command.then(|| mailbox.repeat_unavailable());
@@ -210,18 +210,18 @@ impl Core {
             _ if is_after_command || self.sessions.has_running_command() => Depth::AfterCommand,
             _ => Depth::Quick,
         };
-        self.disk.want_look_for(errand, depth);
+        self.disk.want_look_for(query, depth);
         self.hooks.park(self.now, hook, agent);
     }
 
-    fn looked(&mut self, mut looked: Looked, effects: &mut Vec<Effect>) -> bool {
+    fn looked(&mut self, mut looked: ScanResult, effects: &mut Vec<Effect>) -> bool {
         let is_new_gap = self.disk.has_been_read() && looked.gap != self.gap;
         (self.gap, self.is_wasteful) = (looked.gap.take(), looked.is_wasteful);
         let present: BTreeSet<_> = self.hooks.iter().map(Parked::agent).collect();
         for (agent, gap) in present.iter().zip(self.gap.iter().cycle()).filter(|_| is_new_gap) {
             self.outbox.mailbox(*agent).notify(Notice::Gap(gap.clone()), None);
         }
-        self.intake().roster(std::mem::take(&mut looked.roster), effects);
+        self.intake().checker_updates(std::mem::take(&mut looked.checker_updates), effects);
         self.intake().disturbance(&looked);
         for (job, word) in self.disk.looked(looked) {
             self.intake().word(job, word);
@@ -238,11 +238,18 @@ impl Core {
 
     fn study(&self) -> Effect {
         let owed = self.checkers.iter().flat_map(|checker| checker.ledger().owed_files());
-        Effect::Study(Study { claims: self.disk.claims(), broken: owed.cloned().collect() })
+        Effect::Analyse(AnalysisRequest {
+            claims: self.disk.claims(),
+            broken: owed.cloned().collect(),
+        })
     }
 
-    fn studied(&mut self, Studied { roster, changes }: Studied, effects: &mut Vec<Effect>) {
-        self.intake().roster(roster, effects);
+    fn studied(
+        &mut self,
+        AnalysisResult { checker_updates, changes }: AnalysisResult,
+        effects: &mut Vec<Effect>,
+    ) {
+        self.intake().checker_updates(checker_updates, effects);
         for ((signature, added), change) in self.disk.take_studied().into_iter().zip(changes) {
             self.intake().change(signature, &change, &added);
             if let Some((agent, gap)) = signature.author.agent().zip(self.gap.clone()) {
@@ -384,7 +391,7 @@ impl Core {
             report.text = report::introduction(hook.command_path.as_deref());
         }
         self.sessions.depart(self.now, agent, hook, parked.admitted());
-        effects.push(Effect::Reply(Reply {
+        effects.push(Effect::Reply(HookReply {
             hook: id,
             report,
             elsewhere: self.sessions.elsewhere(agent),
@@ -416,7 +423,7 @@ impl Core {
         if look.may_compact {
             self.changes.forget_all();
         }
-        effects.push(Effect::Look(look));
+        effects.push(Effect::Scan(look));
     }
 
     fn tidy(&mut self) {

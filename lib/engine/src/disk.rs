@@ -8,9 +8,11 @@ use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use crate::changes::{Author, Signature};
-use crate::effect::{Claim, Depth, Errand, Look};
+use crate::effect::{Claim, Depth, HookQuery, ScanRequest};
 use crate::ids::{AgentId, CheckerId, HookId, JobId, Time};
-use crate::input::{Answer, Difference, Failure, FileChange, Looked, Notes, Rewrite, Sign};
+use crate::input::{
+    Difference, FileChange, HookNotes, JobFailure, JobResult, PartialResult, Rewrite, ScanResult,
+};
 use crate::sessions::{Evidence, Sessions};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -33,8 +35,8 @@ pub struct Disk {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Batch {
     hooks: Vec<HookId>,
-    notes: Vec<Notes>,
-    errands: Vec<Errand>,
+    notes: Vec<HookNotes>,
+    queries: Vec<HookQuery>,
     words: Vec<(JobId, Word)>,
     verify: Vec<AbsPath>,
     depth: Depth,
@@ -43,8 +45,8 @@ pub struct Batch {
 /// What a checker has said, and is not believed yet.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Word {
-    Answer(Result<Answer, Failure>),
-    Sign(Sign),
+    Answer(Result<JobResult, JobFailure>),
+    Sign(PartialResult),
 }
 
 impl Disk {
@@ -54,19 +56,19 @@ impl Disk {
         batch
     }
 
-    pub fn want_look_for(&mut self, errand: Errand, depth: Depth) {
+    pub fn want_look_for(&mut self, query: HookQuery, depth: Depth) {
         let batch = self.want_look(depth);
-        batch.hooks.push(errand.hook);
-        batch.errands.push(errand);
+        batch.hooks.push(query.hook);
+        batch.queries.push(query);
     }
 
-    pub fn hold_answer(&mut self, job: JobId, result: Result<Answer, Failure>) {
+    pub fn hold_answer(&mut self, job: JobId, result: Result<JobResult, JobFailure>) {
         let batch = self.want_look(Depth::Quick);
-        batch.verify.extend(result.iter().flat_map(|answer| answer.sightings.keys().cloned()));
+        batch.verify.extend(result.iter().flat_map(|answer| answer.by_subject.keys().cloned()));
         batch.words.push((job, Word::Answer(result)));
     }
 
-    pub fn hold_sign(&mut self, job: JobId, sign: Sign) {
+    pub fn hold_sign(&mut self, job: JobId, sign: PartialResult) {
         self.want_look(Depth::Quick).words.push((job, Word::Sign(sign)));
     }
 
@@ -92,17 +94,17 @@ impl Disk {
     }
 
     /// The next look, if one is wanted and none is under way.
-    pub fn begin_look(&mut self) -> Option<Look> {
+    pub fn begin_look(&mut self) -> Option<ScanRequest> {
         let mut batch = self.next.take_if(|_| self.current.is_none())?;
-        let (errands, verify) =
-            (std::mem::take(&mut batch.errands), std::mem::take(&mut batch.verify));
-        let look = Look { depth: batch.depth, errands, verify, ..Look::default() };
+        let (queries, verify) =
+            (std::mem::take(&mut batch.queries), std::mem::take(&mut batch.verify));
+        let look = ScanRequest { depth: batch.depth, queries, verify, ..ScanRequest::default() };
         self.current = Some(batch);
         Some(look)
     }
 
     /// Takes in a look. Gives what the checkers had said before it began.
-    pub fn looked(&mut self, looked: Looked) -> Vec<(JobId, Word)> {
+    pub fn looked(&mut self, looked: ScanResult) -> Vec<(JobId, Word)> {
         for mut difference in looked.differences {
             let mut written = difference.missed_at;
             if let Some((earlier, when)) = self.unclaimed.remove(&difference.path) {
@@ -175,7 +177,7 @@ impl Disk {
     }
 
     /// Ends the look, and gives the hooks that were waiting for it and what came of their errands.
-    pub fn finish(&mut self) -> (Vec<HookId>, Vec<Notes>) {
+    pub fn finish(&mut self) -> (Vec<HookId>, Vec<HookNotes>) {
         if self.unclaimed.is_empty() && self.installed.is_empty() && self.reconfigured.is_empty() {
             self.disturbed.clear();
         }

@@ -17,21 +17,21 @@ use crate::input::FileChange;
 #[derive(Clone, Debug)]
 pub enum Effect {
     /// Compare the disk with what was last seen. Looks and studies come one at a time.
-    Look(Look),
+    Scan(ScanRequest),
     /// Work out what some changes may touch.
-    Study(Study),
+    Analyse(AnalysisRequest),
     Run(Job),
     Cancel(JobId),
     FindFixes(HookId, Vec<Fixable>),
-    Reply(Reply),
+    Reply(HookReply),
     /// Tell the watcher that there is no work left.
     AtRest(HookId),
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Look {
+pub struct ScanRequest {
     pub depth: Depth,
-    pub errands: Vec<Errand>,
+    pub queries: Vec<HookQuery>,
     /// Ask the disk itself about these: a watcher hears of a write only once it has returned.
     pub verify: Vec<AbsPath>,
     /// The files that agents have just written. A change to one needs a [`crate::input::Rewrite`].
@@ -56,7 +56,7 @@ pub enum Depth {
 
 /// What to find out for one hook. The broker still has its payload.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Errand {
+pub struct HookQuery {
     pub hook: HookId,
     pub agent: AgentId,
     pub environment: EnvironmentId,
@@ -69,7 +69,7 @@ pub struct Errand {
 }
 
 #[derive(Clone, Debug)]
-pub struct Study {
+pub struct AnalysisRequest {
     pub claims: Vec<Claim>,
     /// The files with findings that an agent answers for.
     pub broken: BTreeSet<AbsPath>,
@@ -122,7 +122,7 @@ pub struct Fixable {
 }
 
 #[derive(Clone, Debug)]
-pub struct Reply {
+pub struct HookReply {
     pub hook: HookId,
     pub report: Report,
     /// Other workspaces that the session has worked in.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{AgentId, CheckerId, HookId, Time};
-use crate::input::{Hook, HookKind, Settings};
+use crate::input::{HookCall, HookKind, Settings};
 
 /// How long a hook whose time is up waits for a last look at the disk.
 const LAST_LOOK: Duration = Duration::from_millis(60);
@@ -24,7 +24,7 @@ pub struct Hooks {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Parked {
-    hook: Hook,
+    hook: HookCall,
     agent: AgentId,
     started: Time,
     deadline: Time,
@@ -47,7 +47,7 @@ enum Fixes {
 }
 
 impl Parked {
-    pub fn hook(&self) -> &Hook {
+    pub fn hook(&self) -> &HookCall {
         &self.hook
     }
 
@@ -131,7 +131,7 @@ impl Parked {
 }
 
 impl Hooks {
-    pub fn park(&mut self, now: Time, hook: Hook, agent: AgentId) {
+    pub fn park(&mut self, now: Time, hook: HookCall, agent: AgentId) {
         let started = now - hook.spent;
         self.parked.push(Parked {
             deadline: started + hook.budget,

@@ -12,8 +12,8 @@ use crate::disk::Word;
 use crate::effect::Effect;
 use crate::ids::{AgentId, CheckerId, Counter, JobId, Time};
 use crate::input::{
-    Answer, Change, Excuse, Failure, HookKind, Impact, Looked, Notes, Reach, Roster, Scope,
-    Settings, Sign, Urgency,
+    ChangeSet, CheckerUpdates, Excuse, HookKind, HookNotes, Impact, JobFailure, JobResult,
+    PartialResult, Reach, ScanResult, Scope, Settings, Urgency,
 };
 use crate::outbox::Outbox;
 use crate::report::Notice;
@@ -37,14 +37,14 @@ pub struct Intake<'a> {
 }
 
 impl Intake<'_> {
-    pub fn roster(self, roster: Roster, effects: &mut Vec<Effect>) {
-        roster.enlisted.iter().for_each(|it| self.scheduler.queue(it.profile.id).revive());
-        let cancelled = roster.retired.iter().filter_map(|id| self.scheduler.remove(*id));
+    pub fn checker_updates(self, checker_updates: CheckerUpdates, effects: &mut Vec<Effect>) {
+        checker_updates.enlisted.iter().for_each(|it| self.scheduler.queue(it.profile.id).revive());
+        let cancelled = checker_updates.retired.iter().filter_map(|id| self.scheduler.remove(*id));
         effects.extend(cancelled.map(Effect::Cancel));
         let is_wanted = |id, file: &AbsPath| {
             self.scheduler.get(id).is_some_and(|queue| queue.wants().get(file).is_some())
         };
-        let succession = self.checkers.update(roster, self.changes, is_wanted);
+        let succession = self.checkers.update(checker_updates, self.changes, is_wanted);
         let state = self.changes.now();
         self.outbox.forget(&succession.gone);
         for (heir, file, owner) in succession.inherited {
@@ -58,7 +58,7 @@ impl Intake<'_> {
     }
 
     /// Spoils the jobs that may have seen a mixture of two states.
-    pub fn disturbance(self, looked: &Looked) {
+    pub fn disturbance(self, looked: &ScanResult) {
         let written: BTreeSet<_> = looked.differences.iter().map(|it| &it.path).collect();
         let is_backdated = looked.differences.iter().any(|it| it.is_backdated);
         for checker in self.checkers.iter_mut() {
@@ -81,15 +81,16 @@ impl Intake<'_> {
         }
     }
 
-    pub fn change(self, signature: Signature, change: &Change, added: &BTreeSet<AbsPath>) {
-        if change.files.is_empty() && change.detours.is_empty() && change.impacts.is_empty() {
+    pub fn change(self, signature: Signature, change: &ChangeSet, added: &BTreeSet<AbsPath>) {
+        if change.files.is_empty() && change.commit_diffs.is_empty() && change.impacts.is_empty() {
             return;
         }
         let recorded = self.changes.record(signature, change, added);
         let (state, agent) = (self.changes.now(), signature.author.agent());
         let environment = agent.and_then(|agent| self.sessions.environment(agent));
-        let detoured = change.detours.iter().flat_map(|detour| &detour.files);
-        let changed: BTreeSet<_> = change.files.iter().chain(detoured).map(|it| &it.path).collect();
+        let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
+        let changed: BTreeSet<_> =
+            change.files.iter().chain(in_commits).map(|it| &it.path).collect();
         let deleted = change.files.iter().filter(|file| file.new == Version::Absent);
         let deleted: BTreeSet<_> = deleted.map(|file| &file.path).collect();
         let may_bring_back =
@@ -129,14 +130,14 @@ impl Intake<'_> {
         }
     }
 
-    pub fn notes(self, notes: Notes) {
+    pub fn notes(self, notes: HookNotes) {
         let (agent, state) = (notes.agent, self.changes.now());
         let mailbox = self.outbox.mailbox(agent);
         notes.notices.into_iter().for_each(|(notice, file)| mailbox.notify(notice, file.as_ref()));
         for (id, file) in &notes.reads {
             let Some(checker) = self.checkers.get_mut(*id) else { continue };
             checker.ledger_mut().add(file);
-            if !checker.profile().is_prompt {
+            if !checker.profile().answers_with_edit {
                 self.settings.works_ahead.then(|| self.scheduler.prepare(checker, file, state));
                 continue;
             }
@@ -158,7 +159,8 @@ impl Intake<'_> {
         for (id, file, urgency) in notes.served {
             let Some(checker) = self.checkers.get_mut(id) else { continue };
             checker.ledger_mut().add(&file);
-            let urgency = if checker.profile().is_prompt { urgency } else { Urgency::Background };
+            let urgency =
+                if checker.profile().answers_with_edit { urgency } else { Urgency::Background };
             let interest = Interest { urgency, state: last };
             self.scheduler.queue(id).wants_mut().add_for(&file, urgency, agent, interest);
             self.sessions.note_served(agent, &file);
@@ -171,7 +173,7 @@ impl Intake<'_> {
         let (state, is_stop) = (self.changes.now(), matches!(kind, HookKind::Stop(_)));
         for checker in self.checkers.iter_mut().filter(|_| !matches!(kind, HookKind::Before(_))) {
             let queue = self.scheduler.queue(checker.id());
-            if is_stop || checker.profile().is_prompt {
+            if is_stop || checker.profile().answers_with_edit {
                 queue.revive();
             }
             let will_answer = checker.profile().is_interruptible
@@ -214,15 +216,15 @@ impl Intake<'_> {
         let Some(id) = self.scheduler.checker_running(job) else { return };
         let queue = self.scheduler.queue(id);
         match word {
-            Word::Answer(Ok(Answer { incomplete: Some(cause), sightings, .. })) => {
+            Word::Answer(Ok(JobResult { incomplete: Some(cause), by_subject, .. })) => {
                 // What it lacks must not pass for fixed, so its findings count as a running job's do.
                 let is_sound = queue.running().is_some_and(|it| !it.is_spoiled && !it.is_replay);
                 if let Some(checker) = self.checkers.get_mut(id).filter(|_| is_sound)
-                    && let Some(pages) = sightings.get(&checker.profile().root)
+                    && let Some(pages) = by_subject.get(&checker.profile().root)
                 {
                     checker.ledger_mut().glimpse(pages.clone(), self.changes, self.finding_ids);
                 }
-                self.word(job, Word::Answer(Err(Failure { cause, is_lasting: false })));
+                self.word(job, Word::Answer(Err(JobFailure { cause, is_lasting: false })));
             }
             Word::Answer(Ok(answer)) => {
                 if let Some(running) =
@@ -234,7 +236,7 @@ impl Intake<'_> {
             Word::Answer(Err(failure)) => match queue.fail() {
                 Setback::TryAgain => {}
                 Setback::Stalled => self.failure(id, failure),
-                Setback::CannotReplay(running) => self.answer(id, &running, &Answer::default()),
+                Setback::CannotReplay(running) => self.answer(id, &running, &JobResult::default()),
             },
             Word::Sign(sign) => {
                 let is_sound = queue.running().is_some_and(|it| !it.is_spoiled && !it.is_replay);
@@ -244,16 +246,16 @@ impl Intake<'_> {
                 let mut glimpse =
                     |it| checker.ledger_mut().glimpse(it, self.changes, self.finding_ids);
                 let (is_past_edit, is_judged) = match sign {
-                    Sign::Unharmed => (true, true),
-                    Sign::Harmed(sighting) => (true, glimpse(sighting)),
-                    Sign::Errors(sighting) => (false, glimpse(sighting)),
+                    PartialResult::EditIsClean => (true, true),
+                    PartialResult::EditIsBroken(by_file) => (true, glimpse(by_file)),
+                    PartialResult::ErrorsSoFar(by_file) => (false, glimpse(by_file)),
                 };
                 queue.note_sign(self.now, is_past_edit, may_release && is_judged);
             }
         }
     }
 
-    fn answer(mut self, id: CheckerId, running: &Running, answer: &Answer) {
+    fn answer(mut self, id: CheckerId, running: &Running, answer: &JobResult) {
         let Some(checker) = self.checkers.get_mut(id) else { return };
         let asked = running.is_replay.then_some(&*running.subjects);
         let ledger = checker.ledger_mut();
@@ -285,8 +287,8 @@ impl Intake<'_> {
     }
 
     /// Tells those who wanted a file checked what kept that from being done in full.
-    fn remark_on(&mut self, id: CheckerId, name: &str, answer: &Answer) {
-        for (file, page) in answer.sightings.values().flatten() {
+    fn remark_on(&mut self, id: CheckerId, name: &str, answer: &JobResult) {
+        for (file, page) in answer.by_subject.values().flatten() {
             let is_doubtful = page.is_unconfirmed && page.findings.is_empty();
             let unconfirmed = is_doubtful.then(|| Notice::Unconfirmed(name.to_owned()));
             if let Some(notice) = conflicts(&page.conflicts).or(unconfirmed) {
@@ -305,7 +307,7 @@ impl Intake<'_> {
         }
     }
 
-    fn outdate_notices(&mut self, id: CheckerId, answer: &Answer) {
+    fn outdate_notices(&mut self, id: CheckerId, answer: &JobResult) {
         let Some(checker) = self.checkers.get(id) else { return };
         // Another run of the same check may still fail.
         let failures = Vec::from_iter(self.checkers.iter().filter_map(Checker::failure));
@@ -315,7 +317,7 @@ impl Intake<'_> {
         };
         self.outbox.outdate_notices(
             |notice| notice.is_outdated_by(&checker.profile().name) && !stands(notice),
-            |file| answer.sightings.contains_key(checker.ledger().subject_of(file)),
+            |file| answer.by_subject.contains_key(checker.ledger().subject_of(file)),
         );
     }
 
@@ -347,7 +349,7 @@ impl Intake<'_> {
         true
     }
 
-    fn failure(mut self, id: CheckerId, Failure { cause, is_lasting }: Failure) {
+    fn failure(mut self, id: CheckerId, JobFailure { cause, is_lasting }: JobFailure) {
         let Some(checker) = self.checkers.get_mut(id) else { return };
         let (root, reason) =
             (checker.profile().root.clone(), format!("{}: {cause}", checker.profile().name));
@@ -400,7 +402,7 @@ fn conflicts(blocks: &[u32]) -> Option<Notice> {
 /// with how much that is to its agent. The change's own agent hears at once of what it has mended.
 fn owed_work(
     checker: &Checker,
-    change: &Change,
+    change: &ChangeSet,
     impact: &Impact,
     author: Option<AgentId>,
     or_return: bool,
@@ -410,8 +412,9 @@ fn owed_work(
     // What leaves one changed file may have gone to any other.
     let named = impact.files.iter().filter(|(_, urgency)| *urgency == Urgency::Named);
     let named: BTreeSet<_> = named.map(|(file, _)| ledger.subject_of(file)).collect();
-    let touched =
-        owed.iter().filter(|(subject, _)| !change.detours.is_empty() || named.contains(subject));
+    let touched = owed
+        .iter()
+        .filter(|(subject, _)| !change.commit_diffs.is_empty() || named.contains(subject));
     for owner in BTreeSet::from_iter(touched.map(|(_, owner)| *owner)) {
         owed.extend(named.iter().map(|subject| ((*subject).clone(), owner)));
     }

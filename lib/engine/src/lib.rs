@@ -1,4 +1,4 @@
-//! Decides what is told to whom. [`Core::step`] takes the time and one [`Input`], and returns
+//! Decides what is told to whom. [`Engine::step`] takes the time and one [`Input`], and returns
 //! [`Effect`]s for the broker to carry out.
 //!
 //! Nothing here reads a clock, a disk, a process or a socket, and nothing names a language, a
@@ -35,4 +35,4 @@ pub use ledger::new_findings;
 pub use policy_guard::{PolicyGuard, ProjectText};
 pub use sessions::SessionState;
 
-pub use self::core::{Core, Overview};
+pub use self::core::{Engine, Overview};

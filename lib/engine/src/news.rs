@@ -11,7 +11,7 @@ use crate::ids::{CheckerId, FindingId};
 use crate::input::{HookKind, Scope, Urgency};
 use crate::ledger::{Origin, Standing};
 use crate::outbox::{Letter, Mailbox, Told};
-use crate::report::{DETAILED, Entry, Notice, Topic};
+use crate::report::{DETAILED, Notice, ReportItem, Topic};
 use crate::scheduler::Queue;
 use crate::verdict::{self, Authority, Ruling};
 use crate::waiting::View;
@@ -62,12 +62,12 @@ impl<'a> Found<'a> {
         self.standing.tracked.finding().stage == Stage::Format
     }
 
-    fn entry(&self, view: &View<'_>, topic: Topic) -> Entry {
+    fn entry(&self, view: &View<'_>, topic: Topic) -> ReportItem {
         let Standing { file, tracked, is_unconfirmed, .. } = self.standing;
         let ruling = view.ruling(self.checker, &self.standing);
         let name = &self.checker.profile().name;
-        let entry = Entry::new(file.clone(), &tracked.observed, name, ruling);
-        Entry { id: tracked.id, topic, unconfirmed: is_unconfirmed, ..entry }
+        let entry = ReportItem::new(file.clone(), &tracked.observed, name, ruling);
+        ReportItem { id: tracked.id, topic, unconfirmed: is_unconfirmed, ..entry }
     }
 }
 
@@ -84,7 +84,7 @@ fn all_findings<'a>(view: &'a View<'_>) -> Vec<Found<'a>> {
         found.retain(|found| !found.is_formatting());
     }
     // Those that answer with the edit have the fixes.
-    found.sort_by_key(|it| !it.checker.profile().is_prompt);
+    found.sort_by_key(|it| !it.checker.profile().answers_with_edit);
     found
 }
 
@@ -186,7 +186,8 @@ fn failing_findings<'a>(view: &'a View<'_>, all: &'a [Found<'a>]) -> Vec<(Found<
 /// The findings that git brought, for all that a check has seen, but that a server knew as the
 /// agent's before. A check is slower, and may have missed the state that shows whose they are.
 fn vouched_for(view: &View<'_>, all: &[Found<'_>]) -> BTreeSet<FindingId> {
-    let is_own = |it: &&Found<'_>| view.is_theirs(&it.standing) && it.checker.profile().is_prompt;
+    let is_own =
+        |it: &&Found<'_>| view.is_theirs(&it.standing) && it.checker.profile().answers_with_edit;
     // Such a server may lag behind the check. Its last word holds for a line that nobody moved.
     let (current, outdated): (Vec<&Found<'_>>, Vec<&Found<'_>>) =
         all.iter().filter(is_own).partition(|it| it.standing.is_current);
@@ -214,14 +215,14 @@ pub fn after_call(view: &View<'_>) -> Letter {
     for (checker, queue) in view.heard() {
         add_pending(view, checker, queue, &mut letter);
         // The failure of one that answers with the edit is told with the files that it concerns.
-        if !checker.profile().is_prompt || view.held_back(checker).next().is_some() {
+        if !checker.profile().answers_with_edit || view.held_back(checker).next().is_some() {
             add_failure(view, checker, queue, &mut letter);
         }
     }
     letter
 }
 
-fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<Entry> {
+fn choose(view: &View<'_>, letter: &mut Letter) -> Vec<ReportItem> {
     let (all, mailbox) = (all_findings(view), view.mailbox);
     let refuted = refuted_checkers(view, &all);
     let mut alike = BTreeMap::<_, Vec<_>>::new();
@@ -351,7 +352,7 @@ fn without_twins(
     chosen: Vec<(Found<'_>, Topic)>,
     all: &[Found<'_>],
     twins: &mut Vec<FindingId>,
-) -> Vec<Entry> {
+) -> Vec<ReportItem> {
     fn copy<'a>(it: &Found<'a>) -> Option<(CheckerId, Spot<'a, Point>, &'a str)> {
         let finding = it.standing.tracked.finding();
         (!it.standing.is_in_subject)
@@ -409,7 +410,7 @@ fn add_pending(view: &View<'_>, checker: &Checker, queue: &Queue, letter: &mut L
         .iter()
         .filter(|(file, _)| withholds || !checker.ledger().is_clean_but_undecided(file));
     for (file, want) in open {
-        let is_read = profile.is_prompt && mailbox.reads().contains(file);
+        let is_read = profile.answers_with_edit && mailbox.reads().contains(file);
         letter.open_reads.extend(is_read.then(|| file.clone()));
         let urgency = want.interest(view.parked.agent()).map_or(Urgency::Baseline, |it| it.urgency);
         if want.is_excused() || (urgency > Urgency::Dependent && !is_read) {
@@ -423,7 +424,7 @@ fn add_pending(view: &View<'_>, checker: &Checker, queue: &Queue, letter: &mut L
             dependents.insert(file.clone());
         }
     }
-    if profile.is_prompt && !queue.is_stalled() {
+    if profile.answers_with_edit && !queue.is_stalled() {
         files.extend(view.held_back(checker).cloned());
     }
     let is_cut_short = is_patient && !queue.is_stalled() && view.is_unfinished(checker, queue);

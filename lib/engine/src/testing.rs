@@ -9,7 +9,9 @@ use lsphook_model::version::{Blob, Version};
 
 use crate::changes::{Author, Signature};
 use crate::ids::{AgentId, CheckerId, HookId, StretchId, Time, TurnId};
-use crate::input::{Change, FileChange, Hook, HookKind, Impact, Profile, Reach, Scope, Urgency};
+use crate::input::{
+    ChangeSet, FileChange, HookCall, HookKind, Impact, Profile, Reach, Scope, Urgency,
+};
 
 pub const CHECKER: CheckerId = CheckerId(1);
 pub const ANN: AgentId = AgentId(1);
@@ -32,10 +34,10 @@ pub fn edit(name: &str, old: u64, new: u64) -> FileChange {
     FileChange::new(path(name), version(old), version(new))
 }
 
-pub fn change(files: &[FileChange]) -> Change {
+pub fn change(files: &[FileChange]) -> ChangeSet {
     let named = files.iter().map(|file| (file.path.clone(), Urgency::Named)).collect();
     let impact = Impact { reach: Reach::Everything, files: named, spreads: true };
-    Change { files: files.to_vec(), impacts: [(CHECKER, impact)].into(), ..Change::default() }
+    ChangeSet { files: files.to_vec(), impacts: [(CHECKER, impact)].into(), ..ChangeSet::default() }
 }
 
 /// `number` names both the stretch and the turn.
@@ -50,7 +52,7 @@ pub fn profile(scope: Scope) -> Profile {
         root: path(""),
         environments: [Default::default()].into(),
         scope,
-        is_prompt: true,
+        answers_with_edit: true,
         reads_disk: false,
         is_interruptible: true,
         surveys_cheaply: false,
@@ -63,8 +65,8 @@ pub fn profile(scope: Scope) -> Profile {
     }
 }
 
-pub fn hook(session: &str, kind: HookKind) -> Hook {
-    Hook {
+pub fn hook(session: &str, kind: HookKind) -> HookCall {
+    HookCall {
         id: HookId(1),
         context: ContextId { session: session.into(), agent: None },
         folder: path(""),

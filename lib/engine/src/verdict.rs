@@ -10,8 +10,8 @@ use lsphook_model::finding::{SECONDHAND, Stage};
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Answer, Coverage, Excuse, Observed};
-use crate::report::Entry;
+use crate::input::{Coverage, Excuse, JobResult, Observed};
+use crate::report::ReportItem;
 
 /// What one of the project's checks has done about one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,7 +93,7 @@ pub struct Extent {
 }
 
 impl Extent {
-    pub fn of(answer: &Answer) -> Self {
+    pub fn of(answer: &JobResult) -> Self {
         Self {
             coverage: answer.coverage.clone(),
             excused: answer.excused.iter().cloned().collect(),
@@ -102,9 +102,9 @@ impl Extent {
     }
 
     /// Takes in a later answer of a checker that answers file by file.
-    pub fn update(&mut self, answer: &Answer) {
+    pub fn update(&mut self, answer: &JobResult) {
         let mut excused = std::mem::take(&mut self.excused);
-        excused.retain(|file, _| !answer.sightings.contains_key(file));
+        excused.retain(|file, _| !answer.by_subject.contains_key(file));
         *self = Self::of(answer);
         excused.append(&mut self.excused);
         self.excused = excused;
@@ -162,7 +162,7 @@ impl Located {
 
 /// Gives the findings to show, each marked with whether it fails. Where a server and its check
 /// have an error on one line, the wording is the server's and the verdict is the check's.
-pub fn judge(runs: &[CheckRun], stop_for_lint: bool) -> Vec<Entry> {
+pub fn judge(runs: &[CheckRun], stop_for_lint: bool) -> Vec<ReportItem> {
     let mut entries = Vec::new();
     // The errors of checks that a server's error stands for, by the index of the check's run.
     let mut reworded = BTreeSet::new();
@@ -189,7 +189,8 @@ pub fn judge(runs: &[CheckRun], stop_for_lint: bool) -> Vec<Entry> {
                 None if is_overruled && is_error => continue,
                 _ => {}
             }
-            let mut entry = Entry::new(located.file.clone(), &located.observed, &run.name, ruling);
+            let mut entry =
+                ReportItem::new(located.file.clone(), &located.observed, &run.name, ruling);
             entry.unconfirmed = located.is_unconfirmed;
             entry.raw.clone_from(&located.raw);
             entries.push(entry);

@@ -209,7 +209,7 @@ fn awaits_answer(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {
         let is_read = mailbox.has_just_read(file) || (follows_up && mailbox.reads().contains(file));
         let is_awaited =
             match want.interest(agent).map(|it| (it.urgency, it.state > mailbox.answered())) {
-                _ if reports_reads && is_read && checker.profile().is_prompt => true,
+                _ if reports_reads && is_read && checker.profile().answers_with_edit => true,
                 Some((Urgency::Named | Urgency::Likely, true)) => true,
                 Some((Urgency::Named, false)) => follows_up && !want.is_excused(),
                 Some((Urgency::Dependent, true)) => {
@@ -231,7 +231,7 @@ fn awaits_answer(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {
     };
     (dependents > 0 && queue.pace().per_file() * dependents <= CHEAP)
         || (lacks_history && has_news())
-        || (checker.profile().is_prompt && view.held_back(checker).next().is_some())
+        || (checker.profile().answers_with_edit && view.held_back(checker).next().is_some())
 }
 
 /// Whether the call may change what only a private copy could undo, before the checker has seen it
@@ -244,5 +244,5 @@ fn lacks_baseline(view: &View<'_>, checker: &Checker, queue: &Queue) -> bool {
     let is_at_risk = call.reconfigures || (profile.reads_disk && may_write_its_files);
     let is_too_late = view.is_unfinished(checker, queue);
     let has_work = queue.wants().iter().any(|(_, want)| !want.is_excused());
-    profile.is_prompt && is_at_risk && !is_too_late && has_work
+    profile.answers_with_edit && is_at_risk && !is_too_late && has_work
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use lsphook_engine::input::{Answer, Sighting};
+use lsphook_engine::input::{FindingsByFile, JobResult};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
@@ -70,15 +70,16 @@ impl Baseline {
         })
     }
 
-    pub fn load(&self) -> Option<Answer> {
+    pub fn load(&self) -> Option<JobResult> {
         let text = fs::read_to_string(&self.file).ok()?.replace(HERE, &self.escaped()?);
-        let sightings: Vec<(AbsPath, Vec<_>)> = serde_json::from_str(&text).ok()?;
-        let sightings =
-            sightings.into_iter().map(|(subject, pages)| (subject, Sighting::from_iter(pages)));
-        Some(Answer { sightings: sightings.collect(), ..Answer::default() })
+        let by_subject: Vec<(AbsPath, Vec<_>)> = serde_json::from_str(&text).ok()?;
+        let by_subject = by_subject
+            .into_iter()
+            .map(|(subject, pages)| (subject, FindingsByFile::from_iter(pages)));
+        Some(JobResult { by_subject: by_subject.collect(), ..JobResult::default() })
     }
 
-    pub fn save(&self, answer: &Answer) -> Option<()> {
+    pub fn save(&self, answer: &JobResult) -> Option<()> {
         let folder = self.file.parent()?;
         let is_stale = |entry: &fs::DirEntry| {
             entry
@@ -92,10 +93,10 @@ impl Baseline {
             .flatten()
             .filter(is_stale)
             .for_each(|it| _ = fs::remove_file(it.path()));
-        let sightings = Vec::from_iter(
-            answer.sightings.iter().map(|(subject, pages)| (subject, Vec::from_iter(pages))),
+        let by_subject = Vec::from_iter(
+            answer.by_subject.iter().map(|(subject, pages)| (subject, Vec::from_iter(pages))),
         );
-        let text = serde_json::to_string(&sightings).ok()?.replace(&self.escaped()?, HERE);
+        let text = serde_json::to_string(&by_subject).ok()?.replace(&self.escaped()?, HERE);
         fs::create_dir_all(folder).and_then(|()| fs::write(&self.file, text)).ok()
     }
 

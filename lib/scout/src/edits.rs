@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use lsphook_engine::input::{Change, Detour, FileChange, Looked, Rename, Rewrite};
+use lsphook_engine::input::{ChangeSet, CommitDiff, FileChange, RenamedWord, Rewrite, ScanResult};
 use lsphook_engine::line_key;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, LineMap, Text, is_word_character, words};
@@ -31,7 +31,7 @@ struct Lines {
 type Replacements = BTreeMap<String, Option<(String, usize)>>;
 
 /// Fills in all that the texts show.
-pub fn read(change: &mut Change, store: &Reader) {
+pub fn read(change: &mut ChangeSet, store: &Reader) {
     let mut replacements = Replacements::new();
     let lines: Vec<_> =
         change.files.iter().map(|file| compare(file, store, &mut replacements)).collect();
@@ -51,13 +51,13 @@ pub fn read(change: &mut Change, store: &Reader) {
     }
     change.written.extend(committed);
     mark_givers(&mut change.files, &lines, &sources);
-    if let Some(Detour { files, .. }) = change.detours.last_mut() {
+    if let Some(CommitDiff { files, .. }) = change.commit_diffs.last_mut() {
         let lines = Vec::from_iter(files.iter().map(|it| compare(it, store, &mut [].into())));
         let sources = self::sources(files, &lines);
         mark_givers(files, &lines, &sources);
     }
     let rename = |(old, new): (String, Option<(String, usize)>)| {
-        new.map(|(new, lines)| Rename { old, new, is_lone: lines == 1 })
+        new.map(|(new, lines)| RenamedWord { old, new, is_lone: lines == 1 })
     };
     change.renames = moved_files(&change.files, store);
     change.renames.extend(replacements.into_iter().filter_map(rename));
@@ -67,7 +67,7 @@ pub fn read(change: &mut Change, store: &Reader) {
 
 /// Describes each change to a file that an agent has just written.
 pub fn rewrites(
-    looked: &Looked,
+    looked: &ScanResult,
     just_written: &BTreeSet<AbsPath>,
     files: &Files,
     clock: Clock,
@@ -156,7 +156,7 @@ fn replaced_words<'a>(old: &'a str, new: &'a str) -> HashSet<(&'a str, &'a str)>
 }
 
 /// A module's name shows in messages too.
-fn moved_files(files: &[FileChange], store: &Reader) -> Vec<Rename> {
+fn moved_files(files: &[FileChange], store: &Reader) -> Vec<RenamedWord> {
     let hash = |version| store.string(version).map(|text| xxh3_64(text.as_bytes()));
     let name = |file: &AbsPath| Language::of_file(file).syntax.module_name(file);
     let deleted = files.iter().filter(|file| file.new == Version::Absent);
@@ -167,7 +167,7 @@ fn moved_files(files: &[FileChange], store: &Reader) -> Vec<Rename> {
         created.filter_map(|file| Some((name(deleted.get(&hash(file.new)?)?), name(&file.path))));
     names
         .filter(|(old, new)| old != new)
-        .map(|(old, new)| Rename { old, new, is_lone: false })
+        .map(|(old, new)| RenamedWord { old, new, is_lone: false })
         .collect()
 }
 
@@ -175,7 +175,7 @@ type Brought = HashMap<AbsPath, Option<HashSet<u32>>>;
 
 /// The lines that git brought to each changed file, `None` for all of them; and the keys of those
 /// that the author wrote in commits that it has left again.
-fn detoured_lines(change: &Change, store: &Reader) -> (Brought, Vec<u64>) {
+fn detoured_lines(change: &ChangeSet, store: &Reader) -> (Brought, Vec<u64>) {
     let lines = |version| {
         let text: Text = store.text(version).unwrap_or_default();
         let hashes = LineHashes::of(&text);
@@ -183,10 +183,11 @@ fn detoured_lines(change: &Change, store: &Reader) -> (Brought, Vec<u64>) {
     };
     let (mut brought, mut committed) = (Brought::new(), Vec::new());
     let before: HashMap<_, _> = change.files.iter().map(|file| (&file.path, file.old)).collect();
-    for detour in &change.detours {
-        let differing: HashMap<_, _> = detour.files.iter().map(|file| (&file.path, file)).collect();
-        if detour.is_own {
-            for file in &detour.files {
+    for commit_diff in &change.commit_diffs {
+        let differing: HashMap<_, _> =
+            commit_diff.files.iter().map(|file| (&file.path, file)).collect();
+        if commit_diff.is_own {
+            for file in &commit_diff.files {
                 let had = lines(before.get(&file.path).copied().unwrap_or(file.new));
                 committed.extend(
                     lines(file.old).difference(&had).map(|line| line_key(&file.path, *line)),
@@ -195,7 +196,7 @@ fn detoured_lines(change: &Change, store: &Reader) -> (Brought, Vec<u64>) {
             continue;
         }
         // A file that the commit lacks may have got its lines from one that is gone.
-        let gone = detour.files.iter().filter(|file| file.new == Version::Absent);
+        let gone = commit_diff.files.iter().filter(|file| file.new == Version::Absent);
         let of_gone = LazyCell::new(|| HashSet::<_>::from_iter(gone.flat_map(|it| lines(it.old))));
         for file in &change.files {
             let known = brought.entry(file.path.clone()).or_insert(Some(HashSet::new()));

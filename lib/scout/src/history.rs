@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 use lsphook_engine::effect::Claim;
-use lsphook_engine::input::{Change, Detour, FileChange};
+use lsphook_engine::input::{ChangeSet, CommitDiff, FileChange};
 use lsphook_engine::report::Notice;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -70,7 +70,7 @@ impl History {
     /// Fills in the change's detours.
     pub fn trace(
         &mut self,
-        change: &mut Change,
+        change: &mut ChangeSet,
         files: &mut Files,
         environment: &Environment,
         claim: &Claim,
@@ -85,7 +85,7 @@ impl History {
             });
             top.iter().for_each(|top| by_repository.entry(top.clone()).or_default().push(file));
         }
-        let mut detours = Vec::new();
+        let mut commit_diffs = Vec::new();
         for (top, changed) in by_repository {
             let Some(git) = Git::around(&top, environment) else { continue };
             let is_fresh = |name: &&str| {
@@ -102,21 +102,25 @@ impl History {
             let Candidates { commits, is_cut } =
                 candidates(&git, stashes, since_ns, &claim.commands);
             change.notices.extend(is_cut.then(|| (Notice::Unavailable(UNSEARCHED.into()), None)));
-            let found = Comparison { git: &git, changed: &changed, claim }.detours(files, commits);
+            let found =
+                Comparison { git: &git, changed: &changed, claim }.commit_diffs(files, commits);
             let found = found.inspect_err(|error| log::warn!("git: {error:#}")).unwrap_or_default();
-            detours.push((top, found));
+            commit_diffs.push((top, found));
         }
-        change.detours = join(detours, claim);
+        change.commit_diffs = join(commit_diffs, claim);
     }
 }
 
 /// One command may move a repository and its submodules. Each one's commits are taken with the
 /// others as they were before, or are now.
-fn join(detours: Vec<(AbsPath, Vec<Detour>)>, claim: &Claim) -> Vec<Detour> {
-    let tops: Vec<_> =
-        detours.iter().filter(|(_, found)| !found.is_empty()).map(|(top, _)| top.clone()).collect();
+fn join(commit_diffs: Vec<(AbsPath, Vec<CommitDiff>)>, claim: &Claim) -> Vec<CommitDiff> {
+    let tops: Vec<_> = commit_diffs
+        .iter()
+        .filter(|(_, found)| !found.is_empty())
+        .map(|(top, _)| top.clone())
+        .collect();
     let mut all = Vec::new();
-    for (top, mut found) in detours {
+    for (top, mut found) in commit_diffs {
         let is_yet_to_come = |file: &&FileChange| {
             tops.iter().rfind(|it| file.path.starts_with(it)).is_none_or(|it| *it > top)
         };
@@ -139,25 +143,25 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn detours(&self, files: &mut Files, commits: Vec<Commit>) -> Result<Vec<Detour>> {
+    fn commit_diffs(&self, files: &mut Files, commits: Vec<Commit>) -> Result<Vec<CommitDiff>> {
         // The text that each commit which has counted so far brought.
-        let (mut detours, mut explained) = (Vec::new(), HashSet::new());
+        let (mut commit_diffs, mut explained) = (Vec::new(), HashSet::new());
         let mut own = Vec::new();
         for commit in commits {
             if commit.is_own {
                 own.push(commit);
             } else if self.moved_toward(files, &commit, &mut explained)?
-                || (!own.is_empty() && detours.is_empty() && !commit.is_stash)
+                || (!own.is_empty() && commit_diffs.is_empty() && !commit.is_stash)
             {
                 for commit in own.drain(..).chain([commit]) {
-                    detours.push(Detour {
+                    commit_diffs.push(CommitDiff {
                         is_own: commit.is_own,
                         files: self.differences(files, &commit)?,
                     });
                 }
             }
         }
-        Ok(detours)
+        Ok(commit_diffs)
     }
 
     fn texts(&self, commit: &Commit, paths: &[&AbsPath]) -> Result<Vec<Option<Text>>> {

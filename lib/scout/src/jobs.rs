@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use lsphook_engine::Input;
 use lsphook_engine::effect::{Fixable, Job};
 use lsphook_engine::ids::{HookId, JobId};
-use lsphook_engine::input::{Failure, Scope};
+use lsphook_engine::input::{JobFailure, Scope};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 use tokio::task::AbortHandle;
@@ -105,7 +105,8 @@ impl Jobs {
     pub fn start(&mut self, job: Job, files: &Files, pool: &Pool) {
         let (id, report) = (job.id, self.report.clone());
         let Some(member) = pool.get(job.checker) else {
-            let failure = Failure { cause: "it is no longer configured".into(), is_lasting: false };
+            let failure =
+                JobFailure { cause: "it is no longer configured".into(), is_lasting: false };
             return report(Report::Input(Input::Answered(id, Err(failure))));
         };
         let is_replay = job.past.is_some();
@@ -161,7 +162,7 @@ impl Jobs {
             };
             let failure = |error: anyhow::Error| {
                 log::warn!("{name}: {error:#}");
-                Failure { cause: format!("{error:#}"), is_lasting: error.is::<GaveUp>() }
+                JobFailure { cause: format!("{error:#}"), is_lasting: error.is::<GaveUp>() }
             };
             let result = done.map_err(failure).map(|mut done| {
                 let checking = format!("{name} {}", if is_replay { "baseline" } else { "check" });

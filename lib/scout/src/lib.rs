@@ -29,9 +29,9 @@ use std::time::{Duration, Instant};
 pub use access::{Access, Routed, Survey};
 use anyhow::{Context, Result};
 pub use clock::Clock;
-use lsphook_engine::effect::{Depth, Look, Study};
+use lsphook_engine::effect::{AnalysisRequest, Depth, ScanRequest};
 use lsphook_engine::ids::{EnvironmentId, HookId};
-use lsphook_engine::input::Studied;
+use lsphook_engine::input::AnalysisResult;
 use lsphook_engine::{Effect, Input};
 use lsphook_model::event::{Call, EventKind};
 pub use pool::{Memo, environment_id};
@@ -256,8 +256,8 @@ impl Scout {
 
     pub fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Look(look) => self.look(look),
-            Effect::Study(study) => self.study(&study),
+            Effect::Scan(look) => self.look(look),
+            Effect::Analyse(study) => self.study(&study),
             Effect::Run(job) => self.jobs.start(job, &self.files, &self.pool),
             Effect::Cancel(job) => self.jobs.cancel(job),
             Effect::FindFixes(hook, wanted) => {
@@ -286,7 +286,7 @@ impl Scout {
         }
     }
 
-    fn look(&mut self, look: Look) {
+    fn look(&mut self, look: ScanRequest) {
         let (began, began_ns, environment) =
             (Instant::now(), Stamp::now_ns(), self.pool.environment(None));
         self.environments = look.environments;
@@ -302,19 +302,19 @@ impl Scout {
             self.rest_untouched(Duration::ZERO);
         }
         let kinds: Vec<_> =
-            look.errands.iter().map(|errand| self.events.remove(&errand.hook)).collect();
+            look.queries.iter().map(|query| self.events.remove(&query.hook)).collect();
         let mut follows_command = look.depth == Depth::Thorough;
-        for (errand, kind) in look.errands.iter().zip(&kinds) {
+        for (query, kind) in look.queries.iter().zip(&kinds) {
             let Some(EventKind::After(call)) = kind else { continue };
             self.name_files(call);
             call.reads
                 .iter()
                 .filter(|_| !self.workspace.may_crawl())
                 .for_each(|read| self.files.name(&read.path));
-            backdating::backdate(&mut self.files, call, errand.was_announced);
+            backdating::backdate(&mut self.files, call, query.was_announced);
             follows_command |= call.shell.is_some();
         }
-        self.tidings.pass_on(&mut self.files, &mut self.pool, !look.errands.is_empty());
+        self.tidings.pass_on(&mut self.files, &mut self.pool, !look.queries.is_empty());
         if follows_command {
             self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
         }
@@ -331,22 +331,25 @@ impl Scout {
             began_ns,
             looked.differences.is_empty() && look.is_all_claimed,
         );
-        for (errand, kind) in look.errands.iter().zip(&kinds) {
-            looked.notes.push(look::notes(errand, kind.as_ref(), &self.files, &mut self.pool));
+        for (query, kind) in look.queries.iter().zip(&kinds) {
+            looked.notes.push(look::notes(query, kind.as_ref(), &self.files, &mut self.pool));
         }
-        looked.roster = self.pool.roster(&self.files);
+        looked.checker_updates = self.pool.checker_updates(&self.files);
         (self.saved.settled, self.saved.has_looked) = (self.files.store.length, true);
-        self.answer(!looked.roster.is_empty(), Input::Looked(looked), began);
+        self.answer(!looked.checker_updates.is_empty(), Input::Scanned(looked), began);
     }
 
-    fn study(&mut self, Study { claims, broken }: &Study) {
+    fn study(&mut self, AnalysisRequest { claims, broken }: &AnalysisRequest) {
         let began = Instant::now();
         let changes = claims.iter().map(|claim| {
             study::change(claim, broken, &mut self.files, &mut self.pool, &mut self.history)
         });
-        let studied = Studied { changes: changes.collect(), roster: self.pool.roster(&self.files) };
+        let studied = AnalysisResult {
+            changes: changes.collect(),
+            checker_updates: self.pool.checker_updates(&self.files),
+        };
         self.history.note_study();
-        self.answer(!studied.roster.is_empty(), Input::Studied(studied), began);
+        self.answer(!studied.checker_updates.is_empty(), Input::Analysed(studied), began);
     }
 
     fn answer(&mut self, has_new_roster: bool, input: Input, began: Instant) {

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lsphook_engine::effect::{Depth, Errand};
+use lsphook_engine::effect::{Depth, HookQuery};
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
-use lsphook_engine::input::{Looked, Notes, Urgency};
+use lsphook_engine::input::{HookNotes, ScanResult, Urgency};
 use lsphook_engine::report::Notice;
 use lsphook_model::event::{Call, EventKind};
 use lsphook_model::path::AbsPath;
@@ -26,7 +26,7 @@ const WARMED_USERS: usize = 64;
 /// What has been found since the last look, by it or for a command.
 #[derive(Default)]
 pub struct Tidings {
-    looked: Looked,
+    looked: ScanResult,
     /// Changed files that are neither source nor manifest, and that some checker can notice.
     noticed: BTreeSet<AbsPath>,
     /// A file with rules of what to ignore has changed.
@@ -92,7 +92,7 @@ impl Tidings {
         self.looked.disturbed.contains(&id)
     }
 
-    pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool, clock: Clock) -> Looked {
+    pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool, clock: Clock) -> ScanResult {
         let (mut looked, noticed) =
             (std::mem::take(&mut self.looked), std::mem::take(&mut self.noticed));
         looked.differences = files.settle(|| clock.now());
@@ -106,10 +106,17 @@ impl Tidings {
 }
 
 /// `kind` is missing for a hook of an earlier broker's.
-pub fn notes(errand: &Errand, kind: Option<&EventKind>, files: &Files, pool: &mut Pool) -> Notes {
-    let (mut notes, caller) =
-        (Notes { hook: errand.hook, agent: errand.agent, ..Notes::default() }, errand.environment);
-    let mut samples = errand
+pub fn notes(
+    query: &HookQuery,
+    kind: Option<&EventKind>,
+    files: &Files,
+    pool: &mut Pool,
+) -> HookNotes {
+    let (mut notes, caller) = (
+        HookNotes { hook: query.hook, agent: query.agent, ..HookNotes::default() },
+        query.environment,
+    );
+    let mut samples = query
         .warm
         .iter()
         .flat_map(|folder| largest_projects(caller, folder, files, pool))
@@ -135,7 +142,7 @@ pub fn notes(errand: &Errand, kind: Option<&EventKind>, files: &Files, pool: &mu
             files.get(file).is_some_and(|it| !it.ignored) && pool.answers_for(*id, file)
         }));
     }
-    for file in errand.unserved.iter() {
+    for file in query.unserved.iter() {
         for id in pool.touch(caller, file, files).ready {
             let dependents =
                 files.index.dependents(std::slice::from_ref(file), usize::MAX).into_iter();
@@ -154,7 +161,7 @@ pub fn notes(errand: &Errand, kind: Option<&EventKind>, files: &Files, pool: &mu
 }
 
 fn note_call(
-    notes: &mut Notes,
+    notes: &mut HookNotes,
     caller: EnvironmentId,
     call: &Call,
     files: &Files,

@@ -102,7 +102,7 @@ impl Member {
             root: self.launch.root.clone(),
             environments: self.environments.clone(),
             scope: self.scope(),
-            is_prompt: true,
+            answers_with_edit: true,
             reads_disk: spec.reads_disk,
             // A server that only pushes would go on with the old text, and that push would pass for the next.
             is_interruptible: !is_heard,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
-use lsphook_engine::input::{Enlisted, Profile, Roster, Scope};
+use lsphook_engine::input::{CheckerUpdate, CheckerUpdates, Profile, Scope};
 use lsphook_engine::report::Notice;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
@@ -337,9 +337,12 @@ impl Pool {
     }
 
     /// What the core has yet to be told.
-    pub fn roster(&mut self, files: &Files) -> Roster {
+    pub fn checker_updates(&mut self, files: &Files) -> CheckerUpdates {
         let is_rerouted = std::mem::take(&mut self.is_rerouted);
-        let mut roster = Roster { retired: std::mem::take(&mut self.retired), ..Roster::default() };
+        let mut checker_updates = CheckerUpdates {
+            retired: std::mem::take(&mut self.retired),
+            ..CheckerUpdates::default()
+        };
         for id in Vec::from_iter(self.enlisted().map(Member::id)) {
             let member = &self.members[&id];
             let (mut profile, judged) = self.describe(member);
@@ -370,11 +373,13 @@ impl Pool {
             }
             let told = &mut self.members.get_mut(&id).expect("it was just listed").told;
             if subjects.is_some() || told.as_ref().is_none_or(|(told, _)| *told != profile) {
-                roster.enlisted.push(Enlisted { profile: profile.clone(), files: subjects });
+                checker_updates
+                    .enlisted
+                    .push(CheckerUpdate { profile: profile.clone(), files: subjects });
             }
             *told = Some((profile, judged));
         }
-        roster
+        checker_updates
     }
 
     /// With the sound checks that have the last word over it.
@@ -385,7 +390,7 @@ impl Pool {
         profile.yields = spec.traits.is_none() && !profile.checks.is_empty();
         if let Some(traits) = spec.traits.as_ref().filter(|traits| !traits.with_edit) {
             let has_server = self.enlisted().any(|server| member.judges(server));
-            profile.is_prompt =
+            profile.answers_with_edit =
                 !traits.judges.is_empty() && !has_server && !member.touched.is_empty();
         }
         let sound = checks.filter(|check| profile.yields && check.checker.is_sound());

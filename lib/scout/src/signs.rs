@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use lsphook_engine::Input;
 use lsphook_engine::ids::JobId;
-use lsphook_engine::input::{self, Observed, Page};
+use lsphook_engine::input::{self, FileFindings, Observed};
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -34,8 +34,8 @@ impl Signs {
             self.page(&file, &text, seen.into_iter().map(|seen| seen.finding))
         };
         self.send(match harmed.is_empty() {
-            true => input::Sign::Unharmed,
-            false => input::Sign::Harmed(harmed.into_iter().map(page).collect()),
+            true => input::PartialResult::EditIsClean,
+            false => input::PartialResult::EditIsBroken(harmed.into_iter().map(page).collect()),
         });
     }
 
@@ -43,7 +43,9 @@ impl Signs {
     pub fn into_listener(self) -> OnSign {
         let errors = Mutex::new(BTreeMap::<AbsPath, Vec<Finding>>::new());
         Box::new(move |sign| {
-            let Sign::Error(file, finding) = sign else { return self.send(input::Sign::Unharmed) };
+            let Sign::Error(file, finding) = sign else {
+                return self.send(input::PartialResult::EditIsClean);
+            };
             let mut errors = errors.lock().expect("no holder panics");
             errors.entry(file).or_default().push(*finding);
             let count: usize = errors.values().map(Vec::len).sum();
@@ -52,7 +54,7 @@ impl Signs {
                 self.page(file, &text, findings.iter().map(|it| it.clone().quoting(&text)))
             };
             if count <= EAGER_SIGNS || count.is_power_of_two() {
-                self.send(input::Sign::Errors(errors.iter().map(page).collect()));
+                self.send(input::PartialResult::ErrorsSoFar(errors.iter().map(page).collect()));
             }
         })
     }
@@ -62,11 +64,11 @@ impl Signs {
         file: &AbsPath,
         text: &Text,
         findings: impl Iterator<Item = Finding>,
-    ) -> (AbsPath, Page<Observed>) {
+    ) -> (AbsPath, FileFindings<Observed>) {
         (file.clone(), task::page(&self.launch, &self.config, Some(file), text, findings))
     }
 
-    fn send(&self, sign: input::Sign) {
-        (self.report)(Report::Input(Input::Sign(self.job, sign)));
+    fn send(&self, sign: input::PartialResult) {
+        (self.report)(Report::Input(Input::Partial(self.job, sign)));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use lsphook_engine::effect::Claim;
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
-use lsphook_engine::input::{Change, FileChange, Impact, Reach, Scope, Urgency};
+use lsphook_engine::input::{ChangeSet, FileChange, Impact, Reach, Scope, Urgency};
 use lsphook_engine::report::Notice;
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
@@ -32,12 +32,12 @@ pub fn change(
     files: &mut Files,
     pool: &mut Pool,
     history: &mut History,
-) -> Change {
+) -> ChangeSet {
     let environment = pool.environment(claim.environment);
     let is_real = |file: &&FileChange| file.old != file.new || file.new == Version::Unknown;
-    let mut change = Change {
+    let mut change = ChangeSet {
         files: claim.files.iter().filter(is_real).cloned().collect(),
-        ..Change::default()
+        ..ChangeSet::default()
     };
     history.trace(&mut change, files, &environment, claim);
     let lacks_past = |file: &&mut FileChange| {
@@ -49,15 +49,15 @@ pub fn change(
     edits::read(&mut change, &files.store.reader);
 
     // What is the author's own, past all that git brought.
-    let own = change.detours.last().map_or(&change.files, |detour| &detour.files);
+    let own = change.commit_diffs.last().map_or(&change.files, |commit_diff| &commit_diff.files);
     let fallout = if claim.environment.is_some() {
         Fallout::of(own, files)
     } else {
         Fallout { travels: true, ..Fallout::default() }
     };
-    let detoured = change.detours.iter().flat_map(|detour| &detour.files);
+    let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
     let mut changed = BTreeMap::new();
-    for file in change.files.iter().chain(detoured) {
+    for file in change.files.iter().chain(in_commits) {
         *changed.entry(file.path.clone()).or_default() |=
             [file.old, file.new].contains(&Version::Absent);
     }
@@ -77,12 +77,12 @@ pub fn change(
         change.impacts.extend(impact.map(|impact| (id, impact)));
     }
     change.unrelated = unrelated(changed.keys(), broken, files);
-    Change { names: fallout.names, ..change }
+    ChangeSet { names: fallout.names, ..change }
 }
 
 /// Finds the checkers of the files that an agent has written, and says what they cannot see.
 fn enlist(
-    change: &mut Change,
+    change: &mut ChangeSet,
     caller: EnvironmentId,
     own: &[AbsPath],
     named: &BTreeSet<AbsPath>,

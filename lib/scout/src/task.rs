@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lsphook_engine::input::{self, Excuse, Observed, Page, Sighting};
+use lsphook_engine::input::{self, Excuse, FileFindings, FindingsByFile, Observed};
 use lsphook_model::finding::{Finding, Source};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, Text};
@@ -44,7 +44,7 @@ pub struct Task {
 }
 
 pub struct Done {
-    pub answer: input::Answer,
+    pub answer: input::JobResult,
     /// The protocol's object for each finding.
     pub raw: BTreeMap<AbsPath, Vec<Seen>>,
     pub starting: Duration,
@@ -84,7 +84,7 @@ impl Task {
         let raw = with_findings.map(|(file, answer)| (file.clone(), answer.seen.clone())).collect();
         // It may read every file, and the hooks' sockets are served on this thread.
         let answer = tokio::task::spawn_blocking(move || self.answer(&launch, &mut said)).await?;
-        let answer = input::Answer { took: was_warm.then_some(checking), ..answer };
+        let answer = input::JobResult { took: was_warm.then_some(checking), ..answer };
         Ok(Done { answer, raw, starting, checking })
     }
 
@@ -109,13 +109,13 @@ impl Task {
         &self,
         launch: &Launch,
         Said { examined, texts, is_inexact }: &mut Said,
-    ) -> input::Answer {
+    ) -> input::JobResult {
         let Examined { answers, included, untouched, is_blocked } = std::mem::take(examined);
-        let mut answer = input::Answer {
+        let mut answer = input::JobResult {
             untouched,
             is_blocked,
             is_inexact: *is_inexact,
-            ..input::Answer::default()
+            ..input::JobResult::default()
         };
         let mut page = |file: &AbsPath, said: &Answer| {
             let mut text =
@@ -123,12 +123,12 @@ impl Task {
             let text =
                 if said.text.as_str().is_empty() { Arc::new(text()) } else { said.text.clone() };
             let findings = said.seen.iter().map(|seen| seen.finding.clone());
-            Page {
+            FileFindings {
                 is_unconfirmed: said.assurance == Assurance::Unconfirmed,
                 ..page(launch, &self.config, self.heeds_paths.then_some(file), &text, findings)
             }
         };
-        let (is_whole, mut whole) = (launch.spec.manner.covers_project, Sighting::new());
+        let (is_whole, mut whole) = (launch.spec.manner.covers_project, FindingsByFile::new());
         for (file, said) in &answers {
             match &said.assurance {
                 Assurance::Silent => answer.excused.push((file.clone(), Excuse::Silent)),
@@ -145,7 +145,7 @@ impl Task {
                     let pages = others
                         .chain([(file, said)])
                         .map(|(file, said)| (file.clone(), page(file, said)));
-                    answer.sightings.insert(file.clone(), pages.collect());
+                    answer.by_subject.insert(file.clone(), pages.collect());
                 }
             }
         }
@@ -153,7 +153,7 @@ impl Task {
             for file in &self.paged {
                 whole.entry(file.clone()).or_insert_with(|| page(file, &Answer::default()));
             }
-            answer.sightings.insert(launch.root.clone(), whole);
+            answer.by_subject.insert(launch.root.clone(), whole);
         }
         answer
     }
@@ -184,7 +184,7 @@ pub fn page(
     file: Option<&AbsPath>,
     text: &Text,
     findings: impl Iterator<Item = Finding>,
-) -> Page<Observed> {
+) -> FileFindings<Observed> {
     let (spec, policy) = (&launch.spec, &config.policy);
     let is_covered =
         file.is_none_or(|file| policy.covers(file.relative_to(&launch.folders().workspace)));
@@ -196,7 +196,7 @@ pub fn page(
         let fails_check = fails_check && is_judged;
         is_admitted.then(|| Observed { meaning: spec.meaning(&finding), finding, fails_check })
     };
-    Page {
+    FileFindings {
         lines: LineHashes::of(text),
         findings: findings.filter_map(observed).collect(),
         conflicts: text.conflicts(),

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use lsphook_checkers::checker::{Checker, Question};
 use lsphook_checkers::lsp::Seen;
 use lsphook_checkers::routing::Launch;
-use lsphook_engine::input::{Excuse, Sighting};
+use lsphook_engine::input::{Excuse, FindingsByFile};
 use lsphook_engine::new_findings;
 use lsphook_engine::verdict::{CheckRun, Extent, Located};
 use lsphook_model::finding::Finding;
@@ -46,7 +46,7 @@ pub struct CheckerResult {
 /// A checker's answers about one state, joined.
 #[derive(Default)]
 struct Answers {
-    pages: Sighting,
+    pages: FindingsByFile,
     /// The files and roots whose answers had findings.
     broken_subjects: BTreeSet<AbsPath>,
     raw: BTreeMap<AbsPath, Vec<Seen>>,
@@ -169,7 +169,7 @@ impl Runner {
         answers.extent.update(&done.answer);
         answers.extent.is_partial |= was_partial;
         answers.incomplete = done.answer.incomplete;
-        for (subject, pages) in done.answer.sightings {
+        for (subject, pages) in done.answer.by_subject {
             answers.add(subject, pages);
         }
         Ok(())
@@ -177,7 +177,7 @@ impl Runner {
 }
 
 impl Answers {
-    fn add(&mut self, subject: AbsPath, pages: Sighting) {
+    fn add(&mut self, subject: AbsPath, pages: FindingsByFile) {
         if pages.values().any(|page| !page.findings.is_empty()) {
             self.broken_subjects.insert(subject);
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use lsphook_engine::input::{Change, FileChange};
+use lsphook_engine::input::{ChangeSet, FileChange};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_model::version::Version;
@@ -24,7 +24,7 @@ use crate::configuration::loader_with;
 const BATCH: usize = 1_000;
 
 pub struct Since {
-    pub change: Change,
+    pub change: ChangeSet,
     /// The configuration in force, with the revision's policy. A change cannot excuse itself.
     pub config: Arc<Config>,
     store: Reader,
@@ -48,7 +48,7 @@ impl Since {
         })?;
         let commit = git.resolve(revision)?;
         let files = differences(&git, &commit, survey, &mut store)?;
-        let mut change = Change { files, ..Change::default() };
+        let mut change = ChangeSet { files, ..ChangeSet::default() };
         edits::read(&mut change, &store.reader);
 
         let text = git.texts(&commit, &[&workspace.root.join(PROJECT_FILE)])?.pop().flatten();

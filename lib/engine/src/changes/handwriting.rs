@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::Author;
 use crate::ids::{AgentId, StateId};
-use crate::input::Change;
+use crate::input::ChangeSet;
 
 /// Names a line, given as one of a text's line hashes, in its file.
 pub fn line_key(file: &Path, line: u32) -> u64 {
@@ -31,7 +31,7 @@ impl Handwriting {
     pub(super) fn learn(
         &mut self,
         author: Author,
-        change: &Change,
+        change: &ChangeSet,
         state: StateId,
         completes: bool,
     ) {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use span::Span;
 
 use crate::ids::{AgentId, CheckerId, StateId, StretchId, TurnId};
-use crate::input::{Change, FileChange, Reach, Rename};
+use crate::input::{ChangeSet, FileChange, Reach, RenamedWord};
 
 /// Kept even when nothing needs them, for checkers that speak late or are started late.
 const SPARE_STEPS: usize = 32;
@@ -56,7 +56,7 @@ pub struct Step {
     /// Sorted.
     files: Vec<FileChange>,
     reach: BTreeMap<CheckerId, Reach>,
-    renames: Vec<Rename>,
+    renames: Vec<RenamedWord>,
     /// See [`crate::input::ToolCall::adds`].
     added: BTreeSet<AbsPath>,
     unrelated: BTreeMap<AbsPath, BTreeSet<AbsPath>>,
@@ -145,21 +145,22 @@ impl Changes {
     pub fn record(
         &mut self,
         signature: Signature,
-        change: &Change,
+        change: &ChangeSet,
         added: &BTreeSet<AbsPath>,
     ) -> Recorded {
         let first = StateId(self.now.0 + 1);
         let completes = self.completes(signature.stretch, change);
         // Each file's version so far, and on disk.
-        let detoured = change.detours.iter().flat_map(|detour| &detour.files);
-        let mut files: BTreeMap<_, _> = detoured
+        let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
+        let mut files: BTreeMap<_, _> = in_commits
             .map(|file| FileChange::new(file.path.clone(), file.new, file.new))
             .chain(change.files.iter().cloned())
             .map(|file| (file.path.clone(), file))
             .collect();
         let mut brought = 0;
-        for detour in &change.detours {
-            let then: BTreeMap<_, _> = detour.files.iter().map(|it| (&it.path, it.old)).collect();
+        for commit_diff in &change.commit_diffs {
+            let then: BTreeMap<_, _> =
+                commit_diff.files.iter().map(|it| (&it.path, it.old)).collect();
             let mut moved = Vec::new();
             for file in files.values_mut() {
                 let version = then.get(&file.path).copied().unwrap_or(file.new);
@@ -169,14 +170,14 @@ impl Changes {
                 }
             }
             if !moved.is_empty() {
-                let author = if detour.is_own { signature.author } else { Author::Git };
-                brought = brought.max(if detour.is_own { 0 } else { moved.len() });
+                let author = if commit_diff.is_own { signature.author } else { Author::Git };
+                brought = brought.max(if commit_diff.is_own { 0 } else { moved.len() });
                 let step = self.push(Signature { author, ..signature }, moved, change, added);
                 // They lead to the disk, and a commit that the author has left does not.
-                step.renames.retain(|_| !detour.is_own);
+                step.renames.retain(|_| !commit_diff.is_own);
             }
         }
-        for given in change.detours.last().iter().flat_map(|last| &last.files) {
+        for given in change.commit_diffs.last().iter().flat_map(|last| &last.files) {
             files.get_mut(&given.path).into_iter().for_each(|it| it.gave_lines |= given.gave_lines);
         }
         let differs = |file: &FileChange| file.old != file.new || file.new == Version::Unknown;
@@ -191,7 +192,7 @@ impl Changes {
     }
 
     /// Whether the change fills a file that the same stretch has left empty.
-    fn completes(&self, stretch: StretchId, change: &Change) -> bool {
+    fn completes(&self, stretch: StretchId, change: &ChangeSet) -> bool {
         let mut earlier = self.steps.iter().filter(|step| step.signature.stretch == stretch);
         let filled = || change.files.iter().filter(|file| file.old.is_blank());
         earlier.any(|step| filled().any(|file| step.file(&file.path).is_some()))
@@ -201,7 +202,7 @@ impl Changes {
         &mut self,
         signature: Signature,
         mut files: Vec<FileChange>,
-        change: &Change,
+        change: &ChangeSet,
         added: &BTreeSet<AbsPath>,
     ) -> &mut Step {
         // What a deleted or emptied file held may come to another with any later step.

@@ -7,7 +7,7 @@ use lsphook_model::version::Version;
 
 use super::{Author, Changes, Signature, Step, Viewpoint};
 use crate::ids::{AgentId, CheckerId, StateId, StretchId};
-use crate::input::{FileChange, Reach, Rename};
+use crate::input::{FileChange, Reach, RenamedWord};
 
 pub struct Span<'a> {
     from: StateId,
@@ -222,7 +222,7 @@ impl<'a> Span<'a> {
     }
 
     /// The oldest first.
-    pub fn renames(&self) -> impl Iterator<Item = &Rename> {
+    pub fn renames(&self) -> impl Iterator<Item = &RenamedWord> {
         self.steps.iter().flat_map(|step| &step.renames)
     }
 

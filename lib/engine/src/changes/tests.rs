@@ -1,19 +1,19 @@
 use super::*;
-use crate::input::Detour;
+use crate::input::CommitDiff;
 use crate::testing::{ANN, BOB, CHECKER, by, change, edit, path, version};
 
 const VIEW: Viewpoint =
     Viewpoint { checker: CHECKER, enlisted_at: StateId(0), earlier_reach: Reach::Everything };
 
-fn record(changes: &mut Changes, author: Author, change: &Change) -> Recorded {
+fn record(changes: &mut Changes, author: Author, change: &ChangeSet) -> Recorded {
     changes.record(by(author, changes.now().0), change, &BTreeSet::new())
 }
 
 #[test]
 fn a_merge_is_a_step_of_gits_and_then_one_of_its_authors() {
     let mut changes = Changes::default();
-    let theirs = Detour { is_own: false, files: vec![edit("ours", 1, 2)] };
-    let merge = Change { detours: vec![theirs], ..change(&[edit("theirs", 3, 4)]) };
+    let theirs = CommitDiff { is_own: false, files: vec![edit("ours", 1, 2)] };
+    let merge = ChangeSet { commit_diffs: vec![theirs], ..change(&[edit("theirs", 3, 4)]) };
     let recorded = record(&mut changes, Author::Agent(ANN), &merge);
     assert_eq!((recorded.brought, recorded.has_own_step), (2, true));
     let span = changes.span(StateId(0), changes.now(), VIEW, &path("ours"));
@@ -23,8 +23,8 @@ fn a_merge_is_a_step_of_gits_and_then_one_of_its_authors() {
 
 #[test]
 fn a_checkout_has_no_step_of_its_authors() {
-    let commit = Detour { is_own: false, files: Vec::new() };
-    let checkout = Change { detours: vec![commit], ..change(&[edit("a", 1, 2)]) };
+    let commit = CommitDiff { is_own: false, files: Vec::new() };
+    let checkout = ChangeSet { commit_diffs: vec![commit], ..change(&[edit("a", 1, 2)]) };
     assert!(!record(&mut Changes::default(), Author::Agent(ANN), &checkout).has_own_step);
 }
 

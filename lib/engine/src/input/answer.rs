@@ -10,9 +10,9 @@ use lsphook_model::text::LineHashes;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Answer {
+pub struct JobResult {
     /// By subject: a file, or the root for a checker of whole projects.
-    pub sightings: BTreeMap<AbsPath, Sighting>,
+    pub by_subject: BTreeMap<AbsPath, FindingsByFile>,
     /// Subjects that the checker knows to depend on none of the job's changed files.
     pub untouched: Vec<AbsPath>,
     pub excused: Vec<(AbsPath, Excuse)>,
@@ -48,11 +48,11 @@ impl Coverage {
 }
 
 /// One subject's findings in one state, by the file that they lie in.
-pub type Sighting = BTreeMap<AbsPath, Page<Observed>>;
+pub type FindingsByFile = BTreeMap<AbsPath, FileFindings<Observed>>;
 
 /// The findings in one file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Page<T> {
+pub struct FileFindings<T> {
     /// Of the text that the findings refer to.
     pub lines: LineHashes,
     pub findings: Vec<T>,
@@ -62,7 +62,7 @@ pub struct Page<T> {
     pub is_unconfirmed: bool,
 }
 
-impl<T> Default for Page<T> {
+impl<T> Default for FileFindings<T> {
     fn default() -> Self {
         let (findings, conflicts) = (Vec::new(), Vec::new());
         Self { lines: LineHashes::default(), findings, conflicts, is_unconfirmed: false }
@@ -90,11 +90,11 @@ pub enum Excuse {
 
 /// What shows while a job still runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Sign {
+pub enum PartialResult {
     /// The changed files' own compilation units are done, with nothing new.
-    Unharmed,
+    EditIsClean,
     /// They are done, and have these findings.
-    Harmed(Sighting),
+    EditIsBroken(FindingsByFile),
     /// All errors so far.
-    Errors(Sighting),
+    ErrorsSoFar(FindingsByFile),
 }

@@ -11,9 +11,9 @@ use crate::report::Notice;
 
 /// The answer to a look. It covers every write that had finished when the look was asked for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Looked {
+pub struct ScanResult {
     pub differences: Vec<Difference>,
-    /// For those of the differences that are in [`crate::effect::Look::just_written`].
+    /// For those of the differences that are in [`crate::effect::ScanRequest::just_written`].
     pub rewrites: BTreeMap<AbsPath, Rewrite>,
     /// The checkers that may have read a file while it was being written.
     pub disturbed: BTreeSet<CheckerId>,
@@ -21,8 +21,8 @@ pub struct Looked {
     pub installed: BTreeSet<CheckerId>,
     /// Those that the user has replaced or configured anew.
     pub reconfigured: BTreeSet<CheckerId>,
-    pub roster: Roster,
-    pub notes: Vec<Notes>,
+    pub checker_updates: CheckerUpdates,
+    pub notes: Vec<HookNotes>,
     /// Why some of the workspace is not followed.
     pub gap: Option<String>,
     /// Old versions take up most of a large store.
@@ -51,7 +51,7 @@ pub struct Rewrite {
 
 /// What came of one errand.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Notes {
+pub struct HookNotes {
     pub hook: HookId,
     pub agent: AgentId,
     /// The files that the agent has read, each with one of its checkers.
@@ -65,19 +65,19 @@ pub struct Notes {
 
 /// The answer to a study: one change for each claim, in the same order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Studied {
-    pub roster: Roster,
-    pub changes: Vec<Change>,
+pub struct AnalysisResult {
+    pub checker_updates: CheckerUpdates,
+    pub changes: Vec<ChangeSet>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Change {
+pub struct ChangeSet {
     pub files: Vec<FileChange>,
     /// The states that it went through, or drew on, in order.
-    pub detours: Vec<Detour>,
+    pub commit_diffs: Vec<CommitDiff>,
     /// A checker that is not listed cannot notice the change.
     pub impacts: BTreeMap<CheckerId, Impact>,
-    pub renames: Vec<Rename>,
+    pub renames: Vec<RenamedWord>,
     /// The [`crate::line_key`] of each line that it wrote, and did not move.
     pub written: Vec<u64>,
     /// The same for each line that it moved to another file: where it was, and where it is.
@@ -110,7 +110,7 @@ impl FileChange {
 
 /// A commit or stash that played a part in a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Detour {
+pub struct CommitDiff {
     /// The change's author made it just now. Otherwise git brought it.
     pub is_own: bool,
     /// The files in which it differs from the disk, with its own version as `old`.
@@ -119,7 +119,7 @@ pub struct Detour {
 
 /// A word that a change replaced everywhere.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rename {
+pub struct RenamedWord {
     pub old: String,
     pub new: String,
     /// It was replaced in one line only, which may be no rename but a new mistake.
@@ -162,12 +162,12 @@ pub enum Urgency {
 
 /// How the set of checkers has changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Roster {
-    pub enlisted: Vec<Enlisted>,
+pub struct CheckerUpdates {
+    pub enlisted: Vec<CheckerUpdate>,
     pub retired: Vec<CheckerId>,
 }
 
-impl Roster {
+impl CheckerUpdates {
     pub fn is_empty(&self) -> bool {
         self.enlisted.is_empty() && self.retired.is_empty()
     }
@@ -175,7 +175,7 @@ impl Roster {
 
 /// A checker that is new, or whose description has changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Enlisted {
+pub struct CheckerUpdate {
     pub profile: Profile,
     /// The files to sweep, for a checker that answers file by file and knows of other files.
     pub files: Option<Vec<AbsPath>>,
@@ -191,7 +191,7 @@ pub struct Profile {
     pub environments: BTreeSet<EnvironmentId>,
     pub scope: Scope,
     /// It answers with the edit. Otherwise it runs while the model thinks.
-    pub is_prompt: bool,
+    pub answers_with_edit: bool,
     /// It cannot be shown text, so an older state costs a private copy of the workspace.
     pub reads_disk: bool,
     /// A job can be given up without harm to the next.
@@ -215,7 +215,7 @@ pub struct Profile {
 impl Profile {
     /// Whether each of its jobs is a run of a program, which takes a core for as long as it lasts.
     pub(crate) fn is_command(&self) -> bool {
-        !self.is_prompt || (self.reads_disk && self.scope == Scope::Project)
+        !self.answers_with_edit || (self.reads_disk && self.scope == Scope::Project)
     }
 }
 

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::ids::{EnvironmentId, HookId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Hook {
+pub struct HookCall {
     pub id: HookId,
     pub context: ContextId,
     /// Reports give paths relative to it.
@@ -59,7 +59,7 @@ pub struct ToolCall {
     pub has_reads: bool,
     /// It names a file that configures a checker.
     pub reconfigures: bool,
-    pub command: Option<Command>,
+    pub command: Option<ShellCommand>,
     /// A `BatchEnd` is certain to follow, so the report can wait for it.
     pub batch_follows: bool,
     /// What the harness has itself shown the model.
@@ -68,7 +68,7 @@ pub struct ToolCall {
 
 /// A shell command, which may write anywhere.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Command {
+pub struct ShellCommand {
     /// It goes on after its call has returned.
     pub is_background: bool,
     /// It may run a command of ours.
@@ -80,7 +80,7 @@ pub struct Command {
     text: String,
 }
 
-impl Command {
+impl ShellCommand {
     pub fn new(text: &str, is_background: bool, runs_us: bool) -> Self {
         Self { is_background, runs_us, mentions: file_names(text).collect(), text: text.to_owned() }
     }

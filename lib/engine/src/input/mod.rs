@@ -6,12 +6,14 @@ mod hook;
 
 use std::time::Duration;
 
-pub use answer::{Answer, Coverage, Excuse, Observed, Page, Sighting, Sign};
-pub use disk::{
-    Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Profile, Reach,
-    Rename, Rewrite, Roster, Scope, Studied, Urgency,
+pub use answer::{
+    Coverage, Excuse, FileFindings, FindingsByFile, JobResult, Observed, PartialResult,
 };
-pub use hook::{Command, Hook, HookKind, ToolCall};
+pub use disk::{
+    AnalysisResult, ChangeSet, CheckerUpdate, CheckerUpdates, CommitDiff, Difference, FileChange,
+    HookNotes, Impact, Profile, Reach, RenamedWord, Rewrite, ScanResult, Scope, Urgency,
+};
+pub use hook::{HookCall, HookKind, ShellCommand, ToolCall};
 use lsphook_model::finding::Fix;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
@@ -22,7 +24,7 @@ use crate::report::Caps;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     Settings(Settings),
-    Hook(Box<Hook>),
+    Hook(Box<HookCall>),
     /// Someone wants to know when there is no work left.
     Watch(HookId),
     /// The hook's or the watcher's process is gone.
@@ -32,22 +34,22 @@ pub enum Input {
         hook: HookId,
         delivered: bool,
     },
-    Looked(Looked),
-    Studied(Studied),
+    Scanned(ScanResult),
+    Analysed(AnalysisResult),
     /// A job has ended. The error is why its checker failed.
-    Answered(JobId, Result<Answer, Failure>),
-    Sign(JobId, Sign),
+    Answered(JobId, Result<JobResult, JobFailure>),
+    Partial(JobId, PartialResult),
     /// A checker that gives no sign of being done has more to say of a file, or of all in its root.
     Revised(CheckerId, AbsPath),
     Fixes(HookId, Vec<(FindingId, Vec<Fix>)>),
-    /// The time that [`crate::Core::next_wake`] asked for has come.
+    /// The time that [`crate::Engine::next_wake`] asked for has come.
     Tick,
     /// The broker was replaced. All hooks, jobs and looks in flight are lost.
     Restarted,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Failure {
+pub struct JobFailure {
     pub cause: String,
     /// It will go on failing, so it is told only once.
     pub is_lasting: bool,

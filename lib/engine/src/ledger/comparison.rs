@@ -7,15 +7,15 @@ use lsphook_model::path::AbsPath;
 use super::{Ledger, Origin};
 use crate::changes::{Author, Changes, Signature};
 use crate::ids::{AgentId, CheckerId, Counter, StateId, StretchId, TurnId};
-use crate::input::{Answer, Change, Scope, Sighting};
+use crate::input::{ChangeSet, FindingsByFile, JobResult, Scope};
 
 /// Which findings of `after` a change caused, by the rules that hold for an agent's change. Gives
 /// each one's file and its index there.
 pub fn new_findings(
     root: &AbsPath,
-    before: Sighting,
-    change: &Change,
-    after: Sighting,
+    before: FindingsByFile,
+    change: &ChangeSet,
+    after: FindingsByFile,
 ) -> BTreeSet<(AbsPath, usize)> {
     let (mut changes, mut ids) = (Changes::default(), Counter::default());
     let author = Author::Agent(AgentId::default());
@@ -23,8 +23,9 @@ pub fn new_findings(
     changes.record(signature, change, &BTreeSet::new());
     let mut ledger =
         Ledger::with(CheckerId::default(), Scope::Project, root.clone(), changes.now());
-    for (state, sighting) in [(StateId::default(), before), (changes.now(), after)] {
-        let answer = Answer { sightings: [(root.clone(), sighting)].into(), ..Answer::default() };
+    for (state, by_file) in [(StateId::default(), before), (changes.now(), after)] {
+        let answer =
+            JobResult { by_subject: [(root.clone(), by_file)].into(), ..JobResult::default() };
         ledger.observe(state, None, &answer, &changes, &mut ids);
     }
     let pages = ledger.findings.record(root).iter();

@@ -13,10 +13,10 @@ use super::masks::Masks;
 use super::matching::{self, Likeness, Matched};
 use crate::changes::{Author, Handwriting, Signature, Span};
 use crate::ids::{AgentId, Counter, FindingId, StateId, StretchId};
-use crate::input::{Observed, Page, Scope, Sighting};
+use crate::input::{FileFindings, FindingsByFile, Observed, Scope};
 
 /// One subject's findings, by the file that they lie in.
-pub type Record = BTreeMap<AbsPath, Page<Tracked>>;
+pub type Record = BTreeMap<AbsPath, FileFindings<Tracked>>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tracked {
@@ -106,7 +106,7 @@ pub struct Step<'a> {
     /// The subject has no record yet.
     pub is_first: bool,
     pub span: Span<'a>,
-    pub sighting: Sighting,
+    pub by_file: FindingsByFile,
     /// The agent whose later work the sighting may show too.
     pub suspect: Option<AgentId>,
 }
@@ -308,7 +308,7 @@ impl Findings {
     pub fn of(
         &self,
         subject: &AbsPath,
-    ) -> impl Iterator<Item = (&AbsPath, &Page<Tracked>, &Tracked)> {
+    ) -> impl Iterator<Item = (&AbsPath, &FileFindings<Tracked>, &Tracked)> {
         findings_of(self.record(subject))
     }
 
@@ -335,7 +335,9 @@ impl Findings {
     }
 }
 
-fn findings_of(record: &Record) -> impl Iterator<Item = (&AbsPath, &Page<Tracked>, &Tracked)> {
+fn findings_of(
+    record: &Record,
+) -> impl Iterator<Item = (&AbsPath, &FileFindings<Tracked>, &Tracked)> {
     record.iter().flat_map(|(file, page)| page.findings.iter().map(move |it| (file, page, it)))
 }
 
@@ -347,15 +349,15 @@ fn follow(
     state: StateId,
 ) -> (Record, Vec<(AbsPath, usize)>, Vec<Vanished>) {
     let (mut record, mut appeared, mut vanished) = (Record::new(), Vec::new(), Vec::new());
-    let mut sighting = std::mem::take(&mut step.sighting);
+    let mut by_file = std::mem::take(&mut step.by_file);
     for (file, page) in
-        old.iter().filter(|(file, _)| !sighting.contains_key(*file)).collect::<Vec<_>>()
+        old.iter().filter(|(file, _)| !by_file.contains_key(*file)).collect::<Vec<_>>()
     {
         let is_edited = step.span.edits(file).next().is_some();
         let lines = if is_edited { Default::default() } else { page.lines.clone() };
-        sighting.insert(file.clone(), Page { lines, ..Page::default() });
+        by_file.insert(file.clone(), FileFindings { lines, ..FileFindings::default() });
     }
-    for (file, page) in sighting {
+    for (file, page) in by_file {
         let before = old.remove(&file).unwrap_or_default();
         let Matched { pairs, map } = matching::pair(&before, Tracked::finding, &page, &step.span);
         let is_same_text = before.lines == page.lines;
@@ -388,8 +390,8 @@ fn follow(
             let moved = map.follow(tracked.finding().start.line);
             vanished.push((file.clone(), tracked, moved));
         }
-        let Page { lines, conflicts, is_unconfirmed, .. } = page;
-        record.insert(file, Page { lines, findings, conflicts, is_unconfirmed });
+        let FileFindings { lines, conflicts, is_unconfirmed, .. } = page;
+        record.insert(file, FileFindings { lines, findings, conflicts, is_unconfirmed });
     }
     (record, appeared, vanished)
 }

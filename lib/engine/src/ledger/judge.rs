@@ -8,7 +8,7 @@ use super::masks::Masks;
 use super::matching::Likeness;
 use crate::changes::{Author, Handwriting};
 use crate::ids::{AgentId, StateId};
-use crate::input::{Page, Scope};
+use crate::input::{FileFindings, Scope};
 
 /// A file this short is alike to another by chance.
 const TELLING_LINES: u32 = 6;
@@ -47,7 +47,12 @@ impl<'a> Judge<'a> {
         !self.lifted.0.is_empty() || (self.scope != Scope::Project && !span.edits_only(subject))
     }
 
-    pub fn origin(&self, file: &AbsPath, page: &Page<Tracked>, finding: &Finding) -> Origin {
+    pub fn origin(
+        &self,
+        file: &AbsPath,
+        page: &FileFindings<Tracked>,
+        finding: &Finding,
+    ) -> Origin {
         let Step { span, is_first, suspect, .. } = self.step;
         let editor = span.edits(file).find_map(|(by, _)| by.author.agent());
         let writer = self.handwriting.writer(file, page.lines.line(finding.start.line));
@@ -88,7 +93,7 @@ impl<'a> Judge<'a> {
     pub fn arrival(
         &self,
         file: &AbsPath,
-        page: &Page<Tracked>,
+        page: &FileFindings<Tracked>,
         index: usize,
         likenesses: [Likeness; 2],
     ) -> Option<Arrival> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::changes::{Author, Span};
-use crate::input::{Observed, Page, Rename};
+use crate::input::{FileFindings, Observed, RenamedWord};
 
 /// What a finding says and the line that it says it of, for where no diff leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -20,16 +20,16 @@ pub struct Likeness {
 
 impl Likeness {
     pub fn of(finding: &Finding) -> Self {
-        Self::renamed(finding, &[] as &[Rename])
+        Self::renamed(finding, &[] as &[RenamedWord])
     }
 
     /// As it is, and as it would be after these renames.
-    pub fn with(finding: &Finding, renames: &[impl Borrow<Rename>]) -> [Self; 2] {
+    pub fn with(finding: &Finding, renames: &[impl Borrow<RenamedWord>]) -> [Self; 2] {
         [Self::of(finding), Self::renamed(finding, renames)]
     }
 
     /// As the finding would be after these renames.
-    fn renamed(finding: &Finding, renames: &[impl Borrow<Rename>]) -> Self {
+    fn renamed(finding: &Finding, renames: &[impl Borrow<RenamedWord>]) -> Self {
         if finding.stage == Stage::Format {
             // Such a finding is about the whole file, whatever the formatter says of it.
             return Self { message: xxh3_64(finding.source.as_bytes()), line: 0 };
@@ -43,18 +43,18 @@ impl Likeness {
 }
 
 /// The span's renames, but for those that only one line bears out.
-pub fn sure_renames<'a>(span: &'a Span<'_>) -> Vec<&'a Rename> {
+pub fn sure_renames<'a>(span: &'a Span<'_>) -> Vec<&'a RenamedWord> {
     span.renames().filter(|rename| !rename.is_lone).collect()
 }
 
 /// The renames that lead back from the span's end to its start.
-pub fn undone_renames(span: &Span<'_>) -> Vec<Rename> {
-    let undo = |it: &Rename| Rename { old: it.new.clone(), new: it.old.clone(), ..*it };
+pub fn undone_renames(span: &Span<'_>) -> Vec<RenamedWord> {
+    let undo = |it: &RenamedWord| RenamedWord { old: it.new.clone(), new: it.old.clone(), ..*it };
     sure_renames(span).into_iter().rev().map(undo).collect()
 }
 
-fn apply(renames: &[impl Borrow<Rename>], text: String) -> String {
-    renames.iter().map(Borrow::borrow).fold(text, |text, rename: &Rename| {
+fn apply(renames: &[impl Borrow<RenamedWord>], text: String) -> String {
+    renames.iter().map(Borrow::borrow).fold(text, |text, rename: &RenamedWord| {
         let pieces = text.split_inclusive(|it| !is_word_character(it));
         let replace = |piece: &str| match piece.strip_prefix(&rename.old) {
             Some(rest) if !rest.starts_with(is_word_character) => format!("{}{rest}", rename.new),
@@ -87,7 +87,7 @@ struct Key {
 }
 
 impl Key {
-    fn new(finding: &Finding, region: Region, renames: &[&Rename]) -> Self {
+    fn new(finding: &Finding, region: Region, renames: &[&RenamedWord]) -> Self {
         let Likeness { message, line } = Likeness::renamed(finding, renames);
         let region = if finding.stage == Stage::Format { Region::Line(1) } else { region };
         Self { message, line: Some(line), region: Some(region), column: Some(finding.start.column) }
@@ -103,9 +103,9 @@ const SIGNS: [fn(Key) -> Key; 4] = [
 ];
 
 pub fn pair<T>(
-    old: &Page<T>,
+    old: &FileFindings<T>,
     finding_of: fn(&T) -> &Finding,
-    new: &Page<Observed>,
+    new: &FileFindings<Observed>,
     span: &Span<'_>,
 ) -> Matched {
     let map = LineMap::between(&old.lines, &new.lines);

@@ -28,7 +28,7 @@ use self::progress::Progress;
 use self::replays::{Known, Sightings};
 use crate::changes::{Author, Changes, Handwriting, Viewpoint};
 use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId};
-use crate::input::{Answer, Page, Profile, Reach, Scope, Sighting};
+use crate::input::{FileFindings, FindingsByFile, JobResult, Profile, Reach, Scope};
 use crate::verdict::Extent;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -155,15 +155,15 @@ impl Ledger {
         &mut self,
         state: StateId,
         asked: Option<&[AbsPath]>,
-        answer: &Answer,
+        answer: &JobResult,
         changes: &Changes,
         ids: &mut Counter,
     ) -> Vec<Gone> {
         let mut touched = Vec::new();
         if let Some(asked) = asked {
             for subject in asked {
-                if let Some((sightings, _)) = self.undecided.get_mut(subject) {
-                    sightings.add(state, answer.sightings.get(subject), answer.is_inexact);
+                if let Some((by_subject, _)) = self.undecided.get_mut(subject) {
+                    by_subject.add(state, answer.by_subject.get(subject), answer.is_inexact);
                     touched.push(subject.clone());
                 }
             }
@@ -177,14 +177,15 @@ impl Ledger {
             for (subject, _) in answer.excused.iter().filter(|_| self.scope != Scope::Project) {
                 self.progress.excuse(subject, state);
             }
-            for (subject, sighting) in &answer.sightings {
+            for (subject, by_file) in &answer.by_subject {
                 self.progress.add(subject);
-                let (sightings, _) = self.undecided.entry(subject.clone()).or_default();
-                sightings.add(state, Some(sighting), false);
+                let (by_subject, _) = self.undecided.entry(subject.clone()).or_default();
+                by_subject.add(state, Some(by_file), false);
                 touched.push(subject.clone());
             }
         }
-        let seen = answer.sightings.values().flat_map(Sighting::values).flat_map(|it| &it.findings);
+        let seen =
+            answer.by_subject.values().flat_map(FindingsByFile::values).flat_map(|it| &it.findings);
         let may_be_masked = self.findings.masked().any(|(_, since)| since > StateId::default())
             || seen.map(|it| &it.finding).any(|it| it.is_error() && it.stage == Stage::Parse);
         let ready = self.plan(touched, may_be_masked, changes);
@@ -200,7 +201,7 @@ impl Ledger {
     ) -> Vec<(AbsPath, Sightings)> {
         let mut ready = Vec::new();
         for subject in subjects {
-            let Some((mut sightings, _)) = self.undecided.remove(&subject) else { continue };
+            let Some((mut by_subject, _)) = self.undecided.remove(&subject) else { continue };
             let known = Known {
                 subject: &subject,
                 scope: self.scope,
@@ -210,9 +211,9 @@ impl Ledger {
                 is_owed: self.findings.is_owed(&subject),
                 may_be_masked,
             };
-            match sightings.next_needed(&known, changes) {
-                Some(state) => drop(self.undecided.insert(subject, (sightings, state))),
-                None => ready.push((subject, sightings)),
+            match by_subject.next_needed(&known, changes) {
+                Some(state) => drop(self.undecided.insert(subject, (by_subject, state))),
+                None => ready.push((subject, by_subject)),
             }
         }
         ready
@@ -226,15 +227,15 @@ impl Ledger {
         ids: &mut Counter,
     ) -> Vec<Gone> {
         let mut by_state = BTreeMap::<_, Vec<_>>::new();
-        for (subject, sightings) in ready {
-            for (state, sighting, suspect) in sightings.into_seen(&subject, self.view, changes) {
-                by_state.entry(state).or_default().push((subject.clone(), sighting, suspect));
+        for (subject, by_subject) in ready {
+            for (state, by_file, suspect) in by_subject.into_seen(&subject, self.view, changes) {
+                by_state.entry(state).or_default().push((subject.clone(), by_file, suspect));
             }
         }
         let mut gone = Vec::new();
         for (state, sighted) in by_state {
-            let steps = sighted.into_iter().map(|(subject, sighting, suspect)| {
-                let step = self.step(&subject, state, sighting, changes);
+            let steps = sighted.into_iter().map(|(subject, by_file, suspect)| {
+                let step = self.step(&subject, state, by_file, changes);
                 self.progress.record(&subject, state);
                 Step { suspect, ..step }
             });
@@ -248,7 +249,7 @@ impl Ledger {
         &self,
         subject: &AbsPath,
         state: StateId,
-        sighting: Sighting,
+        by_file: FindingsByFile,
         changes: &'a Changes,
     ) -> Step<'a> {
         let (from, is_first) = (self.progress.seen(subject), !self.progress.has_record(subject));
@@ -257,14 +258,19 @@ impl Ledger {
             // A second answer about one state is a late effect of the step before it.
             span = changes.span(changes.floor(), state, self.view, subject).into_last();
         }
-        Step { subject: subject.clone(), from, is_first, span, sighting, suspect: None }
+        Step { subject: subject.clone(), from, is_first, span, by_file, suspect: None }
     }
 
     /// Takes the errors that a job about the present has shown so far. An old error that it has
     /// not got to yet looks fixed, which only makes it slower to blame. Says whether any is new.
-    pub fn glimpse(&mut self, sighting: Sighting, changes: &Changes, ids: &mut Counter) -> bool {
+    pub fn glimpse(
+        &mut self,
+        by_file: FindingsByFile,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> bool {
         let (root, state) = (self.root.clone(), changes.now());
-        let step = self.step(&root, state, sighting, changes);
+        let step = self.step(&root, state, by_file, changes);
         let is_plain = !step.is_first && step.span.sole_author().and_then(Author::agent).is_some();
         // A syntax error that it has not got to yet would seem to have uncovered the others.
         if !is_plain || !self.undecided.is_empty() || self.findings.masked().next().is_some() {
@@ -379,8 +385,8 @@ impl Ledger {
     pub fn is_clean_but_undecided(&self, file: &AbsPath) -> bool {
         let subject = self.subject_of(file);
         self.findings.of(subject).next().is_none()
-            && self.undecided.get(subject).is_some_and(|(sightings, _)| {
-                sightings.ends_clean().is_some_and(|state| state >= self.progress.due(subject))
+            && self.undecided.get(subject).is_some_and(|(by_subject, _)| {
+                by_subject.ends_clean().is_some_and(|state| state >= self.progress.due(subject))
             })
     }
 
@@ -447,7 +453,7 @@ impl Ledger {
         }))
     }
 
-    pub fn page(&self, file: &AbsPath) -> Option<&Page<Tracked>> {
+    pub fn page(&self, file: &AbsPath) -> Option<&FileFindings<Tracked>> {
         self.findings.record(self.subject_of(file)).get(file)
     }
 

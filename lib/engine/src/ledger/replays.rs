@@ -11,7 +11,7 @@ use super::findings::Record;
 use super::matching;
 use crate::changes::{Author, Changes, Span, Viewpoint};
 use crate::ids::{AgentId, StateId};
-use crate::input::{Page, Scope, Sighting};
+use crate::input::{FileFindings, FindingsByFile, Scope};
 
 /// One subject in the states that have been tried. The last is the one that the disk had.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Sightings(BTreeMap<StateId, Option<Seen>>);
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Seen {
-    sighting: Sighting,
+    by_file: FindingsByFile,
     is_inexact: bool,
 }
 
@@ -44,12 +44,12 @@ impl Known<'_> {
 
 impl Sightings {
     /// `None` for a state that cannot be seen.
-    pub fn add(&mut self, state: StateId, sighting: Option<&Sighting>, is_inexact: bool) {
-        self.0.insert(state, sighting.map(|it| Seen { sighting: it.clone(), is_inexact }));
+    pub fn add(&mut self, state: StateId, by_file: Option<&FindingsByFile>, is_inexact: bool) {
+        self.0.insert(state, by_file.map(|it| Seen { by_file: it.clone(), is_inexact }));
     }
 
-    fn seen(&self) -> impl DoubleEndedIterator<Item = (StateId, &Sighting)> + Clone {
-        self.0.iter().filter_map(|(state, seen)| Some((*state, &seen.as_ref()?.sighting)))
+    fn seen(&self) -> impl DoubleEndedIterator<Item = (StateId, &FindingsByFile)> + Clone {
+        self.0.iter().filter_map(|(state, seen)| Some((*state, &seen.as_ref()?.by_file)))
     }
 
     /// The last state, if it has no findings.
@@ -63,7 +63,7 @@ impl Sightings {
             let state = self.baseline(known, changes).or_else(|| self.boundary(known, changes))?;
             let version = changes.version_in(state, known.subject);
             match version.filter(|_| known.scope != Scope::Project) {
-                Some(Version::Absent) => self.add(state, Some(&Sighting::new()), false),
+                Some(Version::Absent) => self.add(state, Some(&FindingsByFile::new()), false),
                 Some(Version::Unknown) => self.add(state, None, false),
                 _ => return Some(state),
             }
@@ -79,7 +79,7 @@ impl Sightings {
         let (last, _) = self.seen().next_back().filter(|_| known.record.is_none())?;
         let span = changes.span(known.seen, last, known.view, known.subject);
         // A file that is clean now may have had its errors moved, hidden or stashed.
-        let matters = self.seen().any(|(_, sighting)| has_findings(sighting))
+        let matters = self.seen().any(|(_, by_file)| has_findings(by_file))
             || span.edits(known.subject).next().is_some()
             || span.has_given(known.file())
             || (known.may_be_masked && known.scope == Scope::File)
@@ -137,26 +137,26 @@ impl Sightings {
         subject: &AbsPath,
         view: Viewpoint,
         changes: &Changes,
-    ) -> Vec<(StateId, Sighting, Option<AgentId>)> {
+    ) -> Vec<(StateId, FindingsByFile, Option<AgentId>)> {
         let last = self.0.keys().next_back().copied().unwrap_or_default();
         let with_suspect = |(state, seen): (StateId, Option<Seen>)| {
-            let Seen { sighting, is_inexact } = seen?;
+            let Seen { by_file, is_inexact } = seen?;
             let later = changes.span(state, last, view, subject);
             let upset = later.irreversible().and_then(|author| author.agent());
-            Some((state, sighting, upset.or(later.last_agent().filter(|_| is_inexact))))
+            Some((state, by_file, upset.or(later.last_agent().filter(|_| is_inexact))))
         };
         self.0.into_iter().filter_map(with_suspect).collect()
     }
 }
 
-fn has_findings(sighting: &Sighting) -> bool {
-    sighting.values().any(|page| !page.findings.is_empty())
+fn has_findings(by_file: &FindingsByFile) -> bool {
+    by_file.values().any(|page| !page.findings.is_empty())
 }
 
 fn has_new<T>(
-    before: &BTreeMap<AbsPath, Page<T>>,
+    before: &BTreeMap<AbsPath, FileFindings<T>>,
     finding_of: fn(&T) -> &Finding,
-    after: &Sighting,
+    after: &FindingsByFile,
     span: &Span<'_>,
 ) -> bool {
     after.iter().filter(|(_, page)| !page.findings.is_empty()).any(|(file, page)| {

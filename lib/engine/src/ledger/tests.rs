@@ -1,7 +1,7 @@
 use lsphook_model::text::LineHashes;
 
 use super::*;
-use crate::input::{Change, Detour, Observed, Rename};
+use crate::input::{ChangeSet, CommitDiff, Observed, RenamedWord};
 use crate::testing::{ANN, BOB, by, change, edit, error, path, profile};
 
 /// A ledger of whole projects, in which every line that starts with `bad` is an error.
@@ -21,7 +21,7 @@ impl Book {
         book
     }
 
-    fn record(&mut self, author: Author, change: &Change) {
+    fn record(&mut self, author: Author, change: &ChangeSet) {
         self.changes.record(by(author, self.changes.now().0), change, &BTreeSet::new());
         self.ledger.outdate_all(self.changes.now());
     }
@@ -34,15 +34,15 @@ impl Book {
                 fails_check: true,
                 meaning: None,
             };
-            Page {
+            FileFindings {
                 lines: LineHashes::exact(text.lines()),
                 findings: bad.map(observed).collect(),
-                ..Page::default()
+                ..FileFindings::default()
             }
         };
-        let (root, sighting) =
+        let (root, by_file) =
             ([path("")], files.iter().map(|(name, text)| (path(name), page(text))).collect());
-        let answer = Answer { sightings: [(path(""), sighting)].into(), ..Answer::default() };
+        let answer = JobResult { by_subject: [(path(""), by_file)].into(), ..JobResult::default() };
         let (state, asked) = (older.unwrap_or(self.changes.now()), older.map(|_| &root[..]));
         self.ledger.observe(state, asked, &answer, &self.changes, &mut self.ids);
     }
@@ -78,8 +78,8 @@ fn an_error_that_moves_to_another_file_keeps_its_origin() {
 #[test]
 fn an_error_that_a_rename_rewords_is_old() {
     let mut book = Book::new(&[("a", "bad area")]);
-    let renames = vec![Rename { old: "area".into(), new: "size".into(), is_lone: false }];
-    book.record(Author::Agent(ANN), &Change { renames, ..change(&[edit("a", 1, 2)]) });
+    let renames = vec![RenamedWord { old: "area".into(), new: "size".into(), is_lone: false }];
+    book.record(Author::Agent(ANN), &ChangeSet { renames, ..change(&[edit("a", 1, 2)]) });
     book.see(None, &[("a", "bad size")]);
     assert_eq!(book.origins(), [None]);
 }
@@ -115,8 +115,8 @@ fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
     let mut book = Book::new(&[("a", "good")]);
     book.write(Author::Agent(ANN), &[("a", "bad")]);
     for text in ["good", "bad"] {
-        let detours = vec![Detour { is_own: false, files: Vec::new() }];
-        book.record(Author::Agent(BOB), &Change { detours, ..change(&[edit("a", 1, 2)]) });
+        let commit_diffs = vec![CommitDiff { is_own: false, files: Vec::new() }];
+        book.record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
         book.see(None, &[("a", text)]);
     }
     assert_eq!(book.origins(), [Some(ANN)]);
@@ -124,14 +124,14 @@ fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
 
 #[test]
 fn an_error_that_was_mended_long_ago_is_its_agents_only_if_git_brings_it_back() {
-    let by_git = vec![Detour { is_own: false, files: Vec::new() }];
-    for (detours, owner) in [(by_git, ANN), (Vec::new(), BOB)] {
+    let by_git = vec![CommitDiff { is_own: false, files: Vec::new() }];
+    for (commit_diffs, owner) in [(by_git, ANN), (Vec::new(), BOB)] {
         let mut book = Book::new(&[("a", "good")]);
         book.write(Author::Agent(ANN), &[("a", "bad")]);
         book.write(Author::Agent(ANN), &[("a", "good")]);
         book.ledger.tidy(book.changes.now(), |_| true);
         assert_eq!(book.ledger.owed(true), [(path(""), ANN)].into());
-        book.record(Author::Agent(BOB), &Change { detours, ..change(&[edit("a", 1, 2)]) });
+        book.record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
         book.see(None, &[("a", "bad")]);
         assert_eq!(book.origins(), [Some(owner)]);
     }
@@ -151,8 +151,11 @@ fn the_state_between_two_authors_is_seen_before_either_is_blamed() {
 #[test]
 fn an_old_error_that_a_merge_mended_is_new_when_the_merger_brings_it_back() {
     let mut book = Book::new(&[("a", "bad")]);
-    let theirs = vec![Detour { is_own: false, files: vec![edit("b", 2, 3)] }];
-    book.record(Author::Agent(ANN), &Change { detours: theirs, ..change(&[edit("b", 1, 3)]) });
+    let theirs = vec![CommitDiff { is_own: false, files: vec![edit("b", 2, 3)] }];
+    book.record(
+        Author::Agent(ANN),
+        &ChangeSet { commit_diffs: theirs, ..change(&[edit("b", 1, 3)]) },
+    );
     book.write(Author::Agent(ANN), &[("a", "bad"), ("b", "")]);
     while let Some(state) = book.ledger.awaited_state(&path("")) {
         let is_merged = state == StateId(2);

@@ -2,7 +2,7 @@ use lsphook_model::event::Start;
 
 use super::*;
 use crate::input::Observed;
-use crate::report::{Entry, Topic};
+use crate::report::{ReportItem, Topic};
 use crate::testing::{ANN, error, path};
 use crate::verdict::Ruling;
 
@@ -16,8 +16,8 @@ fn letter(topic: Topic, files: &[&str]) -> Letter {
     for (id, file) in (0..).zip(files) {
         let finding = error(id as u32 + 1, "bad");
         let observed = Observed { finding, fails_check: true, meaning: None };
-        let entry = Entry::new(path(file), &observed, "checker", Ruling::Fails);
-        letter.news.entries.push(Entry { id, topic, ..entry });
+        let entry = ReportItem::new(path(file), &observed, "checker", Ruling::Fails);
+        letter.news.entries.push(ReportItem { id, topic, ..entry });
     }
     letter
 }
@@ -69,7 +69,7 @@ fn an_error_that_returns_before_the_check_has_seen_it_mended_holds_the_turn_agai
 #[test]
 fn an_error_that_two_runs_of_one_check_find_is_told_as_if_one_had() {
     let mut twice = letter(Topic::New, &["a"]);
-    twice.news.entries.push(Entry { id: 1, ..twice.news.entries[0].clone() });
+    twice.news.entries.push(ReportItem { id: 1, ..twice.news.entries[0].clone() });
     let once = letter(Topic::New, &["a"]);
     assert_eq!(send(&mut Outbox::default(), twice, true), send(&mut Outbox::default(), once, true));
 }

@@ -34,7 +34,7 @@ pub enum Topic {
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct ReportItem {
     pub id: FindingId,
     pub file: AbsPath,
     pub finding: Finding,
@@ -53,7 +53,7 @@ pub struct Entry {
     pub raw: Option<String>,
 }
 
-impl Entry {
+impl ReportItem {
     pub fn new(file: AbsPath, observed: &Observed, server: &str, ruling: Ruling) -> Self {
         let mut finding = observed.finding.clone();
         let is_demoted = ruling == Ruling::Advice && finding.is_error();

@@ -7,7 +7,7 @@ use std::path::Path;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::counted;
 
-use super::entry::Entry;
+use super::entry::ReportItem;
 
 /// Fewer alike are not worth a group.
 const LEAST_GROUP: usize = 4;
@@ -37,8 +37,8 @@ pub struct Fitted {
 
 impl Room {
     /// Takes the room that the lines need.
-    pub fn fit(&mut self, entries: &[&Entry], with_fixes: bool, folder: &Path) -> Fitted {
-        let causes: [fn(usize, &Entry) -> String; 3] = [
+    pub fn fit(&mut self, entries: &[&ReportItem], with_fixes: bool, folder: &Path) -> Fitted {
+        let causes: [fn(usize, &ReportItem) -> String; 3] = [
             |index, _| index.to_string(),
             |_, entry| entry.message(),
             |_, entry| match entry.finding.code.is_empty() {
@@ -62,7 +62,7 @@ impl Room {
 /// One attempt at laying groups out.
 struct Layout<'a> {
     room: &'a Room,
-    entries: &'a [&'a Entry],
+    entries: &'a [&'a ReportItem],
     with_fixes: bool,
     folder: &'a Path,
     spare: usize,
@@ -76,7 +76,12 @@ struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    fn new(room: &'a Room, entries: &'a [&'a Entry], with_fixes: bool, folder: &'a Path) -> Self {
+    fn new(
+        room: &'a Room,
+        entries: &'a [&'a ReportItem],
+        with_fixes: bool,
+        folder: &'a Path,
+    ) -> Self {
         let unnamed: BTreeMap<_, _> =
             entries.iter().map(|it| (&it.file, it.name(folder).len() + 2)).collect();
         let unnamed_bytes = unnamed.values().sum();
@@ -176,7 +181,7 @@ impl<'a> Layout<'a> {
 
     /// `a.py:7,9,12; b.py:3`, or with some left out `a.py:7,...; b.py:3... (12 files)`. Adds the
     /// files that it names.
-    fn places(&self, entries: &[&'a Entry], named: &mut BTreeSet<&'a AbsPath>) -> String {
+    fn places(&self, entries: &[&'a ReportItem], named: &mut BTreeSet<&'a AbsPath>) -> String {
         let mut files = BTreeMap::<_, Vec<_>>::new();
         entries.iter().for_each(|entry| files.entry(&entry.file).or_default().push(*entry));
         let (mut parts, mut length, mut shown) = (Vec::new(), 0, 0);
@@ -208,7 +213,7 @@ impl<'a> Layout<'a> {
     }
 
     /// Counts the rest, and names as many of their files as fit, the unnamed ones first.
-    fn tail(&self, rest: &[&Entry]) -> String {
+    fn tail(&self, rest: &[&ReportItem]) -> String {
         let files: BTreeMap<_, _> =
             rest.iter().map(|it| ((!self.unnamed.contains_key(&it.file), &it.file), it)).collect();
         let mut spare = self.spare.saturating_sub(TAIL_BYTES);
@@ -231,7 +236,7 @@ fn size(lines: &[String]) -> usize {
 }
 
 /// In the order of each group's first entry.
-fn group(entries: &[&Entry], cause: fn(usize, &Entry) -> String) -> Vec<Vec<usize>> {
+fn group(entries: &[&ReportItem], cause: fn(usize, &ReportItem) -> String) -> Vec<Vec<usize>> {
     let mut alike = BTreeMap::<_, Vec<usize>>::new();
     for (index, entry) in entries.iter().enumerate() {
         alike.entry((entry.finding.severity, cause(index, entry))).or_default().push(index);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lsphook_model::plain::{counted, plain};
 
-use super::Entry;
+use super::ReportItem;
 
 /// In a formatter's command, this stands for the files.
 const FILES: &str = "{files}";
@@ -13,7 +13,7 @@ const FILES: &str = "{files}";
 /// The line that gives the command, or `None` if no entry is a formatting fault. The names of the
 /// files take up at most `most_bytes`, and the line says how many did not fit.
 pub(super) fn command_line<'a>(
-    entries: impl IntoIterator<Item = &'a Entry>,
+    entries: impl IntoIterator<Item = &'a ReportItem>,
     folder: &Path,
     most_bytes: usize,
 ) -> Option<String> {
@@ -48,7 +48,7 @@ pub(super) fn command_line<'a>(
     }
 }
 
-fn quoted_name(entry: &Entry, folder: &Path) -> String {
+fn quoted_name(entry: &ReportItem, folder: &Path) -> String {
     let mut name = entry.file.relative_to(folder).to_string_lossy().into_owned();
     // The formatter would take such a name for a flag.
     if name.starts_with('-') {

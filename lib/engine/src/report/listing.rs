@@ -6,7 +6,7 @@ use lsphook_model::finding::Diagnostic;
 use serde::{Deserialize, Serialize};
 
 use super::merging::merge;
-use super::{Entry, formatting};
+use super::{ReportItem, formatting};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listing {
@@ -27,7 +27,7 @@ pub struct Listed {
 }
 
 impl Listing {
-    pub fn new(entries: Vec<Entry>, folder: &Path) -> Self {
+    pub fn new(entries: Vec<ReportItem>, folder: &Path) -> Self {
         let mut entries = merge(entries, &mut Vec::new());
         entries.sort_by_key(|entry| (entry.finding.severity, !entry.fails));
         let mut listing = Self::default();

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 
 use lsphook_model::finding::{ECHO, FindingId, Stage};
 
-use super::{Entry, Topic};
+use super::{ReportItem, Topic};
 
 /// Gives one entry for each fault, sorted for showing, errors first. The ids of the other entries
 /// go to `merged`.
-pub(super) fn merge(mut entries: Vec<Entry>, merged: &mut Vec<FindingId>) -> Vec<Entry> {
+pub(super) fn merge(mut entries: Vec<ReportItem>, merged: &mut Vec<FindingId>) -> Vec<ReportItem> {
     entries.sort_by_key(|entry| (entry.is_echo(), Reverse(entry.topic), entry.finding.severity));
-    let mut kept = Vec::<Entry>::new();
+    let mut kept = Vec::<ReportItem>::new();
     let mut kept_by_line = HashMap::<_, Vec<usize>>::new();
     for entry in entries {
         // An error in a header shows again in each file that includes the header.
@@ -40,7 +40,7 @@ pub(super) fn merge(mut entries: Vec<Entry>, merged: &mut Vec<FindingId>) -> Vec
     kept
 }
 
-impl Entry {
+impl ReportItem {
     fn is_echo(&self) -> bool {
         self.meaning.as_deref() == Some(ECHO)
     }

@@ -13,7 +13,7 @@ mod notice;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-pub use entry::{Entry, Topic};
+pub use entry::{ReportItem, Topic};
 pub use fitting::DETAILED;
 pub use listing::{Listed, Listing};
 use lsphook_model::event::Report;
@@ -42,7 +42,7 @@ pub struct Caps {
 pub struct News {
     /// It answers for a change.
     pub applied: bool,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ReportItem>,
     pub fixed: usize,
     /// Files that are still being checked, by server.
     pub pending: BTreeMap<String, BTreeSet<AbsPath>>,
@@ -56,7 +56,7 @@ pub struct Asides {
     /// Checkers that the agent was told are behind, and no longer are.
     pub caught_up: BTreeSet<String>,
     /// Errors that were told, and that the project's check does not confirm.
-    pub withdrawn: Vec<Entry>,
+    pub withdrawn: Vec<ReportItem>,
     /// Checks that had not finished when the turn's time was up.
     pub unfinished: BTreeSet<String>,
     /// Checks that a stop did not wait for, since the turn is held anyway.
@@ -136,7 +136,7 @@ pub fn render(news: &News, asides: &Asides, caps: &Caps, folder: &Path) -> Rende
 
 fn heading(
     topic: Topic,
-    entries: &[&Entry],
+    entries: &[&ReportItem],
     applied: bool,
     fixed: &mut usize,
     folder: &Path,
@@ -183,7 +183,7 @@ fn heading(
 }
 
 /// `2 new errors and 1 new warning`.
-fn totals(entries: &[&Entry], adjective: &str) -> String {
+fn totals(entries: &[&ReportItem], adjective: &str) -> String {
     let errors = entries.iter().filter(|entry| entry.finding.is_error()).count();
     let parts = [(errors, "error"), (entries.len() - errors, "warning")]
         .into_iter()
@@ -204,7 +204,7 @@ fn be(number: usize) -> &'static str {
 
 fn aside_lines(asides: &Asides, folder: &Path) -> Vec<String> {
     let names = |names: &BTreeSet<String>| first_few(names.iter().map(|name| plain(name)));
-    let place = |entry: &Entry| format!("{}:{}", entry.name(folder), entry.finding.start.line);
+    let place = |entry: &ReportItem| format!("{}:{}", entry.name(folder), entry.finding.start.line);
     let mut lines = Vec::new();
     if !asides.unfinished.is_empty() {
         lines.push(format!(
@@ -233,7 +233,12 @@ fn aside_lines(asides: &Asides, folder: &Path) -> Vec<String> {
 }
 
 /// What the report does not cover.
-fn closing_lines(news: &News, elsewhere: &[&Entry], speaks: bool, folder: &Path) -> Vec<String> {
+fn closing_lines(
+    news: &News,
+    elsewhere: &[&ReportItem],
+    speaks: bool,
+    folder: &Path,
+) -> Vec<String> {
     let mut lines = Vec::new();
     let other = if news.entries.iter().any(|it| it.topic == Topic::New) { " other" } else { "" };
     for (server, files) in &news.pending {

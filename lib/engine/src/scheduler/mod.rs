@@ -94,7 +94,7 @@ impl Scheduler {
     ) {
         let (queue, profile) = (self.queue(checker.id()), checker.profile());
         queue.note_change(now, impact.spreads);
-        let at_most = |urgency: Urgency| match profile.is_prompt {
+        let at_most = |urgency: Urgency| match profile.answers_with_edit {
             true => urgency,
             false => urgency.max(Urgency::Background),
         };
@@ -212,11 +212,12 @@ impl Scheduler {
             }
             let urgency = queue.urgency(checker.ledger(), None);
             is_edit_awaited |=
-                profile.is_prompt && urgency.is_some_and(|own| own <= Urgency::Likely);
+                profile.answers_with_edit && urgency.is_some_and(|own| own <= Urgency::Likely);
         }
-        if work.checker.profile().is_prompt {
+        if work.checker.profile().answers_with_edit {
             // The answer to an edit never waits for a background check to end.
-            return running.len() < cores || running.iter().all(|profile| !profile.is_prompt);
+            return running.len() < cores
+                || running.iter().all(|profile| !profile.answers_with_edit);
         }
         // A check would compete for the processor with the answer that a hook is waiting for.
         if is_edit_awaited && !work.is_awaited {
@@ -232,7 +233,7 @@ fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
     let (Some(running), profile) = (queue.running(), checker.profile()) else { return false };
     let is_in_the_way = is_pressed
         && running.urgency > Urgency::Likely
-        && profile.is_prompt
+        && profile.answers_with_edit
         && profile.scope != Scope::Project;
     // A first build may take minutes, and is not lost by finishing.
     let keeps_progress = profile.reads_disk && !queue.pace().has_answered();
@@ -246,8 +247,8 @@ fn earliest_start(work: &Work<'_>, queue: &Queue, resumes: Option<Time>) -> Opti
     let lull = match work.urgency {
         Urgency::Named | Urgency::Likely => return None,
         _ if work.is_awaited => return None,
-        _ if !profile.is_prompt && is_brisk => Some(LONG_LULL),
-        _ if !profile.is_prompt => Some(SHORT_LULL),
+        _ if !profile.answers_with_edit && is_brisk => Some(LONG_LULL),
+        _ if !profile.answers_with_edit => Some(SHORT_LULL),
         Urgency::Background if profile.scope != Scope::Project => Some(LONG_LULL),
         _ => None,
     };

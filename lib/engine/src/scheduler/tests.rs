@@ -1,7 +1,7 @@
 use super::*;
 use crate::changes::Author;
 use crate::effect::Job;
-use crate::input::{Enlisted, Profile, Roster};
+use crate::input::{CheckerUpdate, CheckerUpdates, Profile};
 use crate::testing::{ANN, CHECKER, at, by, change, edit, path, profile};
 
 /// A scheduler with one checker, for which Ann changed the file `a` at time 0.
@@ -18,8 +18,12 @@ impl Shop {
             checkers: Checkers::default(),
             changes: Changes::default(),
         };
-        let enlisted = vec![Enlisted { profile, files: None }];
-        shop.checkers.update(Roster { enlisted, retired: Vec::new() }, &shop.changes, |_, _| false);
+        let enlisted = vec![CheckerUpdate { profile, files: None }];
+        shop.checkers.update(
+            CheckerUpdates { enlisted, retired: Vec::new() },
+            &shop.changes,
+            |_, _| false,
+        );
         let change = change(&[edit("a", 1, 2)]);
         shop.changes.record(by(Author::Agent(ANN), 1), &change, &BTreeSet::new());
         let (checker, impact) = (shop.checkers.get(CHECKER).unwrap(), &change.impacts[&CHECKER]);
@@ -54,7 +58,7 @@ impl Shop {
 }
 
 fn check() -> Profile {
-    Profile { is_prompt: false, reads_disk: true, ..profile(Scope::Project) }
+    Profile { answers_with_edit: false, reads_disk: true, ..profile(Scope::Project) }
 }
 
 #[test]
@@ -89,8 +93,12 @@ fn a_check_waits_longer_until_two_edits_in_a_row_have_left_it_time() {
 fn a_check_does_not_start_while_a_server_is_at_work_on_an_edit() {
     let mut shop = Shop::new(profile(Scope::File));
     let (id, state) = (CheckerId(2), shop.changes.now());
-    let enlisted = vec![Enlisted { profile: Profile { id, ..check() }, files: None }];
-    shop.checkers.update(Roster { enlisted, retired: Vec::new() }, &shop.changes, |_, _| false);
+    let enlisted = vec![CheckerUpdate { profile: Profile { id, ..check() }, files: None }];
+    shop.checkers.update(
+        CheckerUpdates { enlisted, retired: Vec::new() },
+        &shop.changes,
+        |_, _| false,
+    );
     shop.scheduler.queue(id).wants_mut().add(&path(""), Urgency::Background, state);
     assert_eq!(shop.job(0, false).unwrap().checker, CHECKER);
     assert!(shop.job(9_000, false).is_none());

@@ -165,8 +165,8 @@ impl Calls {
     fn edit_followed_by(&self, evidence: Evidence<'_>) -> Option<Time> {
         let edit = self.just_written.get(evidence.file?)?;
         let rewrite = evidence.rewrite?;
-        let is_prompt = rewrite.at - edit.at <= FORMATTER_TIME;
-        (is_prompt && (edit.awaits_batch_end || !rewrite.adds_words)).then_some(edit.at)
+        let answers_with_edit = rewrite.at - edit.at <= FORMATTER_TIME;
+        (answers_with_edit && (edit.awaits_batch_end || !rewrite.adds_words)).then_some(edit.at)
     }
 
     pub fn just_written(&self) -> impl Iterator<Item = &AbsPath> {

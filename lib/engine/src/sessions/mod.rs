@@ -14,9 +14,9 @@ use self::calls::Calls;
 pub use self::calls::Evidence;
 use crate::Author;
 use crate::changes::Signature;
-use crate::effect::Errand;
+use crate::effect::HookQuery;
 use crate::ids::{AgentId, Counter, EnvironmentId, StateId, StretchId, Time, TurnId};
-use crate::input::{Hook, HookKind};
+use crate::input::{HookCall, HookKind};
 
 /// An agent that has been silent this long is not coming back.
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -85,7 +85,7 @@ pub enum SessionState {
 
 impl Sessions {
     /// Takes note of a hook as it arrives. Gives what the next scan must find out for the hook.
-    pub fn arrive(&mut self, now: Time, hook: &Hook) -> Errand {
+    pub fn arrive(&mut self, now: Time, hook: &HookCall) -> HookQuery {
         let start = if let HookKind::Start(start) = &hook.kind { Some(start) } else { None };
         let context = if hook.from_command { self.host_of(&hook.context) } else { &hook.context };
         let (id, is_new) = self.enter(now, context.clone(), hook.environment, start);
@@ -111,7 +111,7 @@ impl Sessions {
             }
             HookKind::Start(_) | HookKind::Poll | HookKind::Stop(_) => {}
         }
-        Errand {
+        HookQuery {
             hook: hook.id,
             agent: id,
             environment: agent.environment,
@@ -179,7 +179,7 @@ impl Sessions {
     }
 
     /// The disk has been scanned since this hook came, so earlier calls have had their changes.
-    pub fn admit(&mut self, now: Time, id: AgentId, hook: &Hook) {
+    pub fn admit(&mut self, now: Time, id: AgentId, hook: &HookCall) {
         let Some(agent) = self.agents.get_mut(&id) else { return };
         match &hook.kind {
             HookKind::Before(call) if !hook.from_command => agent.calls.close_earlier(now, call),
@@ -196,7 +196,7 @@ impl Sessions {
     }
 
     /// The hook is being answered. `admitted` is when the disk was scanned for it, if ever.
-    pub fn depart(&mut self, now: Time, id: AgentId, hook: &Hook, admitted: Option<Time>) {
+    pub fn depart(&mut self, now: Time, id: AgentId, hook: &HookCall, admitted: Option<Time>) {
         let Some(agent) = self.agents.get_mut(&id) else { return };
         match (&hook.kind, admitted) {
             // Only now does the tool run, so what changed while the hook waited is not its doing.

@@ -1,9 +1,9 @@
 use super::*;
-use crate::input::{Command, ToolCall};
+use crate::input::{ShellCommand, ToolCall};
 use crate::testing::{at, hook, path};
 
 fn shell(text: &str, is_background: bool) -> ToolCall {
-    ToolCall { command: Some(Command::new(text, is_background, false)), ..ToolCall::default() }
+    ToolCall { command: Some(ShellCommand::new(text, is_background, false)), ..ToolCall::default() }
 }
 
 /// Takes a hook through its whole life.

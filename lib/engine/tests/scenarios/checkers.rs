@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use lsphook_engine::ids::CheckerId;
-use lsphook_engine::input::{Answer, Observed, Page, Profile, Scope, Sighting};
+use lsphook_engine::input::{FileFindings, FindingsByFile, JobResult, Observed, Profile, Scope};
 use lsphook_model::finding::{Finding, Fix, Point, Severity, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::LineHashes;
@@ -27,7 +27,7 @@ pub struct Checker {
     pub profile: Profile,
     pub takes: Duration,
     /// Changes each answer before the engine gets it.
-    pub adjust: fn(&mut Answer),
+    pub adjust: fn(&mut JobResult),
 }
 
 impl Checker {
@@ -39,7 +39,7 @@ impl Checker {
             root: path(""),
             environments: [Default::default()].into(),
             scope: Scope::File,
-            is_prompt: true,
+            answers_with_edit: true,
             reads_disk: false,
             is_interruptible: true,
             surveys_cheaply: false,
@@ -57,7 +57,7 @@ impl Checker {
     pub fn check(name: &str) -> Self {
         let mut check = Self::server(name).taking(1);
         check.profile.scope = Scope::Project;
-        check.profile.is_prompt = false;
+        check.profile.answers_with_edit = false;
         check.profile.reads_disk = true;
         check
     }
@@ -66,7 +66,7 @@ impl Checker {
         Self { takes: Duration::from_secs(seconds), ..self }
     }
 
-    pub fn adjusted(self, adjust: fn(&mut Answer)) -> Self {
+    pub fn adjusted(self, adjust: fn(&mut JobResult)) -> Self {
         Self { adjust, ..self }
     }
 
@@ -78,22 +78,23 @@ impl Checker {
         self
     }
 
-    pub fn answer(&self, subjects: &[AbsPath], files: &Files) -> Answer {
-        let mut answer = Answer { took: Some(self.takes), ..Answer::default() };
+    pub fn answer(&self, subjects: &[AbsPath], files: &Files) -> JobResult {
+        let mut answer = JobResult { took: Some(self.takes), ..JobResult::default() };
         for subject in subjects {
-            let mut pages = Sighting::new();
+            let mut pages = FindingsByFile::new();
             for (file, text) in files.iter().filter(|(file, _)| file.starts_with(subject)) {
                 pages.insert(file.clone(), self.page(text));
             }
-            answer.sightings.insert(subject.clone(), pages);
+            answer.by_subject.insert(subject.clone(), pages);
         }
         (self.adjust)(&mut answer);
         answer
     }
 
-    fn page(&self, text: &str) -> Page<Observed> {
+    fn page(&self, text: &str) -> FileFindings<Observed> {
         let name = &self.profile.name;
-        let mut page = Page { lines: LineHashes::exact(text.lines()), ..Page::default() };
+        let mut page =
+            FileFindings { lines: LineHashes::exact(text.lines()), ..FileFindings::default() };
         let says = |text: &str, kind: &str| {
             text.split_whitespace().any(|word| word == format!("{kind}:{name}"))
         };

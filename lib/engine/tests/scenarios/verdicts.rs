@@ -1,7 +1,7 @@
 //! What holds a turn, and that `lsphook check` fails for the same findings.
 
 use insta::assert_snapshot;
-use lsphook_engine::input::{Answer, Coverage, Excuse, Settings};
+use lsphook_engine::input::{Coverage, Excuse, JobResult, Settings};
 use lsphook_engine::report::Notice;
 
 use crate::checkers::{Checker, path};
@@ -20,7 +20,7 @@ fn turn(workspace: &mut Workspace, file: &str, text: &str) -> String {
     format!("-- edit\n{told}\n-- stop: {stop}\n-- check: {}", workspace.check())
 }
 
-fn covers_only_src(answer: &mut Answer) {
+fn covers_only_src(answer: &mut JobResult) {
     answer.coverage = Coverage::Only([path("src")].into());
 }
 
@@ -125,7 +125,7 @@ fn an_error_in_a_file_that_the_check_leaves_out_is_advice() {
 #[test]
 fn a_new_file_is_not_left_out_by_a_list_from_before_it() {
     let mut workspace = server_under(Checker::check("check").adjusted(|answer| {
-        let files = answer.sightings.values().flat_map(|pages| pages.keys().cloned());
+        let files = answer.by_subject.values().flat_map(|pages| pages.keys().cloned());
         answer.coverage = Coverage::Only(files.collect());
     }));
     assert_snapshot!(workspace.write(&[("src/new.x", "error:server")]), @"
@@ -138,7 +138,7 @@ fn a_new_file_is_not_left_out_by_a_list_from_before_it() {
 #[test]
 fn no_turn_is_held_to_say_that_no_build_includes_a_file() {
     let server = Checker::server("server").adjusted(|answer| {
-        if answer.sightings.remove(&path("examples/b.x")).is_some() {
+        if answer.by_subject.remove(&path("examples/b.x")).is_some() {
             let excuse = Excuse::Unbuilt("no build includes it".into());
             answer.excused.push((path("examples/b.x"), excuse));
         }
@@ -152,7 +152,7 @@ fn no_turn_is_held_to_say_that_no_build_includes_a_file() {
 #[test]
 fn a_check_that_has_not_looked_at_the_file_withdraws_nothing() {
     let check = Checker::check("check");
-    let skips_the_file = |answer: &mut Answer| {
+    let skips_the_file = |answer: &mut JobResult| {
         answer.excused.push((path("src/a.x"), Excuse::Skipped("it is too large".into())));
     };
     let checks = [
@@ -185,7 +185,7 @@ fn a_check_that_runs_out_of_time_withdraws_nothing() {
 #[test]
 fn an_incomplete_run_adds_its_findings_and_takes_none_away() {
     let check = Checker::check("check").adjusted(|answer| {
-        let pages = answer.sightings.get_mut(&path("")).unwrap();
+        let pages = answer.by_subject.get_mut(&path("")).unwrap();
         if !pages[&path("a.x")].findings.is_empty() {
             pages.remove(&path("old.x"));
             answer.incomplete = Some("it was killed".into());

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use lsphook_engine::effect::{Job, Look, Study};
+use lsphook_engine::effect::{AnalysisRequest, Job, ScanRequest};
 use lsphook_engine::ids::{HookId, JobId, Time};
 use lsphook_engine::input::{
-    Change, Difference, Enlisted, Hook, HookKind, Impact, Looked, Notes, Reach, Rewrite, Scope,
-    Settings, Studied, ToolCall, Urgency,
+    AnalysisResult, ChangeSet, CheckerUpdate, Difference, HookCall, HookKind, HookNotes, Impact,
+    Reach, Rewrite, ScanResult, Scope, Settings, ToolCall, Urgency,
 };
 use lsphook_engine::report::{Caps, Listing, Notice};
 use lsphook_engine::verdict::{self, CheckRun, Extent, Located};
-use lsphook_engine::{Core, Effect, Input};
+use lsphook_engine::{Effect, Engine, Input};
 use lsphook_model::event::{ContextId, Report, Start, Stop};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::words;
@@ -20,7 +20,7 @@ use lsphook_model::version::{Blob, Version};
 use crate::checkers::{Checker, Files, path};
 
 pub struct Workspace {
-    core: Core,
+    core: Engine,
     settings: Settings,
     checkers: Vec<Checker>,
     now: Time,
@@ -62,7 +62,7 @@ impl Workspace {
     pub fn with_settings(settings: Settings, checkers: &[Checker], files: &[(&str, &str)]) -> Self {
         let disk: Files = files.iter().map(|(name, text)| (path(name), text.to_string())).collect();
         let mut workspace = Self {
-            core: Core::new(settings.clone()),
+            core: Engine::new(settings.clone()),
             settings,
             checkers: checkers.to_vec(),
             now: Time(Duration::from_secs(100)),
@@ -137,7 +137,7 @@ impl Workspace {
                 checks: checker.profile.checks.iter().filter_map(|id| index_of(*id)).collect(),
                 yields: checker.profile.yields,
             };
-            for (file, page) in answer.sightings.into_values().flatten() {
+            for (file, page) in answer.by_subject.into_values().flatten() {
                 for observed in page.findings {
                     let file = file.clone();
                     run.findings.push(Located { file, observed, is_unconfirmed: false, raw: None });
@@ -157,7 +157,7 @@ impl Workspace {
     pub fn fire(&mut self, kind: HookKind) -> String {
         self.last_hook.0 += 1;
         let is_stop = matches!(kind, HookKind::Stop(_));
-        self.step(Input::Hook(Box::new(Hook {
+        self.step(Input::Hook(Box::new(HookCall {
             id: self.last_hook,
             context: self.context.clone(),
             folder: path(""),
@@ -209,8 +209,8 @@ impl Workspace {
     fn step(&mut self, input: Input) {
         for effect in self.core.step(self.now, input) {
             match effect {
-                Effect::Look(look) => self.scan(&look),
-                Effect::Study(study) => self.analyse(&study),
+                Effect::Scan(look) => self.scan(&look),
+                Effect::Analyse(study) => self.analyse(&study),
                 Effect::Run(job) => self.start(&job),
                 Effect::Cancel(job) => self.running.retain(|(_, id), _| *id != job),
                 Effect::Reply(reply) => self.reply = Some(reply.report),
@@ -228,11 +228,11 @@ impl Workspace {
         Version::Stored(Blob { offset: offset as u64, length: text.len() as u32 })
     }
 
-    fn scan(&mut self, look: &Look) {
+    fn scan(&mut self, look: &ScanRequest) {
         let before = std::mem::replace(&mut self.seen, self.disk.clone());
         let after = self.disk.clone();
         let ids = Vec::from_iter(self.checkers.iter().map(|checker| checker.profile.id));
-        let mut looked = Looked::default();
+        let mut looked = ScanResult::default();
         for file in BTreeSet::from_iter(before.keys().chain(after.keys())) {
             let old = self.version(before.get(file));
             let new = self.version(after.get(file));
@@ -251,10 +251,11 @@ impl Workspace {
                 looked.rewrites.insert(file.clone(), Rewrite { at: self.last_write, adds_words });
             }
         }
-        for errand in &look.errands {
-            let mut notes = Notes { hook: errand.hook, agent: errand.agent, ..Notes::default() };
+        for query in &look.queries {
+            let mut notes =
+                HookNotes { hook: query.hook, agent: query.agent, ..HookNotes::default() };
             notes.notices.extend(self.notices.iter().map(|notice| (notice.clone(), None)));
-            if let Some(sample) = after.keys().next().filter(|_| errand.warm.is_some()) {
+            if let Some(sample) = after.keys().next().filter(|_| query.warm.is_some()) {
                 notes.needed.extend(ids.iter().map(|id| (*id, sample.clone())));
             }
             looked.notes.push(notes);
@@ -263,16 +264,19 @@ impl Workspace {
             self.is_enlisted = true;
             for Checker { profile, .. } in &self.checkers {
                 let files = (profile.scope == Scope::File).then(|| after.keys().cloned().collect());
-                looked.roster.enlisted.push(Enlisted { profile: profile.clone(), files });
+                looked
+                    .checker_updates
+                    .enlisted
+                    .push(CheckerUpdate { profile: profile.clone(), files });
             }
         }
-        self.step(Input::Looked(looked));
+        self.step(Input::Scanned(looked));
     }
 
-    fn analyse(&mut self, study: &Study) {
-        let mut studied = Studied::default();
+    fn analyse(&mut self, study: &AnalysisRequest) {
+        let mut studied = AnalysisResult::default();
         for claim in &study.claims {
-            let mut change = Change { files: claim.files.clone(), ..Change::default() };
+            let mut change = ChangeSet { files: claim.files.clone(), ..ChangeSet::default() };
             let named = claim.files.iter().map(|file| (file.path.clone(), Urgency::Named));
             let impact = Impact { reach: Reach::Everything, files: named.collect(), spreads: true };
             for checker in &self.checkers {
@@ -280,7 +284,7 @@ impl Workspace {
             }
             studied.changes.push(change);
         }
-        self.step(Input::Studied(studied));
+        self.step(Input::Analysed(studied));
     }
 
     fn start(&mut self, job: &Job) {

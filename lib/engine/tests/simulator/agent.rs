@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use lsphook_engine::ids::{AgentId, HookId, Time};
-use lsphook_engine::input::{Command, Hook, HookKind, ToolCall};
+use lsphook_engine::input::{HookCall, HookKind, ShellCommand, ToolCall};
 use lsphook_model::event::ContextId;
 
 use crate::broker;
@@ -19,7 +19,7 @@ pub struct Agent {
     pub id: Option<AgentId>,
     pub doing: Option<Action>,
     /// The hook that it waits for, and when that started.
-    pub hook: Option<(Hook, Time)>,
+    pub hook: Option<(HookCall, Time)>,
     /// The files that its call may be blamed for writing. A failed call keeps them until the next.
     pub holds: BTreeSet<FileNumber>,
     pub holds_command: bool,
@@ -69,7 +69,7 @@ impl Action {
         let paths = || files.iter().filter(|_| !is_git).map(|file| broker::path(*file));
         if is_git || !matches!(self.manner, Manner::Tool | Manner::LostReport) {
             let text: String = paths().map(|path| format!("{path} ")).collect();
-            let command = Some(Command::new(&text, self.lingers(), false));
+            let command = Some(ShellCommand::new(&text, self.lingers(), false));
             return ToolCall { command, ..ToolCall::default() };
         }
         ToolCall { writes: paths().collect(), sources: paths().collect(), ..ToolCall::default() }
@@ -80,8 +80,8 @@ fn all_files() -> BTreeSet<FileNumber> {
     (0..FileNumber::MAX).collect()
 }
 
-pub fn hook(id: HookId, agent: usize, kind: HookKind) -> Hook {
-    Hook {
+pub fn hook(id: HookId, agent: usize, kind: HookKind) -> HookCall {
+    HookCall {
         id,
         context: ContextId { session: agent.to_string(), agent: None },
         folder: broker::root(),

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use lsphook_engine::effect::{Claim, Job, Look};
+use lsphook_engine::effect::{Claim, Job, ScanRequest};
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{
-    Answer, Change, Detour, Difference, Enlisted, FileChange, Impact, Looked, Notes, Observed,
-    Page, Profile, Reach, Rename, Scope, Sighting, Urgency,
+    ChangeSet, CheckerUpdate, CommitDiff, Difference, FileChange, FileFindings, FindingsByFile,
+    HookNotes, Impact, JobResult, Observed, Profile, Reach, RenamedWord, ScanResult, Scope,
+    Urgency,
 };
 use lsphook_engine::line_key;
 use lsphook_model::finding::{Finding, Point, Severity, Stage};
@@ -74,7 +75,7 @@ impl Broker {
             root: root(),
             environments: [EnvironmentId::default()].into(),
             scope: Scope::File,
-            is_prompt: true,
+            answers_with_edit: true,
             reads_disk: false,
             is_interruptible: true,
             surveys_cheaply: self.seen.0.len() < 3,
@@ -91,7 +92,7 @@ impl Broker {
             Setup::Compiler => vec![Profile { name: "compiler".into(), ..whole }],
             Setup::ServerAndCheck => vec![
                 Profile { checks: [CHECK].into(), yields: true, ..server },
-                Profile { id: CHECK, name: "check".into(), is_prompt: false, ..whole },
+                Profile { id: CHECK, name: "check".into(), answers_with_edit: false, ..whole },
             ],
         }
     }
@@ -99,13 +100,13 @@ impl Broker {
     /// `disk` is as the look found it, and `written` the files written since the last one.
     pub fn looked(
         &mut self,
-        look: &Look,
+        look: &ScanRequest,
         disk: &Tree,
         written: &BTreeSet<FileNumber>,
         read_by: impl Fn(u64) -> Option<FileNumber>,
-    ) -> Looked {
+    ) -> ScanResult {
         let (before, profiles) = (std::mem::replace(&mut self.seen, disk.clone()), self.profiles());
-        let mut looked = Looked::default();
+        let mut looked = ScanResult::default();
         for &file in written {
             let (old, new) = (self.version(&before, file), self.version(disk, file));
             let path = path(file);
@@ -118,44 +119,44 @@ impl Broker {
             });
             looked.disturbed.extend(profiles.iter().map(|profile| profile.id));
         }
-        for errand in &look.errands {
-            let read = read_by(errand.hook.0).filter(|file| disk.0.contains_key(file));
-            let sample = errand.warm.as_ref().and(disk.0.keys().next());
-            looked.notes.push(Notes {
-                hook: errand.hook,
-                agent: errand.agent,
+        for query in &look.queries {
+            let read = read_by(query.hook.0).filter(|file| disk.0.contains_key(file));
+            let sample = query.warm.as_ref().and(disk.0.keys().next());
+            looked.notes.push(HookNotes {
+                hook: query.hook,
+                agent: query.agent,
                 reads: Vec::from_iter(read.map(|file| (PROMPT, path(file)))),
                 needed: sample
                     .iter()
                     .flat_map(|it| profiles.iter().map(|p| (p.id, path(**it))))
                     .collect(),
-                ..Notes::default()
+                ..HookNotes::default()
             });
         }
         if !std::mem::replace(&mut self.is_enlisted, true) {
             let files = |it: &Profile| {
                 (it.scope == Scope::File).then(|| before.0.keys().map(|it| path(*it)).collect())
             };
-            looked.roster.enlisted = profiles
+            looked.checker_updates.enlisted = profiles
                 .into_iter()
-                .map(|it| Enlisted { files: files(&it), profile: it })
+                .map(|it| CheckerUpdate { files: files(&it), profile: it })
                 .collect();
         }
         looked
     }
 
     /// `commits` are those that the claim's author drew on, each with whether it made it.
-    pub fn study(&mut self, claim: &Claim, commits: &[(bool, Tree)], rng: &mut Rng) -> Change {
+    pub fn study(&mut self, claim: &Claim, commits: &[(bool, Tree)], rng: &mut Rng) -> ChangeSet {
         let files = claim.files.iter().filter(|file| file.old != file.new).cloned().collect();
-        let mut change = Change { files, ..Change::default() };
+        let mut change = ChangeSet { files, ..ChangeSet::default() };
         let disk = self.seen.clone();
         for (is_own, commit) in commits {
             let mut file =
                 |it| FileChange::new(path(it), self.version(commit, it), self.version(&disk, it));
             let files = commit.differing(&disk).into_iter().map(&mut file).collect();
-            change.detours.push(Detour { is_own: *is_own, files });
+            change.commit_diffs.push(CommitDiff { is_own: *is_own, files });
         }
-        let combined = change.detours.last_mut().into_iter().flat_map(|last| &mut last.files);
+        let combined = change.commit_diffs.last_mut().into_iter().flat_map(|last| &mut last.files);
         for file in change.files.iter_mut().chain(combined) {
             let kept = self.text(file.new).cloned().unwrap_or_default();
             let mut lost =
@@ -163,9 +164,9 @@ impl Broker {
             file.gave_lines = lost.any(|line| kept.is_empty() || disk.lines().any(|it| it == line));
         }
         self.sign(&mut change, commits);
-        let detoured = change.detours.iter().flat_map(|detour| &detour.files);
+        let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
         let changed: BTreeSet<_> =
-            change.files.iter().chain(detoured).map(|it| it.path.clone()).collect();
+            change.files.iter().chain(in_commits).map(|it| it.path.clone()).collect();
         for profile in self.profiles().iter().filter(|_| !changed.is_empty()) {
             let mut files: Vec<_> =
                 changed.iter().map(|file| (file.clone(), Urgency::Named)).collect();
@@ -184,7 +185,7 @@ impl Broker {
     }
 
     /// Lists the lines that the change wrote or moved, and the names whose definitions it changed.
-    fn sign(&self, change: &mut Change, commits: &[(bool, Tree)]) {
+    fn sign(&self, change: &mut ChangeSet, commits: &[(bool, Tree)]) {
         let before =
             self.tree_with(change.files.iter().map(|it| (&it.path, it.old)), self.seen.clone());
         let by = |is_own| commits.iter().filter(move |it| it.0 == is_own).map(|it| &it.1);
@@ -199,7 +200,7 @@ impl Broker {
             let same = self.seen.lines().find(|it| it.number == old.number && *it != old);
             same.map(|new| (format!("w{}", old.spelling), format!("w{}", new.spelling)))
         });
-        let rename = |(old, new)| Rename { old, new, is_lone: false };
+        let rename = |(old, new)| RenamedWord { old, new, is_lone: false };
         change.renames = BTreeSet::from_iter(respelled).into_iter().map(rename).collect();
         let [old, new] = [by(false).next_back().unwrap_or(&before), &self.seen]
             .map(|it| BTreeSet::from_iter(it.placed()));
@@ -233,11 +234,14 @@ impl Broker {
         job.checker == CHECK || self.setup == Setup::Compiler
     }
 
-    pub fn check(&self, job: &Job, tree: Tree) -> Answer {
+    pub fn check(&self, job: &Job, tree: Tree) -> JobResult {
         let tree = self.tree_with(job.past.iter().flatten().map(|(file, it)| (file, *it)), tree);
-        let mut pages = Sighting::new();
+        let mut pages = FindingsByFile::new();
         for (file, lines) in &tree.0 {
-            pages.insert(path(*file), Page { lines: hashes(lines), ..Page::default() });
+            pages.insert(
+                path(*file),
+                FileFindings { lines: hashes(lines), ..FileFindings::default() },
+            );
         }
         for error in tree.errors(job.checker != CHECK).iter().filter(|error| !error.is_hidden) {
             pages.get_mut(&path(error.file)).unwrap().findings.push(observed(error, job.checker));
@@ -248,11 +252,11 @@ impl Broker {
                 pages.get_key_value(it).map(|(a, b)| (a.clone(), b.clone())).into_iter().collect(),
             )
         };
-        let sightings: BTreeMap<_, _> = match self.is_whole(job) {
+        let by_subject: BTreeMap<_, _> = match self.is_whole(job) {
             true => [(root(), pages.clone())].into(),
             false => job.subjects.iter().map(own).collect(),
         };
-        Answer { sightings, ..Answer::default() }
+        JobResult { by_subject, ..JobResult::default() }
     }
 }
 

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use fastrand::Rng;
-use lsphook_engine::effect::{Job, Look, Reply, Study};
+use lsphook_engine::effect::{AnalysisRequest, HookReply, Job, ScanRequest};
 use lsphook_engine::ids::{HookId, Time};
-use lsphook_engine::input::{Failure, Hook, HookKind, Settings, Sign, Studied, ToolCall};
+use lsphook_engine::input::{
+    AnalysisResult, HookCall, HookKind, JobFailure, PartialResult, Settings, ToolCall,
+};
 use lsphook_engine::report::Caps;
-use lsphook_engine::{Core, Effect, Input};
+use lsphook_engine::{Effect, Engine, Input};
 use lsphook_model::event::{Start, Stop};
 
 use crate::agent::{self, Agent, WRITE_BUDGET};
@@ -27,9 +29,9 @@ enum Event {
     /// The agent goes on with its action, now that its session has started.
     Begin(usize),
     Write(usize),
-    Scan(Look),
-    Scanned(Look, Tree, Unseen),
-    Study(Study),
+    Scan(ScanRequest),
+    Scanned(ScanRequest, Tree, Unseen),
+    Study(AnalysisRequest),
     /// A checker reads the disk, unless it has a copy.
     Read(Job, Option<Tree>),
     Input(Input),
@@ -50,7 +52,7 @@ pub struct World<'a> {
     events: BTreeMap<(Time, u64), Event>,
     count: u64,
     actions: VecDeque<Action>,
-    core: Core,
+    core: Engine,
     broker: Broker,
     oracle: Oracle,
     agents: [Agent; AGENTS],
@@ -97,7 +99,7 @@ impl<'a> World<'a> {
             events: BTreeMap::new(),
             count: 0,
             actions: history.actions.iter().copied().chain(agents.into_iter().map(stop)).collect(),
-            core: Core::new(Settings {
+            core: Engine::new(Settings {
                 caps,
                 end_of_turn_only: false,
                 stop_check: true,
@@ -163,16 +165,16 @@ impl<'a> World<'a> {
             }
             Event::Scanned(look, disk, mut unseen) => {
                 self.commits.append(&mut unseen.commits);
-                for errand in &look.errands {
+                for query in &look.queries {
                     let is_its = |it: &&mut Agent| {
-                        it.hook.as_ref().is_some_and(|(it, _)| it.id == errand.hook)
+                        it.hook.as_ref().is_some_and(|(it, _)| it.id == query.hook)
                     };
-                    self.agents.iter_mut().filter(is_its).for_each(|it| it.id = Some(errand.agent));
+                    self.agents.iter_mut().filter(is_its).for_each(|it| it.id = Some(query.agent));
                 }
                 let looked = self
                     .broker
                     .looked(&look, &disk, &unseen.files, |hook| self.reads.get(&hook).copied());
-                self.step(Input::Looked(looked))?;
+                self.step(Input::Scanned(looked))?;
             }
             Event::Study(study) => self.study(&study)?,
             Event::Read(job, copy) => self.read(&job, copy),
@@ -197,8 +199,8 @@ impl<'a> World<'a> {
     fn step(&mut self, input: Input) -> Result<(), String> {
         for effect in self.core.step(self.now, input) {
             match effect {
-                Effect::Look(look) => self.soon(Event::Scan(look)),
-                Effect::Study(study) => self.soon(Event::Study(study)),
+                Effect::Scan(look) => self.soon(Event::Scan(look)),
+                Effect::Analyse(study) => self.soon(Event::Study(study)),
                 Effect::Run(job) => {
                     let (delay, copy) = (self.checker_delay(), self.broker.copies(&job));
                     self.after(delay, Event::Read(job, copy));
@@ -215,7 +217,7 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    fn study(&mut self, study: &Study) -> Result<(), String> {
+    fn study(&mut self, study: &AnalysisRequest) -> Result<(), String> {
         let (mut changes, mut authors) = (Vec::new(), BTreeSet::new());
         for claim in &study.claims {
             let who = claim
@@ -230,7 +232,7 @@ impl<'a> World<'a> {
         if authors.len() > 1 {
             self.oracle.blur(&authors);
         }
-        self.step(Input::Studied(Studied { changes, ..Studied::default() }))
+        self.step(Input::Analysed(AnalysisResult { changes, ..AnalysisResult::default() }))
     }
 
     fn read(&mut self, job: &Job, copy: Option<Tree>) {
@@ -238,14 +240,17 @@ impl<'a> World<'a> {
         let delay = self.checker_delay();
         answer.took = Some(Duration::from_millis(2 * delay));
         if self.broker.is_whole(job) && job.checker != CHECK {
-            let mut so_far = answer.sightings[&broker::root()].clone();
+            let mut so_far = answer.by_subject[&broker::root()].clone();
             so_far.retain(|_, _| self.rng.bool());
-            self.after(delay / 2, Event::Input(Input::Sign(job.id, Sign::Errors(so_far))));
+            self.after(
+                delay / 2,
+                Event::Input(Input::Partial(job.id, PartialResult::ErrorsSoFar(so_far))),
+            );
         }
         let mut result = Ok(answer);
         if self.history.temper == Temper::Crashing && self.rng.u8(..8) == 0 {
             self.crashed.insert(job.checker.0);
-            result = Err(Failure { cause: "it crashed".into(), is_lasting: false });
+            result = Err(JobFailure { cause: "it crashed".into(), is_lasting: false });
         }
         self.after(delay, Event::Input(Input::Answered(job.id, result)));
     }
@@ -326,7 +331,7 @@ impl<'a> World<'a> {
         self.step(Input::Hook(Box::new(hook)))
     }
 
-    fn reply(&mut self, Reply { hook, report, .. }: &Reply) -> Result<(), String> {
+    fn reply(&mut self, HookReply { hook, report, .. }: &HookReply) -> Result<(), String> {
         let is_its = |it: &Agent| it.hook.as_ref().is_some_and(|(it, _)| it.id == *hook);
         let agent = self.agents.iter().position(is_its).ok_or("a reply is for no hook")?;
         let (hook, started) = self.agents[agent].hook.take().expect("it was just found");
@@ -468,7 +473,7 @@ impl<'a> World<'a> {
         }
         self.step(Input::Restarted)?;
         for (hook, started) in Vec::from_iter(self.agents.iter().filter_map(|it| it.hook.clone())) {
-            self.step(Input::Hook(Box::new(Hook { spent: self.now - started, ..hook })))?;
+            self.step(Input::Hook(Box::new(HookCall { spent: self.now - started, ..hook })))?;
         }
         Ok(())
     }
