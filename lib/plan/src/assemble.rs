@@ -171,7 +171,9 @@ impl Assembly<'_> {
                 name == "CI" || SERVICE_PREFIXES.iter().any(|start| name.starts_with(start));
             !is_service && name != "PATH" && !value.contains(UNKNOWN) && !value.contains(&*stage)
         });
-        let may_change = programs::is_fixer(&item.words) || context.hook.is_some();
+        // Of a hook that is not known, only a run shows whether it rewrites files.
+        let is_unknown = !(self.finder.request.is_check)(&item.words);
+        let may_change = programs::is_fixer(&item.words) || is_unknown;
         let fails_by = if context.gate == Gate::Output {
             FailsBy::Output
         } else if context.forbids_changes && may_change && role == Role::Check {
@@ -216,6 +218,7 @@ impl Assembly<'_> {
         let stage = &self.finder.stage;
         let text = text
             .replace(&format!("{}/", stage.path("bin")), "")
+            .replace(&format!("{}/", stage.path("runners")), "")
             .replace(&stage.top(), "$PWD")
             .replace(&stage.path("home"), "~")
             .replace(&stage.path("tmp"), "$TMPDIR")

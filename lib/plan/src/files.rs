@@ -183,3 +183,8 @@ pub fn strings(value: &Value) -> Vec<String> {
 pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
+
+/// The entries of a table that are strings.
+pub fn variables(value: &Value) -> impl Iterator<Item = (String, String)> {
+    entries(value).filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())))
+}

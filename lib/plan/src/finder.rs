@@ -91,6 +91,27 @@ pub struct Finder<'a> {
     jobs: usize,
 }
 
+impl System {
+    pub fn of_runner(label: &str) -> Self {
+        let label = label.to_lowercase();
+        if label.contains("windows") {
+            Self::Windows
+        } else if label.contains("macos") || label == "osx" {
+            Self::MacOs
+        } else {
+            Self::Linux
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linux => "Linux",
+            Self::Windows => "Windows",
+            Self::MacOs => "macOS",
+        }
+    }
+}
+
 impl Context {
     pub fn at(&self, source: Source) -> Self {
         Self { source, ..self.clone() }

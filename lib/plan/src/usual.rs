@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::finder::{Context, Finder};
 use crate::launchers::{self, Package};
-use crate::words::owned;
+use crate::words::{self, owned};
 
-const NAMES: &[&str] = &["lint", "check", "types", "typecheck", "type-check", "check-types"];
+const NAMES: &[&str] =
+    &["lint", "check", "types", "typecheck", "typing", "type-check", "check-types"];
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 
@@ -30,10 +31,14 @@ pub fn read(finder: &mut Finder) {
         read_recipes(finder, &folder, "make", MAKEFILES);
         read_recipes(finder, &folder, "just", JUSTFILES);
     }
+    for (file, name, call) in launchers::named_tasks(finder, NAMES) {
+        let context = task_context(finder, &file, name);
+        finder.call(&words::split(&format!("{call} {name}")), &context);
+    }
 }
 
 /// The context of a task that nothing else calls.
-pub fn task_context(finder: &mut Finder, file: &Path, name: &str) -> Context {
+fn task_context(finder: &mut Finder, file: &Path, name: &str) -> Context {
     let source = finder.files.source_of(file, name);
     let mut context = finder.job(source).in_folder(crate::files::folder_of(file)).named(name);
     // Here `eslint --fix` is how the project lints, and not a job that mends it.

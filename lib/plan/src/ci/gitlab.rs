@@ -28,8 +28,6 @@ const KEYWORDS: &[&str] = &[
 ];
 /// GitLab's own limit on `extends` and on `!reference`.
 const DEEPEST: usize = 11;
-/// GitLab's own limit on the rows of a matrix.
-const MOST_ROWS: usize = 200;
 
 pub fn read(finder: &mut Finder) {
     let path = Path::new(".gitlab-ci.yml");
@@ -90,10 +88,10 @@ fn read_job(finder: &mut Finder, pipeline: &Node, name: &str, job: &Node, contex
         .or(&pipeline["default"]["before_script"])
         .or(&pipeline["before_script"]);
     let lines = [flatten(pipeline, before, 0), flatten(pipeline, &job["script"], 0)].concat();
-    let rows = rows(&job["parallel"]["matrix"]);
-    if rows.len() > MOST_ROWS {
-        let reason = format!("its matrix has more than {MOST_ROWS} rows");
-        return finder.skip(SkipKind::Unreadable, &format!("job {name}"), reason, context);
+    let matrix = job["parallel"]["matrix"].items();
+    let mut rows: Vec<Env> = matrix.iter().flat_map(|axes| super::rows(finder, axes)).collect();
+    if matrix.is_empty() {
+        rows.push(Env::new());
     }
     for row in rows {
         let mut context = context.clone();
@@ -199,11 +197,4 @@ fn set_variables(env: &mut Env, variables: &Node) {
         let value = VARIABLE.replace_all(node["value"].or(node).text(), lookup).into_owned();
         env.insert(name.clone(), value);
     }
-}
-
-fn rows(matrix: &Node) -> Vec<Env> {
-    if matrix.is_null() {
-        return vec![Env::new()];
-    }
-    matrix.items().iter().flat_map(|axes| super::combinations(axes, MOST_ROWS)).collect()
 }

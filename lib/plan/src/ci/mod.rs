@@ -1,8 +1,12 @@
 //! The jobs of CI services that run for a push or a pull request.
 
+mod azure;
+mod bitbucket;
+mod circleci;
 mod github;
 mod gitlab;
 mod gitlab_rules;
+mod travis;
 
 use crate::finder::{Context, Finder};
 use crate::stage::Env;
@@ -13,9 +17,16 @@ const MAY_FAIL: &str = "CI allows it to fail";
 /// The reason for a workflow or a job that other events start.
 const OTHER_EVENTS: &str = "it does not run for a push to a branch or for a pull request";
 
+/// GitLab and CircleCI refuse a larger matrix.
+const MOST_ROWS: usize = 200;
+
 pub fn read(finder: &mut Finder) {
     github::read(finder);
     gitlab::read(finder);
+    circleci::read(finder);
+    azure::read(finder);
+    travis::read(finder);
+    bitbucket::read(finder);
 }
 
 /// Follows lines that one shell runs in turn, and gives each call the place of its line.
@@ -47,8 +58,8 @@ fn read_lines(finder: &mut Finder, lines: &[Node], options: &'static str, contex
     }
 }
 
-/// Each way to give every key one of its values. It stops at one more than `most`.
-fn combinations(axes: &Node, most: usize) -> Vec<Env> {
+/// Each way to give every key one of its values. Too many are named, and give no row.
+fn rows(finder: &mut Finder, axes: &Node) -> Vec<Env> {
     let mut rows = vec![Env::new()];
     for (name, values) in axes.entries() {
         let mut wider = Vec::new();
@@ -59,7 +70,11 @@ fn combinations(axes: &Node, most: usize) -> Vec<Env> {
                 wider.push(row);
             }
         }
-        wider.truncate(most + 1);
+        if wider.len() > MOST_ROWS {
+            let context = finder.job(axes.source());
+            finder.lose("a matrix", format!("it has more than {MOST_ROWS} rows"), &context);
+            return Vec::new();
+        }
         rows = wider;
     }
     rows

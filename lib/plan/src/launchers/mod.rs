@@ -2,14 +2,22 @@
 //! it cannot run among stand-ins, and its configuration is read instead.
 
 mod cargo;
+mod hatch;
+mod named;
 mod node;
 mod packages;
 mod python;
+mod sessions;
+mod taskfile;
+mod tasks;
+mod tox;
+mod tox_config;
 mod turbo;
 mod wrappers;
 
 use crate::finder::{Context, Finder};
 use crate::hooks;
+pub use named::named_tasks;
 pub use node::run_script;
 pub use packages::{Package, workspace_packages};
 
@@ -26,21 +34,31 @@ const LAUNCHERS: &[(&str, Launcher)] = &[
     ("corepack", wrappers::corepack),
     ("cross-env", wrappers::cross_env),
     ("cross-env-shell", wrappers::cross_env),
+    ("deno", tasks::run),
     ("dotenv", wrappers::dotenv),
     ("go", wrappers::go),
+    ("hatch", hatch::hatch),
+    ("inv", sessions::invoke),
+    ("invoke", sessions::invoke),
+    ("lefthook", hooks::lefthook),
     ("lerna", turbo::lerna),
     ("mamba", wrappers::conda),
     ("micromamba", wrappers::conda),
+    ("mise", tasks::run),
     ("node", node::node),
+    ("nox", sessions::nox),
     ("npm", node::manager),
     ("npm-run-all", node::run_all),
     ("npm-run-all2", node::run_all),
     ("npx", node::npx),
     ("nx", turbo::nx),
+    ("pdm", tasks::run),
     ("pipenv", python::environment_run),
     ("pipx", python::pipx),
+    ("pixi", tasks::run),
     ("pnpm", node::manager),
     ("pnpx", node::npx),
+    ("poe", tasks::run),
     ("poetry", python::environment_run),
     ("pre-commit", hooks::pre_commit),
     ("prek", hooks::pre_commit),
@@ -50,6 +68,8 @@ const LAUNCHERS: &[(&str, Launcher)] = &[
     ("run-s", node::run_all),
     ("rustup", cargo::rustup),
     ("sudo", wrappers::sudo),
+    ("task", taskfile::task),
+    ("tox", tox::tox),
     ("turbo", turbo::turbo),
     ("uv", python::uv),
     ("uvx", python::uv),

@@ -1,5 +1,7 @@
 //! The interpreter's `-m`, uv, pipx, and the `run` of Poetry and Pipenv.
 
+use std::path::Path;
+
 use super::{launch, with_program};
 use crate::finder::{Context, Finder};
 use crate::words::{Options, owned};
@@ -109,4 +111,19 @@ pub fn environment_run(finder: &mut Finder, words: &[String], context: &Context)
             &Options::leading(options.after_first(), "").rest,
             &context.in_folder(folder),
         )
+}
+
+/// The context in a virtual environment that a runner makes. `install` is the command that would.
+pub fn in_environment(
+    finder: &mut Finder,
+    folder: &Path,
+    install: String,
+    outer: &Context,
+) -> Context {
+    let mut context = outer.clone();
+    let is_made = finder.files.exists(folder.join("bin"));
+    context.programs =
+        if is_made { Some(finder.files.workspace.join(folder).join("bin")) } else { None };
+    context.install = if is_made { None } else { Some(install) };
+    context
 }

@@ -72,6 +72,7 @@ type Answers = BTreeMap<String, Answer>;
 pub struct Run {
     pub calls: Vec<Call>,
     pub status: i32,
+    pub printed: String,
     pub errors: String,
     /// What the script wrote to `GITHUB_ENV`.
     pub exported: String,
@@ -123,6 +124,27 @@ impl<'a> Stage<'a> {
         if is_plain && self.prepare().is_ok() {
             let _ = symlink(Path::new("."), &self.folder.join("top").join(name));
         }
+    }
+
+    /// Makes `runners/NAME` run a script with the real Python, with `name` as its first argument.
+    pub fn install_python_script(&mut self, name: &str, script: &str) -> io::Result<()> {
+        let runner = self.folder.join("runners").join(name);
+        if runner.exists() {
+            return Ok(());
+        }
+        self.prepare()?;
+        // What is on the PATH may be a version manager's script, which would not work on the stage.
+        let question = owned(&["python3", "-I", "-S", "-c", "import sys; print(sys.executable)"]);
+        let python = self.ask(&question, Path::new(""), &[])?.output;
+        if python.trim().is_empty() {
+            return Err(io::Error::other("python3 does not start"));
+        }
+        self.write(&format!("runners/{name}.script"), script)?;
+        let (python, script) =
+            (quote(python.trim()), quote(&self.path(&format!("runners/{name}.script"))));
+        let text = format!("#!/usr/bin/env bash\nexec {python} -I -S -B {script} {name} \"$@\"\n");
+        self.write(&format!("runners/{name}"), &text)?;
+        make_executable(&runner)
     }
 
     pub fn note_reads(&self, inputs: &mut Inputs) {
@@ -211,6 +233,7 @@ impl<'a> Stage<'a> {
                 .filter_map(|id| self.parse_call(&self.read(&format!("calls/{id}"))))
                 .collect(),
             status,
+            printed: self.read("out"),
             errors: self.read("err"),
             exported: self.read("GITHUB_ENV"),
             outputs: self.read("GITHUB_OUTPUT"),
@@ -256,7 +279,7 @@ impl<'a> Stage<'a> {
         files.sort();
         files.dedup();
 
-        for name in ["bin", "calls", "home", "tmp", "top"] {
+        for name in ["bin", "calls", "home", "runners", "tmp", "top"] {
             fs::create_dir(self.folder.join(name))?;
         }
         programs::install(self.request, &self.folder)?;

@@ -186,16 +186,8 @@ fn read_job(
     mut context: Context,
 ) -> Value {
     context.job = finder.job(job.source()).job;
-    let runner = expression::json(&job["runs-on"], &contexts).to_string().to_lowercase();
-    let os = if runner.contains("windows") {
-        context.system = System::Windows;
-        "Windows"
-    } else if runner.contains("macos") {
-        context.system = System::MacOs;
-        "macOS"
-    } else {
-        "Linux"
-    };
+    context.system = System::of_runner(&expression::json(&job["runs-on"], &contexts).to_string());
+    let os = context.system.name();
     let (top, temporary) = (finder.stage.top(), finder.stage.path("tmp"));
     contexts["runner"] =
         json!({ OPEN: true, "os": os, "arch": "X64", "temp": temporary, "debug": null });
