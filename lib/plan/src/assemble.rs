@@ -1,9 +1,11 @@
 //! Decides what becomes of each call that was found: a command of the plan, or a skipped step.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::finder::{Finder, Gate, Item, Kind, System};
+use crate::context::{Gate, System};
+use crate::finder::{Finder, Item, Kind};
+use crate::launchers::TOOLCHAIN;
 use crate::plan::{Command, FailsBy, Plan, Role, SkipKind, Skipped, Start};
 use crate::programs::{self, Purpose};
 use crate::words::{self, FILES, UNKNOWN};
@@ -14,30 +16,41 @@ const SERVICE_PREFIXES: &[&str] =
 /// They check for another system when `GOOS` names it.
 const GO_TOOLS: &[&str] = &["go", "golangci-lint", "staticcheck"];
 /// They may run in a folder that the script has just made.
-const CONFIGURERS: &[&str] = &["cmake", "meson"];
+const BUILD_TOOLS: &[&str] = &["cmake", "meson"];
+/// What they find depends on the system that they run on.
+const NATIVE_TOOLS: &[&str] = &["basedpyright", "cargo", "cmake", "meson", "mypy", "pyright", "ty"];
 /// A skipped step's text is cut after this many letters.
 const LONGEST_STEP: usize = 200;
 
 struct Assembly<'a> {
     finder: Finder<'a>,
+    /// The jobs that run on Windows or macOS.
+    foreign_jobs: HashSet<usize>,
     commands: Vec<Command>,
     skipped: Vec<Skipped>,
 }
 
 pub fn plan(mut finder: Finder, start: Start) -> Plan {
     let mut items = std::mem::take(&mut finder.items);
-    mark_compared(&mut items);
+    apply_rustup(&mut finder, &mut items);
+    let compared = compared(&items);
+    let mut items: Vec<_> = items.into_iter().zip(compared).collect();
     // Linux comes first, so that what another system only repeats can be left out.
-    items.sort_by_key(|item| item.context.system != System::Linux);
+    items.sort_by_key(|(item, _)| item.context.system != System::Linux);
 
     let skipped = std::mem::take(&mut finder.files.problems);
-    let mut assembly = Assembly { finder, commands: Vec::new(), skipped };
-    for item in items {
-        assembly.place(item);
+    let contexts = items.iter().map(|(item, _)| &item.context);
+    let foreign_jobs = contexts
+        .filter(|context| context.system != System::Linux)
+        .map(|context| context.job)
+        .collect();
+    let mut assembly = Assembly { finder, foreign_jobs, commands: Vec::new(), skipped };
+    for (item, is_compared) in items {
+        assembly.place(item, is_compared);
     }
     assembly.drop_repeats_and_idle_builds();
 
-    let Assembly { finder, commands, mut skipped } = assembly;
+    let Assembly { finder, commands, mut skipped, .. } = assembly;
     let mut seen = HashSet::new();
     skipped.retain(|step| seen.insert((step.kind as u8, step.step.clone(), step.reason.clone())));
     let mut inputs = finder.files.inputs;
@@ -46,22 +59,55 @@ pub fn plan(mut finder: Finder, start: Start) -> Plan {
     Plan { start, commands, skipped, inputs }
 }
 
-/// A comparison such as `git diff --exit-code` forbids changes to what ran before it in its job.
-fn mark_compared(items: &mut [Item]) {
+/// For each item, whether a comparison such as `git diff --exit-code` follows it in its job.
+fn compared(items: &[Item]) -> Vec<bool> {
+    let mut compared = vec![false; items.len()];
     let mut compared_job = None;
-    for item in items.iter_mut().rev() {
-        if item.kind == Kind::Comparison && !matches!(item.context.gate, Gate::None(_)) {
+    for (index, item) in items.iter().enumerate().rev() {
+        let gates = match item.context.gate {
+            Gate::Status => programs::fails_for_changes(&item.words),
+            Gate::Output | Gate::Filtered => true,
+            Gate::None(_) => false,
+        };
+        if item.kind == Kind::Comparison && gates {
             compared_job = Some(item.context.job);
-        } else if compared_job == Some(item.context.job) {
-            item.context.forbids_changes = true;
+        }
+        compared[index] = compared_job == Some(item.context.job);
+    }
+    compared
+}
+
+/// `rustup default` and `rustup override set` choose the toolchain for the rest of a job.
+fn apply_rustup(finder: &mut Finder, items: &mut [Item]) {
+    let mut chosen: Option<(usize, String)> = None;
+    for item in items {
+        let words: Vec<&str> = item.words.iter().map(String::as_str).collect();
+        let toolchain = match words[..] {
+            ["rustup", "override", "set" | "add", name] => Some(name),
+            ["rustup", "default", name] => {
+                let file =
+                    finder.files.first(Path::new(""), &["rust-toolchain.toml", "rust-toolchain"]);
+                Some(name).filter(|_| file.is_none())
+            }
+            _ => None,
+        };
+        if let Some(toolchain) = toolchain {
+            chosen = Some((item.context.job, toolchain.to_owned()));
+        } else if let Some((_, toolchain)) =
+            chosen.as_ref().filter(|(job, _)| *job == item.context.job)
+        {
+            item.context.env.entry(TOOLCHAIN.into()).or_insert(toolchain.clone());
         }
     }
 }
 
 impl Assembly<'_> {
-    fn place(&mut self, item: Item) {
+    fn place(&mut self, mut item: Item, is_compared: bool) {
+        item.context.fixers_check |= is_compared || programs::fails_for_fixes(&item.words);
         let context = &item.context;
-        let is_fixer = programs::is_fixer(&item.words);
+        let only_fixes = programs::is_fixer(&item.words)
+            && !context.fixers_check
+            && context.gate == Gate::Status;
         let (kind, reason) = match (&item.kind, &context.gate) {
             (Kind::Skip(SkipKind::Static | SkipKind::Unreadable, _), Gate::None(reason)) => {
                 (SkipKind::NoGate, *reason)
@@ -74,86 +120,88 @@ impl Assembly<'_> {
             (Kind::Call(Purpose::Test), _) => (SkipKind::Test, "it runs tests"),
             (Kind::Call(Purpose::Other), _) => (SkipKind::Other, "it is no check"),
             (_, Gate::None(reason)) => (SkipKind::NoGate, *reason),
-            _ if is_fixer && !context.forbids_changes && context.gate == Gate::Status => {
+            _ if only_fixes => {
                 (SkipKind::NoGate, "it fixes files, and no step looks for the changes")
             }
-            (Kind::Call(Purpose::Build), _)
-                if context.forbids_changes && item.words[0] != "cp" && context.hook.is_none() =>
-            {
-                self.skip(&item, SkipKind::Static, "CI fails if it changes a file");
-                return self.place_command(item, Role::Build);
+            (Kind::Call(Purpose::Build), _) => {
+                if is_compared && item.words[0] != "cp" {
+                    self.skip(&item, SkipKind::Static, "CI fails if it changes a file");
+                }
+                return self.place_command(&item, Role::Build);
             }
-            (Kind::Call(Purpose::Build), _) => return self.place_command(item, Role::Build),
             (Kind::Call(Purpose::Static), _) => {
                 (SkipKind::Static, "lsphook does not know this check")
             }
             (Kind::Check, Gate::Filtered) => (SkipKind::Static, "the script searches its output"),
-            (Kind::Check, _) => return self.place_command(item, Role::Check),
+            (Kind::Check, _) => return self.place_command(&item, Role::Check),
         };
         self.skip(&item, kind, reason);
     }
 
-    fn place_command(&mut self, item: Item, role: Role) {
-        let mut command = self.command(&item, role);
-        let context = &item.context;
+    fn place_command(&mut self, item: &Item, role: Role) {
+        let mut command = self.command(item, role);
+        if item.context.system != System::Linux && !self.carry_over(item, &mut command) {
+            return;
+        }
         let unreadable = if role == Role::Check { SkipKind::Unreadable } else { SkipKind::Other };
         let stage = self.finder.stage.folder.to_string_lossy().into_owned();
-
-        if context.system != System::Linux {
-            if self.commands.iter().any(|other| other.words == command.words) && !is_go(&command) {
-                return;
-            }
-            let (name, go_name) = if context.system == System::Windows {
-                ("Windows", "windows")
-            } else {
-                ("macOS", "darwin")
-            };
-            if !is_go(&command) {
-                let has_twin = self.commands.iter().any(|other| other.words[0] == command.words[0]);
-                let kind = if has_twin || role == Role::Build {
-                    SkipKind::Other
-                } else {
-                    SkipKind::Static
-                };
-                return self.skip(&item, kind, &format!("CI runs it only on {name}"));
-            }
-            command.env.entry("GOOS".into()).or_insert(go_name.into());
-        }
-        if command.words.iter().any(|word| word.contains(UNKNOWN)) {
-            return self.skip(&item, unreadable, "an argument has a value that only CI knows");
+        let folder = command.folder.to_string_lossy().into_owned();
+        if command.words.iter().chain([&folder]).any(|word| word.contains(UNKNOWN)) {
+            return self.skip(item, unreadable, "it has a value that only CI knows");
         }
         if command.words.iter().any(|word| word.contains(&stage)) {
-            return self.skip(&item, unreadable, "it is given a file outside the project");
+            return self.skip(item, unreadable, "it is given a file outside the project");
         }
-        let is_outside = command.folder.is_absolute() || command.folder.starts_with("..");
-        if is_outside
-            || !self.finder.files.exists(&command.folder)
-            || CONFIGURERS.contains(&&*command.words[0]) && !self.has_files(&command.folder)
-        {
-            if is_outside || !CONFIGURERS.contains(&&*command.words[0]) {
-                let is_unknown = command.folder.to_string_lossy().contains(UNKNOWN);
-                let kind = if is_unknown { unreadable } else { SkipKind::Other };
-                return self.skip(&item, kind, "its folder is not in the project");
-            }
-            let words = words::owned(&["mkdir", "-p", &command.folder.to_string_lossy()]);
-            let folder = Default::default();
-            self.commands.push(Command { role: Role::Build, words, folder, ..command.clone() });
+        let is_inside = command.folder.is_relative() && !command.folder.starts_with("..");
+        let makes_folder =
+            is_inside && !folder.is_empty() && BUILD_TOOLS.contains(&&*command.words[0]);
+        if makes_folder {
+            let words = words::owned(&["mkdir", "-p", &folder]);
+            self.commands.push(Command {
+                role: Role::Build,
+                words,
+                folder: PathBuf::new(),
+                ..command.clone()
+            });
+        } else if !is_inside || !self.finder.files.exists(&command.folder) {
+            return self.skip(item, SkipKind::Other, "its folder is not in the project");
         }
         self.commands.push(command);
     }
 
-    fn has_files(&mut self, folder: &Path) -> bool {
-        ["CMakeLists.txt", "meson.build"]
-            .iter()
-            .any(|name| self.finder.files.exists(folder.join(name)))
-            || folder.as_os_str().is_empty()
+    /// Whether a command that CI runs on Windows or macOS tells anything new when it is run here.
+    fn carry_over(&mut self, item: &Item, command: &mut Command) -> bool {
+        let system = item.context.system;
+        if is_go(command) {
+            let name = if system == System::Windows { "windows" } else { "darwin" };
+            command.env.entry("GOOS".into()).or_insert(name.into());
+            return true;
+        }
+        let on_linux =
+            || self.commands.iter().filter(|other| !self.foreign_jobs.contains(&other.job));
+        if on_linux().any(|other| other.words == command.words) {
+            return false;
+        }
+        let has_twin = on_linux().any(|other| other.words[0] == command.words[0]);
+        if !has_twin && !NATIVE_TOOLS.contains(&&*command.words[0]) {
+            return true;
+        }
+        let kind = if has_twin || command.role == Role::Build {
+            SkipKind::Other
+        } else {
+            SkipKind::Static
+        };
+        self.skip(item, kind, &format!("CI runs it only on {}", system.name()));
+        false
     }
 
     fn command(&self, item: &Item, role: Role) -> Command {
         let context = &item.context;
         let top = self.finder.stage.top();
         let stage = self.finder.stage.folder.to_string_lossy();
-        let portable = |text: &str| text.replace(&top, "${workspace}");
+        let portable = |text: &str| {
+            text.replace(&format!("{top}//"), "${workspace}/").replace(&top, "${workspace}")
+        };
 
         let mut words: Vec<String> = item.words.iter().map(|word| portable(word)).collect();
         let takes_files = words.iter().any(|word| word == FILES);
@@ -176,7 +224,7 @@ impl Assembly<'_> {
         let may_change = programs::is_fixer(&item.words) || is_unknown;
         let fails_by = if context.gate == Gate::Output {
             FailsBy::Output
-        } else if context.forbids_changes && may_change && role == Role::Check {
+        } else if context.fixers_check && may_change && role == Role::Check {
             FailsBy::Changes
         } else {
             FailsBy::Status
@@ -187,7 +235,7 @@ impl Assembly<'_> {
             folder: context.folder.clone(),
             env,
             programs: context.programs.clone(),
-            install: context.install.clone(),
+            install: context.install.as_ref().map(|install| self.readable(install)),
             files: context.hook.clone().filter(|_| takes_files),
             fails_by,
             job: context.job,

@@ -1,12 +1,13 @@
 //! Finds the plan: the commands that gate a change in a project's CI and git hooks, and the steps
 //! that are not run. It runs none of those commands.
 //!
-//! `ci`, `hooks` and `usual` read where the steps start. The `finder` hands each script to the
-//! `stage`, where the real shell expands it against stand-ins, and follows each call through the
-//! `launchers`. `assemble` then decides what becomes of every call.
+//! `ci`, `hooks` and `usual` read where the steps start. `scripts` hands each script to the
+//! `stage`, where the real shell expands it against stand-ins, and the `finder` follows each call
+//! through the `launchers`. `assemble` then decides what becomes of every call.
 
 mod assemble;
 mod ci;
+mod context;
 mod files;
 mod finder;
 mod hooks;
@@ -14,6 +15,7 @@ mod inputs;
 mod launchers;
 mod plan;
 mod programs;
+mod scripts;
 mod stage;
 mod usual;
 mod words;

@@ -74,7 +74,7 @@ pub enum FailsBy {
     Changes,
 }
 
-/// The files that a git hook is given.
+/// The files that a git hook is given. The patterns match paths from the top, whatever the folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileFilter {
     /// Regular expressions that a path must all match.

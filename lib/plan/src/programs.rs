@@ -32,6 +32,8 @@ struct Table {
     fixers: List,
     only_checking: List,
     emitters: List,
+    interpreters: List,
+    failing_for_fixes: List,
     #[serde(flatten)]
     programs: Purposes,
     names: Purposes,
@@ -84,7 +86,45 @@ fn entry_matches(entry: &[String], words: &[String]) -> bool {
     })
 }
 
-pub fn purpose_of_call(words: &[String]) -> Option<Purpose> {
+/// What a call does. `around` is what the names of its task, step and job say.
+pub fn purpose(words: &[String], around: Option<Purpose>) -> Purpose {
+    let is_interpreter = is_interpreter(words);
+    let is_code = |word: &String| ["-c", "-Ic", "-e", "-p", "-", "--eval"].contains(&&**word);
+    let is_inline = is_interpreter && words.get(1).is_none_or(is_code);
+    match (own_purpose(words), around) {
+        (Some(own), _) => own,
+        (None, Some(Purpose::Static)) => Purpose::Static,
+        (None, _) if is_inline => Purpose::Other,
+        // Many a script that is called `test` lints first.
+        (None, Some(Purpose::Test)) if !is_interpreter => Purpose::Static,
+        (None, _) => around.unwrap_or(Purpose::Static),
+    }
+}
+
+/// What the table, the program's name or the name of the script that it runs says.
+pub fn own_purpose(words: &[String]) -> Option<Purpose> {
+    let is_name = |word: &&String| !word.starts_with('-') && !word.contains(char::is_whitespace);
+    let is_interpreter = is_interpreter(words);
+    let names = words.iter().filter(is_name).take(if is_interpreter { 4 } else { 2 });
+    let has_check_flag = words.iter().any(|word| word == "--check");
+    purpose_of_call(words).or(if has_check_flag {
+        Some(Purpose::Static)
+    } else {
+        purpose_of_names(names)
+    })
+}
+
+/// The last name that says anything decides, as `lint` does in `scripts/build.go lint`.
+pub fn purpose_of_names<'a>(names: impl Iterator<Item = &'a String>) -> Option<Purpose> {
+    names
+        .filter_map(|name| {
+            purpose_of_name(base_name(name))
+                .or_else(|| purpose_of_name(name).filter(|_| !name.starts_with('/')))
+        })
+        .last()
+}
+
+fn purpose_of_call(words: &[String]) -> Option<Purpose> {
     let lists = TABLE.programs.lists();
     let matching =
         lists.iter().filter_map(|(purpose, list)| Some((list.longest(words)?, *purpose)));
@@ -95,7 +135,7 @@ pub fn purpose_of_call(words: &[String]) -> Option<Purpose> {
 pub fn purpose_of_name(name: &str) -> Option<Purpose> {
     let name = name.to_lowercase();
     let parts: Vec<&str> = name.split(|letter: char| !letter.is_alphanumeric()).collect();
-    if parts.iter().any(|part| part.ends_with("lint")) {
+    if parts.iter().any(|part| ["lint", "check", "fmt"].iter().any(|end| part.ends_with(end))) {
         return Some(Purpose::Static);
     }
     let lists = TABLE.names.lists();
@@ -107,6 +147,16 @@ pub fn is_fixer(words: &[String]) -> bool {
     let only_checks = words.iter().any(|word| TABLE.only_checking.has(word))
         || (words[0] == "isort" && words.iter().any(|word| word == "-c"));
     TABLE.fixers.longest(words).is_some() && !only_checks
+}
+
+/// Whether a fixer has been told to fail if it fixes anything.
+pub fn fails_for_fixes(words: &[String]) -> bool {
+    words.iter().any(|word| TABLE.failing_for_fixes.has(word))
+}
+
+/// Whether the call runs code of the project's own.
+fn is_interpreter(words: &[String]) -> bool {
+    TABLE.interpreters.longest(words).is_some() || words[0].starts_with("python")
 }
 
 pub fn is_emitter(words: &[String]) -> bool {
@@ -144,6 +194,11 @@ pub fn looks_for_changes(words: &[String]) -> bool {
         }
         _ => false,
     }
+}
+
+/// Whether a comparison tells by its status. Without an option for that, git only prints.
+pub fn fails_for_changes(words: &[String]) -> bool {
+    words[0] != "git" || words.iter().any(|word| word == "--exit-code" || word == "--quiet")
 }
 
 /// The programs of the table, which get stand-ins from the start.

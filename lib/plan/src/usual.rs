@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::finder::{Context, Finder};
+use crate::context::Context;
+use crate::finder::Finder;
 use crate::launchers::{self, Package};
 use crate::words::{self, owned};
 
@@ -42,7 +43,7 @@ fn task_context(finder: &mut Finder, file: &Path, name: &str) -> Context {
     let source = finder.files.source_of(file, name);
     let mut context = finder.job(source).in_folder(crate::files::folder_of(file)).named(name);
     // Here `eslint --fix` is how the project lints, and not a job that mends it.
-    context.forbids_changes = true;
+    context.fixers_check = true;
     context
 }
 

@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{MAY_FAIL, OTHER_EVENTS};
+use crate::context::{Context, System};
 use crate::files::{folder_of, join};
-use crate::finder::{Context, Finder, System};
+use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::stage::Env;
 use crate::words::UNKNOWN;
@@ -31,7 +32,7 @@ pub fn read(finder: &mut Finder) {
 /// A pipeline, a stage, a job, a step or a template. Each passes its settings on to what it holds.
 fn read_part(finder: &mut Finder, part: &Node, inherited: &Env, outer: &Context) {
     let mut context =
-        outer.at(part.source()).named(part["job"].text()).named(part["displayName"].text());
+        outer.at(part.source()).in_job_named(part["job"].text()).named(part["displayName"].text());
     if part["enabled"].text() == "false"
         || part["condition"].text().trim() == "failed()"
         || part.has("deployment")
@@ -99,7 +100,7 @@ fn read_contents(finder: &mut Finder, part: &Node, variables: &Env, context: &Co
             .env
             .extend(part["env"].variables().map(|(name, value)| (name, expand(&value, variables))));
         // Only the last command's status counts, unless the script says otherwise.
-        finder.step(&expand(script, variables), "", &context);
+        finder.script(&expand(script, variables), "", &context);
     }
     for (key, inner) in part.entries() {
         // A key such as `${{ if ... }}` holds parts that are taken to be there.

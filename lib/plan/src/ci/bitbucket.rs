@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::MAY_FAIL;
-use crate::finder::{Finder, STRICT};
+use crate::finder::Finder;
+use crate::scripts::STRICT;
 use crate::yaml::Node;
 
 pub fn read(finder: &mut Finder) {
@@ -26,7 +27,7 @@ fn read_steps(finder: &mut Finder, steps: &Node) {
         if step.is_null() || step.has("deployment") || step["trigger"].text() == "manual" {
             continue;
         }
-        let mut context = finder.job(step.source()).named(step["name"].text());
+        let mut context = finder.job(step.source()).in_job_named(step["name"].text());
         if step["on-fail"]["strategy"].text() == "ignore" {
             context.allow_failure(MAY_FAIL);
         }

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::OTHER_EVENTS;
-use crate::finder::{Context, Finder};
+use crate::context::Context;
+use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::stage::Env;
 use crate::words::UNKNOWN;
@@ -38,7 +39,7 @@ pub fn read(finder: &mut Finder) {
 }
 
 fn read_job(finder: &mut Finder, config: &Node, name: &str, entry: &Node, arguments: &Env) {
-    let mut context = finder.job(entry.source()).named(name);
+    let mut context = finder.job(entry.source()).in_job_named(name);
     if !config["jobs"].has(name) {
         return finder.lose(name, "the job is an orb's", &context);
     }
@@ -64,7 +65,7 @@ fn read_steps(finder: &mut Finder, config: &Node, steps: &Node, outer: &Context)
             let context = context
                 .in_folder(finder.stage.resolve(Path::new(""), folder))
                 .named(settings["name"].text());
-            finder.step(settings["command"].or(settings).text(), "-e -o pipefail", &context);
+            finder.script(settings["command"].or(settings).text(), "-e -o pipefail", &context);
         } else if name == "when" || name == "unless" {
             let condition = &settings["condition"];
             let holds = match (condition.as_text(), &condition["equal"].texts()[..]) {

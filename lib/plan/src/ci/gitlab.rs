@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 
 use super::gitlab_rules::{self, Verdict};
 use super::{MAY_FAIL, OTHER_EVENTS};
-use crate::finder::{Context, Finder, System};
+use crate::context::{Context, System};
+use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::stage::Env;
 use crate::words::UNKNOWN;
@@ -54,7 +55,7 @@ fn read_pipeline(finder: &mut Finder, pipeline: &Node, outer: &Context) {
         let mut context = outer.at(job.source());
         context.job = finder.job(job.source()).job;
         let job = extended(pipeline, job, 0);
-        context = context.named(job["stage"].text()).named(name);
+        context = context.in_job_named(job["stage"].text()).in_job_named(name);
         let rules = flatten(pipeline, &job["rules"], 0);
         let judge = |event: &Env| {
             let mut env = event.clone();

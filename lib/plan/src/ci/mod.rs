@@ -8,7 +8,8 @@ mod gitlab;
 mod gitlab_rules;
 mod travis;
 
-use crate::finder::{Context, Finder};
+use crate::context::Context;
+use crate::finder::Finder;
 use crate::stage::Env;
 use crate::yaml::Node;
 
@@ -48,7 +49,7 @@ fn read_lines(finder: &mut Finder, lines: &[Node], options: &'static str, contex
     }
     let Some(first) = sources.first() else { return };
     let count = finder.items.len();
-    finder.step(&script, options, &context.at(first.clone()));
+    finder.script(&script, options, &context.at(first.clone()));
     for item in &mut finder.items[count..] {
         let source = &mut item.context.source;
         let offset = source.line.checked_sub(first.line).filter(|_| source.file == first.file);

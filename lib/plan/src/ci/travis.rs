@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::MAY_FAIL;
-use crate::finder::{Finder, STRICT, System};
+use crate::context::System;
+use crate::finder::Finder;
+use crate::scripts::STRICT;
 use crate::words;
 use crate::yaml::Node;
 
@@ -38,8 +40,10 @@ pub fn read(finder: &mut Finder) {
 }
 
 fn read_job(finder: &mut Finder, config: &Node, job: &Node, row: &Node) {
-    let mut context =
-        finder.job(job.or(config).source()).named(job["stage"].text()).named(job["name"].text());
+    let mut context = finder
+        .job(job.or(config).source())
+        .in_job_named(job["stage"].text())
+        .in_job_named(job["name"].text());
     context.system = System::of_runner(job["os"].text());
     for entry in config["env"]["global"].items().iter().chain(row.items()) {
         let assignments = words::split(entry.text());
@@ -64,6 +68,6 @@ fn read_job(finder: &mut Finder, config: &Node, job: &Node, row: &Node) {
     if let Some((_, script)) =
         DEFAULT_SCRIPTS.iter().find(|(name, _)| *name == language && phase("script").is_empty())
     {
-        finder.step(script, STRICT, &context);
+        finder.script(script, STRICT, &context);
     }
 }

@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use super::selection::any_glob;
+use crate::context::Context;
 use crate::files::join;
-use crate::finder::{Context, Finder, PLAIN};
+use crate::finder::Finder;
 use crate::plan::{FileFilter, Source};
 use crate::programs::Purpose;
+use crate::scripts::PLAIN;
 use crate::words::{self, FILES, Options};
 use crate::yaml::Node;
 
@@ -61,7 +63,7 @@ fn read_hook(finder: &mut Finder, config: &Node, name: &str, context: &Context) 
     let hook = &config[name];
     let mut context = context.clone();
     context.purpose = Some(Purpose::Static);
-    context.forbids_changes = true;
+    context.fixers_check = true;
     context.hook = Some(FileFilter::default());
     // By default `*` also matches a slash.
     let stops_at_slash = config["glob_matcher"].text() == "doublestar";
@@ -97,10 +99,10 @@ fn read_group(
             let script = FILE_LISTS
                 .iter()
                 .fold(script.to_owned(), |script, list| script.replace(list, FILES));
-            finder.step(&script, PLAIN, &context);
+            finder.script(&script, PLAIN, &context);
         } else {
             let path = format!(".lefthook/{hook}/{}", job["script"].as_text().unwrap_or(name));
-            finder.step(
+            finder.script(
                 &format!("{} {}", job["runner"].text(), words::quote(&path)),
                 PLAIN,
                 &context,

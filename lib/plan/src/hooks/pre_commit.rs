@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::stores::{Origin, Stores};
 use super::{known, selection};
-use crate::finder::{Context, Finder, Kind};
+use crate::context::Context;
+use crate::finder::{Finder, Item, Kind};
 use crate::plan::SkipKind;
 use crate::programs::Purpose;
 use crate::words::{self, FILES, Options};
@@ -112,7 +113,7 @@ fn run(finder: &mut Finder, call: &Call, context: &Context) {
                 continue;
             }
             context.purpose = Some(Purpose::Static);
-            context.forbids_changes = true;
+            context.fixers_check = true;
             if !hook.has("entry")
                 || !read_hook(finder, call, &config, &hook, &origin, &stores, context)
             {
@@ -130,9 +131,8 @@ fn run(finder: &mut Finder, call: &Call, context: &Context) {
         let stage = if call.stages == ["manual"] { " --hook-stage manual" } else { "" };
         let step = format!("{} run --all-files{stage}", call.runner);
         let source = first.source();
-        let is_told = |item: &crate::finder::Item| {
-            item.context.source == source && item.context.gate == context.gate
-        };
+        let is_told =
+            |item: &Item| item.context.source == source && item.context.gate == context.gate;
         if !finder.items.iter().any(is_told) {
             finder.skip(SkipKind::Static, &step, reason, &context.at(source.clone()));
         }
@@ -192,9 +192,7 @@ fn read_hook(
     if WITHOUT_ENVIRONMENT.contains(&language) {
         let count = finder.items.len();
         finder.call(&words, &context);
-        // A script that only searches the files calls no stand-in.
-        return finder.has_gate_since(count)
-            || !matches!(context.gate, crate::finder::Gate::Status);
+        return finder.has_gate_since(count) || !context.gates();
     }
     context.programs =
         stores.programs(finder, origin, language, &hook["additional_dependencies"].texts());

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use super::launch;
+use crate::context::Context;
 use crate::files::{entries, strings};
-use crate::finder::{Context, Finder};
+use crate::finder::{Finder, Kind};
 use crate::plan::SkipKind;
 use crate::words::{self, Options, UNKNOWN, owned};
 
 /// Of the builds of one call of cargo-hack.
 const MOST_BUILDS: usize = 16;
-const TOOLCHAIN: &str = "RUSTUP_TOOLCHAIN";
+pub const TOOLCHAIN: &str = "RUSTUP_TOOLCHAIN";
 /// An alias cannot replace these.
 const BUILT_IN: &[&str] = &["bench", "build", "check", "doc", "install", "run", "test", "update"];
 const HACK_FLAGS: &str = "--each-feature --feature-powerset --no-dev-deps --remove-dev-deps --optional-deps \
@@ -35,6 +36,10 @@ pub fn cargo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         "d" => launch(finder, &replaced(&owned(&["doc"])), context),
         "t" => launch(finder, &replaced(&owned(&["test"])), context),
         "hack" | "minimal-versions" | "no-dev-deps" => hack(finder, &replaced(&[]), context),
+        "nextest" if options.after_first().first().is_some_and(|word| word == "run") => {
+            finder.classify(words, context);
+            launch(finder, &as_cargo_test(&options.after_first()[1..]), context)
+        }
         _ if BUILT_IN.contains(&subcommand) => false,
         _ => match alias(finder, subcommand, &context.folder) {
             // The alias says more to a reader than `cargo run --package xtask` does.
@@ -52,6 +57,21 @@ pub fn rustup(finder: &mut Finder, words: &[String], context: &Context) -> bool 
     let options = Options::leading(words.get(2..).unwrap_or_default(), "");
     words.get(1).is_some_and(|word| word == "run")
         && with_toolchain(finder, options.first(), options.after_first(), context)
+}
+
+/// The call of `cargo test` that compiles what `cargo nextest run` does, which is no doc test.
+fn as_cargo_test(arguments: &[String]) -> Vec<String> {
+    const VALUED: &str =
+        "-p --package --exclude -F --features --target --manifest-path --test --bin --example";
+    const FLAGS: &str = "--workspace --all --all-features --no-default-features --all-targets --lib --bins \
+        --tests --benches --examples --release --locked";
+    let options = Options::anywhere(arguments, VALUED);
+    let mut words = owned(&["cargo", "test", "--no-run"]);
+    words.extend(FLAGS.split_whitespace().filter(|flag| options.has(flag)).map(str::to_owned));
+    for flag in VALUED.split_whitespace() {
+        words.extend(options.values(flag).into_iter().flat_map(|value| owned(&[flag, value])));
+    }
+    words
 }
 
 fn with_toolchain(
@@ -118,8 +138,7 @@ fn hack(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     for (_, build) in builds.iter().take(MOST_BUILDS) {
         finder.call(build, context);
     }
-    let are_checks =
-        finder.items[count..].iter().any(|item| item.kind == crate::finder::Kind::Check);
+    let are_checks = finder.items[count..].iter().any(|item| item.kind == Kind::Check);
     if builds.is_empty() {
         finder.lose(&step, "its packages were not found", context);
     } else if are_checks && builds.len() > MOST_BUILDS {

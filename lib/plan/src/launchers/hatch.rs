@@ -8,8 +8,10 @@ use sha2::{Digest, Sha256};
 
 use super::python::in_environment;
 use super::tox_config::replace_braces;
+use crate::context::Context;
 use crate::files::{folder_of, strings, variables};
-use crate::finder::{Context, Finder, PLAIN};
+use crate::finder::Finder;
+use crate::scripts::PLAIN;
 use crate::words::{self, Options};
 
 /// Of environments that are each other's templates.

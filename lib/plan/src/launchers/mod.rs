@@ -15,8 +15,10 @@ mod tox_config;
 mod turbo;
 mod wrappers;
 
-use crate::finder::{Context, Finder};
+use crate::context::Context;
+use crate::finder::Finder;
 use crate::hooks;
+pub use cargo::TOOLCHAIN;
 pub use named::named_tasks;
 pub use node::run_script;
 pub use packages::{Package, workspace_packages};
@@ -37,6 +39,7 @@ const LAUNCHERS: &[(&str, Launcher)] = &[
     ("deno", tasks::run),
     ("dotenv", wrappers::dotenv),
     ("go", wrappers::go),
+    ("gotestsum", wrappers::go_test),
     ("hatch", hatch::hatch),
     ("inv", sessions::invoke),
     ("invoke", sessions::invoke),
@@ -64,6 +67,7 @@ const LAUNCHERS: &[(&str, Launcher)] = &[
     ("prek", hooks::pre_commit),
     ("python", python::python),
     ("python3", python::python),
+    ("richgo", wrappers::go_test),
     ("run-p", node::run_all),
     ("run-s", node::run_all),
     ("rustup", cargo::rustup),

@@ -4,9 +4,11 @@ use regex::Regex;
 
 use super::packages::{Package, select, workspace_packages};
 use super::{launch, with_program};
+use crate::context::Context;
 use crate::files;
-use crate::finder::{Context, Finder, Kind, PLAIN};
+use crate::finder::{Finder, Kind};
 use crate::programs::Purpose;
+use crate::scripts::PLAIN;
 use crate::words::{self, Options};
 
 const VALUED: &str = "--prefix -C --dir --cwd --filter -F --filter-prod --workspace --loglevel --reporter \
@@ -52,6 +54,8 @@ pub fn manager(finder: &mut Finder, words: &[String], context: &Context) -> bool
         ("npm", _) | ("bun", "test" | "build") | (_, "") => false,
         (_, "run" | "run-script" | "exec" | "dlx" | "x" | "recursive") => {
             let inner = Options::leading(&rest, VALUED);
+            let folder = inner.value("-C --dir --cwd").unwrap_or("");
+            let context = context.in_folder(finder.stage.resolve(&context.folder, folder));
             let options = options.then(inner);
             let is_program = ["exec", "dlx", "x"].contains(&&*subcommand);
             run(finder, words, &options, &options.rest, is_program, &context)
@@ -126,10 +130,7 @@ fn run(
             &context.named(name),
         );
     } else if name.contains('.') && manager == "bun" {
-        finder.classify(&[&["node".to_owned()], call].concat(), context);
-        if let Some(item) = finder.items.last_mut() {
-            item.words[0] = "bun".into();
-        }
+        finder.classify(&[&words[..1], call].concat(), context);
     } else {
         finder.call(call, context);
     }

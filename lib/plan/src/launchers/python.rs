@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::{launch, with_program};
-use crate::finder::{Context, Finder};
+use crate::context::Context;
+use crate::finder::Finder;
 use crate::words::{Options, owned};
 
 const UV_VALUED: &str = "--cache-dir --color --config-file -c --constraints --default-index --directory \

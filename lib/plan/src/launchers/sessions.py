@@ -15,14 +15,40 @@ import runpy
 import socket
 import subprocess
 import sys
-import tempfile
 import types
 from pathlib import Path
 from typing import Any, Callable, Iterator
-from unittest.mock import MagicMock
 
 TOP = os.getcwd()
 TASKS: dict[str, Task] = {}
+
+
+class Anything:
+    """Has every attribute and can be called. `unittest.mock` would take longer to load than the rest."""
+
+    def __init__(self, *_: Any, **attributes: Any) -> None:
+        self.__dict__.update(attributes)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self.__dict__.setdefault(name, Anything())
+
+    def __call__(self, *_: Any, **__: Any) -> Any:
+        return Anything()
+
+    __getitem__ = __truediv__ = __or__ = __ror__ = __enter__ = __call__
+
+    def __exit__(self, *_: Any) -> None:
+        pass
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(())
+
+    def __str__(self) -> str:
+        return "__lsphook_unknown__"
+
+    __fspath__ = __str__
 
 
 class Failed(Exception):
@@ -112,13 +138,13 @@ class Session:
         self.invoked_from = TOP
         self.bin = self.create_tmp()
         self.cache_dir = Path(self.bin)
-        self.virtualenv = MagicMock(location=self.bin, bin=self.bin, venv_backend="virtualenv")
+        self.virtualenv = Anything(location=self.bin, bin=self.bin, venv_backend="virtualenv")
 
     def __getattr__(self, name: str) -> Any:
-        return MagicMock()
+        return Anything()
 
     def create_tmp(self) -> str:
-        return tempfile.gettempdir()
+        return os.environ["TMPDIR"]
 
     def skip(self, *_: Any) -> None:
         raise Skipped
@@ -142,7 +168,7 @@ class Session:
             raise Failed(f"{words[0]} failed")
         if is_invoke:
             status = done.returncode
-            return MagicMock(ok=not status, failed=bool(status), exited=status, return_code=status, stdout=done.stdout or "")
+            return Anything(ok=not status, failed=bool(status), exited=status, return_code=status, stdout=done.stdout or "")
         return done.stdout if output else True
 
     @contextlib.contextmanager
@@ -152,7 +178,7 @@ class Session:
 
 def stand_in_for_modules() -> Any:
     """Makes the runners importable, and any other package that the project's own code misses."""
-    runner = MagicMock(session=register, task=register, parametrize=parametrize, Session=Session, Context=Session)
+    runner = Anything(session=register, task=register, parametrize=parametrize, Session=Session, Context=Session)
     runner.param = lambda *values, **_: Parameter(values)
     runner.options.sessions = None
     runner.command.CommandFailed = runner.exceptions.UnexpectedExit = runner.UnexpectedExit = Failed
@@ -171,7 +197,7 @@ def stand_in_for_modules() -> Any:
         except ImportError:
             if not str((scope or {}).get("__file__")).startswith(TOP):
                 raise
-            return MagicMock()
+            return Anything()
 
     builtins.__import__ = load  # type: ignore[assignment]
     return runner
@@ -181,8 +207,8 @@ def load_toml(path: str = "pyproject.toml", **_: Any) -> Any:
     try:
         import tomllib
     except ImportError:
-        return MagicMock()
-    return tomllib.loads(Path(path).read_text()) if str(path).endswith(".toml") else MagicMock()
+        return Anything()
+    return tomllib.loads(Path(path).read_text()) if str(path).endswith(".toml") else Anything()
 
 
 def refuse_network(*_: Any, **__: Any) -> None:

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::python::in_environment;
+use crate::context::Context;
 use crate::files::folder_of;
-use crate::finder::{Context, Finder, Kind, STRICT};
+use crate::finder::{Finder, Kind};
 use crate::programs::Purpose;
+use crate::scripts::STRICT;
 use crate::words::{self, Options, UNKNOWN, owned};
 
 const NOX_VALUED: &str = "-f --noxfile -p --python --pythons -P --force-python --force-pythons --extra-python \
@@ -107,7 +109,9 @@ fn list(
         finder.lose(&step, error.to_string(), context);
         return None;
     }
-    let printed = run(finder, runner, file, &[&owned(&["--list"]), tags].concat(), context)?;
+    // Without CI's variables, one listing serves all rows of a matrix.
+    let context = Context { env: Default::default(), ..context.clone() };
+    let printed = run(finder, runner, file, &[&owned(&["--list"]), tags].concat(), &context)?;
     let tasks = printed.lines().filter_map(|line| line.strip_prefix("task ")?.split_once(' '));
     Some(tasks.map(|(kind, name)| (name.to_owned(), kind == "default")).collect())
 }

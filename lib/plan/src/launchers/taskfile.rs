@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::context::Context;
 use crate::files::folder_of;
-use crate::finder::{Context, Finder, STRICT};
+use crate::finder::Finder;
+use crate::scripts::STRICT;
 use crate::stage::Env;
 use crate::words::{self, Options, UNKNOWN};
 use crate::yaml::Node;

@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::launch;
 use super::tox_config::replace_braces;
+use crate::context::Context;
 use crate::files::{entries, folder_of, strings, variables};
-use crate::finder::{Context, Finder, STRICT};
+use crate::finder::Finder;
+use crate::scripts::STRICT;
 use crate::words::{self, Options};
 
 /// Each runner with a file that may hold its tasks, and the path to them there.

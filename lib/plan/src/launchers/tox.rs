@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::python::in_environment;
 use super::tox_config::{Config, Environment, has_factors, names_in};
+use crate::context::Context;
 use crate::files::folder_of;
-use crate::finder::{Context, Finder, Kind};
+use crate::finder::{Finder, Kind};
 use crate::programs::Purpose;
 use crate::words::{self, Options, UNKNOWN};
 
@@ -70,7 +71,11 @@ pub fn tox(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     }
     for name in &names {
         if name.contains(UNKNOWN) {
-            finder.lose(&words::line(words), "only CI knows which environment it runs", context);
+            finder.lose(
+                &words::line(words),
+                "only CI knows which environment it runs",
+                &context.named(name),
+            );
         }
         run(finder, &Environment { name, ..base }, &folder, context);
     }
@@ -80,7 +85,8 @@ pub fn tox(finder: &mut Finder, words: &[String], context: &Context) -> bool {
 fn selected(config: &Config, options: &Options, context: &Context) -> Vec<String> {
     let mut named = options.values("-e");
     if named.is_empty() && !options.has("-m -f") {
-        named.extend(context.env.get("TOXENV").map(String::as_str));
+        let variable = context.env.get("TOXENV").or(context.env.get("TOX_ENV"));
+        named.extend(variable.map(String::as_str));
     }
     let named: Vec<String> = named.into_iter().flat_map(names_in).collect();
     if named.iter().any(|name| name == "ALL") {
@@ -113,7 +119,7 @@ fn run(finder: &mut Finder, environment: &Environment, root: &Path, outer: &Cont
     let mut context =
         in_environment(finder, &root.join(".tox").join(name), install, outer).named(name);
     context.folder = finder.stage.resolve(root, environment.list("change_dir").concat());
-    context.env.remove("TOXENV");
+    context.env.retain(|variable, _| variable != "TOXENV" && variable != "TOX_ENV");
     for line in environment.list("set_env") {
         if let Some((variable, value)) = line.split_once('=') {
             context.env.insert(variable.trim().to_owned(), value.trim().to_owned());

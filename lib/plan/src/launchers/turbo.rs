@@ -7,8 +7,10 @@ use serde_json::Value;
 
 use super::node::run_script;
 use super::packages::{Package, select, workspace_packages};
+use crate::context::Context;
 use crate::files::strings;
-use crate::finder::{Context, Finder};
+use crate::finder::{Finder, Kind};
+use crate::programs::Purpose;
 use crate::words::{self, Options};
 
 const TURBO_VALUED: &str = "--filter -F --concurrency --cache-dir --cache --log-order --output-logs \
@@ -28,7 +30,7 @@ struct Graph<'a> {
 pub fn turbo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     let options = Options::anywhere(&words[1..], TURBO_VALUED);
     if TURBO_COMMANDS.contains(&options.first()) || options.has("--dry --dry-run") {
-        finder.add(crate::finder::Kind::Call(crate::programs::Purpose::Other), words, context);
+        finder.add(Kind::Call(Purpose::Other), words, context);
         return true;
     }
     let names = if options.first() == "run" { options.after_first() } else { &options.rest };
@@ -113,7 +115,7 @@ impl Graph<'_> {
 pub fn lerna(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     let options = Options::anywhere(&words[1..], "--scope --ignore --concurrency --since");
     let Some(name) = options.rest.get(1).filter(|_| options.first() == "run") else {
-        finder.add(crate::finder::Kind::Call(crate::programs::Purpose::Other), words, context);
+        finder.add(Kind::Call(Purpose::Other), words, context);
         return true;
     };
     let ignored: Vec<String> =

@@ -1,8 +1,10 @@
 //! Launchers that need no file to be read.
 
 use super::{launch, with_program};
-use crate::finder::{Context, Finder, PLAIN};
-use crate::words::Options;
+use crate::context::Context;
+use crate::finder::Finder;
+use crate::scripts::PLAIN;
+use crate::words::{Options, owned, split};
 
 pub fn sudo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     let options = Options::leading(&words[1..], "-u -g");
@@ -63,6 +65,20 @@ pub fn go(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
     let program = package.rsplit('/').find(|part| !is_major_version(part)).unwrap_or(package);
     launch(finder, &with_program(program, &inner.rest), context)
+}
+
+/// richgo and gotestsum only dress up the output of `go test`.
+pub fn go_test(finder: &mut Finder, words: &[String], context: &Context) -> bool {
+    if words[0] == "richgo" {
+        return launch(finder, &with_program("go", words), context);
+    }
+    let options = Options::anywhere(&words[1..], "--packages");
+    if options.has("--raw-command") || options.first() == "tool" {
+        return false;
+    }
+    let default = if options.passed.is_empty() { "./..." } else { "" };
+    let packages = split(options.value("--packages").unwrap_or(default));
+    launch(finder, &[owned(&["go", "test"]), options.passed, packages].concat(), context)
 }
 
 /// Moves leading `NAME=value` words into the context.

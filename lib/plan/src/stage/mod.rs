@@ -26,8 +26,8 @@ use copy::Copy;
 pub use programs::{needs_shell, real};
 pub use trace::{Failing, Trace, Tracer};
 
-const RUN_TIME: Duration = Duration::from_secs(10);
-const TOTAL_TIME: Duration = Duration::from_secs(60);
+const RUN_TIME: Duration = Duration::from_secs(5);
+const TOTAL_TIME: Duration = Duration::from_secs(40);
 /// The stage, the shell or make sets these, and CI does not.
 const OWN_VARIABLES: &str = "_ BASH_ENV HOME LC_ALL MAKEFILES MAKEFLAGS MAKELEVEL MAKEOVERRIDES \
     MAKE_TERMERR MAKE_TERMOUT MFLAGS OLDPWD PATH PWD SHELL SHELLOPTS SHLVL TMPDIR lsphook_program";
@@ -74,6 +74,8 @@ pub struct Run {
     pub status: i32,
     pub printed: String,
     pub errors: String,
+    /// If the script has called grep, the lines that `grep -v` let through.
+    searched: Option<String>,
     /// What the script wrote to `GITHUB_ENV`.
     pub exported: String,
     /// What the script wrote to `GITHUB_OUTPUT`.
@@ -170,7 +172,7 @@ impl<'a> Stage<'a> {
         command.args(&words[1..]).current_dir(self.request.workspace.join(folder));
         command.env_clear().envs(self.request.env).env("TMPDIR", &self.folder);
         command.env("GOCACHE", self.path("go-cache")).env("GOPROXY", "off");
-        command.env("GOTOOLCHAIN", "local").env("RUSTUP_AUTO_INSTALL", "0");
+        command.env("RUSTUP_AUTO_INSTALL", "0");
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
         command.envs([("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "core.fsmonitor")]);
         command.env("GIT_CONFIG_VALUE_0", "false");
@@ -194,13 +196,8 @@ impl<'a> Stage<'a> {
         if answer.status > i32::from(words[0] == "git") {
             return None;
         }
-        let real_top = self.request.workspace.canonical();
-        let parts = answer
-            .output
-            .split(&*self.folder.to_string_lossy())
-            .map(|part| part.replace(&*real_top.to_string_lossy(), &top))
-            .collect::<Vec<_>>();
-        Some(Answer { output: parts.join(&self.folder.to_string_lossy()), ..answer })
+        let real_top = self.request.workspace.canonical().to_string_lossy().into_owned();
+        Some(Answer { output: answer.output.replace(&real_top, &top), ..answer })
     }
 
     fn run(&mut self, script: &Script, answers: &Answers) -> io::Result<Run> {
@@ -213,6 +210,9 @@ impl<'a> Stage<'a> {
         self.write_answers(answers)?;
         self.write("script", &copy::for_stage(&script.text, &self.folder))?;
         self.write("order", "")?;
+        self.write("naps", "")?;
+        let searched = self.folder.join("searched");
+        let _ = fs::remove_file(&searched);
 
         let mut command = Command::new(self.path("bin/bash"));
         command.args(script.options.split_whitespace()).arg(self.path("script"));
@@ -234,6 +234,7 @@ impl<'a> Stage<'a> {
                 .collect(),
             status,
             printed: self.read("out"),
+            searched: if searched.exists() { Some(self.read("searched")) } else { None },
             errors: self.read("err"),
             exported: self.read("GITHUB_ENV"),
             outputs: self.read("GITHUB_OUTPUT"),

@@ -26,3 +26,13 @@ hash() {
   lsphook_install "${1-}"
   builtin hash "$@"
 }
+
+# Notes that the script searches text, and what an inverted search lets through.
+grep() {
+  : >>@stage@/searched
+  if [[ " $* " =~ \ (-[a-zA-Z]*v|--invert-match) ]]; then
+    builtin command grep "$@" | builtin command tee -a @stage@/searched
+    return "${PIPESTATUS[0]}"
+  fi
+  builtin command grep "$@"
+}

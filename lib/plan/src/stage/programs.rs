@@ -24,6 +24,8 @@ const WRAPPERS: &[(&str, &str)] = &[
     ("which", r#"source @stage@/prelude; command -v "${!#}""#),
     // A script runs several times in the same copy.
     ("mkdir", r#"@real@ -p "$@" || :"#),
+    // A script that keeps sleeping waits for a server, which will never come.
+    ("sleep", r#"printf z >>@stage@/naps; [[ $(<@stage@/naps) != zzzzzz* ]] || kill -KILL 0"#),
     ("just", r#"exec @real@ "$@""#),
     // A build folder has no Makefile, since cmake has not really run.
     (

@@ -9,14 +9,18 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Answer, Answers, Call, Run, Script, Stage};
-use crate::words::UNKNOWN;
+use crate::words::{self, UNKNOWN};
 
 /// Each pass may bring a script one missing program or answer further.
-const MOST_PASSES: usize = 12;
+const MOST_PASSES: usize = 24;
+/// What a stand-in prints to show whether printing fails a script.
+const FINDING: &str = "lsphook.go";
 
 /// A script's run in which no call fails.
 pub struct Trace {
     pub run: Run,
+    /// A listing, such as `go list`, whose output the script uses and which failed.
+    pub unanswered: Option<String>,
     script: Script,
     answers: Answers,
 }
@@ -26,14 +30,17 @@ pub struct Trace {
 pub enum Failing {
     Status,
     Output,
+    /// Perhaps by printing what a search of its output picks.
+    SomeOutput,
     Nothing,
 }
 
 /// Remembers what it has run, since the rows of a matrix repeat most steps.
 #[derive(Default)]
 pub struct Tracer {
-    traces: HashMap<Script, Rc<Trace>>,
-    probes: HashMap<(Script, String), Failing>,
+    traces: HashMap<Script, Result<Rc<Trace>, String>>,
+    /// By the script's text and the call's words, so that a loop over folders is probed once.
+    probes: HashMap<(String, Vec<String>), Failing>,
     real_answers: HashMap<String, Option<Answer>>,
 }
 
@@ -46,10 +53,23 @@ impl Tracer {
         stage: &mut Stage,
         script: &Script,
         may_judge: &dyn Fn(&Call) -> bool,
-    ) -> io::Result<Rc<Trace>> {
-        if let Some(trace) = self.traces.get(script) {
-            return Ok(trace.clone());
+    ) -> Result<Rc<Trace>, String> {
+        if !self.traces.contains_key(script) {
+            let trace = self
+                .expand(stage, script, may_judge)
+                .map(Rc::new)
+                .map_err(|error| error.to_string());
+            self.traces.insert(script.clone(), trace);
         }
+        self.traces[script].clone()
+    }
+
+    fn expand(
+        &mut self,
+        stage: &mut Stage,
+        script: &Script,
+        may_judge: &dyn Fn(&Call) -> bool,
+    ) -> io::Result<Trace> {
         let mut answers = Answers::new();
         let mut run = self.settle(stage, script, &mut answers)?;
 
@@ -74,9 +94,13 @@ impl Tracer {
                 }
             }
         }
-        let trace = Rc::new(Trace { run, script: script.clone(), answers });
-        self.traces.insert(script.clone(), trace.clone());
-        Ok(trace)
+        let has_failed = |call: &&Call| {
+            let is_listing =
+                super::questions::of(&call.words).is_some_and(|question| question.lists_files);
+            is_listing && matches!(self.real_answers.get(&call.key), Some(None))
+        };
+        let unanswered = run.calls.iter().find(has_failed).map(|call| words::line(&call.words));
+        Ok(Trace { run, unanswered, script: script.clone(), answers })
     }
 
     /// Runs the script until it misses no program and no real answer.
@@ -113,47 +137,54 @@ impl Tracer {
     }
 
     pub fn probe(&mut self, stage: &mut Stage, trace: &Trace, call: &Call) -> io::Result<Failing> {
-        let key = (trace.script.clone(), call.key.clone());
+        let key = (trace.script.text.clone(), call.words.clone());
         if let Some(failing) = self.probes.get(&key) {
             return Ok(*failing);
         }
-        let printing = Answer { output: "lsphook.go\n".into(), status: 0 };
-        let failing = if call.is_captured && fails_with(stage, trace, call, printing)? == Some(true)
-        {
-            Failing::Output
-        } else if fails_with(stage, trace, call, Answer { output: String::new(), status: 1 })?
-            == Some(false)
-        {
-            Failing::Nothing
-        } else {
-            Failing::Status
-        };
+        let failing = trace.probe(stage, call)?;
         self.probes.insert(key, failing);
         Ok(failing)
     }
 }
 
-/// `None` if the run does not tell.
-fn fails_with(
-    stage: &mut Stage,
-    trace: &Trace,
-    call: &Call,
-    answer: Answer,
-) -> io::Result<Option<bool>> {
-    let mut answers = trace.answers.clone();
-    answers.insert(call.key.clone(), answer);
-    let run = stage.run(&trace.script, &answers)?;
-    let Some(position) = run.calls.iter().position(|other| other.key == call.key) else {
-        return Ok(None);
-    };
-    if trace.run.status == 0 || run.status == 0 {
-        return Ok(Some(run.status != 0));
+impl Trace {
+    fn probe(&self, stage: &mut Stage, call: &Call) -> io::Result<Failing> {
+        let mut is_searched = false;
+        if call.is_captured {
+            let run =
+                self.run_with(stage, call, Answer { output: format!("{FINDING}\n"), status: 0 })?;
+            is_searched = run.searched.is_some();
+            if self.is_failed_by(call, &run) == Some(true) {
+                let is_filtered = run.searched.is_some_and(|passed| passed.contains(FINDING));
+                return Ok(if is_filtered { Failing::SomeOutput } else { Failing::Output });
+            }
+        }
+        let run = self.run_with(stage, call, Answer { output: String::new(), status: 1 })?;
+        Ok(match self.is_failed_by(call, &run) {
+            Some(false) if is_searched => Failing::SomeOutput,
+            Some(false) => Failing::Nothing,
+            _ => Failing::Status,
+        })
     }
-    // The script fails anyway, so only the calls that are left out show a difference.
-    if run.calls.len() < trace.run.calls.len() {
-        return Ok(Some(true));
+
+    fn run_with(&self, stage: &mut Stage, call: &Call, answer: Answer) -> io::Result<Run> {
+        let mut answers = self.answers.clone();
+        answers.insert(call.key.clone(), answer);
+        stage.run(&self.script, &answers)
     }
-    Ok(if position + 1 == run.calls.len() { None } else { Some(false) })
+
+    /// `None` if the run does not tell.
+    fn is_failed_by(&self, call: &Call, run: &Run) -> Option<bool> {
+        let position = run.calls.iter().position(|other| other.key == call.key)?;
+        if self.run.status == 0 || run.status == 0 {
+            return Some(run.status != 0);
+        }
+        // The script fails anyway, so only the calls that are left out show a difference.
+        if run.calls.len() < self.run.calls.len() {
+            return Some(true);
+        }
+        if position + 1 == run.calls.len() { None } else { Some(false) }
+    }
 }
 
 /// The programs and sourced files that bash, make, env, xargs and the like could not find.

@@ -1,7 +1,15 @@
 //! Each test lays a project out, finds its plan with the real runners, and compares it as text.
 
+mod github;
+mod hooks;
+mod inputs;
+mod javascript;
+mod native;
+mod python;
+mod services;
 mod shell;
 mod support;
+mod tasks;
 
 use std::fs;
 use std::process::Command;

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::expression;
 use super::steps::{Effects, Job};
-use crate::finder::{Finder, STRICT};
+use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::programs::{Purpose, purpose_of_name};
+use crate::scripts::STRICT;
 use crate::yaml::Node;
 
 #[derive(Deserialize)]
@@ -28,6 +29,8 @@ struct Action {
     takes_script: bool,
     folder: String,
     exports: BTreeMap<String, String>,
+    /// It exports nothing if the project has one of these files.
+    yields_to: Vec<String>,
 }
 
 static TABLE: LazyLock<Table> =
@@ -59,7 +62,7 @@ pub fn read(finder: &mut Finder, job: &Job, step: &Node) -> Effects {
     let mut effects = Effects::default();
     for (variable, template) in &action.exports {
         let value = fill(template);
-        if !value.is_empty() {
+        if !value.is_empty() && !action.yields_to.iter().any(|file| finder.files.exists(file)) {
             effects.exported.insert(variable.clone(), value);
         }
     }

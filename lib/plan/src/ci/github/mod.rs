@@ -10,9 +10,11 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{MAY_FAIL, OTHER_EVENTS};
+use crate::context::{Context, System};
 use crate::files::join;
-use crate::finder::{Context, Finder, System};
+use crate::finder::Finder;
 use crate::plan::SkipKind;
+use crate::programs::Purpose;
 use crate::words::UNKNOWN;
 use crate::yaml::Node;
 use expression::OPEN;
@@ -22,16 +24,20 @@ const CHANGING_ACTIVITIES: &[&str] = &["opened", "synchronize", "ready_for_revie
 const NOT_FOR_CHANGES: &str = "its condition is false for a push or a pull request";
 
 pub fn read(finder: &mut Finder) {
+    let mut workflows = Vec::new();
     for path in finder.files.list(Path::new(".github/workflows")) {
-        if !path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml") {
-            continue;
+        if path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml") {
+            workflows.extend(finder.files.yaml(&path).map(|workflow| (path, workflow)));
         }
-        let Some(workflow) = finder.files.yaml(&path) else { continue };
+    }
+    // A command that a release repeats is shown where a pull request runs it.
+    workflows.sort_by_key(|(_, workflow)| trigger(&workflow["on"], "pull_request").is_none());
+    for (path, workflow) in workflows {
         let context = finder.job(workflow["on"].or(&workflow).source());
         let events = events(&workflow["on"], &finder.stage.top());
         if !events.is_empty() {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            let context = context.named(&name);
+            let context = context.in_job_named(&name);
             read_workflow(finder, &workflow, &events, &json!({}), &context);
         } else if trigger(&workflow["on"], "workflow_call").is_none() {
             finder.skip(SkipKind::NoGate, &path.to_string_lossy(), OTHER_EVENTS, &context);
@@ -107,7 +113,7 @@ fn read_workflow(
     let mut needs = json!({ OPEN: true });
     let mut left_out: Vec<&str> = Vec::new();
     for (name, job) in workflow["jobs"].entries() {
-        let context = outer.at(job.source()).named(name).named(job["name"].text());
+        let context = outer.at(job.source()).in_job_named(name).in_job_named(job["name"].text());
         let contexts_for = |event: &Value| json!({ OPEN: true, "github": event, "inputs": inputs, "needs": needs, "env": {} });
         let condition = job["if"].text();
         let runs = |contexts: &Value| expression::condition(condition, contexts) != Some(false);
@@ -148,11 +154,8 @@ fn call_workflow(finder: &mut Finder, job: &Node, contexts: &Value, context: &Co
         let file = name.split('@').next().and_then(|path| path.rsplit('/').next()).unwrap_or(name);
         let mut context = context.named(file);
         // A shared workflow for tests or builds often lints as well.
-        if !actions::is_plumbing(name) && context.purpose != Some(crate::programs::Purpose::Other) {
-            context.purpose = None;
-        } else {
-            context.purpose = Some(crate::programs::Purpose::Other);
-        }
+        let is_other = actions::is_plumbing(file) || context.purpose == Some(Purpose::Other);
+        context.purpose = if is_other { Some(Purpose::Other) } else { None };
         return finder.lose(name, "the workflow is in another repository", &context);
     }
     let Some(context) = finder.descend(name, &context) else { return };

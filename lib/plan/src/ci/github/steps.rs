@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 
 use super::expression::{self, OPEN};
 use super::{MAY_FAIL, actions};
+use crate::context::{Context, System};
 use crate::files::{entries, folder_of, join};
-use crate::finder::{Context, Finder, STRICT, System, summary};
+use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::programs::Purpose;
+use crate::scripts::{STRICT, summary};
 use crate::stage::Env;
 use crate::words::UNKNOWN;
 use crate::yaml::Node;
@@ -133,7 +135,7 @@ impl Job {
             finder.lose(&summary(&script), "it is not a script for bash", &context);
             return Effects::default();
         };
-        let Some(trace) = finder.step(&script, options, &context) else {
+        let Some(trace) = finder.script(&script, options, &context) else {
             return Effects::default();
         };
         let mut effects =
