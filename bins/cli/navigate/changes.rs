@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use lsphook_model::event::{Call, EventKind, OldText, Report, Write};
-use lsphook_model::finding::Severity;
 use lsphook_model::plain::{counted, plain};
 use lsphook_nav::edit::{Journal, Receipt, Step};
 use lsphook_nav::{Change, Offer, Plan};
@@ -15,7 +14,7 @@ use crate::cli::link::Link;
 use crate::cli::output::{self, Failure};
 
 /// What a change is called, before and after it is made. `{}` in `object` is its own name.
-pub struct Deed {
+pub struct Wording {
     pub verb: &'static str,
     pub done: &'static str,
     pub object: String,
@@ -36,21 +35,22 @@ pub struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    pub fn change(&self, deed: &Deed, change: &Change, writing: Writing) -> Result<()> {
-        let (printer, plan) = (self.printer, &change.plan);
-        let (Deed { verb, done, .. }, object) = (deed, deed.object.replacen("{}", &change.name, 1));
-        let doubts = change.leftovers.iter().filter(|it| it.is_code).count();
-        let places = format!("{} may still need the old name", counted(doubts, "place"));
+    pub fn change(&self, wording: &Wording, change: &Change, writing: Writing) -> Result<()> {
+        let printer = self.printer;
+        let plan = &change.plan;
+        let Wording { verb, done, .. } = wording;
+        let object = wording.object.replacen("{}", &change.name, 1);
+        let doubtful: Vec<_> =
+            change.leftovers.iter().filter(|leftover| leftover.is_code).cloned().collect();
+        let doubts = doubtful.len();
+        let places = format!("the change may break {}", counted(doubts, "place"));
         let report = match writing {
             Writing::Preview => None,
             Writing::Anyway => Some(self.commit(plan)?),
             Writing::IfHarmless if doubts > 0 => {
-                let listed =
-                    change.leftovers.iter().filter(|it| it.is_code).cloned().collect::<Vec<_>>();
-                return Err(printer.stop(
-                    format!("nothing was written: {places}. Mend them first, or add --force"),
-                    &listed,
-                ));
+                let message =
+                    format!("nothing was written: {places}. Mend them first, or add --force");
+                return Err(printer.stop(message, &doubtful));
             }
             Writing::IfHarmless => Some(self.write_if_harmless(plan)?),
         };
@@ -114,7 +114,7 @@ impl Editor<'_> {
         let printer = self.printer;
         if let Some(number) = apply {
             let Some(Offer { title, plan, .. }) =
-                number.checked_sub(1).and_then(|it| offers.get(it))
+                number.checked_sub(1).and_then(|index| offers.get(index))
             else {
                 bail!(
                     "there is no {noun} {number} at {place}; they are numbered 1 to {}",
@@ -133,7 +133,8 @@ impl Editor<'_> {
             self.tell(plan, Some(report), None);
             return Ok(());
         }
-        let (count, name) = (offers.len(), if offers.len() == 1 { noun } else { nouns });
+        let count = offers.len();
+        let name = if count == 1 { noun } else { nouns };
         let mut lines =
             vec![format!("{count} {name} at {place}, nothing written (add --apply N):")];
         let numbered: Vec<_> = (1..).zip(offers).collect();
@@ -171,8 +172,7 @@ impl Editor<'_> {
         // What earlier edits have caused must not pass for this one's doing.
         let earlier = self.link.announce(EventKind::After, &Call::default())?.text;
         let (receipt, mut report) = self.write(plan, || self.journal.commit(plan))?;
-        let is_harmful = report.diagnostics.iter().any(|found| found.severity == Severity::Error)
-            && report.text.contains(" new error");
+        let is_harmful = report.failing > 0;
         report.text = [report.text.as_str(), &earlier].join("\n").trim().to_owned();
         if !is_harmful {
             return Ok(report);

@@ -11,7 +11,7 @@ use lsphook_nav::edit::{Journal, Recovery};
 use lsphook_nav::{Question, Reply};
 use serde_json::json;
 
-use super::changes::{Deed, Editor, Writing};
+use super::changes::{Editor, Wording, Writing};
 use super::places::Places;
 use super::printer::Printer;
 use super::{Named, ask, warn_of_half_written_change};
@@ -69,17 +69,19 @@ pub enum Command {
         #[command(flatten)]
         mode: GuardedMode,
     },
-    /// Format a file, with the project's own formatter if it has one
+    /// Format files, with the project's own formatter if it has one
     Format {
-        file: PathBuf,
+        /// Files and folders; with none, the files that differ from HEAD
+        paths: Vec<PathBuf>,
         #[command(flatten)]
         mode: Mode,
     },
-    /// List or apply the quick fixes for a line, or make all of a file's safe fixes
+    /// List or apply the quick fixes for a line, or make all the safe fixes in some files
     Fix {
+        /// One line, or files and folders; with none, the files that differ from HEAD
         #[arg(value_name = "PATH[:LINE]")]
-        place: String,
-        /// Write the fix with this number; for a whole file, give no number
+        paths: Vec<String>,
+        /// Write the fix with this number; for whole files, give no number
         #[arg(long, value_name = "N")]
         apply: Option<Option<usize>>,
     },
@@ -106,7 +108,7 @@ pub struct Mode {
 pub struct GuardedMode {
     #[command(flatten)]
     mode: Mode,
-    /// Keep it even if it causes errors, or leaves code that may use the old name
+    /// Keep it even if it causes errors, or leaves code that it may break
     #[arg(long, requires = "apply")]
     force: bool,
 }
@@ -124,8 +126,8 @@ impl GuardedMode {
 }
 
 /// What to do with the answer.
-enum Sequel {
-    Change(Deed, Writing),
+enum Presentation {
+    Change(Wording, Writing),
     Fixes(String, Option<usize>),
     Actions(String, Option<usize>),
 }
@@ -163,7 +165,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<()> {
             "lsphook: an earlier change was cut off. Its files have moved on since, and stay as they are.",
         );
     }
-    let Some((question, sequel)) = task else {
+    let Some((question, presentation)) = task else {
         let printer = Printer::new(globals, &places);
         if recovery == Recovery::TakenBack {
             let line = "undid the last change, which was cut off.".to_owned();
@@ -177,17 +179,19 @@ pub fn run(command: Command, globals: &Globals) -> Result<()> {
     }
     let (reply, printer) = ask(question, &link, globals, &places)?;
     let editor = Editor { printer: &printer, link: &link, journal };
-    match (reply, sequel) {
-        (Reply::Change(change), Sequel::Change(deed, writing)) => {
-            editor.change(&deed, &change, writing)
+    match (reply, presentation) {
+        (Reply::Change(change), Presentation::Change(wording, writing)) => {
+            editor.change(&wording, &change, writing)
         }
-        (Reply::Fixes { findings, offers }, Sequel::Fixes(place, apply)) => {
+        (Reply::Fixes { findings, offers }, Presentation::Fixes(place, apply)) => {
             editor.fixes(&place, &findings, &offers, apply)
         }
-        (Reply::Fixes { findings, offers }, Sequel::Actions(place, _)) if offers.is_empty() => {
+        (Reply::Fixes { findings, offers }, Presentation::Actions(place, _))
+            if offers.is_empty() =>
+        {
             bail!("{} offers no refactoring at {place}", plain(&findings.concat()))
         }
-        (Reply::Fixes { findings, offers }, Sequel::Actions(place, apply)) => {
+        (Reply::Fixes { findings, offers }, Presentation::Actions(place, apply)) => {
             editor.offer(["action", "actions"], &place, &findings, &offers, apply)
         }
         _ => bail!("the broker gave an answer of the wrong kind"),
@@ -199,12 +203,12 @@ fn change(
     done: &'static str,
     object: impl Into<String>,
     writing: Writing,
-) -> Sequel {
-    Sequel::Change(Deed { verb, done, object: object.into() }, writing)
+) -> Presentation {
+    Presentation::Change(Wording { verb, done, object: object.into() }, writing)
 }
 
 /// `None` for the one command that asks nothing.
-fn task(command: Command, places: &Places) -> Result<Option<(Question, Sequel)>> {
+fn task(command: Command, places: &Places) -> Result<Option<(Question, Presentation)>> {
     Ok(Some(match command {
         Command::Undo => return Ok(None),
         Command::Rename { words, mode } => {
@@ -246,12 +250,11 @@ fn task(command: Command, places: &Places) -> Result<Option<(Question, Sequel)>>
             let (question, object) = moving(&words, places)?;
             (question, change("move", "moved", object, mode.writing()))
         }
-        Command::Format { file, mode } => {
-            let file = places.file(file).canonical();
-            let object = format!("{} with {{}}", places.shown(&file));
-            (Question::Format(file), change("format", "formatted", object, mode.writing()))
+        Command::Format { paths, mode } => {
+            let paths = paths.iter().map(|path| places.file(path).canonical()).collect();
+            (Question::Format(paths), change("format", "formatted", "{}", mode.writing()))
         }
-        Command::Fix { place, apply } => fixing(&place, apply, places)?,
+        Command::Fix { paths, apply } => fixing(&paths, apply, places)?,
         Command::Actions { place, apply } => {
             let (start, last) = place
                 .rsplit_once('-')
@@ -267,32 +270,42 @@ fn task(command: Command, places: &Places) -> Result<Option<(Question, Sequel)>>
             };
             (
                 Question::Actions { file, first, last: last.unwrap_or(first) },
-                Sequel::Actions(plain(&place), apply),
+                Presentation::Actions(plain(&place), apply),
             )
         }
     }))
 }
 
 fn fixing(
-    place: &str,
+    paths: &[String],
     apply: Option<Option<usize>>,
     places: &Places,
-) -> Result<(Question, Sequel)> {
-    let (file, numbers) = places.numbered(place);
-    match (numbers.first(), apply) {
-        (None, None | Some(None)) if file.is_file() => {
-            let (object, mode) =
-                (format!("{} with {{}}", places.shown(&file)), Mode { apply: apply.is_some() });
-            Ok((Question::FixAll(file), change("fix", "fixed", object, mode.writing())))
-        }
-        (Some(1..), Some(None)) => bail!(Failure::usage("--apply needs the number of a fix")),
-        (Some(&line @ 1..), _) => {
-            Ok((Question::Fixes { file, line }, Sequel::Fixes(plain(place), apply.flatten())))
-        }
-        _ => {
-            bail!(Failure::usage(format!("`{place}` is not PATH:LINE, with lines counted from 1")))
+) -> Result<(Question, Presentation)> {
+    let mut files = Vec::new();
+    for path in paths {
+        let (file, numbers) = places.numbered(path);
+        match (numbers.first(), apply) {
+            (None, None | Some(None)) if file.exists() => files.push(file),
+            (Some(1..), _) if paths.len() > 1 => {
+                bail!(Failure::usage("give one PATH:LINE, or paths without lines"))
+            }
+            (Some(1..), Some(None)) => bail!(Failure::usage("--apply needs the number of a fix")),
+            (Some(&line @ 1..), _) => {
+                return Ok((
+                    Question::Fixes { file, line },
+                    Presentation::Fixes(plain(path), apply.flatten()),
+                ));
+            }
+            _ => bail!(Failure::usage(format!(
+                "`{path}` is not PATH:LINE, with lines counted from 1"
+            ))),
         }
     }
+    if apply.flatten().is_some() {
+        bail!(Failure::usage("the number of a fix needs a PATH:LINE"));
+    }
+    let mode = Mode { apply: apply.is_some() };
+    Ok((Question::FixAll(files), change("fix", "fixed", "{}", mode.writing())))
 }
 
 /// Also says what moves where.
@@ -300,7 +313,7 @@ fn moving(words: &[PathBuf], places: &Places) -> Result<(Question, String)> {
     // With no folder and not the new path's ending, what is not on disk is a symbol.
     let is_symbol = |old: &Path, new: &Path| {
         !places.file(old).exists()
-            && new.extension().is_some_and(|it| Some(it) != old.extension())
+            && new.extension().is_some_and(|ending| Some(ending) != old.extension())
             && (old.iter().count() == 1 || old.to_string_lossy().contains(':'))
     };
     let (file, target, new) = match words {
@@ -316,7 +329,8 @@ fn moving(words: &[PathBuf], places: &Places) -> Result<(Question, String)> {
             if into_folder || new.is_dir() {
                 new = new.join(old.file_name().unwrap_or_default());
             }
-            let (old, new) = (old.canonical(), new.canonical());
+            let old = old.canonical();
+            let new = new.canonical();
             let object = format!("{} to {}", places.shown(&old), places.shown(&new));
             return Ok((Question::Move { old, new }, object));
         }
@@ -324,13 +338,14 @@ fn moving(words: &[PathBuf], places: &Places) -> Result<(Question, String)> {
             "expected: lsphook move OLD NEW, or lsphook move [FILE] TARGET NEW"
         )),
     };
-    let (subject, new) =
-        (places.subject(file.as_deref(), &target.to_string_lossy())?, places.file(new).canonical());
+    let subject = places.subject(file.as_deref(), &target.to_string_lossy())?;
+    let new = places.file(new).canonical();
     Ok((Question::MoveSymbol(subject, new.clone()), format!("{{}} to {}", places.shown(&new))))
 }
 
 fn new_definition() -> Result<String> {
-    let (stdin, mut text) = (std::io::stdin(), String::new());
+    let stdin = std::io::stdin();
+    let mut text = String::new();
     if !stdin.is_terminal() {
         let mut bounded = stdin.take(limits::FILE_BYTES + 1);
         bounded.read_to_string(&mut text).context("cannot read the new definition from stdin")?;

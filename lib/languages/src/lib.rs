@@ -5,13 +5,10 @@
 pub mod c;
 mod data;
 pub mod go;
-mod graph;
 mod java;
-mod outline;
 pub mod python;
-mod reach;
 pub mod rust;
-mod syntax;
+pub mod syntax;
 mod toolchain;
 pub mod typescript;
 
@@ -19,11 +16,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-pub use graph::Graph;
 use lsphook_model::path::AbsPath;
-pub use outline::is_in_body;
-pub use reach::{Reach, mentions};
-pub use syntax::Syntax;
+pub use syntax::{Graph, Syntax, mentions};
 pub use toolchain::{Found, Projects};
 
 use lsphook_tools::run::{self, Driver};

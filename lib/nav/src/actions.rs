@@ -1,49 +1,55 @@
 //! The server's own code actions: its refactorings for some lines, and its safe fixes for a file.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::counted;
-use lsphook_model::text::Text;
 use serde_json::{Value, json};
 
+use super::client::{Client, Feature, feature};
+use super::context::QueryContext;
 use super::edit::{Draft, Edit, apply, read_edits};
-use super::format::rewriting;
-use super::guide::{Feature, Guide, feature};
-use super::inquiry::{Inquiry, NO_SERVER};
 use super::outline::document;
-use super::source::Source;
-use super::{Offer, Reply};
-use lsphook_checkers::lsp::tsserver::EXECUTE;
+use super::paths::Selection;
+use super::{Change, Offer, Reply};
 use lsphook_checkers::lsp::{Operation, operations};
 use lsphook_checkers::routing::Purpose;
+use lsphook_languages::syntax::Source;
 
 const ACTIONS: Feature = feature("textDocument/codeAction", "/codeActionProvider", "code actions");
+const EXECUTE: &str = "workspace/executeCommand";
 /// Some refactorings are offered only at a name, so each of a single line's first few is tried.
 const TRIED_WORDS: usize = 12;
 
-pub async fn offers(inquiry: &Inquiry<'_>, file: &AbsPath, first: u32, last: u32) -> Result<Reply> {
-    let source = inquiry.source(file)?;
+pub async fn offers(
+    context: &QueryContext<'_>,
+    file: &AbsPath,
+    first: u32,
+    last: u32,
+) -> Result<Reply> {
+    let source = context.source(file)?;
     let lines = source.as_str().lines().count();
-    ensure!(last as usize <= lines, "{} has only {}", inquiry.shown(file), counted(lines, "line"));
-    let end = source.line_range(last).start + source.text.line(last).trim_end().len();
-    let start =
-        (source.line_range(first).end - source.text.line(first).trim_start().len()).min(end);
-    let words = source.words_in(start..end, "").filter(|it| first == last && !it.is_keyword());
-    let ranges: Vec<_> = std::iter::once(start..end)
-        .chain(words.take(TRIED_WORDS).map(|it| it.offset..it.offset))
-        .collect();
-    let mut guide = inquiry.guide(&inquiry.checker_of(file).await?).await?;
-    guide.require(ACTIONS)?;
-    guide.present(std::slice::from_ref(&source)).await?;
+    ensure!(last as usize <= lines, "{} has only {}", context.shown(file), counted(lines, "line"));
+    let end = source.code_of_line(last).end;
+    let start = source.code_of_line(first).start.min(end);
+    let mut ranges = Vec::new();
+    ranges.push(start..end);
+    if first == last {
+        let names = source.words_in(start..end).into_iter().filter(|word| !word.is_keyword());
+        ranges.extend(names.take(TRIED_WORDS).map(|word| word.offset..word.offset));
+    }
+    let mut client = context.client(&context.checker_of(file).await?).await?;
+    client.require(ACTIONS)?;
+    client.present(std::slice::from_ref(&source)).await?;
     let mut offers = Vec::<Offer>::new();
     for range in ranges {
-        for (title, operations) in guide.actions(&source, range, "refactor").await? {
-            let mut draft = Draft::new(inquiry);
+        for (title, operations) in client.actions(&source, range, "refactor").await? {
+            let mut draft = Draft::new(context);
             // One that reaches outside the workspace is no offer.
-            let Ok(plan) = draft.take(operations, guide.encoding).and_then(|()| draft.finish())
+            let Ok(plan) = draft.take(operations, client.encoding).and_then(|()| draft.finish())
             else {
                 continue;
             };
@@ -52,60 +58,85 @@ pub async fn offers(inquiry: &Inquiry<'_>, file: &AbsPath, first: u32, last: u32
             }
         }
     }
-    Ok(Reply::Fixes { findings: vec![guide.name().to_owned()], offers })
+    Ok(Reply::Fixes { findings: vec![client.name().to_owned()], offers })
 }
 
-/// Each server works on what the one before it has made of the text.
-pub async fn fix_all(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
-    let original = inquiry.source(file)?;
-    let (mut source, mut names) = compilers_fixes(inquiry, &original).await?;
-    let routed = inquiry.access.route(vec![file.clone()], Purpose::Navigation).await?;
-    if routed.groups.is_empty() && names.is_empty() {
-        let reason = routed.unavailable.first().map(|(why, _)| why.reason.as_str());
-        bail!("{}: {}", inquiry.shown(file), reason.unwrap_or(NO_SERVER));
-    }
-    for (checker, _) in routed.groups {
-        let mut guide = inquiry.guide(&checker).await?;
-        names.push(guide.name().to_owned());
-        for kind in ["source.fixAll", "source.removeUnusedImports", "source.organizeImports"] {
-            source = guide.improve(source, kind).await?;
+pub async fn fix_all(context: &QueryContext<'_>, paths: &[AbsPath]) -> Result<Reply> {
+    let selection = Selection::of(context, paths).await?;
+    let mut names = BTreeSet::new();
+    let mut fixed = commands_fixes(context, &selection.files, &mut names).await?;
+    let routed = context.access.route(selection.files.clone(), Purpose::Navigation).await?;
+    for file in &selection.files {
+        let is_served = routed.groups.iter().any(|(_, files)| files.contains(file));
+        if !is_served && !fixed.contains_key(file) {
+            let missing = routed.unavailable.iter().find(|(_, files)| files.contains(file));
+            selection.pass_over(context, file, missing.map(|(why, _)| why.reason.clone()))?;
         }
     }
-    rewriting(inquiry, &original, source.as_str().to_owned(), names.join(", "))
+    // Each server works on what the one before it has made of the text.
+    for (checker, files) in routed.groups {
+        let mut client = context.client(&checker).await?;
+        names.insert(client.name().to_owned());
+        for file in files {
+            let mut source = fixed.remove(&file).map_or_else(|| context.source(&file), Ok)?;
+            for kind in ["source.fixAll", "source.removeUnusedImports", "source.organizeImports"] {
+                source = client.improve(source, kind).await?;
+            }
+            client.stop_pretending();
+            fixed.insert(file, source);
+        }
+    }
+    let mut draft = Draft::new(context);
+    for source in fixed.values() {
+        draft.rewrite(source)?;
+    }
+    Ok(Reply::Change(Change::of(selection.title(context, names), draft.finish()?)))
 }
 
-/// A command gives its fixes along with its findings. Also gives the names of those that ran.
-async fn compilers_fixes(
-    inquiry: &Inquiry<'_>,
-    source: &Arc<Source>,
-) -> Result<(Arc<Source>, Vec<String>)> {
-    let (mut edits, mut names) = (Vec::new(), Vec::new());
-    let routed = inquiry.access.route(vec![source.file.clone()], Purpose::Diagnostics).await?;
-    for (checker, files) in routed.groups.iter().filter(|(it, _)| it.launch().spec.traits.is_some())
+/// A command gives its fixes along with its findings. Adds the names of those that ran.
+async fn commands_fixes(
+    context: &QueryContext<'_>,
+    files: &[AbsPath],
+    names: &mut BTreeSet<String>,
+) -> Result<BTreeMap<AbsPath, Arc<Source>>> {
+    let mut edits = BTreeMap::<AbsPath, Vec<Edit>>::new();
+    for (checker, files) in context.access.route(files.to_vec(), Purpose::Diagnostics).await?.groups
     {
         let spec = checker.launch().spec.clone();
-        let mut answers =
-            checker.lease().await?.check(files, &[]).await.with_context(|| spec.name.clone())?;
-        let seen = answers.remove(&source.file).unwrap_or_default().seen;
-        for fix in seen
-            .iter()
-            .filter(|it| spec.grading.has_safe_fix(&it.finding))
-            .filter_map(|it| it.finding.fixes.first())
-        {
-            let own = fix.edits.iter().filter(|splice| splice.file == source.file);
-            let more = own.map(|it| Edit {
-                range: source.text.offset(it.start)..source.text.offset(it.end),
-                text: it.text.clone(),
-            });
-            let all = Vec::from_iter(edits.iter().cloned().chain(more));
-            edits = if apply(source.as_str(), &all).is_ok() { all } else { edits };
+        if spec.traits.is_none() {
+            continue;
         }
-        names.push(spec.name.clone());
+        let mut answers =
+            checker.lease().await?.check(&files, &[]).await.with_context(|| spec.name.clone())?;
+        names.insert(spec.name.clone());
+        for file in files {
+            let source = context.source(&file)?;
+            let accepted = edits.entry(file.clone()).or_default();
+            for seen in answers.remove(&file).unwrap_or_default().seen {
+                let fix =
+                    seen.finding.fixes.first().filter(|_| spec.grading.has_safe_fix(&seen.finding));
+                let mut all = accepted.clone();
+                for splice in
+                    fix.iter().flat_map(|fix| &fix.edits).filter(|splice| splice.file == file)
+                {
+                    let range = source.text.offset(splice.start)..source.text.offset(splice.end);
+                    all.push(Edit::replace(range, &splice.text));
+                }
+                if apply(source.as_str(), &all).is_ok() {
+                    *accepted = all;
+                }
+            }
+        }
     }
-    Ok((Source::new(source.file.clone(), Text::new(apply(source.as_str(), &edits)?)), names))
+    let mut fixed = BTreeMap::new();
+    for (file, edits) in edits {
+        let source = context.source(&file)?;
+        fixed.insert(file, source.with_text(apply(source.as_str(), &edits)?));
+    }
+    Ok(fixed)
 }
 
-impl Guide<'_> {
+impl Client<'_> {
     /// The text after the server's first action of this kind on the whole of it.
     pub async fn improve(&mut self, source: Arc<Source>, kind: &str) -> Result<Arc<Source>> {
         if !self.offers(ACTIONS) {
@@ -121,7 +152,7 @@ impl Guide<'_> {
                 edits.extend(read_edits(&raw, &source.text, self.encoding)?);
             }
         }
-        Ok(Source::new(source.file.clone(), Text::new(apply(source.as_str(), &edits)?)))
+        Ok(source.with_text(apply(source.as_str(), &edits)?))
     }
 
     /// Each with its title. One that is a command is run, and the edits that it asks for are kept.
@@ -136,12 +167,15 @@ impl Guide<'_> {
         let mut params = document(&source.file);
         params["range"] = json!({"start": start, "end": end});
         params["context"] = json!({"diagnostics": [], "only": [kind], "triggerKind": 1});
-        let (answer, mut found) = (self.ask(ACTIONS, params).await?, Vec::new());
-        let is_wanted = |it: &&Value| {
-            it["kind"].as_str().is_some_and(|it| it.starts_with(kind)) && it["disabled"].is_null()
+        let answer = self.ask(ACTIONS, params).await?;
+        let is_wanted = |action: &&Value| {
+            action["kind"].as_str().is_some_and(|own| own.starts_with(kind))
+                && action["disabled"].is_null()
         };
+        let mut found = Vec::new();
         for action in answer.as_array().into_iter().flatten().filter(is_wanted) {
-            let mut edits = Vec::from_iter(action.get("edit").filter(|it| it.is_object()).cloned());
+            let mut edits =
+                Vec::from_iter(action.get("edit").filter(|edit| edit.is_object()).cloned());
             if edits.is_empty() && action["command"].is_object() {
                 self.connection.amend(|inbox| inbox.asked_edits = Some(Vec::new()));
                 self.ask_leniently(EXECUTE, &[action["command"].clone()]).await?;

@@ -1,15 +1,15 @@
 //! Which types extend which. Few servers can say, but all say where a name in a type's heading leads.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::inquiry::Inquiry;
-use super::language::Family;
+use super::context::QueryContext;
 use super::outline::Entry;
-use super::source::{Source, Spot, sources_of};
 use lsphook_checkers::checker::Checker;
+use lsphook_languages::syntax::{Source, Spot, sources_of};
 
 const TYPE_KINDS: [&str; 4] = ["class", "enum", "interface", "struct"];
 
@@ -23,95 +23,82 @@ pub struct Type {
 
 impl Type {
     pub fn members(&self) -> impl Iterator<Item = &Entry> {
-        self.outline.iter().filter(|it| {
-            self.entry.range.contains(&it.at)
-                && it.path.split_last().is_some_and(|(_, owner)| owner == self.entry.path)
+        self.outline.iter().filter(|entry| {
+            self.entry.range.contains(&entry.at)
+                && entry.path.split_last().is_some_and(|(_, owner)| owner == self.entry.path)
         })
     }
 
     pub fn member(&self, name: &str) -> Vec<Spot> {
-        self.members()
-            .filter(|it| it.name() == name)
-            .map(|it| self.spot.source.spot(it.at))
-            .collect()
+        let named = self.members().filter(|entry| entry.name() == name);
+        named.map(|entry| self.spot.source.spot(entry.at)).collect()
     }
 
-    /// The names between its own and its body, less type arguments. In Go, the embedded types.
+    /// The names of the types that it extends or embeds. Without a syntax tree, all the words after
+    /// its name on that line, since the server will say which are types.
     pub fn heading(&self) -> Vec<Spot> {
-        let (source, is_go) = (&self.spot.source, self.spot.family() == Family::Go);
-        let body = if self.spot.family() == Family::Python { ':' } else { '{' };
-        let (mut depth, mut names) = (0, Vec::new());
-        for spot in source.words_in(self.spot.offset + 1..self.entry.range.end, "<>[]{:") {
-            let rest = &spot.after()[spot.word().len()..];
-            let is_alone = || {
-                !source
-                    .text
-                    .line(spot.line())
-                    .split("//")
-                    .next()
-                    .unwrap_or_default()
-                    .trim()
-                    .contains([' ', '\t'])
-            };
-            match spot.after().chars().next() {
-                Some('<' | '[') => depth += 1,
-                Some('>' | ']') => depth -= 1,
-                Some(mark) if mark == body && depth <= 0 && !is_go => break,
-                _ if depth > 0 || spot.word().is_empty() || spot.is_keyword() => {}
-                _ if rest.starts_with(['.', '='])
-                    || rest.starts_with("::")
-                    || (is_go && !is_alone()) => {}
-                _ => names.push(spot),
+        let source = &self.spot.source;
+        let Some(definition) = self.spot.definition() else {
+            return source
+                .words_in(self.spot.word_range().end..source.line_range(self.spot.line()).end);
+        };
+        let facts = source.facts();
+        let mut names = Vec::new();
+        for base in facts.marked_in("base", &definition.extent) {
+            if facts.definitions_around(base.start).last() == Some(&definition) {
+                names.extend(type_name(source, &base));
             }
         }
         names
     }
 }
 
+/// The name in a type such as `*a.B[T]`, without its qualifiers and arguments.
+pub fn type_name(source: &Arc<Source>, range: &Range<usize>) -> Option<Spot> {
+    let length = source.slice(range).find(['<', '[', '(']).unwrap_or(range.len());
+    source.words_in(range.start..range.start + length).pop()
+}
+
 pub struct Hierarchy<'a> {
-    inquiry: &'a Inquiry<'a>,
+    context: &'a QueryContext<'a>,
     /// For the files of libraries, which have no server of their own.
     checker: Arc<Checker>,
     bases: HashMap<Spot, Vec<Type>>,
 }
 
 impl<'a> Hierarchy<'a> {
-    pub fn new(inquiry: &'a Inquiry<'a>, checker: &Arc<Checker>) -> Self {
-        Self { inquiry, checker: checker.clone(), bases: HashMap::new() }
+    pub fn new(context: &'a QueryContext<'a>, checker: &Arc<Checker>) -> Self {
+        Self { context, checker: checker.clone(), bases: HashMap::new() }
     }
 
     pub async fn checker_of(&self, spot: &Spot) -> Arc<Checker> {
-        match self.inquiry.is_library(spot.file()) {
-            true => self.checker.clone(),
-            false => {
-                self.inquiry.checker_of(spot.file()).await.unwrap_or_else(|_| self.checker.clone())
-            }
+        if self.context.is_library(spot.file()) {
+            return self.checker.clone();
         }
+        self.context.checker_of(spot.file()).await.unwrap_or_else(|_| self.checker.clone())
     }
 
     async fn types_in(&self, source: &Arc<Source>) -> Result<Vec<Type>> {
-        let outline = self
-            .inquiry
-            .guide(&self.checker_of(&source.spot(0)).await)
-            .await?
-            .outline(source)
-            .await?;
-        let types = outline.iter().filter(|it| TYPE_KINDS.contains(&it.kind) && !it.is_block);
-        Ok(types
-            .map(|it| Type {
-                spot: source.spot(it.at),
-                entry: it.clone(),
+        let checker = self.checker_of(&source.spot(0)).await;
+        let outline = self.context.client(&checker).await?.outline(source).await?;
+        let mut types = Vec::new();
+        for entry in
+            outline.iter().filter(|entry| TYPE_KINDS.contains(&entry.kind) && !entry.is_block)
+        {
+            types.push(Type {
+                spot: source.spot(entry.at),
+                entry: entry.clone(),
                 outline: outline.clone(),
-            })
-            .collect())
+            });
+        }
+        Ok(types)
     }
 
     /// The type that is declared at one of these spots.
     pub async fn type_at(&self, declarations: &[Spot]) -> Result<Option<Type>> {
         for spot in declarations {
-            if let Some(found) =
-                self.types_in(&spot.source).await?.into_iter().find(|it| it.spot == *spot)
-            {
+            let types = self.types_in(&spot.source).await?;
+            if let Some(found) = types.into_iter().find(|found| found.spot == *spot) {
                 return Ok(Some(found));
             }
         }
@@ -121,23 +108,21 @@ impl<'a> Hierarchy<'a> {
     /// The type that has the member which is declared here.
     pub async fn owner(&self, member: &Spot) -> Result<Option<Type>> {
         let mut types = self.types_in(&member.source).await?.into_iter();
-        Ok(types.rfind(|it| it.members().any(|entry| entry.at == member.offset)))
+        Ok(types.rfind(|owner| owner.members().any(|entry| entry.at == member.offset)))
     }
 
     pub async fn bases(&mut self, of: &Type) -> Result<Vec<Type>> {
         if let Some(known) = self.bases.get(&of.spot) {
             return Ok(known.clone());
         }
-        let (heading, mut bases) = (of.heading(), Vec::new());
+        let heading = of.heading();
+        let mut bases = Vec::new();
         if !heading.is_empty() {
-            let leads = self
-                .inquiry
-                .guide(&self.checker_of(&of.spot).await)
-                .await?
-                .declarations(&heading, "")
-                .await?;
+            let checker = self.checker_of(&of.spot).await;
+            let leads = self.context.client(&checker).await?.declarations(&heading, "").await?;
             for declarations in leads {
-                bases.extend(self.type_at(&declarations).await?.filter(|it| it.spot != of.spot));
+                bases
+                    .extend(self.type_at(&declarations).await?.filter(|base| base.spot != of.spot));
             }
         }
         self.bases.insert(of.spot.clone(), bases.clone());
@@ -146,7 +131,8 @@ impl<'a> Hierarchy<'a> {
 
     /// The type itself, then all that it extends, the nearest first.
     pub async fn lineage(&mut self, of: &Type) -> Result<Vec<Type>> {
-        let (mut all, mut done) = (vec![of.clone()], 0);
+        let mut all = vec![of.clone()];
+        let mut done = 0;
         while let Some(next) = all.get(done).cloned() {
             let mut bases = self.bases(&next).await?;
             bases.retain(|base| all.iter().all(|known| known.spot != base.spot));
@@ -158,11 +144,11 @@ impl<'a> Hierarchy<'a> {
 
     /// The project's types in the files that mention the name other than as a member.
     pub async fn types_near(&self, name: &str, like: &Spot) -> Result<Vec<Type>> {
-        let mentions = self.inquiry.mentions(name).await?;
-        let is_near = |it: &&Spot| {
-            it.family() == like.family()
-                && it.is_code()
-                && (!it.is_accessed() || name == like.word())
+        let mentions = self.context.mentions(name).await?;
+        let is_near = |mention: &&Spot| {
+            mention.source.is_same_language(&like.source)
+                && mention.is_code()
+                && (!mention.is_accessed() || name == like.word())
         };
         let mut types = Vec::new();
         for source in sources_of(mentions.iter().filter(is_near)) {
@@ -173,7 +159,8 @@ impl<'a> Hierarchy<'a> {
 
     /// All of the project's types that extend it, directly or not.
     pub async fn descendants(&mut self, of: &Type) -> Result<Vec<Type>> {
-        let (mut all, mut done) = (vec![of.clone()], 0);
+        let mut all = vec![of.clone()];
+        let mut done = 0;
         while let Some(next) = all.get(done).cloned() {
             for candidate in self.types_near(next.entry.name(), &next.spot).await? {
                 let is_new = all.iter().all(|known| known.spot != candidate.spot);

@@ -9,39 +9,42 @@
 mod actions;
 mod audit;
 mod candidates;
+mod client;
 mod collision;
+mod context;
+mod coverage;
 mod declarations;
 mod delete;
 pub mod edit;
 mod extent;
 mod family;
+mod finish;
 mod fix;
 mod format;
-mod guide;
+mod hazards;
 mod hierarchy;
-mod inquiry;
-mod language;
-mod lexer;
+mod leftover;
 mod look_up;
 mod matching;
-mod moving;
+mod move_file;
+mod move_symbol;
 mod outline;
-mod reach;
+mod paths;
+mod place;
+mod projects;
 mod references;
 mod relations;
 mod rename;
 mod replace;
 mod resolve;
 mod search;
-mod source;
 mod symbol;
 mod target;
-mod tsserver;
 mod wire;
 
 use anyhow::Result;
+use context::QueryContext;
 pub use edit::Plan;
-use inquiry::Inquiry;
 pub use target::{Subject, Target};
 pub use wire::{
     Change, Definition, Item, Leftover, Offer, Outcome, Place, Query, Question, Refused, Relation,
@@ -51,32 +54,32 @@ pub use wire::{
 use lsphook_scout::Access;
 
 pub async fn answer(query: Query, access: &Access) -> Outcome {
-    let inquiry = Inquiry::new(access, query.raw);
-    let reply = reply(query.question, &inquiry).await;
-    inquiry.conclude(reply, query.debug)
+    let context = QueryContext::new(access, query.raw);
+    let reply = reply(query.question, &context).await;
+    context.conclude(reply, query.debug)
 }
 
-async fn reply(question: Question, inquiry: &Inquiry<'_>) -> Result<Reply> {
+async fn reply(question: Question, context: &QueryContext<'_>) -> Result<Reply> {
     match question {
-        Question::Definition(subject) => look_up::definition(inquiry, &subject).await,
-        Question::Hover(subject) => look_up::hover(inquiry, &subject).await,
-        Question::Related(relation, subject) => relations::list(inquiry, relation, &subject).await,
-        Question::References(subject) => references::list(inquiry, &subject).await,
-        Question::Symbols(query) => matching::search(inquiry, &query).await,
-        Question::Outline(file) => outline::list(inquiry, &file).await,
-        Question::Rename(subject, new) => rename::plan(inquiry, &subject, &new).await,
-        Question::Replace(subject, text) => replace::plan(inquiry, &subject, &text).await,
+        Question::Definition(subject) => look_up::definition(context, &subject).await,
+        Question::Hover(subject) => look_up::hover(context, &subject).await,
+        Question::Related(relation, subject) => relations::list(context, relation, &subject).await,
+        Question::References(subject) => references::list(context, &subject).await,
+        Question::Symbols(query) => matching::search(context, &query).await,
+        Question::Outline(file) => outline::list(context, &file).await,
+        Question::Rename(subject, new) => rename::plan(context, &subject, &new).await,
+        Question::Replace(subject, text) => replace::plan(context, &subject, &text).await,
         Question::Insert { subject, text, is_before } => {
-            replace::insert(inquiry, &subject, &text, is_before).await
+            replace::insert(context, &subject, &text, is_before).await
         }
-        Question::Delete(subject) => delete::plan(inquiry, &subject).await,
-        Question::MoveSymbol(subject, file) => moving::symbol::plan(inquiry, &subject, &file).await,
-        Question::FixAll(file) => actions::fix_all(inquiry, &file).await,
+        Question::Delete(subject) => delete::plan(context, &subject).await,
+        Question::MoveSymbol(subject, file) => move_symbol::plan(context, &subject, &file).await,
+        Question::FixAll(paths) => actions::fix_all(context, &paths).await,
         Question::Actions { file, first, last } => {
-            actions::offers(inquiry, &file, first, last).await
+            actions::offers(context, &file, first, last).await
         }
-        Question::Move { old, new } => moving::plan(inquiry, &old, &new).await,
-        Question::Format(file) => format::plan(inquiry, &file).await,
-        Question::Fixes { file, line } => fix::offers(inquiry, &file, line).await,
+        Question::Move { old, new } => move_file::plan(context, &old, &new).await,
+        Question::Format(paths) => format::plan(context, &paths).await,
+        Question::Fixes { file, line } => fix::offers(context, &file, line).await,
     }
 }

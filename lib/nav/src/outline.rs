@@ -8,12 +8,13 @@ use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::guide::{Feature, Guide, feature};
-use super::inquiry::Inquiry;
-use super::source::{Source, Spot};
+use super::client::{Client, Feature, feature};
+use super::context::QueryContext;
+use super::place::Placed;
 use super::target::path_of_name;
 use super::{Item, Reply};
 use lsphook_checkers::lsp::uri_of;
+use lsphook_languages::syntax::{Label, Source, Spot};
 
 pub const OUTLINE: Feature =
     feature("textDocument/documentSymbol", "/documentSymbolProvider", "outlines");
@@ -35,7 +36,7 @@ pub struct Entry {
     pub depth: u32,
     /// It lies within a function or a value.
     pub is_local: bool,
-    /// It only groups others, as Rust's `impl` does.
+    /// It only groups others, as an `impl` does.
     pub is_block: bool,
 }
 
@@ -56,14 +57,14 @@ impl Entry {
 }
 
 /// What an outline says of a declaration.
-pub struct Standing {
+pub struct Scope {
     /// Its containers, then its own name.
     pub path: Vec<String>,
     /// `None` for what outlines leave out, such as parameters.
     pub entry: Option<Entry>,
 }
 
-impl Standing {
+impl Scope {
     pub fn of(spot: &Spot, outline: &[Entry]) -> Self {
         let mut declared = outline.iter().filter(|entry| !entry.is_block);
         if let Some(entry) = declared.find(|entry| entry.at == spot.offset) {
@@ -82,7 +83,7 @@ pub fn kind_of(raw: &Value) -> &'static str {
     index.and_then(|index| KINDS.split_whitespace().nth(index as usize)).unwrap_or("symbol")
 }
 
-impl Guide<'_> {
+impl Client<'_> {
     /// In the file's order. Empty if the server has none to give.
     pub async fn outline(&mut self, source: &Arc<Source>) -> Result<Arc<[Entry]>> {
         Ok(self.outlines(std::slice::from_ref(source)).await?.remove(0))
@@ -121,7 +122,8 @@ impl Guide<'_> {
 
     /// Nesting is taken from the ranges, which serves the flat form of the answer too.
     fn read_outline(&self, answer: &Value, source: &Arc<Source>) -> Arc<[Entry]> {
-        let (mut entries, mut pending) = (Vec::new(), vec![answer]);
+        let mut entries = Vec::new();
+        let mut pending = vec![answer];
         while let Some(list) = pending.pop() {
             for raw in list.as_array().into_iter().flatten() {
                 pending.push(&raw["children"]);
@@ -132,7 +134,9 @@ impl Guide<'_> {
         let mut around: Vec<usize> = Vec::new();
         for index in 0..entries.len() {
             let range = entries[index].range.clone();
-            around.retain(|&it| entries[it].range.end >= range.end && entries[it].range != range);
+            around.retain(|&outer| {
+                entries[outer].range.end >= range.end && entries[outer].range != range
+            });
             if let Some(parent) = around.last().map(|&parent| entries[parent].clone()) {
                 let entry = &mut entries[index];
                 let holds_locals = ["constant", "constructor", "function", "method", "variable"];
@@ -152,23 +156,32 @@ impl Guide<'_> {
     fn read_entry(&self, raw: &Value, source: &Arc<Source>) -> Option<Entry> {
         let label = raw["name"].as_str()?;
         let range = self.range(raw.get("range").unwrap_or(&raw["location"]["range"]), source);
-        let selected = raw.get("selectionRange").map_or(range.clone(), |it| self.range(it, source));
-        let block = label.strip_prefix("impl").filter(|rest| rest.starts_with([' ', '<']));
-        let accessor = label.strip_prefix("(get) ").or(label.strip_prefix("(set) "));
-        let name = block.and_then(|rest| rest.rsplit(" for ").next()).or(accessor).unwrap_or(label);
-        let is_plain = !name.trim().contains(['"', '\'']) && !name.ends_with(" callback");
-        let path = Some(path_of_name(name)).filter(|path| is_plain && !path.is_empty());
-        let path = path.unwrap_or_else(|| vec![label.to_owned()]);
-        let at = source.mentions_in(path.last()?, selected.clone()).find(Spot::is_code);
-        let at = at.unwrap_or_else(|| source.spot(selected.start));
-        (!at.is_imported()).then(|| Entry {
+        let selected =
+            raw.get("selectionRange").map_or(range.clone(), |raw| self.range(raw, source));
+        let read = source.syntax.read_label(label);
+        let mut path = match read {
+            Label::Name(name) | Label::Block(name) if !name.contains(['"', '\'']) => {
+                path_of_name(name)
+            }
+            _ => Vec::new(),
+        };
+        if path.is_empty() {
+            path.push(label.to_owned());
+        }
+        let name =
+            source.mentions_in(path.last()?, selected.clone()).into_iter().find(Spot::is_code);
+        let name = name.unwrap_or_else(|| source.spot(selected.start));
+        if name.is_imported() {
+            return None;
+        }
+        Some(Entry {
             path,
             kind: kind_of(&raw["kind"]),
-            at: at.offset,
+            at: name.offset,
             range,
             depth: 0,
             is_local: false,
-            is_block: block.is_some(),
+            is_block: matches!(read, Label::Block(_)),
         })
     }
 }
@@ -177,13 +190,13 @@ pub fn document(file: &AbsPath) -> Value {
     json!({"textDocument": {"uri": uri_of(file)}})
 }
 
-pub async fn list(inquiry: &Inquiry<'_>, file: &AbsPath) -> Result<Reply> {
-    let source = inquiry.source(file)?;
-    let mut guide = inquiry.guide(&inquiry.checker_of(file).await?).await?;
-    guide.require(OUTLINE)?;
-    guide.present(std::slice::from_ref(&source)).await?;
-    let answer = guide.ask(OUTLINE, document(file)).await?;
-    let outline = guide.read_outline(&answer, &source);
+pub async fn list(context: &QueryContext<'_>, file: &AbsPath) -> Result<Reply> {
+    let source = context.source(file)?;
+    let mut client = context.client(&context.checker_of(file).await?).await?;
+    client.require(OUTLINE)?;
+    client.present(std::slice::from_ref(&source)).await?;
+    let answer = client.ask(OUTLINE, document(file)).await?;
+    let outline = client.read_outline(&answer, &source);
     let items = outline.iter().filter(|entry| entry.is_listed()).map(|entry| entry.item(&source));
-    Ok(Reply::Items { name: inquiry.shown(file), items: items.collect() })
+    Ok(Reply::Items { name: context.shown(file), items: items.collect() })
 }

@@ -5,112 +5,113 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
 
-use super::audit::{Audit, audit, for_review};
-use super::family::{self, Kin};
-use super::guide::REFERENCES;
+use super::audit::{Audit, audit};
+use super::client::REFERENCES;
+use super::context::QueryContext;
+use super::family::{self, Direction};
 use super::hierarchy::Hierarchy;
-use super::inquiry::Inquiry;
-use super::language::{Family, Language};
+use super::leftover::{Reason, for_review};
+use super::place::Placed;
 use super::resolve::{Intent, introduce_all, resolve};
-use super::source::Spot;
-use super::symbol::{Sighting, Symbol};
-use super::{Leftover, Reply, Subject};
+use super::symbol::{Resolution, Symbol};
+use super::{Reply, Subject};
 use lsphook_checkers::checker::Checker;
+use lsphook_languages::Language;
+use lsphook_languages::syntax::{Kind, Spot};
 
 /// The most mentions that a look-up asks about one by one.
 pub const MOST_AUDITED: usize = 500;
 
-pub async fn list(inquiry: &Inquiry<'_>, subject: &Subject) -> Result<Reply> {
-    let mut symbol = resolve(inquiry, subject, Intent::LookUp).await?;
-    let (found, leftovers) = find(inquiry, &mut symbol).await?;
+pub async fn list(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply> {
+    let mut symbol = resolve(context, subject, Intent::LookUp).await?;
+    let (found, leftovers) = find(context, &mut symbol).await?;
     Ok(Reply::References {
         name: symbol.name,
         references: found.iter().map(Spot::place).collect(),
-        leftovers,
+        leftovers: for_review(leftovers),
     })
 }
 
 /// With its declarations, which come first, and the uses of what it overrides.
 pub async fn find(
-    inquiry: &Inquiry<'_>,
+    context: &QueryContext<'_>,
     symbol: &mut Symbol,
-) -> Result<(Vec<Spot>, Vec<Leftover>)> {
-    inquiry.guide(&symbol.checker).await?.require(REFERENCES)?;
+) -> Result<(Vec<Spot>, Vec<(Spot, Reason)>)> {
+    context.client(&symbol.checker).await?.require(REFERENCES)?;
     let mut found = BTreeSet::from_iter(match symbol.references.take() {
         Some(known) => known,
         None => {
-            introduce_all(inquiry, &symbol.checker, &symbol.name).await?;
-            inquiry.guide(&symbol.checker).await?.references(&symbol.at, &symbol.name).await?
+            introduce_all(context, &symbol.checker, &symbol.name).await?;
+            context.client(&symbol.checker).await?.references(&symbol.at, &symbol.name).await?
         }
     });
     if found.is_empty() && symbol.declarations.is_empty() {
         return Err(symbol.unknown());
     }
-    for base in family::of(inquiry, symbol, Kin::Above).await? {
-        let checker = Hierarchy::new(inquiry, &symbol.checker).checker_of(&base).await;
-        if !inquiry.is_library(base.file()) {
-            let uses = inquiry.guide(&checker).await?.references(&base, &symbol.name).await?;
-            found.extend(uses.into_iter().filter(|it| it.is_accessed() || *it == base));
+    for base in family::of(context, symbol, Direction::Above).await? {
+        let checker = Hierarchy::new(context, &symbol.checker).checker_of(&base).await;
+        if !context.is_library(base.file()) {
+            let uses = context.client(&checker).await?.references(&base, &symbol.name).await?;
+            found.extend(uses.into_iter().filter(|spot| spot.is_accessed() || *spot == base));
         }
     }
-    let mut rest = possible_uses(inquiry, symbol, found.iter()).await?;
+    let mut rest = possible_uses(context, symbol, found.iter()).await?;
     rest.retain(|mention| !found.contains(mention));
-    let Audit { missed, mut leftovers } = audit(inquiry, symbol, rest, MOST_AUDITED).await?;
+    let Audit { missed, mut leftovers, .. } = audit(context, symbol, rest, MOST_AUDITED).await?;
     // From there, another server or project may also know uses under other names.
-    for Sighting { mention, checker, .. } in one_per_project(&missed) {
-        let more = inquiry.guide(checker).await?.references(mention, &symbol.name).await;
+    for Resolution { mention, checker, .. } in one_per_project(&missed) {
+        let more = context.client(checker).await?.references(mention, &symbol.name).await;
         found.extend(more.unwrap_or_default());
     }
-    found.extend(missed.into_iter().map(|sighting| sighting.mention));
+    found.extend(missed.into_iter().map(|resolution| resolution.mention));
     leftovers.retain(|(spot, _)| !found.contains(spot));
     let mut found = Vec::from_iter(found);
     found
-        .sort_by_key(|spot| (inquiry.is_library(spot.file()), !symbol.declarations.contains(spot)));
-    Ok((found, for_review(leftovers)))
+        .sort_by_key(|spot| (context.is_library(spot.file()), !symbol.declarations.contains(spot)));
+    Ok((found, leftovers))
 }
 
 /// Every mention of the name, or for a function's own variable, those in that function.
 pub async fn possible_uses(
-    inquiry: &Inquiry<'_>,
+    context: &QueryContext<'_>,
     symbol: &Symbol,
     mut known: impl Iterator<Item = &Spot>,
 ) -> Result<Vec<Spot>> {
     let Symbol { at, name, .. } = symbol;
-    if symbol.declarations.contains(at) && !at.is_accessed() && !at.before().ends_with("define ") {
-        let outline = inquiry.guide(&symbol.checker).await?.outline(&at.source).await?;
-        let mut around = outline.iter().rev().filter(|entry| entry.range.contains(&at.offset));
-        let function = around
-            .find(|entry| entry.at != at.offset || !["variable", "constant"].contains(&entry.kind))
-            .filter(|it| {
-                it.at < at.offset && ["function", "method", "constructor"].contains(&it.kind)
-            });
-        if let Some(function) = function {
-            let is_inside =
-                |it: &Spot| it.file() == at.file() && function.range.contains(&it.offset);
-            // JavaScript's object literals, and Python's keyword arguments, reach further.
-            let escapes = at.family() == Family::Script
-                && !at.looks_declared()
-                && at.before().trim_end().ends_with(['{', ',']);
-            if !escapes && known.all(is_inside) {
-                return Ok(at.source.mentions_in(name, function.range.clone()).collect());
-            }
+    // An object's key, or a macro, reaches beyond the function that it is written in.
+    let may_be_local = !at.is_accessed() && !at.defines(Kind::Macro) && !at.is_marked("property");
+    if !symbol.declarations.contains(at) || !may_be_local {
+        return context.mentions(name).await;
+    }
+    let outline = context.client(&symbol.checker).await?.outline(&at.source).await?;
+    let mut around = outline.iter().rev().filter(|entry| entry.range.contains(&at.offset));
+    let inner = around
+        .find(|entry| entry.at != at.offset || !["variable", "constant"].contains(&entry.kind));
+    if let Some(function) = inner
+        && function.at < at.offset
+        && ["function", "method", "constructor"].contains(&function.kind)
+        && known.all(|spot| spot.file() == at.file() && function.range.contains(&spot.offset))
+    {
+        return Ok(at.source.mentions_in(name, function.range.clone()));
+    }
+    context.mentions(name).await
+}
+
+/// One resolution from each part of the workspace that is searched by itself.
+pub fn one_per_project(resolutions: &[Resolution]) -> Vec<&Resolution> {
+    let mut seen = BTreeSet::new();
+    let mut firsts = Vec::new();
+    for resolution in resolutions {
+        if seen.insert(project_of(&resolution.checker, resolution.mention.file())) {
+            firsts.push(resolution);
         }
     }
-    inquiry.mentions(name).await
+    firsts
 }
 
-/// One sighting from each part of the workspace that is searched by itself.
-pub fn one_per_project(sightings: &[Sighting]) -> Vec<&Sighting> {
-    let mut seen = BTreeSet::new();
-    let is_first = |it: &&Sighting| seen.insert(project_of(&it.checker, it.mention.file()));
-    sightings.iter().filter(is_first).collect()
-}
-
-/// A TypeScript server holds several projects, and most of its answers cover only one.
+/// One server may hold several projects, and most of its answers then cover only one.
 pub fn project_of(checker: &Checker, file: &AbsPath) -> (u64, Option<AbsPath>) {
-    let is_script = Language::of(file).family == Family::Script;
-    let is_root = |folder: &AbsPath| {
-        ["tsconfig.json", "jsconfig.json"].iter().any(|it| folder.join(it).exists())
-    };
-    (checker.launch().identity, is_script.then(|| file.ancestors().skip(1).find(is_root)).flatten())
+    let markers = Language::of_file(file).syntax.project_markers();
+    let is_root = |folder: &AbsPath| markers.iter().any(|marker| folder.join(marker).exists());
+    (checker.launch().identity, file.ancestors().skip(1).find(is_root))
 }

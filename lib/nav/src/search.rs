@@ -7,15 +7,15 @@ use anyhow::{Result, anyhow, bail};
 use lsphook_model::plain::counted;
 
 use super::candidates::{Candidate, describe, fit, fitting, refusal};
+use super::context::QueryContext;
 use super::family::{Inherited, inherited};
-use super::inquiry::Inquiry;
-use super::language::Family;
-use super::outline::Standing;
-use super::resolve::{Intent, introduce_all, sight};
-use super::source::{Source, Spot, sources_of};
-use super::symbol::{Sighting, Symbol, distinguish};
+use super::outline::Scope;
+use super::place::Placed;
+use super::resolve::{Intent, introduce_all, resolve_mentions};
+use super::symbol::{Resolution, Symbol, distinguish};
 use super::{Refused, Subject};
 use lsphook_checkers::checker::Checker;
+use lsphook_languages::syntax::{Source, Spot, sources_of};
 
 /// Past this many mentions, one request for all uses is cheaper than a request for each.
 pub const ASKED_ONE_BY_ONE: usize = 16;
@@ -23,7 +23,7 @@ pub const ASKED_ONE_BY_ONE: usize = 16;
 const MOST_ASKED: usize = 600;
 
 pub struct Search<'a> {
-    pub inquiry: &'a Inquiry<'a>,
+    pub context: &'a QueryContext<'a>,
     pub subject: &'a Subject,
     pub qualifiers: &'a [String],
     pub name: &'a str,
@@ -33,21 +33,16 @@ pub struct Search<'a> {
 impl Search<'_> {
     pub async fn run(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
         let found = self.by_mentions(source.clone()).await;
-        let is_sure = |it: &Symbol| {
-            it.declarations.first().is_none_or(|it| !self.inquiry.is_library(it.file()))
-                || it.mentions.iter().any(|mention| mention.follows(self.qualifiers))
-        };
-        let Some((name, qualifiers)) =
-            self.qualifiers.split_last().filter(|_| !found.as_ref().is_ok_and(is_sure))
-        else {
+        let Some((name, qualifiers)) = self.qualifiers.split_last() else { return found };
+        if found.as_ref().is_ok_and(|symbol| self.is_sure(symbol)) {
             return found;
-        };
-        let Ok(owner) = (Search { name, qualifiers, ..*self }).by_mentions(source).await else {
-            return found;
-        };
-        match inherited(self.inquiry, &owner, self.name).await? {
+        }
+        // The project's own type comes before a library's namesake.
+        let owners = Search { name, qualifiers, intent: Intent::Change, ..*self };
+        let Ok(owner) = owners.by_mentions(source).await else { return found };
+        match inherited(self.context, &owner, self.name).await? {
             Inherited::Found(declarations) => {
-                Ok(Sighting::new(declarations[0].clone(), declarations, owner.checker)
+                Ok(Resolution::new(declarations[0].clone(), declarations, owner.checker)
                     .into_symbol(self.name))
             }
             Inherited::Lacking if found.is_ok() => bail!("`{name}` has no member `{}`", self.name),
@@ -55,24 +50,31 @@ impl Search<'_> {
         }
     }
 
+    /// A library's member may only share its type's name with one that the project's type inherits.
+    fn is_sure(&self, symbol: &Symbol) -> bool {
+        symbol.declarations.first().is_none_or(|home| !self.context.is_library(home.file()))
+            || symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers))
+    }
+
     async fn by_mentions(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
         let mut mentions = match &source {
             Some(source) => source.mentions(self.name),
-            None => self.inquiry.mentions(self.name).await?,
+            None => self.context.mentions(self.name).await?,
         };
         match (&source, self.subject.line) {
-            (None, _) => mentions.retain(|mention| mention.family() != Family::Data),
+            (None, _) => mentions.retain(|mention| !mention.dialect().is_data),
             (_, Some(line)) => mentions.retain(|mention| mention.line() == line),
             _ => {}
         }
         // A destructor goes by its class.
-        mentions.retain(|it| it.family() != Family::C || !it.is_destructor());
+        mentions.retain(|mention| !mention.is_marked("destructor"));
         if let Some(first) = mentions.first().filter(|_| mentions.iter().all(Spot::is_keyword)) {
             bail!(Refused::at(first.place(), format!("`{}` is a keyword", self.name)));
         }
         let code: Vec<_> = mentions.iter().filter(|mention| mention.is_code()).cloned().collect();
         if code.is_empty() {
-            let (name, scope) = (self.name, self.scope());
+            let name = self.name;
+            let scope = self.scope();
             match mentions.first() {
                 None => bail!("`{name}` does not occur in {scope}; try `lsphook symbols {name}`"),
                 Some(first) => bail!(Refused::at(
@@ -97,35 +99,37 @@ impl Search<'_> {
         }
         match self.sift(symbols).await? {
             (fitting, others) if fitting.is_empty() => {
-                let (target, scope, name) = (&self.subject.target, self.scope(), self.name);
-                let message = format!("no `{target}` in {scope}; these are named `{name}`");
-                Err(refusal(self.inquiry, message, &others))
+                let target = &self.subject.target;
+                let message =
+                    format!("no `{target}` in {}; these are named `{}`", self.scope(), self.name);
+                Err(refusal(self.context, message, &others))
             }
             (fitting, _) => self.choose(fitting),
         }
     }
 
     async fn sift(&self, symbols: Vec<Symbol>) -> Result<(Vec<Candidate>, Vec<Candidate>)> {
-        Ok(fitting(describe(self.inquiry, symbols, self.qualifiers).await?, self.qualifiers))
+        Ok(fitting(describe(self.context, symbols, self.qualifiers).await?, self.qualifiers))
     }
 
     fn choose(&self, mut candidates: Vec<Candidate>) -> Result<Symbol> {
-        let is_own = |candidate: &Candidate| !candidate.is_library(self.inquiry);
+        let is_own = |candidate: &Candidate| !candidate.is_library(self.context);
         if self.intent == Intent::Change && candidates.iter().any(is_own) {
             candidates.retain(is_own);
         }
         if candidates.len() == 1 {
             return Ok(candidates.remove(0).symbol);
         }
-        let (target, count, scope) = (&self.subject.target, candidates.len(), self.scope());
-        let message = format!("`{target}` is ambiguous: {count} symbols in {scope}");
-        Err(refusal(self.inquiry, message, &candidates))
+        let target = &self.subject.target;
+        let message =
+            format!("`{target}` is ambiguous: {} symbols in {}", candidates.len(), self.scope());
+        Err(refusal(self.context, message, &candidates))
     }
 
     fn scope(&self) -> String {
         match (&self.subject.file, self.subject.line) {
-            (Some(file), Some(line)) => format!("{}:{line}", self.inquiry.shown(file)),
-            (Some(file), None) => self.inquiry.shown(file),
+            (Some(file), Some(line)) => format!("{}:{line}", self.context.shown(file)),
+            (Some(file), None) => self.context.shown(file),
             (None, _) => "the workspace".to_owned(),
         }
     }
@@ -133,16 +137,19 @@ impl Search<'_> {
     /// The mentions that are written with the qualifiers, or that declare something within them.
     async fn likely(&self, mentions: &[Spot]) -> Result<Vec<Spot>> {
         let mut likely: Vec<_> =
-            mentions.iter().filter(|it| it.follows(self.qualifiers)).cloned().collect();
+            mentions.iter().filter(|mention| mention.follows(self.qualifiers)).cloned().collect();
         let last = self.qualifiers.last().map_or("", String::as_str);
         let mut sources = sources_of(mentions.iter().filter(|mention| !mention.is_accessed()));
-        sources.retain(|it| {
-            it.as_str().contains(last) || it.module_path().iter().any(|it| it == last)
+        sources.retain(|source| {
+            source.as_str().contains(last) || source.module_path().iter().any(|part| part == last)
         });
-        for (checker, sources) in self.inquiry.sort(sources, |source| &source.file).await?.served {
-            let Ok(mut guide) = self.inquiry.guide(&checker).await else { continue };
-            for (source, outline) in sources.iter().zip(guide.outlines(&sources).await?) {
-                let named = outline.iter().filter(|it| it.name() == self.name && !it.is_block);
+        for (checker, sources) in
+            self.context.by_server(sources, |source| &source.file).await?.served
+        {
+            let Ok(mut client) = self.context.client(&checker).await else { continue };
+            for (source, outline) in sources.iter().zip(client.outlines(&sources).await?) {
+                let named =
+                    outline.iter().filter(|entry| entry.name() == self.name && !entry.is_block);
                 let fitting =
                     named.filter(|entry| fit(source, &entry.path, self.qualifiers).is_some());
                 likely.extend(fitting.map(|entry| source.spot(entry.at)));
@@ -154,92 +161,101 @@ impl Search<'_> {
     }
 
     async fn symbols(&self, mentions: Vec<Spot>) -> Result<Vec<Symbol>> {
-        let sorted = self.inquiry.sort(mentions, Spot::file).await?;
+        let sorted = self.context.by_server(mentions, Spot::file).await?;
         let unserved = sorted.unserved.into_iter();
         let mut failures: Vec<_> = unserved
-            .map(|(it, why)| anyhow!("{}: {why}", self.inquiry.shown(it.file())))
+            .map(|(mention, why)| anyhow!("{}: {why}", self.context.shown(mention.file())))
             .take(1)
             .collect();
-        let (mut sightings, mut referenced) = (Vec::new(), Vec::new());
+        let mut resolutions = Vec::new();
+        let mut referenced = Vec::new();
         for (checker, mentions) in sorted.served {
-            match self.sight_all(&checker, mentions, &mut referenced).await {
-                Ok(found) => sightings.extend(found),
+            match self.resolve_all(&checker, mentions, &mut referenced).await {
+                Ok(found) => resolutions.extend(found),
                 Err(error) => failures.insert(0, error),
             }
         }
-        if sightings.is_empty() && !failures.is_empty() {
+        if resolutions.is_empty() && !failures.is_empty() {
             return Err(failures.remove(0));
         }
-        failures.iter().for_each(|error| self.inquiry.gap(format!("{error:#}")));
-        let mut symbols = distinguish(sightings, self.name);
+        for error in failures {
+            self.context.gap(format!("{error:#}"));
+        }
+        let mut symbols = distinguish(resolutions, self.name);
         for (at, references) in referenced {
-            if let Some(symbol) = symbols.iter_mut().find(|it| it.declarations.contains(&at)) {
-                (symbol.at, symbol.references) = (at, Some(references));
+            if let Some(symbol) =
+                symbols.iter_mut().find(|symbol| symbol.declarations.contains(&at))
+            {
+                symbol.at = at;
+                symbol.references = Some(references);
             }
         }
         Ok(symbols)
     }
 
-    async fn sight_all(
+    async fn resolve_all(
         &self,
         checker: &Arc<Checker>,
         mut mentions: Vec<Spot>,
         referenced: &mut Vec<(Spot, Vec<Spot>)>,
-    ) -> Result<Vec<Sighting>> {
-        mentions.sort_by_cached_key(|mention| (!mention.looks_declared(), mention.is_accessed()));
+    ) -> Result<Vec<Resolution>> {
+        mentions.sort_by_cached_key(|mention| (!mention.is_declaration(), mention.is_accessed()));
         let is_many = self.qualifiers.is_empty() && mentions.len() > ASKED_ONE_BY_ONE;
         let mut rest = mentions.split_off(if is_many { 1 } else { mentions.len() });
-        let mut sightings = sight(self.inquiry, checker, mentions, self.name).await?;
+        let mut resolutions = resolve_mentions(self.context, checker, mentions, self.name).await?;
         if rest.is_empty() {
-            return Ok(sightings);
+            return Ok(resolutions);
         }
-        let is_own = |it: &&Spot| it.spells(self.name) && !self.inquiry.is_library(it.file());
-        let Sighting { mention: first, declarations, .. } = &sightings[0];
+        let is_own = |spot: &&Spot| spot.spells(self.name) && !self.context.is_library(spot.file());
+        let Resolution { mention: first, declarations, .. } = &resolutions[0];
         if let Some(home) = declarations.iter().find(is_own) {
             let is_wide = self.subject.file.is_none();
             if is_wide {
-                introduce_all(self.inquiry, checker, self.name).await?;
+                introduce_all(self.context, checker, self.name).await?;
             }
-            let mut guide = self.inquiry.guide(checker).await?;
-            let uses = match is_wide {
-                true => guide.references(home, self.name).await,
-                false => guide.highlights(first, self.name).await,
+            let mut client = self.context.client(checker).await?;
+            let uses = if is_wide {
+                client.references(home, self.name).await
+            } else {
+                client.highlights(first, self.name).await
             };
             if let Ok(uses) = uses {
                 // A member's uses take in the members that override or implement it.
                 let is_member =
-                    Standing::of(home, &guide.outline(&home.source).await?).path.len() > 1;
+                    Scope::of(home, &client.outline(&home.source).await?).path.len() > 1;
                 let known: HashSet<_> = uses.iter().collect();
                 let is_same =
-                    |it: &mut Spot| known.contains(it) && (!is_member || it.is_accessed());
-                let as_first = |mention| Sighting {
+                    |spot: &mut Spot| known.contains(spot) && (!is_member || spot.is_accessed());
+                let as_first = |mention| Resolution {
                     mention,
                     declarations: declarations.clone(),
                     checker: checker.clone(),
                 };
                 let same: Vec<_> = rest.extract_if(.., is_same).map(as_first).collect();
-                referenced.extend(is_wide.then(|| (home.clone(), uses)));
-                sightings.extend(same);
+                if is_wide {
+                    referenced.push((home.clone(), uses));
+                }
+                resolutions.extend(same);
             }
         }
         if rest.len() > MOST_ASKED && self.subject.file.is_none() {
             let skipped = counted(rest.len() - MOST_ASKED, "more mention");
-            self.inquiry.gap(format!("{skipped} of `{}` may be other symbols", self.name));
+            self.context.gap(format!("{skipped} of `{}` may be other symbols", self.name));
             rest.truncate(MOST_ASKED);
         }
-        sightings.extend(sight(self.inquiry, checker, rest, self.name).await?);
-        Ok(sightings)
+        resolutions.extend(resolve_mentions(self.context, checker, rest, self.name).await?);
+        Ok(resolutions)
     }
 
     /// Some servers give no definition at a declaration, or none at all. The question itself will
     /// show whether the likeliest mention is a symbol.
     async fn undeclared(&self, mut mentions: Vec<Spot>) -> Result<Symbol> {
         mentions.retain(|mention| mention.follows(self.qualifiers));
-        mentions.sort_by_cached_key(|mention| !mention.looks_declared());
-        let served = self.inquiry.sort(mentions, Spot::file).await?.served;
+        mentions.sort_by_cached_key(|mention| !mention.is_declaration());
+        let served = self.context.by_server(mentions, Spot::file).await?.served;
         let Some((checker, mut mentions)) = served.into_iter().next() else {
             bail!("no `{}` in {}", self.subject.target, self.scope());
         };
-        Ok(Sighting::new(mentions.remove(0), Vec::new(), checker).into_symbol(self.name))
+        Ok(Resolution::new(mentions.remove(0), Vec::new(), checker).into_symbol(self.name))
     }
 }

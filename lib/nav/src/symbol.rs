@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Refused;
-use super::language::Family;
-use super::source::Spot;
+use super::place::Placed;
 use lsphook_checkers::checker::Checker;
+use lsphook_languages::syntax::{Kind, Spot};
 
 #[derive(Clone)]
 pub struct Symbol {
@@ -54,18 +54,19 @@ impl Symbol {
 }
 
 /// A mention, and what its server says of it.
-pub struct Sighting {
+pub struct Resolution {
     pub mention: Spot,
     pub declarations: Vec<Spot>,
     pub checker: Arc<Checker>,
 }
 
-impl Sighting {
+impl Resolution {
     pub fn new(mention: Spot, mut declarations: Vec<Spot>, checker: Arc<Checker>) -> Self {
         // rust-analyzer leads from an `impl`'s item to the trait's, and from a binding in a pattern
-        // to the field as well. In Rust nothing is declared twice.
-        let declares = mention.looks_declared() || declarations.contains(&mention);
-        if mention.family() == Family::Rust && declares && !declarations.is_empty() {
+        // to the field as well.
+        let declares = (mention.is_declaration() && !mention.defines(Kind::Module))
+            || declarations.contains(&mention);
+        if mention.dialect().declares_once && declares && !declarations.is_empty() {
             declarations = vec![mention.clone()];
         }
         Self { mention, declarations, checker }
@@ -87,23 +88,26 @@ impl Sighting {
 
 /// Declarations that name each other are one symbol. A use joins none together, because a use of a
 /// union's member leads to several.
-pub fn distinguish(mut sightings: Vec<Sighting>, name: &str) -> Vec<Symbol> {
-    sightings.retain(|sighting| !sighting.declarations.is_empty());
-    let declares = |sighting: &Sighting| sighting.declarations.contains(&sighting.mention);
-    sightings.sort_by_key(|sighting| !declares(sighting));
+pub fn distinguish(mut resolutions: Vec<Resolution>, name: &str) -> Vec<Symbol> {
+    resolutions.retain(|resolution| !resolution.declarations.is_empty());
+    let declares = |resolution: &Resolution| resolution.declarations.contains(&resolution.mention);
+    resolutions.sort_by_key(|resolution| !declares(resolution));
     let mut symbols: Vec<Symbol> = Vec::new();
-    for sighting in sightings {
-        let is_same = |symbol: &Symbol| symbol.is_among(&sighting.declarations);
+    for resolution in resolutions {
+        let is_same = |symbol: &Symbol| symbol.is_among(&resolution.declarations);
         let Some(first) = symbols.iter().position(is_same) else {
-            symbols.push(sighting.into_symbol(name));
+            symbols.push(resolution.into_symbol(name));
             continue;
         };
-        if declares(&sighting) {
-            let others: Vec<_> = symbols.extract_if(first + 1.., |it| is_same(it)).collect();
-            others.into_iter().for_each(|other| symbols[first].absorb(other));
-            symbols[first].declare(sighting.declarations);
+        if declares(&resolution) {
+            let others: Vec<_> =
+                symbols.extract_if(first + 1.., |symbol| is_same(symbol)).collect();
+            for other in others {
+                symbols[first].absorb(other);
+            }
+            symbols[first].declare(resolution.declarations);
         }
-        symbols[first].mentions.push(sighting.mention);
+        symbols[first].mentions.push(resolution.mention);
     }
     fold_aliases(&mut symbols);
     if symbols.iter().any(|symbol| !is_dangling(symbol)) {
@@ -117,7 +121,7 @@ fn fold_aliases(symbols: &mut Vec<Symbol>) {
     for index in (0..symbols.len()).rev() {
         let stands_for = |(other, symbol): (usize, &Symbol)| {
             other != index
-                && symbols[index].declarations.iter().all(|it| symbol.mentions.contains(it))
+                && symbols[index].declarations.iter().all(|spot| symbol.mentions.contains(spot))
         };
         if let Some(original) = symbols.iter().enumerate().position(stands_for) {
             let mentions = std::mem::take(&mut symbols[index].mentions);
@@ -129,5 +133,5 @@ fn fold_aliases(symbols: &mut Vec<Symbol>) {
 
 /// An import that the server cannot follow.
 fn is_dangling(symbol: &Symbol) -> bool {
-    symbol.declarations.iter().all(|it| it.spells(&symbol.name) && it.is_imported())
+    symbol.declarations.iter().all(|spot| spot.spells(&symbol.name) && spot.is_imported())
 }

@@ -55,7 +55,9 @@ impl fmt::Display for Target {
         match self {
             Self::At(point) => write!(f, "{}:{}", point.line, point.column),
             Self::Name { qualifiers, name } => {
-                qualifiers.iter().try_for_each(|qualifier| write!(f, "{qualifier}."))?;
+                for qualifier in qualifiers {
+                    write!(f, "{qualifier}.")?;
+                }
                 f.write_str(name)
             }
         }
@@ -65,16 +67,16 @@ impl fmt::Display for Target {
 /// The parts of `a.b`, `a::b`, `a->b` or `(*a[T]).b`, without type arguments.
 pub(super) fn path_of_name(name: &str) -> Vec<String> {
     let mut depth = 0_u32;
-    let outside_brackets = |character: &char| {
-        let before = depth;
+    let mut bare = String::new();
+    for character in name.replace("->", ".").chars() {
         match character {
             '<' | '[' => depth += 1,
-            '>' | ']' => depth = depth.saturating_sub(1),
+            '>' | ']' if depth > 0 => depth -= 1,
+            '(' | ')' | '*' | '&' => {}
+            _ if depth == 0 => bare.push(character),
             _ => {}
         }
-        before == 0 && depth == 0 && !"()*&".contains(*character)
-    };
-    let bare: String = name.replace("->", ".").chars().filter(outside_brackets).collect();
+    }
     let parts = bare.split(['.', ':']).map(str::trim);
     parts.filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }

@@ -28,14 +28,30 @@ pub enum Question {
     Outline(AbsPath),
     Rename(Subject, String),
     Replace(Subject, String),
-    Insert { subject: Subject, text: String, is_before: bool },
+    Insert {
+        subject: Subject,
+        text: String,
+        is_before: bool,
+    },
     Delete(Subject),
     MoveSymbol(Subject, AbsPath),
-    Move { old: AbsPath, new: AbsPath },
-    Format(AbsPath),
-    Fixes { file: AbsPath, line: u32 },
-    FixAll(AbsPath),
-    Actions { file: AbsPath, first: u32, last: u32 },
+    Move {
+        old: AbsPath,
+        new: AbsPath,
+    },
+    /// Files and folders. With none, the files that differ from `HEAD`.
+    Format(Vec<AbsPath>),
+    Fixes {
+        file: AbsPath,
+        line: u32,
+    },
+    /// The paths are as for `Format`.
+    FixAll(Vec<AbsPath>),
+    Actions {
+        file: AbsPath,
+        first: u32,
+        last: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,7 +146,7 @@ pub struct Definition {
     pub body: Vec<String>,
 }
 
-/// A text match that no server accounts for.
+/// A text match that no server accounts for, or other code that a change may break.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Leftover {
     pub place: Place,

@@ -8,7 +8,8 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::words;
 
 use super::Files;
-use lsphook_languages::{Language, Reach, mentions};
+use lsphook_languages::syntax::EditImpact;
+use lsphook_languages::{Language, mentions};
 
 /// A change of more files is not read closely.
 const READ_FILES: usize = 200;
@@ -27,29 +28,30 @@ pub struct Fallout {
 
 impl Fallout {
     pub fn of(files: &[FileChange], tree: &Files) -> Self {
-        let closely = files.len() <= READ_FILES;
+        let is_read = files.len() <= READ_FILES;
         let mut fallout = Self::default();
         let mut public = Vec::new();
         let mut likely = BTreeSet::new();
         for file in files {
-            let reach = if closely { reach(file, tree) } else { Reach::everything() };
-            if !reach.code {
+            let impact = if is_read { impact(file, tree) } else { EditImpact::everything() };
+            if !impact.code {
                 continue;
             }
-            fallout.travels |= reach.alters || reach.importers || reach.tests;
-            if !reach.importers && !reach.alters && reach.names.is_empty() {
+            fallout.travels |= impact.alters || impact.importers || impact.tests;
+            if !impact.importers && !impact.alters && impact.names.is_empty() {
                 continue;
             }
             public.push(file.path.clone());
-            if reach.importers {
-                likely.extend(tree.index.importers(&file.path).cloned());
+            if impact.importers {
+                likely.extend(tree.index.importers(&file.path));
             }
-            if !reach.names.is_empty() && (reach.global || has_unread_imports(&file.path, tree)) {
-                let users = users_among(kin(&file.path, tree), &mut reach.names.clone(), tree);
+            if !impact.names.is_empty() && (impact.global || has_unread_imports(&file.path, tree)) {
+                let users =
+                    users_among(same_language(&file.path, tree), &mut impact.names.clone(), tree);
                 public.extend(users.iter().cloned());
                 likely.extend(users);
             }
-            fallout.names.extend(reach.names.into_iter().take(MOST_NAMES - fallout.names.len()));
+            fallout.names.extend(impact.names.into_iter().take(MOST_NAMES - fallout.names.len()));
         }
         let dependents = tree.index.dependents(&public, usize::MAX);
         likely.extend(users_among(dependents.iter(), &mut fallout.names.clone(), tree));
@@ -71,13 +73,14 @@ impl Fallout {
     }
 }
 
-fn reach(file: &FileChange, tree: &Files) -> Reach {
+fn impact(file: &FileChange, tree: &Files) -> EditImpact {
     match (tree.store.reader.text(file.old), tree.store.reader.text(file.new)) {
-        (Some(old), Some(new)) => Reach::of(&file.path, &old, &new),
+        (Some(old), Some(new)) => EditImpact::of(&file.path, &old, &new),
         // A file that comes or goes takes all its names with it.
         (old, new) => {
-            let reach = Reach::of(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default());
-            Reach { names: reach.names, global: reach.global, ..Reach::everything() }
+            let impact =
+                EditImpact::of(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default());
+            EditImpact { names: impact.names, global: impact.global, ..EditImpact::everything() }
         }
     }
 }
@@ -91,13 +94,15 @@ fn has_unread_imports(file: &AbsPath, tree: &Files) -> bool {
 }
 
 /// The files of the same language.
-fn kin<'a>(file: &'a AbsPath, tree: &'a Files) -> impl Iterator<Item = &'a AbsPath> {
+fn same_language<'a>(file: &'a AbsPath, tree: &'a Files) -> impl Iterator<Item = &'a AbsPath> {
     let language = Language::of_file(file);
-    let is_kin = move |other: &&AbsPath| match language.syntax.has_imports() {
-        true => Language::of_file(other).is(language),
-        false => other.extension() == file.extension(),
-    };
-    tree.sources(tree.root()).filter(is_kin)
+    tree.sources(tree.root()).filter(move |other| {
+        if language.syntax.has_imports() {
+            Language::of_file(other).is(language)
+        } else {
+            other.extension() == file.extension()
+        }
+    })
 }
 
 /// The files that mention one of the names, or one that an earlier file gave it with `as`.
@@ -111,7 +116,9 @@ fn users_among<'a>(
     for file in files.take(most) {
         let text = tree.string(file).unwrap_or_default();
         let used: Vec<_> = names.iter().filter(|name| mentions(&text, name)).cloned().collect();
-        users.extend(used.first().map(|_| file.clone()));
+        if !used.is_empty() {
+            users.push(file.clone());
+        }
         for renaming in used.iter().map(|name| format!("{name} as ")) {
             let aliases = text.split(&renaming).skip(1).filter_map(|rest| words(rest).next());
             let room = MOST_NAMES.saturating_sub(names.len());

@@ -1,4 +1,4 @@
-//! A C header that leans on what its includers include first is full of errors by itself, none of
+//! A header that leans on what its includers include first is full of errors by itself, none of
 //! them real. Whether they are is for one of its includers to say.
 
 use std::collections::BTreeMap;
@@ -9,8 +9,8 @@ use lsphook_model::path::AbsPath;
 use super::Files;
 use lsphook_checkers::checker::Lease;
 use lsphook_checkers::lsp::{Answer, Seen};
-use lsphook_languages::c::is_header;
-use lsphook_languages::{Language, is_in_body};
+use lsphook_languages::Language;
+use lsphook_languages::syntax::is_in_body;
 
 /// How far from a header a file that is compiled with it is looked for.
 const NEAREST_DEPENDENTS: usize = 20;
@@ -19,7 +19,7 @@ const NEAREST_DEPENDENTS: usize = 20;
 pub type Hosts = BTreeMap<AbsPath, AbsPath>;
 
 pub fn hosts(files: &[AbsPath], tree: &Files) -> Hosts {
-    let headers = files.iter().filter(|file| is_header(file));
+    let headers = files.iter().filter(|file| Language::of_file(file).syntax.is_header(file));
     let host_of = |header: &AbsPath| {
         let dependents = tree.index.dependents(std::slice::from_ref(header), NEAREST_DEPENDENTS);
         dependents

@@ -154,7 +154,7 @@ impl Member {
                 || self.touched.contains(file)
                 || files.get(file).is_none_or(|entry| !entry.ignored)
         };
-        let is_imported = || files.index.importers(file).any(|importer| spec.handles(importer));
+        let is_imported = || files.index.importers(file).any(|importer| spec.handles(&importer));
         let is_watched = || {
             spec.manner.done_when == DoneWhen::Heard
                 && !spec.single_file

@@ -74,7 +74,8 @@ impl Replay {
         // A file that is shown empty is still found, in place of any other of its name.
         let is_unchanged = |file: &AbsPath| past.binary_search_by(|(it, _)| it.cmp(file)).is_err();
         let shadows = |file: &AbsPath| {
-            !spec.manner.covers_project && files.index.importers(file).any(is_unchanged)
+            !spec.manner.covers_project
+                && files.index.importers(file).any(|importer| is_unchanged(&importer))
         };
         let can_show = |(file, version): &(AbsPath, Version)| {
             spec.handles(file)

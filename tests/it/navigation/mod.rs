@@ -8,6 +8,7 @@ mod refactorings;
 mod safety;
 mod sandboxes;
 mod targets;
+mod trees;
 
 use serde_json::Value;
 

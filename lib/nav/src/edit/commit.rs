@@ -148,7 +148,7 @@ pub(super) fn clean_up(snapshot: &Snapshot) {
     for path in snapshot.keys() {
         let _ = fs::remove_file(staged(path));
     }
-    // The shell may be standing in an empty folder.
+    // The shell may be scope in an empty folder.
     let cwd = AbsPath::current_dir().ok();
     for path in snapshot.keys().filter(|path| !path.exists()) {
         for folder in path.ancestors().skip(1).filter(|folder| folder.exists()) {

@@ -1,6 +1,7 @@
 //! The workspace as it would be after some changes. It reads the disk and never writes it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -9,15 +10,17 @@ use lsphook_model::text::{Encoding, Text};
 use serde_json::Value;
 
 use super::plan::{Plan, Step, fingerprint, hunks};
-use super::splice::{Edit, apply, narrow, read_edits};
-use crate::inquiry::Inquiry;
+use super::splice::{narrow, read_edits};
+use crate::context::QueryContext;
 use lsphook_checkers::lsp::Operation;
+use lsphook_languages::Language;
+use lsphook_languages::syntax::{Disturbance, Edit, Source, apply, verify};
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::text::FileEncoding;
 
 #[derive(Clone)]
 pub struct Draft<'a> {
-    inquiry: &'a Inquiry<'a>,
+    context: &'a QueryContext<'a>,
     /// By the path that each will have.
     files: BTreeMap<AbsPath, File>,
     /// Files on disk that give way.
@@ -31,13 +34,23 @@ struct File {
     /// What `edits` refer to. Read with the first of them.
     base: Option<Arc<Text>>,
     edits: Vec<Edit>,
+    /// The ranges that the edits were given for, before they were narrowed.
+    meant: Vec<Range<usize>>,
     /// How many edits `base` has taken in already.
     settled: usize,
 }
 
+/// A file whose text a draft changes.
+pub struct Revision {
+    /// Empty for a new file.
+    pub old: Arc<Source>,
+    /// Under the path that it will have.
+    pub new: Arc<Source>,
+}
+
 impl<'a> Draft<'a> {
-    pub fn new(inquiry: &'a Inquiry<'a>) -> Self {
-        Self { inquiry, files: BTreeMap::new(), removed: BTreeSet::new() }
+    pub fn new(context: &'a QueryContext<'a>) -> Self {
+        Self { context, files: BTreeMap::new(), removed: BTreeSet::new() }
     }
 
     /// Adds a workspace edit. Like all that were added before, it starts from the disk.
@@ -52,12 +65,11 @@ impl<'a> Draft<'a> {
                         self.settle(&path)?;
                     }
                     let edits = read_edits(&raw, &*self.base(&path)?, encoding);
-                    self.edit(&path, edits.with_context(|| self.inquiry.shown(&path))?)?;
+                    self.edit(&path, edits.with_context(|| self.context.shown(&path))?)?;
                 }
                 Operation::Create(path, options) => {
                     if self.make_room(&path.canonical(), &options)? {
-                        let file = File { base: Some(Arc::default()), ..File::default() };
-                        self.files.insert(path.canonical(), file);
+                        self.create(&path.canonical());
                     }
                 }
                 Operation::Rename(old, new, options) => self.rename(&old, &new, &options)?,
@@ -67,9 +79,11 @@ impl<'a> Draft<'a> {
                     ensure!(
                         may_lack || !within.is_empty(),
                         "{}: there is no such file",
-                        self.inquiry.shown(&path)
+                        self.context.shown(&path)
                     );
-                    within.iter().try_for_each(|file| self.remove(file))?;
+                    for file in &within {
+                        self.remove(file)?;
+                    }
                 }
             }
         }
@@ -80,22 +94,79 @@ impl<'a> Draft<'a> {
     pub fn edit(&mut self, path: &AbsPath, edits: Vec<Edit>) -> Result<()> {
         let base = self.base(path)?;
         let mut all = self.files[path].edits.clone();
+        let meant: Vec<_> = edits.iter().map(|edit| edit.range.clone()).collect();
         let narrowed = edits.into_iter().flat_map(|edit| narrow(base.as_str(), edit));
         let new: Vec<_> = narrowed.filter(|edit| !all.contains(edit)).collect();
         all.extend(new);
         all.sort_by_key(|edit| (edit.range.start, edit.range.end));
         all.dedup_by(|next, first| next == first && !first.range.is_empty());
-        apply(base.as_str(), &all).with_context(|| self.inquiry.shown(path))?;
-        self.file(path)?.edits = all;
+        apply(base.as_str(), &all).with_context(|| self.context.shown(path))?;
+        let file = self.file(path)?;
+        file.edits = all;
+        file.meant.extend(meant);
         Ok(())
+    }
+
+    pub fn create(&mut self, path: &AbsPath) {
+        self.files.insert(path.clone(), File { base: Some(Arc::default()), ..File::default() });
+    }
+
+    /// Gives a file a whole new text, in place of what the earlier edits have made of it.
+    pub fn rewrite(&mut self, new: &Source) -> Result<()> {
+        let length = self.base(&new.file)?.as_str().len();
+        self.file(&new.file)?.edits.clear();
+        self.edit(&new.file, vec![Edit::replace(0..length, new.as_str())])
+    }
+
+    /// Fails if the edits change a node of a file's syntax tree that they do not cover.
+    pub fn verify(&self) -> Result<()> {
+        self.check_each(|file, old, new| verify(old, new, &file.edits, &file.meant))
+    }
+
+    pub fn refuse_syntax_errors(&self) -> Result<()> {
+        self.check_each(|_, old, new| Disturbance::refuse_new_errors(old, new))
+    }
+
+    fn check_each(
+        &self,
+        check: impl Fn(&File, &Source, &Source) -> Result<(), Disturbance>,
+    ) -> Result<()> {
+        for (path, file) in self.files.iter().filter(|(_, file)| !file.edits.is_empty()) {
+            let Some(base) = &file.base else { continue };
+            let old = Source::new(path.clone(), Text::clone(base));
+            let new = old.with_text(apply(base.as_str(), &file.edits)?);
+            new.parse_after(&old);
+            check(file, &old, &new).with_context(|| self.context.shown(path))?;
+        }
+        Ok(())
+    }
+
+    pub fn revisions(&self) -> Result<Vec<Revision>> {
+        let mut revisions = Vec::new();
+        for (path, file) in &self.files {
+            let Some(base) = &file.base else { continue };
+            let new = Source::new(path.clone(), Text::new(apply(base.as_str(), &file.edits)?));
+            let old = match &file.origin {
+                Some(origin) => self.context.source(origin)?,
+                None => new.with_text(""),
+            };
+            if old.text != new.text {
+                revisions.push(Revision { old, new });
+            }
+        }
+        Ok(revisions)
     }
 
     /// Moves a file, or a folder with all that is in it.
     pub fn rename(&mut self, old: &AbsPath, new: &AbsPath, options: &Value) -> Result<()> {
         let within = self.within(old)?;
-        ensure!(!within.is_empty(), "{}: there is no such file", self.inquiry.shown(old));
-        let (old, new) = (old.canonical(), new.canonical());
-        for path in within.into_iter().filter(|_| old != new) {
+        ensure!(!within.is_empty(), "{}: there is no such file", self.context.shown(old));
+        let old = old.canonical();
+        let new = new.canonical();
+        if old == new {
+            return Ok(());
+        }
+        for path in within {
             let target = new.join(path.strip_prefix(&old)?);
             if self.make_room(&target, options)? {
                 let file = std::mem::take(self.file(&path)?);
@@ -131,20 +202,20 @@ impl<'a> Draft<'a> {
             steps.push(Step { from: Some((path.clone(), fingerprint(path)?)), ..Step::default() });
         }
         for (path, file) in &self.files {
-            let step = self.step(path, file).with_context(|| self.inquiry.shown(path))?;
+            let step = self.step(path, file).with_context(|| self.context.shown(path))?;
             if step.content.is_some() || file.origin.as_ref() != Some(path) {
                 steps.push(step);
             }
         }
         for path in steps.iter().flat_map(Step::paths) {
-            let workspace = &self.inquiry.access.workspace;
+            let workspace = &self.context.access.workspace;
             ensure!(
                 path.starts_with(workspace),
                 "{path} lies outside the workspace; nothing was changed"
             );
-            let shown = self.inquiry.shown(path);
+            let shown = self.context.shown(path);
             ensure!(
-                !self.inquiry.is_library(path),
+                !self.context.is_library(path),
                 "{shown} belongs to a library; nothing was changed"
             );
         }
@@ -153,14 +224,15 @@ impl<'a> Draft<'a> {
 
     fn step(&self, path: &AbsPath, file: &File) -> Result<Step> {
         let mut step = Step { to: Some(path.clone()), ..Step::default() };
-        let (mut before, mut encoding) = (Text::default(), FileEncoding::Utf8);
+        let mut before = Text::default();
+        let mut encoding = FileEncoding::Utf8;
         if let Some(origin) = &file.origin {
             // Taken before the text is compared, so no write can slip in between.
             step.from = Some((origin.clone(), fingerprint(origin)?));
             if file.base.is_some() {
                 (before, encoding) = text::decode(&text::read_bytes(origin)?)?;
                 ensure!(
-                    before == *self.inquiry.source(origin)?.text,
+                    before == *self.context.source(origin)?.text,
                     "it changed meanwhile; try again"
                 );
             }
@@ -168,19 +240,26 @@ impl<'a> Draft<'a> {
         let Some(base) = &file.base else { return Ok(step) };
         let after = Text::new(apply(base.as_str(), &file.edits)?);
         if after != before || file.origin.is_none() {
-            ensure!(!needs_guess(&before, &after, encoding), "{GUESSED}");
+            ensure!(!needs_guess(path, &before, &after, encoding), "{GUESSED}");
             let bytes = encoding.encode(after.as_str());
             step.content = Some(bytes.context("its encoding lacks a character of the new text")?);
-            (step.hunks, step.edits) = (hunks(&before, &after), file.settled + file.edits.len());
+            step.hunks = hunks(&before, &after);
+            // A rewrite is narrowed to many small edits, which would say little to a reader.
+            let is_rewritten = file.meant.contains(&(0..base.as_str().len()));
+            step.edits = if is_rewritten {
+                step.hunks.len().max(1)
+            } else {
+                file.settled + file.meant.len().min(file.edits.len())
+            };
         }
         Ok(step)
     }
 
     fn base(&mut self, path: &AbsPath) -> Result<Arc<Text>> {
-        let inquiry = self.inquiry;
+        let context = self.context;
         let file = self.file(path)?;
         if let (None, Some(origin)) = (&file.base, &file.origin) {
-            file.base = Some(inquiry.source(origin)?.text.clone());
+            file.base = Some(context.source(origin)?.text.clone());
         }
         Ok(file.base.clone().unwrap_or_default())
     }
@@ -189,12 +268,13 @@ impl<'a> Draft<'a> {
         let base = self.base(path)?;
         let file = self.file(path)?;
         file.base = Some(Arc::new(Text::new(apply(base.as_str(), &file.edits)?)));
+        file.meant.clear();
         file.settled += std::mem::take(&mut file.edits).len();
         Ok(())
     }
 
     fn file(&mut self, path: &AbsPath) -> Result<&mut File> {
-        ensure!(self.exists(path), "{}: there is no such file", self.inquiry.shown(path));
+        ensure!(self.exists(path), "{}: there is no such file", self.context.shown(path));
         let on_disk = || File { origin: Some(path.clone()), ..File::default() };
         Ok(self.files.entry(path.clone()).or_insert_with(on_disk))
     }
@@ -212,7 +292,7 @@ impl<'a> Draft<'a> {
         } else if options["overwrite"] == true {
             return self.remove(path).map(|()| true);
         }
-        ensure!(options["ignoreIfExists"] == true, "{} exists already", self.inquiry.shown(path));
+        ensure!(options["ignoreIfExists"] == true, "{} exists already", self.context.shown(path));
         Ok(false)
     }
 
@@ -226,23 +306,27 @@ impl<'a> Draft<'a> {
     /// The file itself, or the files in the folder.
     pub fn within(&self, spelled: &AbsPath) -> Result<BTreeSet<AbsPath>> {
         let is_link = |path: &AbsPath| {
-            ensure!(!path.is_symlink(), "{} is a symbolic link", self.inquiry.shown(path));
+            ensure!(!path.is_symlink(), "{} is a symbolic link", self.context.shown(path));
             Ok(())
         };
         is_link(spelled)?;
         let path = spelled.canonical();
-        let workspace = &self.inquiry.access.workspace;
+        let workspace = &self.context.access.workspace;
         ensure!(
             path.starts_with(workspace) && path != *workspace,
             "{path} lies outside the workspace"
         );
         let mut found: BTreeSet<_> =
-            self.files.keys().filter(|it| it.starts_with(&path)).cloned().collect();
-        let entries = ignore::WalkBuilder::new(&path).standard_filters(false).build();
-        for entry in entries.filter(|_| path.exists()) {
+            self.files.keys().filter(|file| file.starts_with(&path)).cloned().collect();
+        if !path.exists() {
+            return Ok(found);
+        }
+        for entry in ignore::WalkBuilder::new(&path).standard_filters(false).build() {
             let file = path.join(entry?.path());
             is_link(&file)?;
-            found.extend((!file.is_dir() && self.exists(&file)).then_some(file));
+            if !file.is_dir() && self.exists(&file) {
+                found.insert(file);
+            }
         }
         Ok(found)
     }
@@ -251,17 +335,14 @@ impl<'a> Draft<'a> {
 pub const GUESSED: &str = "it is not UTF-8, and its encoding can only be guessed, so no text but ASCII is written; convert it to UTF-8 first";
 
 /// Whether the new text has characters beyond ASCII, whose bytes in this file are not known.
-fn needs_guess(before: &Text, after: &Text, encoding: FileEncoding) -> bool {
-    let declares_other = |line: &str| {
-        let name = line
-            .strip_prefix('#')
-            .and_then(|it| it.split_once("coding:").or(it.split_once("coding=")));
-        name.is_some_and(|(_, name)| !name.trim().to_lowercase().starts_with("utf"))
-    };
-    let is_unknown = encoding == FileEncoding::Legacy
-        || (before.as_str().is_ascii() && before.lines().take(2).any(declares_other));
+fn needs_guess(file: &AbsPath, before: &Text, after: &Text, encoding: FileEncoding) -> bool {
+    let is_declared = before.as_str().is_ascii()
+        && Language::of_file(file).syntax.declares_other_encoding(before);
+    let is_unknown = encoding == FileEncoding::Legacy || is_declared;
     let runs = |text: &'_ Text| {
-        HashSet::<_>::from_iter(text.as_str().split(|it: char| it.is_ascii()).map(str::to_owned))
+        HashSet::<_>::from_iter(
+            text.as_str().split(|next: char| next.is_ascii()).map(str::to_owned),
+        )
     };
     is_unknown && runs(after).difference(&runs(before)).any(|run| !run.is_empty())
 }

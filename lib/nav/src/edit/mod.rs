@@ -8,7 +8,8 @@ mod plan;
 mod record;
 mod splice;
 
-pub(super) use draft::{Draft, GUESSED};
+pub(super) use draft::{Draft, GUESSED, Revision};
 pub use journal::{Journal, Receipt, Recovery, Undo};
+pub use lsphook_languages::syntax::{Edit, Misfit, apply};
 pub use plan::{Hunk, Plan, Step};
-pub use splice::{Edit, Misfit, apply, narrow, read_edits};
+pub use splice::{narrow, read_edits};

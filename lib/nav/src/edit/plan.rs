@@ -61,7 +61,8 @@ pub(super) fn hunks(before: &Text, after: &Text) -> Vec<Hunk> {
         LineMap::between(&LineHashes::exact(before.lines()), &LineHashes::exact(after.lines()));
     let mut hunks = Vec::new();
     for hunk in map.hunks() {
-        let (old, new) = (lines(before, hunk.old.clone()), lines(after, hunk.new.clone()));
+        let old = lines(before, hunk.old.clone());
+        let new = lines(after, hunk.new.clone());
         if old.len() == new.len() {
             let pairs = hunk.old.clone().zip(old.into_iter().zip(new));
             hunks.extend(pairs.map(|(line, (old, new))| Hunk {
@@ -79,7 +80,8 @@ pub(super) fn hunks(before: &Text, after: &Text) -> Vec<Hunk> {
 /// A hash of a file's bytes, whatever its size.
 pub(super) fn fingerprint(path: &AbsPath) -> Result<u64> {
     let hash = |mut file: File| -> io::Result<u64> {
-        let (mut hasher, mut chunk) = (Xxh3::new(), vec![0; 64 << 10]);
+        let mut hasher = Xxh3::new();
+        let mut chunk = vec![0; 64 << 10];
         while let length @ 1.. = file.read(&mut chunk)? {
             hasher.update(&chunk[..length]);
         }

@@ -1,56 +1,10 @@
-//! Applies edits to a text. No byte outside an edit changes. Pure.
-
-use std::fmt;
-use std::ops::Range;
+//! Reads a server's edits, and narrows an edit to the words that it changes.
 
 use imara_diff::{Algorithm, Diff, InternedInput};
+use lsphook_checkers::lsp::offset_of;
+use lsphook_languages::syntax::{Edit, Misfit};
 use lsphook_model::text::{Encoding, Text, is_word_character};
 use serde_json::Value;
-
-use lsphook_checkers::lsp::offset_of;
-
-/// Puts `text` in place of a range of bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edit {
-    pub range: Range<usize>,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Misfit {
-    Overlap,
-    /// A range runs backwards, lies outside the text or splits a character.
-    Astray,
-    Malformed,
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Overlap => "two edits overlap",
-            Self::Astray => "an edit does not fit the text",
-            Self::Malformed => "an edit is malformed",
-        })
-    }
-}
-
-impl std::error::Error for Misfit {}
-
-/// The edits may come in any order, and all refer to `text`. Insertions at one place keep their
-/// order, and a replacement that is given twice is made once.
-pub fn apply(text: &str, edits: &[Edit]) -> Result<String, Misfit> {
-    let mut sorted: Vec<_> = edits.iter().collect();
-    sorted.sort_by_key(|edit| (edit.range.start, edit.range.end));
-    sorted.dedup_by(|next, first| next == first && !first.range.is_empty());
-    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
-    for edit in sorted {
-        text.get(edit.range.clone()).ok_or(Misfit::Astray)?;
-        result.push_str(text.get(done..edit.range.start).ok_or(Misfit::Overlap)?);
-        result.push_str(&edit.text);
-        done = edit.range.end;
-    }
-    Ok(result + &text[done..])
-}
 
 /// Reads a list of the protocol's text edits. Positions past a line's end mean its end.
 pub fn read_edits(list: &Value, text: &Text, encoding: Encoding) -> Result<Vec<Edit>, Misfit> {
@@ -78,12 +32,15 @@ pub fn narrow(text: &str, edit: Edit) -> Vec<Edit> {
     if !old.contains(['\n', '\r']) && !edit.text.contains(['\n', '\r']) {
         return if old == edit.text { Vec::new() } else { vec![edit] };
     }
-    let (old, new): (Vec<_>, Vec<_>) = (tokens(old).collect(), tokens(&edit.text).collect());
+    let old: Vec<_> = tokens(old).collect();
+    let new: Vec<_> = tokens(&edit.text).collect();
     let mut input = InternedInput::default();
     input.update_before(old.iter().map(|token| neutral(token)));
     input.update_after(new.iter().map(|token| neutral(token)));
     let mut offsets = vec![edit.range.start];
-    old.iter().for_each(|token| offsets.push(offsets[offsets.len() - 1] + token.len()));
+    for token in &old {
+        offsets.push(offsets[offsets.len() - 1] + token.len());
+    }
     let diff = Diff::compute(Algorithm::Myers, &input);
     let narrowed = diff.hunks().map(|hunk| {
         let range = offsets[hunk.before.start as usize]..offsets[hunk.before.end as usize];
@@ -91,7 +48,7 @@ pub fn narrow(text: &str, edit: Edit) -> Vec<Edit> {
         let ending = line_end_near(text, range.start);
         Edit {
             range,
-            text: added.map(|it| if neutral(it) == "\n" { ending } else { it }).collect(),
+            text: added.map(|token| if neutral(token) == "\n" { ending } else { token }).collect(),
         }
     });
     narrowed.collect()
@@ -108,7 +65,7 @@ fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
         let length = match first {
             '\r' if rest.starts_with("\r\n") => 2,
             _ if is_word_character(first) => {
-                rest.find(|it| !is_word_character(it)).unwrap_or(rest.len())
+                rest.find(|next| !is_word_character(next)).unwrap_or(rest.len())
             }
             _ => first.len_utf8(),
         };
@@ -130,6 +87,7 @@ fn line_end_near(text: &str, offset: usize) -> &'static str {
 
 #[cfg(test)]
 mod tests {
+    use lsphook_languages::syntax::apply;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::json;

@@ -1,0 +1,113 @@
+//! TypeScript's rules for deleting and moving. tsserver rewrites the imports.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use lsphook_model::path::AbsPath;
+
+use super::TypeScript;
+use crate::syntax::{
+    Definition, Deletion, Edit, Import, ImportItem, Kind, Refactoring, Source, effects, removal,
+};
+
+const PURE: &str = "BigInt Boolean Number String Symbol bind concat create createContext entries \
+    filter for forwardRef freeze from fromEntries join keys lazy map max memo min pow repeat \
+    replace slice split values";
+
+const ENDINGS: &[(&str, &str)] = &[
+    ("", ".ts"),
+    ("", ".tsx"),
+    ("", ".d.ts"),
+    ("", ".js"),
+    ("", ".jsx"),
+    ("", ".json"),
+    (".js", ".ts"),
+    (".js", ".tsx"),
+    (".jsx", ".tsx"),
+    (".mjs", ".mts"),
+    (".cjs", ".cts"),
+    ("", "/index.ts"),
+    ("", "/index.tsx"),
+    ("", "/index.js"),
+    ("", "/index.jsx"),
+];
+
+impl Refactoring for TypeScript {
+    /// A name leaves a hole in an array's pattern. A rest element would gain an object's key.
+    fn deletion(&self, source: &Arc<Source>, definition: &Definition) -> Option<Result<Deletion>> {
+        if definition.kind != Kind::Binding {
+            return None;
+        }
+        let mut item = source.node(&definition.name)?;
+        if item.parent()?.kind() == "pair_pattern" {
+            item = item.parent()?;
+        }
+        let pattern = item.parent()?;
+        let range = item.byte_range();
+        let has_rest =
+            pattern.children(&mut pattern.walk()).any(|other| other.kind() == "rest_pattern");
+        if pattern.kind() == "array_pattern" {
+            Some(Ok(Deletion::of(vec![Edit::delete(range)])))
+        } else if pattern.named_child_count() == 1 {
+            let node = pattern.parent()?.byte_range();
+            let is_alone = pattern.parent()?.parent()?.named_child_count() == 1;
+            let extent = if is_alone { definition.statement.clone() } else { node };
+            let whole = Definition { node: extent.clone(), extent, ..definition.clone() };
+            Some(Ok(Deletion {
+                edits: removal(source, &whole.node, &whole.extent),
+                hazards: effects(source, &whole),
+            }))
+        } else if has_rest {
+            None
+        } else {
+            Some(Ok(Deletion::of(removal(source, &range, &range))))
+        }
+    }
+
+    /// The builders of schemas and styles, such as `z.object`, only make a value.
+    fn is_pure(&self, callee: &str) -> bool {
+        let name = callee.rsplit('.').next().unwrap_or(callee);
+        callee.starts_with("z.")
+            || callee.starts_with("styled")
+            || PURE.split(' ').any(|pure| pure == name)
+    }
+
+    /// The classic transform of JSX calls `React`, and markup uses names that no tree here shows.
+    fn is_reexport(&self, source: &Source, _: &Import, item: &ImportItem) -> bool {
+        source.binding(item) == Some("React") && source.as_str().contains("</")
+    }
+
+    fn loaded_files(
+        &self,
+        source: &Source,
+        exists: &dyn Fn(&AbsPath) -> bool,
+    ) -> Vec<(usize, AbsPath)> {
+        let facts = source.facts();
+        let mut files = Vec::new();
+        for specifier in facts.marked("import.module") {
+            let written = source.slice(specifier);
+            let is_loaded = match facts.import_around(specifier.start) {
+                Some(import) => !is_for_types(source, import),
+                None => facts.mark_around("body", specifier.start).is_none(),
+            };
+            if !is_loaded || !written.starts_with('.') {
+                continue;
+            }
+            let target = source.file.join("..").join(written);
+            let implied = ENDINGS.iter().filter_map(|(spelled, real)| {
+                Some(target.join(format!("{}{real}", target.to_str()?.strip_suffix(spelled)?)))
+            });
+            let file = std::iter::once(target.clone()).chain(implied).find(exists);
+            files.extend(file.map(|file| (specifier.start, file)));
+        }
+        files
+    }
+
+    fn implied_endings(&self) -> &'static [(&'static str, &'static str)] {
+        ENDINGS
+    }
+}
+
+fn is_for_types(source: &Source, import: &Import) -> bool {
+    source.slice(&import.statement).split_whitespace().nth(1) == Some("type")
+}

@@ -1,0 +1,165 @@
+//! Finishes a change, so that the project's lint and format checks pass without another call.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use lsphook_checkers::routing::{Launch, Purpose, Route};
+use lsphook_languages::syntax::{Source, without_orphaned_imports};
+use lsphook_model::plain::counted;
+use tokio::task::JoinSet;
+
+use super::context::QueryContext;
+use super::edit::{Draft, Revision};
+use super::format::run_formatter;
+
+/// After this long, no formatter is started for another file.
+const FORMATTING_TIME: Duration = Duration::from_secs(20);
+
+/// Removes the imports whose last use the change has taken away.
+pub async fn drop_orphaned_imports(
+    context: &QueryContext<'_>,
+    draft: &mut Draft<'_>,
+) -> Result<()> {
+    let revisions = draft.revisions()?;
+    for Revision { old, new } in &revisions {
+        let orphans = RefCell::new(BTreeSet::new());
+        without_orphaned_imports(old, new, &|name| {
+            orphans.borrow_mut().insert(name.to_owned());
+            true
+        })?;
+        let orphans = orphans.into_inner();
+        let mut droppable = Vec::new();
+        for name in orphans {
+            if !is_taken_through(context, &revisions, old, &name).await? {
+                droppable.push(name);
+            }
+        }
+        if !droppable.is_empty() {
+            let is_needed = |name: &str| !droppable.iter().any(|orphan| orphan == name);
+            draft.rewrite(&*without_orphaned_imports(old, new, &is_needed)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether another file, once changed, may get the name from this file's import of it.
+async fn is_taken_through(
+    context: &QueryContext<'_>,
+    revisions: &[Revision],
+    importer: &Source,
+    name: &str,
+) -> Result<bool> {
+    let mut mentions = context.mentions(name).await?;
+    mentions
+        .retain(|mention| revisions.iter().all(|revision| revision.old.file != *mention.file()));
+    for revision in revisions.iter().filter(|revision| revision.old.file != importer.file) {
+        mentions.extend(revision.new.mentions(name));
+    }
+    mentions.retain(|mention| mention.source.is_same_language(importer));
+    Ok(mentions.iter().any(|mention| importer.syntax.takes_through(mention, &importer.file)))
+}
+
+/// Sorts the changed imports and formats the changed files, as the project does. Gives notes on what
+/// it could not do.
+pub async fn format_changes(
+    context: &QueryContext<'_>,
+    draft: &mut Draft<'_>,
+) -> Result<Vec<String>> {
+    sort_imports(context, draft).await?;
+    let since = Instant::now();
+    let at_once = std::thread::available_parallelism().map_or(2, usize::from);
+    let mut running = JoinSet::new();
+    let mut results = Vec::new();
+    let mut skipped = 0;
+    for revision in draft.revisions()? {
+        let Some(Route::Ready(launch)) =
+            context.access.formatter(revision.old.file.clone()).await?
+        else {
+            continue;
+        };
+        if running.len() >= at_once {
+            results.extend(running.join_next().await.transpose()?);
+        }
+        if since.elapsed() > FORMATTING_TIME {
+            skipped += 1;
+        } else {
+            running.spawn(formatted(launch, revision));
+        }
+    }
+    results.extend(running.join_all().await);
+    context.spent("format", since);
+
+    let mut notes = Vec::new();
+    for result in results {
+        match result {
+            Ok(Some(source)) => draft.rewrite(&source)?,
+            Ok(None) => {}
+            Err(error) => notes = vec![format!("the change is not formatted: {error:#}")],
+        }
+    }
+    if skipped > 0 {
+        notes.push(format!(
+            "there was no time to format {}; run `lsphook format --apply`",
+            counted(skipped, "file")
+        ));
+    }
+    Ok(notes)
+}
+
+/// A linter sorts a file's imports if they have changed, and if it had nothing to sort before.
+async fn sort_imports(context: &QueryContext<'_>, draft: &mut Draft<'_>) -> Result<()> {
+    const SORT: &str = "source.organizeImports";
+    let imports = |source: &Source| -> Vec<String> {
+        source
+            .facts()
+            .imports
+            .iter()
+            .map(|import| source.slice(&import.statement).to_owned())
+            .collect()
+    };
+    let mut revisions = draft.revisions()?;
+    revisions.retain(|revision| {
+        revision.old.file == revision.new.file && imports(&revision.old) != imports(&revision.new)
+    });
+    let files = revisions.iter().map(|revision| revision.new.file.clone()).collect();
+    for (checker, files) in context.access.route(files, Purpose::Navigation).await?.groups {
+        if !checker.launch().spec.single_file {
+            continue;
+        }
+        let Ok(mut client) = context.client(&checker).await else { continue };
+        for Revision { old, new } in
+            revisions.iter().filter(|revision| files.contains(&revision.new.file))
+        {
+            if let Ok(sorted) = client.improve(new.clone(), SORT).await
+                && sorted.text != new.text
+                && client
+                    .improve(old.clone(), SORT)
+                    .await
+                    .is_ok_and(|before| before.text == old.text)
+            {
+                draft.rewrite(&sorted)?;
+            }
+            client.stop_pretending();
+        }
+    }
+    Ok(())
+}
+
+/// `None` if the formatter has nothing to change, or if the project did not keep the file formatted.
+async fn formatted(
+    launch: Arc<Launch>,
+    Revision { old, new }: Revision,
+) -> Result<Option<Arc<Source>>> {
+    let is_same = |one: &Source, other: &Source| one.text.lines().eq(other.text.lines());
+    let formatted = run_formatter(&launch, &new).await?;
+    if is_same(&new, &formatted) {
+        return Ok(None);
+    }
+    if !old.as_str().is_empty() && !is_same(&old, &*run_formatter(&launch, &old).await?) {
+        return Ok(None);
+    }
+    Ok(Some(formatted))
+}

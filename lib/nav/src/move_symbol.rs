@@ -1,0 +1,168 @@
+//! Moves one top-level symbol to another file, with the imports that this calls for.
+
+use anyhow::{Result, bail, ensure};
+use lsphook_languages::syntax::{Definition, Edit, Kind, Source, SymbolMove};
+use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+use lsphook_workspace::files::text::{self, FileEncoding};
+
+use super::collision::binds_at_top_level;
+use super::context::QueryContext;
+use super::edit::{Draft, GUESSED};
+use super::extent::{main_definition, parsed_definition};
+use super::leftover::{for_review, from_hazards};
+use super::place::Placed;
+use super::resolve::{Intent, resolve};
+use super::symbol::Symbol;
+use super::{Change, Refused, Reply, Subject, finish, hazards, references};
+
+pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath) -> Result<Reply> {
+    let mut symbol = resolve(context, subject, Intent::Change).await?;
+    let from = main_definition(context, &symbol, subject.is_placed()).await?.0.source;
+    let name = symbol.name.clone();
+    let shown = context.shown(file);
+    let mut draft = Draft::new(context);
+    let mut to = Source::new(file.clone(), Text::default());
+    if file.exists() {
+        to = context.source(file)?;
+    } else {
+        draft.create(file);
+    }
+    ensure!(from.file != *file, "`{name}` is in {shown} already");
+    ensure!(from.is_same_language(&to), "{shown} is a file of another language");
+    let definitions = movable_definitions(&symbol, &from)?;
+    let (mut uses, mut leftovers) = references::find(context, &mut symbol).await?;
+    let covers = |offset| definitions.iter().any(|definition| definition.extent.contains(&offset));
+    uses.retain(|spot| *spot.file() != from.file || !covers(spot.offset));
+    let work = SymbolMove { from: &from, to: &to, definitions: &definitions, uses: &uses };
+    if let Some(rival) =
+        to.mentions(&name).iter().find(|spot| binds_at_top_level(spot) && !uses.contains(spot))
+        && to.dialect.imports_shadow
+    {
+        bail!(Refused::at(rival.place(), format!("`{name}` means something else in {shown}")));
+    }
+    let (_, encoding) = text::decode(&text::read_bytes(&from.file)?)?;
+    ensure!(
+        encoding != FileEncoding::Legacy || work.text().is_ascii(),
+        "{}: {GUESSED}",
+        context.shown(&from.file)
+    );
+
+    let mut found = hazards::of_leaving(context, &work).await?;
+    match from.syntax.move_symbol(&work) {
+        Some(texts) => {
+            let texts = texts?;
+            for source in &texts.sources {
+                draft.rewrite(source)?;
+            }
+            found.extend(texts.hazards);
+        }
+        None => ask_server(context, &mut draft, &symbol, &work).await?,
+    }
+    update_paths(&mut draft, &work)?;
+    finish::drop_orphaned_imports(context, &mut draft).await?;
+    let notes = finish::format_changes(context, &mut draft).await?;
+    found.extend(hazards::cycles(context, &draft.revisions()?).await?);
+    // A member keeps its name, so only a mention through the old module can break.
+    let module = from.syntax.module_name(&from.file);
+    leftovers.retain(|(spot, reason)| {
+        let may_name_module = spot.is_imported() || spot.source.as_str().contains(&module);
+        reason.may_break()
+            && *spot.file() != from.file
+            && may_name_module
+            && from.dialect.imports_shadow
+    });
+    leftovers.extend(from_hazards(found));
+    Ok(Reply::Change(Change {
+        name,
+        plan: draft.finish()?,
+        leftovers: for_review(leftovers),
+        notes,
+    }))
+}
+
+/// Its definitions in the file, such as a function's overloads. Each must be a whole top-level statement.
+fn movable_definitions(symbol: &Symbol, from: &Source) -> Result<Vec<Definition>> {
+    let name = &symbol.name;
+    let mut definitions = Vec::new();
+    for spot in symbol.declarations.iter().filter(|spot| *spot.file() == from.file) {
+        let Some(definition) = parsed_definition(spot) else { continue };
+        let start = definition.extent.start;
+        let is_outermost = spot.is_top_level() && from.line_start(from.line_of(start)) == start;
+        let is_alone =
+            definition.kind != Kind::Binding && definition.extent == definition.statement;
+        ensure!(
+            is_outermost && is_alone,
+            "`{name}` is part of another declaration, and cannot move alone"
+        );
+        definitions.push(definition.clone());
+    }
+    ensure!(
+        !definitions.is_empty(),
+        "`{name}` has no definition that lsphook can read, so it cannot move a symbol here"
+    );
+    definitions.sort_by_key(|definition| definition.name.start);
+    Ok(definitions)
+}
+
+async fn ask_server(
+    context: &QueryContext<'_>,
+    draft: &mut Draft<'_>,
+    symbol: &Symbol,
+    work: &SymbolMove<'_>,
+) -> Result<()> {
+    let from = work.from;
+    let mut client = context.client(&symbol.checker).await?;
+    let Some(requests) = client.project_requests(from) else {
+        bail!("{} cannot move a symbol; `insert` and `delete` can do it in steps", client.name());
+    };
+    // The server takes all that lies between two positions.
+    for pair in work.definitions.windows(2) {
+        let between = pair[0].extent.end..from.with_comments(pair[1].extent.start);
+        ensure!(
+            from.slice(&between).trim().is_empty(),
+            "the declarations of `{}` do not stand together",
+            symbol.name
+        );
+    }
+    client.present(std::slice::from_ref(from)).await?;
+    let start = client.at(&from.spot(work.definitions[0].extent.start));
+    let end = client.at(&from.spot(work.definitions[work.definitions.len() - 1].extent.end));
+    let request =
+        requests.move_statements(&from.file, &start["position"], &end["position"], &work.to.file);
+    draft.take(client.ask_for_edits(requests, request).await?, client.encoding)?;
+    draft.verify()?;
+    draft.refuse_syntax_errors()
+}
+
+/// Rewrites the relative paths in the moved code, where it now stands.
+fn update_paths(draft: &mut Draft<'_>, work: &SymbolMove<'_>) -> Result<()> {
+    let folder = work.to.file.join("..");
+    let paths: Vec<_> = work
+        .definitions
+        .iter()
+        .flat_map(|moved| work.from.paths_from(&moved.extent, &folder))
+        .collect();
+    if paths.is_empty() {
+        return Ok(());
+    }
+    for revision in
+        draft.revisions()?.into_iter().filter(|revision| revision.new.file == work.to.file)
+    {
+        let source = revision.new;
+        let facts = source.facts();
+        let mut edits = Vec::new();
+        for range in facts.marked("path") {
+            let outermost = facts.definitions_around(range.start).into_iter().next();
+            let is_moved =
+                outermost.is_some_and(|definition| source.slice(&definition.name) == work.name());
+            if let Some((_, new)) =
+                paths.iter().find(|(old, _)| is_moved && old == source.slice(range))
+            {
+                edits.push(Edit::replace(range.clone(), new));
+            }
+        }
+        draft.rewrite(&*source.edited(&edits)?)?;
+    }
+    Ok(())
+}
