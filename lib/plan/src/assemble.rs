@@ -124,7 +124,7 @@ impl Assembly<'_> {
                 (SkipKind::NoGate, "it fixes files, and no step looks for the changes")
             }
             (Kind::Call(Purpose::Build), _) => {
-                if is_compared && item.words[0] != "cp" {
+                if is_compared && item.words[0] != "cp" && !programs::is_bundler(&item.words) {
                     self.skip(&item, SkipKind::Static, "CI fails if it changes a file");
                 }
                 return self.place_command(&item, Role::Build);
@@ -132,7 +132,12 @@ impl Assembly<'_> {
             (Kind::Call(Purpose::Static), _) => {
                 (SkipKind::Static, "lsphook does not know this check")
             }
-            (Kind::Check, Gate::Filtered) => (SkipKind::Static, "the script searches its output"),
+            // Of a test command only the compiling counts, whatever the script makes of the rest.
+            (Kind::Check, Gate::Filtered)
+                if programs::own_purpose(&item.words) != Some(Purpose::Test) =>
+            {
+                (SkipKind::Static, "the script searches its output")
+            }
             (Kind::Check, _) => return self.place_command(&item, Role::Check),
         };
         self.skip(&item, kind, reason);
@@ -174,6 +179,8 @@ impl Assembly<'_> {
         let system = item.context.system;
         if is_go(command) {
             let name = if system == System::Windows { "windows" } else { "darwin" };
+            // These need a C compiler for that system.
+            command.words.retain(|word| word != "-race" && !word.contains("-linkmode="));
             command.env.entry("GOOS".into()).or_insert(name.into());
             return true;
         }

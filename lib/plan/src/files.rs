@@ -1,5 +1,6 @@
 //! Reads the workspace's files, and notes each as an input of the plan.
 
+use std::collections::HashMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -17,11 +18,21 @@ pub struct Files {
     pub inputs: Inputs,
     /// The files that could not be read.
     pub problems: Vec<Skipped>,
+    /// A monorepo's packages are looked for at every call of its package manager.
+    listings: HashMap<PathBuf, Vec<PathBuf>>,
+    /// The folders outside the workspace that may be read, which are those of installed hooks.
+    pub stores: Vec<AbsPath>,
 }
 
 impl Files {
     pub fn new(workspace: &AbsPath) -> Self {
-        Self { workspace: workspace.clone(), inputs: Inputs::default(), problems: Vec::new() }
+        Self {
+            workspace: workspace.clone(),
+            inputs: Inputs::default(),
+            problems: Vec::new(),
+            listings: HashMap::new(),
+            stores: Vec::new(),
+        }
     }
 
     pub fn exists(&mut self, path: impl AsRef<Path>) -> bool {
@@ -43,8 +54,11 @@ impl Files {
     /// The entries of a folder that git does not ignore.
     pub fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
         self.inputs.note_listing(folder);
-        let entries = walk(&self.workspace.join(folder), Some(1));
-        entries.iter().map(|entry| folder.join(entry.file_name())).collect()
+        let list = || {
+            let entries = walk(&self.workspace.join(folder), Some(1));
+            entries.iter().map(|entry| folder.join(entry.file_name())).collect()
+        };
+        self.listings.entry(folder.to_owned()).or_insert_with(list).clone()
     }
 
     /// The paths below `folder` that match a pattern. Only the folders that could hold one are listed.
@@ -75,7 +89,18 @@ impl Files {
 
     pub fn text(&mut self, path: &Path) -> Option<String> {
         self.inputs.note_content(&self.workspace, path);
-        match read_text(&self.workspace.join(path)) {
+        // This process is not confined, so a link or an include must not lead it to the user's other files.
+        let real = self.workspace.join(path).canonical();
+        let is_allowed = self
+            .stores
+            .iter()
+            .chain([&self.workspace])
+            .any(|folder| real.starts_with(folder.canonical()));
+        if !is_allowed && real.exists() {
+            self.problem(path, 1, "it is outside the project".into());
+            return None;
+        }
+        match read_text(&real) {
             Ok(text) => Some(text.replace("\r\n", "\n")),
             Err(error) => {
                 if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) {
@@ -166,6 +191,12 @@ pub fn folder_of(file: &Path) -> PathBuf {
 
 /// Whether a glob, whose `*` stops at a slash, matches.
 pub fn matches(pattern: &str, text: &str) -> bool {
+    if !pattern.contains(['*', '?', '[', '{']) {
+        return pattern == text;
+    }
+    if pattern == "*" {
+        return !text.contains('/');
+    }
     let glob = GlobBuilder::new(pattern).literal_separator(true).build();
     glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }

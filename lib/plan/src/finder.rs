@@ -1,11 +1,13 @@
 //! Follows calls through scripts and launchers, and collects those at the end.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::context::Context;
 use crate::files::Files;
 use crate::hooks::Stores;
+use crate::launchers::Package;
 use crate::plan::{SkipKind, Source};
 use crate::programs::{self, Purpose};
 use crate::scripts::STRICT;
@@ -43,6 +45,8 @@ pub struct Finder<'a> {
     pub items: Vec<Item>,
     /// Read when the first hook needs them.
     pub stores: Option<Rc<Stores>>,
+    /// The packages of each JavaScript workspace, by its top folder.
+    pub workspaces: HashMap<PathBuf, Vec<Package>>,
     jobs: usize,
     calls: usize,
 }
@@ -56,6 +60,7 @@ impl<'a> Finder<'a> {
             tracer: Tracer::default(),
             items: Vec::new(),
             stores: None,
+            workspaces: HashMap::new(),
             jobs: 0,
             calls: 0,
         }

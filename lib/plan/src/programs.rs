@@ -31,6 +31,7 @@ struct Purposes {
 struct Table {
     fixers: List,
     only_checking: List,
+    bundlers: List,
     emitters: List,
     interpreters: List,
     failing_for_fixes: List,
@@ -89,8 +90,10 @@ fn entry_matches(entry: &[String], words: &[String]) -> bool {
 /// What a call does. `around` is what the names of its task, step and job say.
 pub fn purpose(words: &[String], around: Option<Purpose>) -> Purpose {
     let is_interpreter = is_interpreter(words);
-    let is_code = |word: &String| ["-c", "-Ic", "-e", "-p", "-", "--eval"].contains(&&**word);
-    let is_inline = is_interpreter && words.get(1).is_none_or(is_code);
+    let is_code =
+        |word: &String| ["-c", "-Ic", "-e", "-p", "-pe", "-ne", "-", "--eval"].contains(&&**word);
+    let mut options = words[1..].iter().take_while(|word| word.starts_with('-'));
+    let is_inline = is_interpreter && (words.len() == 1 || options.any(is_code));
     match (own_purpose(words), around) {
         (Some(own), _) => own,
         (None, Some(Purpose::Static)) => Purpose::Static,
@@ -125,6 +128,9 @@ pub fn purpose_of_names<'a>(names: impl Iterator<Item = &'a String>) -> Option<P
 }
 
 fn purpose_of_call(words: &[String]) -> Option<Purpose> {
+    if is_bundler(words) {
+        return Some(Purpose::Build);
+    }
     let lists = TABLE.programs.lists();
     let matching =
         lists.iter().filter_map(|(purpose, list)| Some((list.longest(words)?, *purpose)));
@@ -157,6 +163,10 @@ pub fn fails_for_fixes(words: &[String]) -> bool {
 /// Whether the call runs code of the project's own.
 fn is_interpreter(words: &[String]) -> bool {
     TABLE.interpreters.longest(words).is_some() || words[0].starts_with("python")
+}
+
+pub fn is_bundler(words: &[String]) -> bool {
+    TABLE.bundlers.longest(words).is_some()
 }
 
 pub fn is_emitter(words: &[String]) -> bool {
@@ -204,5 +214,9 @@ pub fn fails_for_changes(words: &[String]) -> bool {
 /// The programs of the table, which get stand-ins from the start.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let lists = TABLE.programs.lists().map(|(_, list)| list);
-    lists.into_iter().chain([&TABLE.fixers]).flat_map(|list| &list.0).map(|entry| &*entry[0])
+    lists
+        .into_iter()
+        .chain([&TABLE.fixers, &TABLE.bundlers])
+        .flat_map(|list| &list.0)
+        .map(|entry| &*entry[0])
 }

@@ -120,7 +120,8 @@ impl Finder<'_> {
         let is_tool = |word: &str| {
             self.request.known_programs.iter().any(|name| name == word)
                 || launchers::names().any(|name| name == word)
-                || is_runner(word)
+                || (is_runner(word)
+                    && (!word.contains('/') || word.starts_with("./") || text.starts_with(word)))
         };
         !trace.run.calls.is_empty() || text.split_whitespace().any(is_tool)
     }

@@ -15,7 +15,7 @@ const JUSTFILES: &[&str] = &["justfile", "Justfile", ".justfile"];
 pub fn read(finder: &mut Finder) {
     let top = Path::new("");
     let mut folders = vec![PathBuf::new()];
-    let members = launchers::workspace_packages(&mut finder.files, top).1;
+    let members = launchers::workspace_packages(finder, top).1;
     folders.extend(members.into_iter().map(|package| package.folder));
     // Projects side by side, as `frontend` and `backend`, with nothing that lists them.
     if !finder.files.exists("package.json") {
@@ -50,7 +50,7 @@ fn task_context(finder: &mut Finder, file: &Path, name: &str) -> Context {
 fn read_package(finder: &mut Finder, folder: &Path) {
     let path = folder.join("package.json");
     let Some(manifest) = finder.files.json(&path) else { return };
-    let package = Package { folder: folder.to_owned(), manifest };
+    let package = Package { folder: folder.to_owned(), manifest: manifest.into() };
     for name in NAMES.iter().filter(|name| package.script(name).is_some()) {
         let context = task_context(finder, &path, name);
         launchers::run_script(finder, &package, name, &[], &context);

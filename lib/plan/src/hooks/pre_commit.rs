@@ -122,7 +122,8 @@ fn run(finder: &mut Finder, call: &Call, context: &Context) {
         }
     }
     if let Some(first) = missing.first() {
-        let ids: Vec<&str> = missing.iter().map(|hook| hook["id"].text()).collect();
+        let mut ids: Vec<&str> = missing.iter().map(|hook| hook["id"].text()).collect();
+        ids.dedup();
         let reason = format!(
             "these hooks are not installed, or only {} can run them: {}",
             call.runner,

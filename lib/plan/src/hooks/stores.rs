@@ -46,6 +46,7 @@ impl Stores {
             }
             stores.prek_environments = records(finder, &home.join("hooks"), ".prek-hook.json");
         }
+        finder.files.stores = stores.clones.iter().map(|(_, folder)| folder.clone()).collect();
         stores
     }
 

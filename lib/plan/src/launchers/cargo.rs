@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::files::{entries, strings};
 use crate::finder::{Finder, Kind};
 use crate::plan::SkipKind;
+use crate::programs::Purpose;
 use crate::words::{self, Options, UNKNOWN, owned};
 
 /// Of the builds of one call of cargo-hack.
@@ -114,6 +115,10 @@ fn hack(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         } else if !is_listed(HACK_VALUED, word) && !is_listed(HACK_FLAGS, word) {
             plain.push(word.clone());
         }
+    }
+    if options.rest.is_empty() {
+        finder.add(Kind::Call(Purpose::Other), words, context);
+        return true;
     }
     if !options.has("--each-feature --feature-powerset") {
         return launch(finder, &[&plain, &words[end..]].concat(), context);

@@ -37,7 +37,7 @@ pub fn manager(finder: &mut Finder, words: &[String], context: &Context) -> bool
             true
         }
         ("yarn", "workspace") if !rest.is_empty() => {
-            let packages = workspace_packages(&mut finder.files, &context.folder).1;
+            let packages = workspace_packages(finder, &context.folder).1;
             for package in select(&packages, &[&rest[0]], &context.folder) {
                 finder.call(&with_program("yarn", &rest), &context.in_folder(package.folder));
             }
@@ -91,7 +91,7 @@ fn run(
 
     let mut packages = Vec::new();
     if is_recursive || !filters.is_empty() {
-        let (top, members) = workspace_packages(&mut finder.files, &context.folder);
+        let (top, members) = workspace_packages(finder, &context.folder);
         packages = select(&members, &filters, &context.folder);
         if options.has("--include-workspace-root") || members.is_empty() {
             packages.extend(Package::around(&mut finder.files, &top));
@@ -115,7 +115,7 @@ fn run(
     if manager == "pnpm" && options.has("-w --workspace-root")
         || manager == "yarn" && options.has("-T --top-level")
     {
-        folder = workspace_packages(&mut finder.files, &folder).0;
+        folder = workspace_packages(finder, &folder).0;
     }
     packages.extend(Package::around(&mut finder.files, &folder));
     if packages.iter().any(|package| run_matching(finder, package, name, arguments, context))
@@ -182,7 +182,7 @@ fn install(finder: &mut Finder, words: &[String], context: &Context) {
     if options.rest.len() > 1 || options.has("--ignore-scripts -g --global") {
         return;
     }
-    let mut packages = workspace_packages(&mut finder.files, &context.folder).1;
+    let mut packages = workspace_packages(finder, &context.folder).1;
     packages.extend(Package::around(&mut finder.files, &context.folder));
     let count = finder.items.len();
     for package in packages {
@@ -211,7 +211,7 @@ fn yarn_workspaces(
         options.values("--exclude").iter().map(|name| format!("!{name}")).collect();
     let mut filters = options.values("--include --from");
     filters.extend(excluded.iter().map(String::as_str));
-    let packages = workspace_packages(&mut finder.files, &context.folder).1;
+    let packages = workspace_packages(finder, &context.folder).1;
     let call = if ["run", "exec"].contains(&options.first()) {
         options.after_first()
     } else {

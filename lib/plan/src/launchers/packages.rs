@@ -1,22 +1,25 @@
 //! The packages of a JavaScript workspace.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
+use globset::{GlobBuilder, GlobSet};
 use serde_json::Value;
 
-use crate::files::{self, Files, entries, folder_of, join, strings};
+use crate::files::{Files, entries, folder_of, join, strings};
+use crate::finder::Finder;
 
 #[derive(Clone)]
 pub struct Package {
     pub folder: PathBuf,
-    pub manifest: Value,
+    pub manifest: Rc<Value>,
 }
 
 impl Package {
     /// The package that `folder` is in.
     pub fn around(files: &mut Files, folder: &Path) -> Option<Self> {
         let path = files.nearest(folder, &["package.json"])?;
-        Some(Self { folder: folder_of(&path), manifest: files.json(&path)? })
+        Some(Self { folder: folder_of(&path), manifest: files.json(&path)?.into() })
     }
 
     pub fn name(&self) -> &str {
@@ -36,23 +39,12 @@ impl Package {
         self.folder != other.folder
             && kinds.iter().any(|kind| self.manifest[kind].get(other.name()).is_some())
     }
-
-    /// Whether a name, a pattern of names or a folder from `base` selects this package.
-    fn is_selected(&self, selector: &str, base: &Path) -> bool {
-        let path = join(base, selector.trim_matches(['{', '}']));
-        let unscoped = self.name().rsplit('/').next().unwrap_or("");
-        let flat = |text: &str| text.replace('/', ":");
-        files::matches(&flat(selector), &flat(self.name()))
-            || selector == unscoped
-            || path == self.folder
-            || (selector.contains('/')
-                && files::matches(&path.to_string_lossy(), &self.folder.to_string_lossy()))
-    }
 }
 
 /// The top folder of the workspace that `folder` is in, and its packages, each after those that it
 /// depends on. The package at the top is not among them.
-pub fn workspace_packages(files: &mut Files, folder: &Path) -> (PathBuf, Vec<Package>) {
+pub fn workspace_packages(finder: &mut Finder, folder: &Path) -> (PathBuf, Vec<Package>) {
+    let files = &mut finder.files;
     for top in folder.ancestors() {
         let mut patterns =
             files.yaml(&top.join("pnpm-workspace.yaml")).unwrap_or_default()["packages"].texts();
@@ -67,29 +59,38 @@ pub fn workspace_packages(files: &mut Files, folder: &Path) -> (PathBuf, Vec<Pac
                 strings(&files.json(&top.join("lerna.json")).unwrap_or_default()["packages"]);
         }
         if !patterns.is_empty() {
-            return (top.to_owned(), in_order(members(files, top, &patterns)));
+            let known = finder.workspaces.entry(top.to_owned());
+            let packages = known.or_insert_with(|| in_order(members(files, top, &patterns)));
+            return (top.to_owned(), packages.clone());
         }
     }
     (folder.to_owned(), Vec::new())
 }
 
 fn members(files: &mut Files, top: &Path, patterns: &[String]) -> Vec<Package> {
+    let mut negated = GlobSet::builder();
+    for pattern in patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')) {
+        if let Ok(glob) =
+            GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build()
+        {
+            negated.add(glob);
+        }
+    }
+    let negated = negated.build().unwrap_or_default();
     let mut packages: Vec<Package> = Vec::new();
     for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
         for path in files.glob(top, &format!("{}/package.json", pattern.trim_end_matches('/'))) {
             let folder = folder_of(&path);
             let relative = folder.strip_prefix(top).unwrap_or(&folder).to_string_lossy();
-            let mut negated = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!'));
-            let is_left_out = negated.any(|pattern| {
-                let pattern = pattern.trim_start_matches("./");
-                files::matches(pattern, &relative)
-                    || files::matches(pattern, &format!("{relative}/package.json"))
-            });
+            let is_left_out = negated.is_match(&*relative)
+                || negated.is_match(format!("{relative}/package.json"));
             if !is_left_out
                 && folder != top
                 && packages.iter().all(|package| package.folder != folder)
             {
-                packages.extend(files.json(&path).map(|manifest| Package { folder, manifest }));
+                packages.extend(
+                    files.json(&path).map(|manifest| Package { folder, manifest: manifest.into() }),
+                );
             }
         }
     }
@@ -129,8 +130,23 @@ pub fn select(packages: &[Package], filters: &[&str], base: &Path) -> Vec<Packag
 fn matching(packages: &[Package], filter: &str, base: &Path) -> Vec<usize> {
     let selector = filter.trim_start_matches("...").trim_end_matches("...").trim_matches('^');
     let selector = selector.split('[').next().unwrap_or("");
-    let is_named =
-        |index: &usize| selector.is_empty() || packages[*index].is_selected(selector, base);
+    let compile = |pattern: &str, stops_at_slash| {
+        GlobBuilder::new(pattern)
+            .literal_separator(stops_at_slash)
+            .build()
+            .map(|glob| glob.compile_matcher())
+    };
+    let by_name = compile(selector, false);
+    let by_folder = compile(&join(base, selector.trim_matches(['{', '}'])).to_string_lossy(), true);
+    let is_named = |index: &usize| {
+        let package = &packages[*index];
+        selector.is_empty()
+            || package.name().rsplit('/').next() == Some(selector)
+            || by_name.as_ref().is_ok_and(|glob| glob.is_match(package.name()))
+            || by_folder
+                .as_ref()
+                .is_ok_and(|glob| glob.is_match(&package.folder) && selector != "*")
+    };
     let mut found: Vec<usize> = (0..packages.len()).filter(is_named).collect();
     let named_count = found.len();
     let mut next = 0;

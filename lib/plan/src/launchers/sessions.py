@@ -15,7 +15,6 @@ import runpy
 import socket
 import subprocess
 import sys
-import types
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -38,6 +37,7 @@ class Anything:
         return Anything()
 
     __getitem__ = __truediv__ = __or__ = __ror__ = __enter__ = __call__
+    __lt__ = __le__ = __gt__ = __ge__ = __call__
 
     def __exit__(self, *_: Any) -> None:
         pass
@@ -188,16 +188,21 @@ def stand_in_for_modules() -> Any:
     runner.sessions = runner.tasks = runner.context = runner
     really_import = builtins.__import__
 
-    def load(name: str, scope: Any = None, local: Any = None, names: Any = (), level: int = 0) -> types.ModuleType:
+    def load(name: str, scope: Any = None, local: Any = None, names: Any = (), level: int = 0) -> Any:
         top, _, inner = name.partition(".")
         if level == 0 and top in ("nox", "nox_uv", "nox_poetry", "invoke"):
-            return getattr(runner, inner) if inner and names else runner  # type: ignore[no-any-return]
+            return getattr(runner, inner) if inner and names else runner
+        is_for_project = str((scope or {}).get("__file__")).startswith(TOP)
         try:
-            return really_import(name, scope, local, names, level)
+            module = really_import(name, scope, local, names, level)
         except ImportError:
-            if not str((scope or {}).get("__file__")).startswith(TOP):
+            if not is_for_project:
                 raise
             return Anything()
+        if is_for_project and "importlib.metadata" in sys.modules:
+            # No package is installed here, and a noxfile may ask for the version of nox.
+            sys.modules["importlib.metadata"].version = lambda _: "9999.0.0"
+        return module
 
     builtins.__import__ = load  # type: ignore[assignment]
     return runner

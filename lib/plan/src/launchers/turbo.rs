@@ -34,7 +34,7 @@ pub fn turbo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         return true;
     }
     let names = if options.first() == "run" { options.after_first() } else { &options.rest };
-    let (top, packages) = workspace_packages(&mut finder.files, &context.folder);
+    let (top, packages) = workspace_packages(finder, &context.folder);
     let path = finder.files.first(&top, &["turbo.json", "turbo.jsonc"]);
     let config = path.and_then(|path| finder.files.json(&path)).unwrap_or_default();
     let tasks = config.get("tasks").unwrap_or(&config["pipeline"]);
@@ -122,7 +122,7 @@ pub fn lerna(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         options.values("--ignore").iter().map(|name| format!("!{name}")).collect();
     let mut filters = options.values("--scope");
     filters.extend(ignored.iter().map(String::as_str));
-    let (top, packages) = workspace_packages(&mut finder.files, &context.folder);
+    let (top, packages) = workspace_packages(finder, &context.folder);
     for package in select(&packages, &filters, &top) {
         run_script(finder, &package, name, &options.passed, context);
     }
@@ -141,7 +141,7 @@ pub fn nx(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         .chain(options.after_first().iter().map(String::as_str));
     let names: Vec<&str> =
         lists.flat_map(|list| list.split(',')).filter(|name| !name.is_empty()).collect();
-    let (top, packages) = workspace_packages(&mut finder.files, &context.folder);
+    let (top, packages) = workspace_packages(finder, &context.folder);
     let config = finder.files.json(&top.join("nx.json")).unwrap_or_default();
     let excluded = options.values("--exclude").into_iter().flat_map(|list| list.split(','));
     let excluded: Vec<String> = excluded.map(|name| format!("!{name}")).collect();

@@ -4,7 +4,7 @@
 
 use std::fs::{self, File, FileTimes};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
@@ -12,7 +12,9 @@ use lsphook_model::path::AbsPath;
 use lsphook_workspace::platform::{make_executable, symlink};
 use regex::{Captures, Regex};
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, walk};
+
+const MOST_FILES: usize = 200_000;
 
 /// A larger file is empty in the copy.
 const COPIED_BYTES: u64 = 1 << 20;
@@ -31,7 +33,26 @@ pub struct Copy {
 }
 
 impl Copy {
-    pub fn make(workspace: &AbsPath, files: Vec<PathBuf>, stage: &Path) -> io::Result<Self> {
+    /// `also` holds the files that git tracks though it would ignore them, each ended by a NUL.
+    pub fn make(workspace: &AbsPath, also: &str, stage: &Path) -> io::Result<Self> {
+        let is_plain =
+            |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_)));
+        let mut files: Vec<PathBuf> =
+            also.split_terminator('\0').map(PathBuf::from).filter(is_plain).collect();
+        // One of those may lie behind a link that leads out of the project.
+        let real_top = workspace.canonical();
+        files.retain(|file| workspace.join(file).canonical().starts_with(&real_top));
+        for entry in walk(workspace, None) {
+            if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
+                files.extend(entry.path().strip_prefix(workspace).map(Path::to_owned));
+            }
+        }
+        if files.len() > MOST_FILES {
+            return Err(io::Error::other(format!("the project has more than {MOST_FILES} files")));
+        }
+        files.sort();
+        files.dedup();
+
         let top = stage.join("top");
         let mut folders: Vec<PathBuf> =
             files.iter().flat_map(|file| file.ancestors().skip(1)).map(Path::to_owned).collect();
@@ -78,7 +99,7 @@ fn copy_file(from: &Path, to: &Path, stage: &Path) -> io::Result<bool> {
     if metadata.is_symlink() {
         // A write through an absolute link would leave the copy.
         let target = fs::read_link(from)?;
-        if target.is_relative() {
+        if target.is_relative() && !to.exists() {
             symlink(&target, to)?;
         }
         return Ok(false);

@@ -20,7 +20,7 @@ use tempfile::TempDir;
 
 use crate::Request;
 use crate::files::join;
-use crate::inputs::{Inputs, walk};
+use crate::inputs::Inputs;
 use crate::words::{base_name, owned, quote};
 use copy::Copy;
 pub use programs::{needs_shell, real};
@@ -87,7 +87,7 @@ pub struct Stage<'a> {
     /// Removes the folder when it is dropped.
     owner: io::Result<TempDir>,
     pub folder: PathBuf,
-    copy: Option<Copy>,
+    copy: Option<io::Result<Copy>>,
     deadline: Instant,
     timed_out: bool,
     listed_files: bool,
@@ -122,9 +122,13 @@ impl<'a> Stage<'a> {
 
     /// Makes `name` another way to the top, as for a job that checks the project out there.
     pub fn alias_top(&mut self, name: &Path) {
-        let is_plain = name.components().count() == 1 && name.file_name().is_some();
-        if is_plain && self.prepare().is_ok() {
-            let _ = symlink(Path::new("."), &self.folder.join("top").join(name));
+        let top = self.folder.join("top");
+        let Some(link) = AbsPath::new(top.join(name)).filter(|_| self.prepare().is_ok()) else {
+            return;
+        };
+        let link = link.canonical();
+        if link.starts_with(&top) && fs::create_dir_all(link.join("..")).is_ok() {
+            let _ = symlink(&top, &link);
         }
     }
 
@@ -150,7 +154,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn note_reads(&self, inputs: &mut Inputs) {
-        if let Some(copy) = &self.copy {
+        if let Some(Ok(copy)) = &self.copy {
             copy.note_reads(self.request.workspace, inputs);
         }
         if self.listed_files {
@@ -260,32 +264,26 @@ impl<'a> Stage<'a> {
         is_new
     }
 
+    /// Makes the copy and the stand-ins when the first script needs them.
     fn prepare(&mut self) -> io::Result<()> {
-        if self.copy.is_some() {
-            return Ok(());
+        let copy = self.copy.take().unwrap_or_else(|| self.make_copy());
+        match self.copy.insert(copy) {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(io::Error::other(format!("no copy could be made to expand it in: {error}")))
+            }
         }
-        let entries = walk(self.request.workspace, None);
-        let is_file =
-            |entry: &&ignore::DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
-        let relative = |entry: &ignore::DirEntry| {
-            join(
-                Path::new(""),
-                entry.path().strip_prefix(self.request.workspace).unwrap_or(entry.path()),
-            )
-        };
-        let mut files: Vec<PathBuf> = entries.iter().filter(is_file).map(relative).collect();
-        let tracked_but_ignored = owned(&["git", "ls-files", "-z", "-ci", "--exclude-standard"]);
-        let listing = self.ask(&tracked_but_ignored, Path::new(""), &[]).unwrap_or_default();
-        files.extend(listing.output.split_terminator('\0').map(PathBuf::from));
-        files.sort();
-        files.dedup();
+    }
 
+    fn make_copy(&mut self) -> io::Result<Copy> {
         for name in ["bin", "calls", "home", "runners", "tmp", "top"] {
             fs::create_dir(self.folder.join(name))?;
         }
         programs::install(self.request, &self.folder)?;
-        self.copy = Some(Copy::make(self.request.workspace, files, &self.folder)?);
-        Ok(())
+        let question = owned(&["git", "ls-files", "-z", "-ci", "--exclude-standard"]);
+        let tracked_but_ignored =
+            self.ask(&question, Path::new(""), &[]).unwrap_or_default().output;
+        Copy::make(self.request.workspace, &tracked_but_ignored, &self.folder)
     }
 
     fn start(&mut self, mut command: Command, readable: &[AbsPath]) -> io::Result<i32> {
@@ -337,9 +335,19 @@ impl<'a> Stage<'a> {
         })
     }
 
+    /// This process is not confined, so it must not write through a link that a script has made.
+    fn own_path(&self, name: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let path = self.folder.join(name);
+        let folder = path.parent().unwrap_or(&self.folder);
+        if folder.canonicalize()? != folder {
+            return Err(io::Error::other("a script has replaced a scratch folder"));
+        }
+        Ok(path)
+    }
+
     /// A new file, since a script may have put a link in the place of the old one.
     fn create(&self, name: &str) -> io::Result<File> {
-        let path = self.folder.join(name);
+        let path = self.own_path(name)?;
         let _ = fs::remove_file(&path);
         File::options().append(true).create_new(true).open(path)
     }

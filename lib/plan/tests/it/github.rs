@@ -183,6 +183,10 @@ jobs:
       - {uses: actions/checkout@v5, with: {path: here}}
       - {run: mypy, working-directory: here/app}
       - run: cd here && ruff check .
+  nested:
+    steps:
+      - {uses: actions/checkout@v5, with: {path: '${{ github.workspace }}/src/${{ github.repository }}'}}
+      - {run: go vet ./..., working-directory: 'src/${{ github.repository }}'}
   downstream:
     steps:
       - {uses: actions/checkout@v5, with: {repository: some/user}}
@@ -190,7 +194,8 @@ jobs:
 ";
     Project::new(&[(WORKFLOW, ci), ("app/a.py", "")]).expect(
         "ci.yml:6 check in app: mypy
-         ci.yml:7 check: ruff check .",
+         ci.yml:7 check: ruff check .
+         ci.yml:11 check: go vet ./...",
     );
 }
 

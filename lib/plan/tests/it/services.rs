@@ -54,6 +54,13 @@ fn gitlab_takes_many_aliases_but_not_ones_that_multiply() {
 }
 
 #[test]
+fn include_cannot_read_outside_the_project() {
+    let project = Project::new(&[(".gitlab-ci.yml", "include: ../private.yml\n")]);
+    project.write("../private.yml", "job: {script: [mypy secret]}\n");
+    project.expect("private.yml:1 Unreadable: ../private.yml (it is outside the project)");
+}
+
+#[test]
 fn circleci() {
     let config = "\
 commands:

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::expression::{self, OPEN};
 use super::{MAY_FAIL, actions};
 use crate::context::{Context, System};
-use crate::files::{entries, folder_of, join};
+use crate::files::{entries, folder_of};
 use crate::finder::Finder;
 use crate::plan::SkipKind;
 use crate::programs::Purpose;
@@ -76,7 +76,7 @@ impl Job {
 
     /// Returns whether the job goes on in this project.
     fn check_out(&mut self, finder: &mut Finder, node: &Node, step: &Job) -> bool {
-        let path = join(Path::new(""), step.text(&node["with"]["path"]));
+        let path = finder.stage.resolve(Path::new(""), step.text(&node["with"]["path"]));
         let repository = step.text(&node["with"]["repository"]);
         let is_own = repository.is_empty() || node["with"]["repository"].text().contains("github.");
         if is_own && !path.as_os_str().is_empty() && self.checkout.is_none() {
@@ -110,28 +110,12 @@ impl Job {
         let script = self.text(&node["run"]);
         let folder = self.text(node["working-directory"].or(&self.defaults["working-directory"]));
         let mut context = self.context_in(finder, &folder);
-        let shell = self.text(node["shell"].or(&self.defaults["shell"]));
-        let program = shell.split_whitespace().next().unwrap_or("");
-        let is_one_line = !script.trim().contains('\n');
-        let options = match program {
-            "" if context.system == System::Windows && !is_one_line => None,
-            "" | "sh" => Some(STRICT),
-            "bash" if shell == "bash" || shell.contains("pipefail") => Some("-e -o pipefail"),
-            "bash"
-                if !shell.split_whitespace().any(|word| {
-                    word.starts_with('-') && !word.starts_with("--") && word.contains('e')
-                }) =>
-            {
-                Some("")
-            }
-            "pwsh" | "powershell" | "cmd" if !is_one_line => None,
-            "python" | "python3" | "node" | "perl" | "ruby" | "Rscript" | "nu" | "julia" => None,
-            _ => Some(STRICT),
-        };
-        let Some(options) = options else {
-            if !matches!(program, "pwsh" | "powershell") {
-                context.purpose = context.purpose.or(Some(Purpose::Other));
-            }
+        let mut shell = self.text(node["shell"].or(&self.defaults["shell"]));
+        if shell.is_empty() && context.system == System::Windows {
+            shell = "pwsh".into();
+        }
+        let Some(options) = bash_options(&shell, &script) else {
+            context.purpose = context.purpose.or(Some(Purpose::Other));
             finder.lose(&summary(&script), "it is not a script for bash", &context);
             return Effects::default();
         };
@@ -183,6 +167,22 @@ impl Job {
             effects.outputs[name] = expression::json(&output["value"], &inner.contexts);
         }
         effects
+    }
+}
+
+/// The options with which bash runs a script as `shell` would, if it can.
+fn bash_options(shell: &str, script: &str) -> Option<&'static str> {
+    let words: Vec<&str> = shell.split_whitespace().collect();
+    let stops_at_errors =
+        |word: &&str| word.starts_with('-') && !word.starts_with("--") && word.contains('e');
+    match words[..] {
+        ["bash"] => Some("-e -o pipefail"),
+        ["bash", ..] if shell.contains("pipefail") => Some("-e -o pipefail"),
+        ["bash", ..] if !words.iter().any(stops_at_errors) => Some(""),
+        // A list of plain calls reads the same in every shell.
+        ["pwsh" | "powershell" | "cmd", ..] if script.contains(['$', '%', '\\', '{']) => None,
+        ["python" | "python3" | "node" | "perl" | "ruby" | "Rscript" | "nu" | "julia", ..] => None,
+        _ => Some(STRICT),
     }
 }
 
