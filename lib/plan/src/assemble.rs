@@ -55,7 +55,7 @@ pub fn plan(mut finder: Finder, start: Start) -> Plan {
     skipped.retain(|step| seen.insert((step.kind as u8, step.step.clone(), step.reason.clone())));
     let mut inputs = finder.files.inputs;
     finder.stage.note_reads(&mut inputs);
-    inputs.seal(finder.request.workspace);
+    inputs.seal(finder.request.workspace, finder.started);
     Plan { start, commands, skipped, inputs }
 }
 
@@ -120,6 +120,9 @@ impl Assembly<'_> {
             (Kind::Call(Purpose::Test), _) => (SkipKind::Test, "it runs tests"),
             (Kind::Call(Purpose::Other), _) => (SkipKind::Other, "it is no check"),
             (_, Gate::None(reason)) => (SkipKind::NoGate, *reason),
+            _ if only_fixes && programs::is_linter(&item.words) => {
+                (SkipKind::Static, "it fixes what it can, and fails for the rest")
+            }
             _ if only_fixes => {
                 (SkipKind::NoGate, "it fixes files, and no step looks for the changes")
             }
@@ -224,7 +227,13 @@ impl Assembly<'_> {
         env.retain(|name, value| {
             let is_service =
                 name == "CI" || SERVICE_PREFIXES.iter().any(|start| name.starts_with(start));
-            !is_service && name != "PATH" && !value.contains(UNKNOWN) && !value.contains(&*stage)
+            // The action dtolnay/rust-toolchain also takes phrases such as `stable minus 2 releases`.
+            let is_phrase = name == TOOLCHAIN && value.contains(' ');
+            !is_service
+                && !is_phrase
+                && name != "PATH"
+                && !value.contains(UNKNOWN)
+                && !value.contains(&*stage)
         });
         // Of a hook that is not known, only a run shows whether it rewrites files.
         let is_unknown = !(self.finder.request.is_check)(&item.words);
@@ -302,7 +311,8 @@ impl Assembly<'_> {
 
         let mut idle = Vec::new();
         for (index, command) in commands.iter().enumerate() {
-            let mut later = index + 1..commands.len();
+            let mut later = (index + 1..commands.len())
+                .filter(|other| !programs::needs_nothing_built(&commands[*other].words));
             let is_read =
                 later.any(|other| is_new_check[other] && commands[other].job == command.job);
             let builds = command.role == Role::Build || programs::is_emitter(&command.words);

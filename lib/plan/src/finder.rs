@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use crate::context::Context;
 use crate::files::Files;
@@ -47,6 +48,7 @@ pub struct Finder<'a> {
     pub stores: Option<Rc<Stores>>,
     /// The packages of each JavaScript workspace, by its top folder.
     pub workspaces: HashMap<PathBuf, Vec<Package>>,
+    pub started: SystemTime,
     jobs: usize,
     calls: usize,
 }
@@ -61,6 +63,7 @@ impl<'a> Finder<'a> {
             items: Vec::new(),
             stores: None,
             workspaces: HashMap::new(),
+            started: SystemTime::now(),
             jobs: 0,
             calls: 0,
         }
@@ -138,7 +141,7 @@ impl<'a> Finder<'a> {
 
     /// Follows a call that has reached a stand-in.
     pub fn dispatch(&mut self, words: &[String], context: &Context) {
-        if programs::is_inquiry(words) {
+        if programs::is_inquiry(words) || words == [words::UNKNOWN] {
             return self.add(Kind::Call(Purpose::Other), words, context);
         }
         let Some(inner) = self.descend(&words::line(words), context) else { return };

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use lsphook_model::path::AbsPath;
 use lsphook_workspace::config::read_text;
@@ -24,13 +25,16 @@ pub struct Inputs {
     names: u64,
     /// The hash of the names in each folder that holds tools' environments.
     stores: BTreeMap<PathBuf, u64>,
+    /// An input changed while the plan was being found, so its hash may be newer than the plan.
+    was_overtaken: bool,
     /// A step ran out of time, so another try may find more.
     pub timed_out: bool,
 }
 
 impl Inputs {
     pub fn is_current(&self, workspace: &AbsPath) -> bool {
-        self.contents.iter().all(|(path, hash)| content_hash(&workspace.join(path)) == *hash)
+        !self.was_overtaken
+            && self.contents.iter().all(|(path, hash)| content_hash(&workspace.join(path)) == *hash)
             && self.presence.iter().all(|(path, was)| workspace.join(path).exists() == *was)
             && self.stores.iter().all(|(path, hash)| store_hash(&workspace.join(path)) == *hash)
             && self.names_hash(workspace) == self.names
@@ -77,8 +81,18 @@ impl Inputs {
     }
 
     /// Call once, after the last listing is noted.
-    pub(crate) fn seal(&mut self, workspace: &AbsPath) {
+    pub(crate) fn seal(&mut self, workspace: &AbsPath, started: SystemTime) {
         self.names = self.names_hash(workspace);
+        let mut paths: Vec<PathBuf> = self.contents.keys().chain(&self.listed).cloned().collect();
+        if self.all_listed {
+            let folders = walk(workspace, None).into_iter().filter(|entry| entry.path().is_dir());
+            paths.extend(folders.map(ignore::DirEntry::into_path));
+            paths.push(PathBuf::new());
+        }
+        let meanwhile = started..=SystemTime::now();
+        let modified = |path: &PathBuf| fs::metadata(workspace.join(path)).ok()?.modified().ok();
+        self.was_overtaken =
+            paths.iter().filter_map(modified).any(|time| meanwhile.contains(&time));
     }
 
     fn names_hash(&self, workspace: &AbsPath) -> u64 {

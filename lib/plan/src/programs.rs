@@ -32,6 +32,8 @@ struct Table {
     fixers: List,
     only_checking: List,
     bundlers: List,
+    linters: List,
+    text_checks: List,
     emitters: List,
     interpreters: List,
     failing_for_fixes: List,
@@ -152,7 +154,8 @@ pub fn purpose_of_name(name: &str) -> Option<Purpose> {
 pub fn is_fixer(words: &[String]) -> bool {
     let only_checks = words.iter().any(|word| TABLE.only_checking.has(word))
         || (words[0] == "isort" && words.iter().any(|word| word == "-c"));
-    TABLE.fixers.longest(words).is_some() && !only_checks
+    let writes = words.iter().any(|word| word == "--write");
+    TABLE.fixers.longest(words).is_some() && (writes || !only_checks)
 }
 
 /// Whether a fixer has been told to fail if it fixes anything.
@@ -167,6 +170,14 @@ fn is_interpreter(words: &[String]) -> bool {
 
 pub fn is_bundler(words: &[String]) -> bool {
     TABLE.bundlers.longest(words).is_some()
+}
+
+pub fn is_linter(words: &[String]) -> bool {
+    TABLE.linters.longest(words).is_some()
+}
+
+pub fn needs_nothing_built(words: &[String]) -> bool {
+    TABLE.text_checks.longest(words).is_some()
 }
 
 pub fn is_emitter(words: &[String]) -> bool {

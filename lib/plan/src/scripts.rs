@@ -44,6 +44,11 @@ impl Finder<'_> {
         let trace = match self.tracer.trace(&mut self.stage, &script, &may_judge) {
             Ok(trace) => trace,
             Err(error) => {
+                // Such a folder holds another repository, or what a download has unpacked.
+                let folder = context.folder.to_string_lossy();
+                if !folder.contains(words::UNKNOWN) && !self.files.exists(&context.folder) {
+                    context.purpose = Some(Purpose::Other);
+                }
                 self.lose(&summary(text), error, &context);
                 return None;
             }
@@ -131,6 +136,7 @@ impl Finder<'_> {
 fn narrow_gate(item: &mut Item, failing: Failing, call: &Call) {
     let only_gives_a_value = call.is_captured
         && failing != Failing::Output
+        && !(failing == Failing::SomeOutput && item.context.purpose == Some(Purpose::Static))
         && item.kind == Kind::Call(Purpose::Static)
         && programs::own_purpose(&item.words).is_none();
     if only_gives_a_value {

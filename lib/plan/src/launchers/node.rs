@@ -164,7 +164,8 @@ pub fn run_script(
     context: &Context,
 ) -> bool {
     let Some(script) = package.script(name) else { return false };
-    let context = context.in_folder(&package.folder).named(name);
+    let mut context = context.in_folder(&package.folder).named(name);
+    context.env.insert("npm_execpath".into(), "npm".into());
     // Yarn has dropped the `pre` and `post` scripts with its version 2.
     let has_hooks = finder.files.nearest(&package.folder, &[".yarnrc.yml"]).is_none();
     let hook = |prefix: &str| package.script(&format!("{prefix}{name}")).filter(|_| has_hooks);

@@ -3,12 +3,14 @@
 use super::{launch, with_program};
 use crate::context::Context;
 use crate::finder::Finder;
+use crate::programs::Purpose;
 use crate::scripts::PLAIN;
 use crate::words::{Options, owned, split};
 
 pub fn sudo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     let options = Options::leading(&words[1..], "-u -g");
-    let (context, words) = with_assignments(&options.rest, context);
+    let (mut context, words) = with_assignments(&options.rest, context);
+    context.purpose = Some(Purpose::Other);
     // The shell's own tools would really run, and under sudo they are meant for the system.
     words.first().is_some_and(|program| !crate::stage::needs_shell(program) || program == "make")
         && launch(finder, words, &context)
@@ -65,6 +67,11 @@ pub fn go(finder: &mut Finder, words: &[String], context: &Context) -> bool {
         |part: &&str| part.strip_prefix('v').is_some_and(|rest| rest.parse::<u32>().is_ok());
     let program = package.rsplit('/').find(|part| !is_major_version(part)).unwrap_or(package);
     launch(finder, &with_program(program, &inner.rest), context)
+}
+
+/// `mvnw` and `gradlew` download the program that they are named for.
+pub fn downloader(finder: &mut Finder, words: &[String], context: &Context) -> bool {
+    launch(finder, &with_program(words[0].trim_end_matches('w'), words), context)
 }
 
 /// richgo and gotestsum only dress up the output of `go test`.

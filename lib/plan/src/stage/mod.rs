@@ -15,7 +15,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use lsphook_model::path::AbsPath;
-use lsphook_workspace::platform::{make_executable, symlink};
+use lsphook_workspace::platform::{ensure_private_dir, make_executable, symlink};
 use tempfile::TempDir;
 
 use crate::Request;
@@ -29,8 +29,9 @@ pub use trace::{Failing, Trace, Tracer};
 const RUN_TIME: Duration = Duration::from_secs(5);
 const TOTAL_TIME: Duration = Duration::from_secs(40);
 /// The stage, the shell or make sets these, and CI does not.
-const OWN_VARIABLES: &str = "_ BASH_ENV HOME LC_ALL MAKEFILES MAKEFLAGS MAKELEVEL MAKEOVERRIDES \
-    MAKE_TERMERR MAKE_TERMOUT MFLAGS OLDPWD PATH PWD SHELL SHELLOPTS SHLVL TMPDIR lsphook_program";
+const OWN_VARIABLES: &str = "_ BASH_ENV CURDIR GNUMAKEFLAGS HOME LC_ALL MAKE MAKECMDGOALS MAKEFILES \
+    MAKEFILE_LIST MAKEFLAGS MAKELEVEL MAKEOVERRIDES MAKE_TERMERR MAKE_TERMOUT MFLAGS OLDPWD PATH PWD \
+    SHELL SHELLOPTS SHLVL TMPDIR lsphook_program";
 /// The files through which a step of GitHub Actions speaks to later steps.
 const STEP_FILES: [&str; 4] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"];
 
@@ -95,8 +96,12 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub fn new(request: &'a Request<'a>) -> Self {
-        let owner = fs::create_dir_all(request.scratch)
-            .and_then(|()| TempDir::with_prefix_in("plan-", request.scratch.canonical()));
+        // Scripts seldom quote the path of their checkout, so it must need no quotes.
+        let mut place = request.scratch.canonical().to_path_buf();
+        if quote(&place.to_string_lossy()).starts_with('\'') {
+            place = Path::new("/tmp").canonicalize().unwrap_or(place);
+        }
+        let owner = fs::create_dir_all(&place).and_then(|()| private_dir_in(&place));
         let folder = match &owner {
             Ok(folder) => folder.path().to_owned(),
             Err(_) => request.scratch.join("plan").to_path_buf(),
@@ -365,4 +370,10 @@ impl<'a> Stage<'a> {
         let bytes = if is_ours { fs::read(path).unwrap_or_default() } else { Vec::new() };
         String::from_utf8_lossy(&bytes).into_owned()
     }
+}
+
+fn private_dir_in(place: &Path) -> io::Result<TempDir> {
+    let folder = TempDir::with_prefix_in("plan-", place)?;
+    ensure_private_dir(folder.path())?;
+    Ok(folder)
 }

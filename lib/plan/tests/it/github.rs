@@ -51,7 +51,7 @@ jobs:
     strategy:
       matrix:
         os: [ubuntu-latest, windows-latest]
-        python: [3.9, '3.10', 3.11]
+        python: ${{ fromJSON('[3.9, ''3.10'', 3.11]') }}
         exclude: [{python: '3.11'}]
         include: [{python: '3.10', strict: true}]
     steps:

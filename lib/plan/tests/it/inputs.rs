@@ -64,3 +64,26 @@ fn without_trust_or_confinement_nothing_is_found_or_written() {
     assert_eq!(plan, Plan { start: Start::Untrusted, ..Plan::default() });
     assert!(!scratch.exists());
 }
+
+#[test]
+fn script_that_changes_while_the_plan_is_found_outdates_it() {
+    let project = Project::with_steps(
+        &["sh lint.sh ${{ github.workspace }}"],
+        &[("lint.sh", "mypy $1/app\n")],
+    );
+    let scratch = project.top.join("../with a space");
+    let edit_meanwhile = |_: &[String]| {
+        project.write("lint.sh", "pyright\n");
+        true
+    };
+    let plan = find(&Request {
+        workspace: &project.top,
+        scratch: &scratch,
+        env: &project.variables(),
+        sandbox: Sandbox::Trusted,
+        is_check: &edit_meanwhile,
+        known_programs: &[],
+    });
+    assert_eq!(plan.commands[0].words, ["mypy", "${workspace}/app"]);
+    assert!(!plan.inputs.is_current(&project.top));
+}

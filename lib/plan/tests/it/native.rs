@@ -75,3 +75,10 @@ fn cmake_gets_the_folder_that_its_script_makes() {
          ci.yml:5 check in build: cmake --build .",
     );
 }
+
+#[test]
+fn mavens_wrapper_downloads_nothing() {
+    let wrapper = "#!/bin/sh\ncurl example.invalid/maven.zip && exit 1\n";
+    Project::with_steps(&["./mvnw -B verify"], &[("mvnw", wrapper)])
+        .expect("ci.yml:5 check: mvn -B verify");
+}

@@ -175,3 +175,25 @@ fn endless_steps_are_named_and_later_ones_are_still_found() {
          ci.yml:6 Unreadable: npm run again (it is more than 24 calls deep)",
     );
 }
+
+#[test]
+fn linter_that_fixes_still_fails_for_the_rest() {
+    let steps = ["eslint --fix .", "prettier --write --list-different .", "npm run lint"];
+    let package = r#"{"scripts": {"lint": "! ts-prune | grep -v used"}}"#;
+    Project::with_steps(&steps, &[("package.json", package)]).expect(
+        "ci.yml:5 Static: eslint --fix . (it fixes what it can, and fails for the rest)
+         ci.yml:6 NoGate: prettier --write --list-different . (it fixes files, and no step looks for the changes)
+         ci.yml:7 Static: ts-prune (lsphook does not know this check)",
+    );
+}
+
+#[test]
+fn formatter_needs_no_build_and_setting_up_is_no_check() {
+    let steps = [
+        "sudo newctl enable kvm",
+        "${{ needs.all.outputs.verdict }}",
+        "tsup",
+        "prettier --check .",
+    ];
+    Project::with_steps(&steps, &[]).expect("ci.yml:8 check: prettier --check .");
+}

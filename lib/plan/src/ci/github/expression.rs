@@ -162,6 +162,13 @@ fn apply(call: &Call, contexts: &Value) -> Option<Value> {
         Function::Success | Function::Always => return Some(true.into()),
         Function::Failure | Function::Cancelled => return Some(false.into()),
         Function::HashFiles => return None,
+        // GitHub also takes single quotes and trailing commas, and workflows rely on that.
+        Function::FromJSON => {
+            let text = to_text(&reduce(call.args.first()?, contexts)?);
+            return jsonc_parser::parse_to_serde_value(&text, &Default::default())
+                .ok()
+                .filter(|_| !text.contains(UNKNOWN));
+        }
         _ => {}
     }
     let mut arguments = Vec::new();
