@@ -1,4 +1,4 @@
-//! The checkers that the core knows of, each with its ledger, and which of them has the last word.
+//! The checkers that the engine knows of, each with its ledger, and how they are related.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,17 +11,17 @@ use crate::input::{CheckerUpdate, CheckerUpdates, Profile, Scope};
 use crate::ledger::{Gone, Handover, Ledger};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Checkers(BTreeMap<CheckerId, Checker>);
+pub struct Checkers(BTreeMap<CheckerId, CheckerState>);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Checker {
+pub struct CheckerState {
     profile: Profile,
     ledger: Ledger,
-    /// Why its last job failed, after its name.
+    /// The checker's name, and why its last job failed.
     failure: Option<String>,
 }
 
-impl Checker {
+impl CheckerState {
     pub fn id(&self) -> CheckerId {
         self.profile.id
     }
@@ -46,40 +46,44 @@ impl Checker {
         self.failure = failure;
     }
 
-    pub fn looks_at(&self, file: &AbsPath) -> bool {
+    /// Whether the file lies in the checker's root, and is of a kind that the checker takes.
+    pub fn applies_to(&self, file: &AbsPath) -> bool {
         let Profile { root, endings, .. } = &self.profile;
         let ending = file.extension().unwrap_or_default().to_string_lossy();
         file.starts_with(root) && (endings.is_empty() || endings.contains(&*ending))
     }
 
-    /// Its silence about a file means something.
+    /// Whether its last run got through the whole project.
     fn is_sound(&self) -> bool {
         self.failure.is_none() && !self.ledger.extent().is_partial
     }
 }
 
-/// What became of the findings whose files changed their checker.
+/// What became of the findings whose files have gone to another checker.
 #[derive(Default)]
-pub struct Succession {
-    /// Each heir, a file that it must check, and whose finding that would confirm.
-    pub inherited: Vec<(CheckerId, AbsPath, Option<AgentId>)>,
+pub struct Handovers {
+    pub inherited: Vec<Inherited>,
     pub gone: Vec<Gone>,
+}
+
+/// A file that its new checker must check, to confirm a finding of the old checker's.
+pub struct Inherited {
+    pub checker: CheckerId,
+    pub file: AbsPath,
+    pub owner: Option<AgentId>,
 }
 
 impl Checkers {
     /// `is_wanted` says whether a checker still owes an answer about a file.
     pub fn update(
         &mut self,
-        checker_updates: CheckerUpdates,
+        updates: CheckerUpdates,
         changes: &Changes,
         is_wanted: impl Fn(CheckerId, &AbsPath) -> bool,
-    ) -> Succession {
-        let mut orphans: Vec<(String, Handover)> = Vec::new();
-        let mut orphan = |name: &str, all: Vec<Handover>| {
-            orphans.extend(all.into_iter().map(|it| (name.to_owned(), it)));
-        };
-        for CheckerUpdate { profile, files } in checker_updates.enlisted {
-            let checker = self.0.entry(profile.id).or_insert_with(|| Checker {
+    ) -> Handovers {
+        let mut given_up = Vec::new();
+        for CheckerUpdate { profile, files } in updates.enlisted {
+            let checker = self.0.entry(profile.id).or_insert_with(|| CheckerState {
                 ledger: Ledger::new(&profile, changes.now()),
                 profile: profile.clone(),
                 failure: None,
@@ -87,97 +91,115 @@ impl Checkers {
             if let Some(files) = files {
                 let is_wanted = |file: &AbsPath| is_wanted(profile.id, file);
                 let left = checker.ledger.set_subjects(&files, profile.yields, is_wanted, changes);
-                orphan(&profile.name, left);
+                given_up.push((profile.name.clone(), left));
             }
             checker.profile = profile;
         }
-        for retired in checker_updates.retired.iter().filter_map(|id| self.0.remove(id)) {
-            orphan(&retired.profile.name, retired.ledger.retire());
-        }
-        let mut succession = Succession::default();
-        for (name, handover) in orphans {
-            let known = succession.inherited.len();
-            // A checker of another name would word it differently.
-            for heir in self.0.values_mut().filter(|it| it.profile.name == name) {
-                if heir.ledger.inherit(&handover, changes.now()) {
-                    let owner = handover.tracked.origin.suspect();
-                    succession.inherited.push((heir.id(), handover.file.clone(), owner));
-                }
-            }
-            if succession.inherited.len() == known {
-                succession.gone.push(Gone { id: handover.tracked.id, is_fixed: false });
+        for id in &updates.retired {
+            if let Some(retired) = self.0.remove(id) {
+                given_up.push((retired.profile.name, retired.ledger.retire()));
             }
         }
-        succession
+        let mut handovers = Handovers::default();
+        for (name, findings) in given_up {
+            for finding in findings {
+                self.hand_over(&name, &finding, changes.now(), &mut handovers);
+            }
+        }
+        handovers
     }
 
-    pub fn get(&self, id: CheckerId) -> Option<&Checker> {
+    /// Only a checker of the same name can take a finding over. Another would word it differently.
+    fn hand_over(&mut self, name: &str, finding: &Handover, now: StateId, all: &mut Handovers) {
+        let mut is_taken = false;
+        for checker in self.0.values_mut() {
+            if checker.profile.name == name && checker.ledger.inherit(finding, now) {
+                is_taken = true;
+                all.inherited.push(Inherited {
+                    checker: checker.id(),
+                    file: finding.file.clone(),
+                    owner: finding.tracked.origin.suspect(),
+                });
+            }
+        }
+        if !is_taken {
+            all.gone.push(Gone { id: finding.tracked.id, is_fixed: false });
+        }
+    }
+
+    pub fn get(&self, id: CheckerId) -> Option<&CheckerState> {
         self.0.get(&id)
     }
 
-    pub fn get_mut(&mut self, id: CheckerId) -> Option<&mut Checker> {
+    pub fn get_mut(&mut self, id: CheckerId) -> Option<&mut CheckerState> {
         self.0.get_mut(&id)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Checker> + Clone {
+    pub fn iter(&self) -> impl Iterator<Item = &CheckerState> {
         self.0.values()
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Checker> {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut CheckerState> {
         self.0.values_mut()
     }
 
-    pub fn heard_in<'a>(
+    /// The checkers of the agents that have one of these environments.
+    pub fn of_environments<'a>(
         &'a self,
         environments: &'a BTreeSet<EnvironmentId>,
-    ) -> impl Iterator<Item = &'a Checker> + Clone {
-        self.iter().filter(|it| !it.profile.environments.is_disjoint(environments))
+    ) -> impl Iterator<Item = &'a CheckerState> {
+        self.iter().filter(|checker| !checker.profile.environments.is_disjoint(environments))
     }
 
+    /// The project's checks that look at the same code as this server.
     pub fn checks_of<'a>(
         &'a self,
-        checker: &'a Checker,
-    ) -> impl Iterator<Item = &'a Checker> + Clone {
-        checker.profile.checks.iter().filter_map(|id| self.0.get(id))
+        server: &'a CheckerState,
+    ) -> impl Iterator<Item = &'a CheckerState> {
+        server.profile.checks.iter().filter_map(|id| self.0.get(id))
     }
 
-    /// The one name for a checker and the checks that look at the same code. Without a server, a
-    /// check that runs in several ways goes by the first of them.
+    /// A server and its checks are a family, which goes by the server's id. Without a server, a
+    /// check that runs in several ways, as tsc does for each tsconfig, goes by the first of them.
     pub fn family_of(&self, id: CheckerId) -> CheckerId {
-        let server = self.iter().find(|it| it.profile.checks.contains(&id));
-        let first_way = || {
-            let own = &self.get(id).filter(|it| it.profile.scope == Scope::Project)?.profile;
-            self.iter().find(|it| (&it.profile.name, &it.profile.root) == (&own.name, &own.root))
+        if let Some(server) = self.iter().find(|server| server.profile.checks.contains(&id)) {
+            return server.id();
+        }
+        let Some(own) = self.get(id).filter(|own| own.profile.scope == Scope::Project) else {
+            return id;
         };
-        server.or_else(first_way).map_or(id, Checker::id)
+        let is_same_check = |other: &&CheckerState| {
+            other.profile.name == own.profile.name && other.profile.root == own.profile.root
+        };
+        self.iter().find(is_same_check).map_or(id, CheckerState::id)
     }
 
-    /// The others of its family.
-    pub fn relatives(&self, id: CheckerId) -> impl Iterator<Item = &Checker> {
+    /// The other checkers of this one's family.
+    pub fn relatives(&self, id: CheckerId) -> impl Iterator<Item = &CheckerState> {
         let family = self.family_of(id);
-        self.iter().filter(move |it| it.id() != id && self.family_of(it.id()) == family)
+        self.iter().filter(move |other| other.id() != id && self.family_of(other.id()) == family)
     }
 
     /// Whether the project's checks can decide about all of a server's files.
-    pub fn defers_to_checks(&self, server: &Checker) -> bool {
+    pub fn defers_to_checks(&self, server: &CheckerState) -> bool {
         let mut checks = self.checks_of(server).peekable();
         server.profile.yields
             && server.profile.is_covered
             && checks.peek().is_some()
-            && checks.all(Checker::is_sound)
+            && checks.all(CheckerState::is_sound)
     }
 
-    /// The state in which the checker must have seen every one of its files, if it has not.
+    /// The state in which the checker has yet to see every one of its files, for the wanted agents.
     pub fn sweep_target(
         &self,
-        checker: &Checker,
+        checker: &CheckerState,
         changes: &Changes,
         is_wanted: impl Fn(AgentId) -> bool,
     ) -> Option<StateId> {
         if checker.profile.scope == Scope::LoneFile || self.defers_to_checks(checker) {
             return None;
         }
-        let target = changes.last_sweeping_step(checker.ledger.view(), is_wanted);
+        let target = changes.last_sweeping_step(checker.ledger.filter(), is_wanted);
         target.filter(|target| checker.ledger.checked_through() < *target)
     }
 }

@@ -1,4 +1,4 @@
-//! All that the core can ask for. The broker does each, and reports back with an input.
+//! All that the engine can ask for. The broker does each, and reports back with an input.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::input::FileChange;
 
 #[derive(Clone, Debug)]
 pub enum Effect {
-    /// Compare the disk with what was last seen. Looks and studies come one at a time.
+    /// Compare the disk with what was last seen. Scans and analyses come one at a time.
     Scan(ScanRequest),
     /// Work out what some changes may touch.
     Analyse(AnalysisRequest),
@@ -103,7 +103,7 @@ pub struct Job {
     pub named: Vec<AbsPath>,
     /// The files that have changed since the subjects were last checked.
     pub changed: Vec<AbsPath>,
-    /// The files that had findings. Each needs a page, so that their lines can be followed.
+    /// The files that had findings. Each needs its lines hashed, so that their lines can be followed.
     pub broken: Vec<AbsPath>,
     /// For an older state: each file that differed then, with its version.
     pub past: Option<Vec<(AbsPath, Version)>>,

@@ -1,4 +1,4 @@
-//! The hooks that are waiting for an answer, and how long each may.
+//! The hooks that are waiting for an answer, and how long each may wait.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -8,35 +8,35 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{AgentId, CheckerId, HookId, Time};
 use crate::input::{HookCall, HookKind, Settings};
 
-/// How long a hook whose time is up waits for a last look at the disk.
-const LAST_LOOK: Duration = Duration::from_millis(60);
+/// How long a hook whose time is up waits for a last scan of the disk.
+const LAST_SCAN: Duration = Duration::from_millis(60);
 /// Quick fixes get this share of the time that the hook has taken without them,
 const FIX_SHARE_OF_WAIT: u32 = 5;
-/// and this share of its budget, which is 15 ms of the usual 3 s.
+/// and this share of the hook's budget, which is 15 ms of the usual 3 s.
 const FIX_SHARE_OF_BUDGET: u32 = 200;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Hooks {
-    parked: Vec<Parked>,
-    /// Those who wait until there is no work left.
+    pending: Vec<PendingHook>,
+    /// The callers that wait until there is no work left, as `lsphook status --wait` does.
     watchers: Vec<HookId>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Parked {
+pub struct PendingHook {
     hook: HookCall,
     agent: AgentId,
     started: Time,
     deadline: Time,
-    /// When a look that began after it came had returned.
+    /// When the first scan that began after the hook came had returned.
     admitted: Option<Time>,
-    /// The checkers of the files that it names.
+    /// The checkers of the files that the hook names.
     needed: BTreeSet<CheckerId>,
     fixes: Fixes,
     /// Since when this stop has been sure to hold the turn.
     sure_since: Option<Time>,
-    /// When it is worth asking again whether it must wait, if before its deadline.
-    patience: Option<Time>,
+    /// When it is worth asking again whether the hook must wait, if that is before its deadline.
+    recheck_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ enum Fixes {
     Done,
 }
 
-impl Parked {
+impl PendingHook {
     pub fn hook(&self) -> &HookCall {
         &self.hook
     }
@@ -67,25 +67,25 @@ impl Parked {
         self.needed.contains(&checker)
     }
 
-    /// No later hook may come, so it waits for the background too.
+    /// No later hook may come, so this one waits for the background work too.
     pub fn waits_for_all(&self) -> bool {
-        let is_before = matches!(self.kind(), HookKind::Before(_));
-        (self.hook.is_patient && !is_before) || matches!(self.kind(), HookKind::Stop(_))
+        (self.hook.is_patient && !self.kind().is_before()) || self.kind().is_stop()
     }
 
     pub fn is_late(&self, now: Time) -> bool {
         now >= self.deadline
     }
 
-    /// It must be answered even if nothing is known of the disk.
+    /// The hook must be answered even if nothing is known of the disk.
     pub fn is_overdue(&self, now: Time) -> bool {
-        now >= self.deadline + if self.admitted.is_some() { LAST_LOOK } else { Duration::ZERO }
+        let grace = if self.admitted.is_some() { LAST_SCAN } else { Duration::ZERO };
+        now >= self.deadline + grace
     }
 
-    /// A hook with no change to answer for is a read, whatever its tool.
+    /// A hook with no change to answer for gets only the budget of a read, whatever its tool.
     pub fn admit(&mut self, now: Time, has_change: bool, settings: &Settings) {
         self.admitted = Some(now);
-        if !has_change && !self.waits_for_all() && !matches!(self.kind(), HookKind::Before(_)) {
+        if !has_change && !self.waits_for_all() && !self.kind().is_before() {
             self.deadline = self.deadline.min(self.started + settings.read_budget);
         }
     }
@@ -94,8 +94,8 @@ impl Parked {
         self.needed.extend(checkers);
     }
 
-    pub fn wait(&mut self, patience: Option<Time>) {
-        self.patience = patience;
+    pub fn wait(&mut self, until: Option<Time>) {
+        self.recheck_at = until;
     }
 
     pub fn sure_since(&self) -> Option<Time> {
@@ -106,13 +106,14 @@ impl Parked {
         self.sure_since.get_or_insert(now);
     }
 
-    pub fn may_ask_for_fixes(&self, now: Time) -> bool {
-        self.fixes == Fixes::NotAsked && !self.is_late(now)
+    pub fn may_ask_for_fixes(&self) -> bool {
+        self.fixes == Fixes::NotAsked
     }
 
     pub fn await_fixes(&mut self, now: Time, settings: &Settings) {
-        let share = (now - self.started) / FIX_SHARE_OF_WAIT;
-        self.fixes = Fixes::AwaitedUntil(now + share + settings.write_budget / FIX_SHARE_OF_BUDGET);
+        let of_wait = (now - self.started) / FIX_SHARE_OF_WAIT;
+        let of_budget = settings.write_budget / FIX_SHARE_OF_BUDGET;
+        self.fixes = Fixes::AwaitedUntil(now + of_wait + of_budget);
     }
 
     pub fn got_fixes(&mut self) {
@@ -124,16 +125,19 @@ impl Parked {
     }
 
     fn wake(&self, now: Time) -> Time {
-        let fixes = if let Fixes::AwaitedUntil(until) = self.fixes { Some(until) } else { None };
-        let times = [Some(self.deadline), self.patience, fixes].into_iter().flatten();
-        times.filter(|time| *time > now).min().unwrap_or(self.deadline + LAST_LOOK)
+        let mut times = vec![self.deadline];
+        times.extend(self.recheck_at);
+        if let Fixes::AwaitedUntil(until) = self.fixes {
+            times.push(until);
+        }
+        times.into_iter().filter(|time| *time > now).min().unwrap_or(self.deadline + LAST_SCAN)
     }
 }
 
 impl Hooks {
-    pub fn park(&mut self, now: Time, hook: HookCall, agent: AgentId) {
+    pub fn add(&mut self, now: Time, hook: HookCall, agent: AgentId) {
         let started = now - hook.spent;
-        self.parked.push(Parked {
+        self.pending.push(PendingHook {
             deadline: started + hook.budget,
             hook,
             agent,
@@ -142,7 +146,7 @@ impl Hooks {
             needed: BTreeSet::new(),
             fixes: Fixes::NotAsked,
             sure_since: None,
-            patience: None,
+            recheck_at: None,
         });
     }
 
@@ -150,21 +154,23 @@ impl Hooks {
         self.watchers.push(id);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Parked> {
-        self.parked.iter()
+    pub fn iter(&self) -> impl Iterator<Item = &PendingHook> {
+        self.pending.iter()
     }
 
-    pub fn get(&self, id: HookId) -> Option<&Parked> {
-        self.parked.iter().find(|parked| parked.hook.id == id)
+    pub fn get(&self, id: HookId) -> Option<&PendingHook> {
+        self.pending.iter().find(|pending| pending.hook.id == id)
     }
 
-    pub fn get_mut(&mut self, id: HookId) -> Option<&mut Parked> {
-        self.parked.iter_mut().find(|parked| parked.hook.id == id)
+    pub fn get_mut(&mut self, id: HookId) -> Option<&mut PendingHook> {
+        self.pending.iter_mut().find(|pending| pending.hook.id == id)
     }
 
-    pub fn remove(&mut self, id: HookId) -> Option<Parked> {
+    /// Removes the hook or the watcher with this id.
+    pub fn remove(&mut self, id: HookId) -> Option<PendingHook> {
         self.watchers.retain(|watcher| *watcher != id);
-        self.parked.extract_if(.., |parked| parked.hook.id == id).next()
+        let index = self.pending.iter().position(|pending| pending.hook.id == id)?;
+        Some(self.pending.remove(index))
     }
 
     pub fn has_watchers(&self) -> bool {
@@ -176,14 +182,15 @@ impl Hooks {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.parked.is_empty() && self.watchers.is_empty()
+        self.pending.is_empty() && self.watchers.is_empty()
     }
 
+    /// Whether any caller waits for all work to end.
     pub fn wait_for_all(&self) -> bool {
-        self.has_watchers() || self.parked.iter().any(Parked::waits_for_all)
+        self.has_watchers() || self.pending.iter().any(PendingHook::waits_for_all)
     }
 
     pub fn wake(&self, now: Time) -> Option<Time> {
-        self.parked.iter().map(|parked| parked.wake(now)).min()
+        self.pending.iter().map(|pending| pending.wake(now)).min()
     }
 }

@@ -25,13 +25,17 @@ ids! {
     JobId,
     /// The workspace as it was after this many steps.
     StateId,
-    /// The time between two hooks of one agent. What it writes then may be only half done.
-    StretchId,
+    /// What one agent does between two of its hooks. Until that ends, a write may be half done.
+    OperationId,
     /// The time between two stops of one agent.
     TurnId,
 }
 
 impl StateId {
+    pub(crate) fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
     pub(crate) fn previous(self) -> Self {
         Self(self.0.saturating_sub(1))
     }

@@ -7,8 +7,8 @@ use lsphook_model::finding::{Finding, Point, Severity, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::{Blob, Version};
 
-use crate::changes::{Author, Signature};
-use crate::ids::{AgentId, CheckerId, HookId, StretchId, Time, TurnId};
+use crate::changes::{Author, Authorship};
+use crate::ids::{AgentId, CheckerId, HookId, OperationId, Time, TurnId};
 use crate::input::{
     ChangeSet, FileChange, HookCall, HookKind, Impact, Profile, Reach, Scope, Urgency,
 };
@@ -41,8 +41,8 @@ pub fn change(files: &[FileChange]) -> ChangeSet {
 }
 
 /// `number` names both the stretch and the turn.
-pub fn by(author: Author, number: u64) -> Signature {
-    Signature { author, stretch: StretchId(number), turn: TurnId(number) }
+pub fn by(author: Author, number: u64) -> Authorship {
+    Authorship { author, operation: OperationId(number), turn: TurnId(number) }
 }
 
 pub fn profile(scope: Scope) -> Profile {

@@ -1,4 +1,4 @@
-//! Formatters' hooks and background subagents, which work beside an agent.
+//! Formatters' hooks, background subagents and other sessions, which work beside an agent.
 
 use serde_json::json;
 
@@ -53,4 +53,25 @@ fn a_parent_is_not_held_for_a_subagent_that_still_works() {
         child.stop().assert_has("fees.py:1");
         parent.stop().assert_has("fees.py:1");
     }
+}
+
+/// An empty Go file is a syntax error, and `go vet` then says nothing of any other package.
+#[test]
+fn an_error_made_while_another_session_had_a_file_half_written_is_its_makers() {
+    let library =
+        |kind: &str| format!("package p\n\nfunc take(value {kind}) any {{ return value }}\n");
+    let sandbox = Sandbox::new("//- go.mod\nmodule demo\n\ngo 1.22").with_tools(&["gopls"]);
+    sandbox.write("one/library.go", library("any"));
+    sandbox.write("two/library.go", library("any"));
+    sandbox.write("two/user.go", "package p\n\nvar Call = take(\"text\")\n");
+    let one = sandbox.agent(Claude).started();
+    let two = sandbox.agent(Claude).started();
+    let told = one.shell_as("generate > one/library.go", || {
+        sandbox.write("one/library.go", "");
+        two.write("two/library.go", &library("int")).assert_errors(&["two/user.go:3"]);
+        sandbox.write("one/library.go", library("string"));
+        sandbox.sh("true")
+    });
+    told.and(one.later()).and(one.stop()).assert_errors(&[]);
+    two.stop().assert_errors(&["two/user.go:3"]);
 }

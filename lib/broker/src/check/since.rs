@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use lsphook_engine::commits::is_same;
 use lsphook_engine::input::{ChangeSet, FileChange};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_model::version::Version;
 
-use lsphook_scout::history::is_same;
 use lsphook_scout::{Access, Survey, edits};
 use lsphook_workspace::config::{Config, PROJECT_FILE};
 use lsphook_workspace::files::git::Git;

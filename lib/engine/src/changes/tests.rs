@@ -2,8 +2,8 @@ use super::*;
 use crate::input::CommitDiff;
 use crate::testing::{ANN, BOB, CHECKER, by, change, edit, path, version};
 
-const VIEW: Viewpoint =
-    Viewpoint { checker: CHECKER, enlisted_at: StateId(0), earlier_reach: Reach::Everything };
+const FILTER: StepFilter =
+    StepFilter { checker: CHECKER, added_at: StateId(0), earlier_reach: Reach::Everything };
 
 fn record(changes: &mut Changes, author: Author, change: &ChangeSet) -> Recorded {
     changes.record(by(author, changes.now().0), change, &BTreeSet::new())
@@ -16,7 +16,7 @@ fn a_merge_is_a_step_of_gits_and_then_one_of_its_authors() {
     let merge = ChangeSet { commit_diffs: vec![theirs], ..change(&[edit("theirs", 3, 4)]) };
     let recorded = record(&mut changes, Author::Agent(ANN), &merge);
     assert_eq!((recorded.brought, recorded.has_own_step), (2, true));
-    let span = changes.span(StateId(0), changes.now(), VIEW, &path("ours"));
+    let span = changes.span(StateId(0), changes.now(), FILTER, &path("ours"));
     assert_eq!(Vec::from_iter(span.authors()), [Author::Git, Author::Agent(ANN)]);
     assert_eq!(changes.versions_in(StateId(1)), [(path("ours"), version(1))]);
 }
@@ -33,9 +33,9 @@ fn one_author_in_anothers_file_may_have_undone_its_work() {
     let mut changes = Changes::default();
     record(&mut changes, Author::Outsider, &change(&[edit("a", 1, 2)]));
     record(&mut changes, Author::Agent(ANN), &change(&[edit("b", 3, 4)]));
-    assert!(!changes.span(StateId(0), changes.now(), VIEW, &path("a")).is_contested());
+    assert!(!changes.span(StateId(0), changes.now(), FILTER, &path("a")).is_contested());
     record(&mut changes, Author::Agent(ANN), &change(&[edit("a", 2, 1)]));
-    assert!(changes.span(StateId(0), changes.now(), VIEW, &path("a")).is_contested());
+    assert!(changes.span(StateId(0), changes.now(), FILTER, &path("a")).is_contested());
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub struct HookCall {
     /// No later hook may come, so it waits for everything.
     pub is_patient: bool,
     pub is_muted: bool,
-    /// Where the agent's shell finds our command, if not by its name.
+    /// Where the agent's shell finds `lsphook`, if not by its name.
     pub command_path: Option<AbsPath>,
     /// Other workspaces that the same event went to.
     pub elsewhere: Vec<AbsPath>,
@@ -71,18 +71,23 @@ pub struct ToolCall {
 pub struct ShellCommand {
     /// It goes on after its call has returned.
     pub is_background: bool,
-    /// It may run a command of ours.
-    pub runs_us: bool,
+    /// It may run `lsphook`.
+    pub runs_lsphook: bool,
     /// Hashes of the file names in it.
     mentions: BTreeSet<u64>,
-    /// Only handed on in a study. It may hold secrets, so it is never saved.
+    /// Only handed on for an analysis. It may hold secrets, so it is never saved.
     #[serde(skip)]
     text: String,
 }
 
 impl ShellCommand {
-    pub fn new(text: &str, is_background: bool, runs_us: bool) -> Self {
-        Self { is_background, runs_us, mentions: file_names(text).collect(), text: text.to_owned() }
+    pub fn new(text: &str, is_background: bool, runs_lsphook: bool) -> Self {
+        Self {
+            is_background,
+            runs_lsphook,
+            mentions: file_names(text).collect(),
+            text: text.to_owned(),
+        }
     }
 
     pub(crate) fn mentions(&self, file: &AbsPath) -> bool {
@@ -96,7 +101,7 @@ impl ShellCommand {
 }
 
 fn file_names(text: &str) -> impl Iterator<Item = u64> {
-    let words = text.split(|it: char| !it.is_alphanumeric() && !"._-".contains(it));
+    let words = text.split(|mark: char| !mark.is_alphanumeric() && !"._-".contains(mark));
     words.filter(|word| word.contains('.')).map(|name| xxh3_64(name.as_bytes()))
 }
 
@@ -106,6 +111,18 @@ impl HookKind {
             Self::Before(call) | Self::After(call) => Some(call),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_before(&self) -> bool {
+        matches!(self, Self::Before(_))
+    }
+
+    pub(crate) fn is_stop(&self) -> bool {
+        matches!(self, Self::Stop(_))
+    }
+
+    pub(crate) fn has_reads(&self) -> bool {
+        self.call().is_some_and(|call| call.has_reads)
     }
 
     pub(crate) fn is_command(&self) -> bool {

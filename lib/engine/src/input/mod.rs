@@ -1,21 +1,21 @@
-//! All that the core can hear. The broker logs each input, so none may hold a secret.
+//! All that the engine can hear. The broker logs each input, so none may hold a secret.
 
-mod answer;
-mod disk;
 mod hook;
+mod result;
+mod scan;
 
 use std::time::Duration;
 
-pub use answer::{
-    Coverage, Excuse, FileFindings, FindingsByFile, JobResult, Observed, PartialResult,
-};
-pub use disk::{
-    AnalysisResult, ChangeSet, CheckerUpdate, CheckerUpdates, CommitDiff, Difference, FileChange,
-    HookNotes, Impact, Profile, Reach, RenamedWord, Rewrite, ScanResult, Scope, Urgency,
-};
 pub use hook::{HookCall, HookKind, ShellCommand, ToolCall};
 use lsphook_model::finding::Fix;
 use lsphook_model::path::AbsPath;
+pub use result::{
+    Coverage, Excuse, FileFindings, FindingsByFile, JobResult, Observed, PartialResult,
+};
+pub use scan::{
+    AnalysisResult, ChangeSet, CheckerUpdate, CheckerUpdates, CommitDiff, Difference, FileChange,
+    HookNotes, Impact, Profile, Reach, RenamedWord, Rewrite, ScanResult, Scope, Urgency,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CheckerId, FindingId, HookId, JobId};
@@ -44,7 +44,7 @@ pub enum Input {
     Fixes(HookId, Vec<(FindingId, Vec<Fix>)>),
     /// The time that [`crate::Engine::next_wake`] asked for has come.
     Tick,
-    /// The broker was replaced. All hooks, jobs and looks in flight are lost.
+    /// The broker was replaced. All hooks, jobs and scans in flight are lost.
     Restarted,
 }
 

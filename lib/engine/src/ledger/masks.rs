@@ -1,4 +1,4 @@
-//! Errors that may keep a checker from seeing other findings.
+//! Errors that may keep a checker from seeing other findings, as a syntax error does.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -13,9 +13,9 @@ pub struct Masks {
     scope: Scope,
     /// The earliest stage of any error on each line.
     lines: BTreeMap<AbsPath, BTreeMap<u32, Stage>>,
-    /// The same for each file.
+    /// The earliest stage of any error in each file.
     stages: BTreeMap<AbsPath, Stage>,
-    unparsed: BTreeSet<AbsPath>,
+    /// The compilation units that have an error.
     units: BTreeSet<String>,
 }
 
@@ -24,17 +24,17 @@ impl Masks {
         scope: Scope,
         findings: impl Iterator<Item = (&'a AbsPath, &'a Finding)>,
     ) -> Self {
-        let (lines, stages) = (BTreeMap::new(), BTreeMap::new());
-        let mut masks = Self { scope, lines, stages, unparsed: [].into(), units: [].into() };
+        let mut masks =
+            Self { scope, lines: BTreeMap::new(), stages: BTreeMap::new(), units: BTreeSet::new() };
         for (file, finding) in findings {
             if !finding.is_error() || finding.stage == Stage::Format {
                 continue;
             }
-            let lower = |stage: &mut Stage| *stage = finding.stage.min(*stage);
             let lines = masks.lines.entry(file.clone()).or_default();
-            lower(lines.entry(finding.start.line).or_insert(finding.stage));
-            lower(masks.stages.entry(file.clone()).or_insert(finding.stage));
-            masks.unparsed.extend((finding.stage == Stage::Parse).then(|| file.clone()));
+            let of_line = lines.entry(finding.start.line).or_insert(finding.stage);
+            *of_line = finding.stage.min(*of_line);
+            let of_file = masks.stages.entry(file.clone()).or_insert(finding.stage);
+            *of_file = finding.stage.min(*of_file);
             masks.units.insert(finding.unit.clone());
         }
         masks
@@ -48,30 +48,35 @@ impl Masks {
         self.stages.contains_key(file)
     }
 
+    /// Whether an error in this file could hide a finding of this stage there.
     pub fn hide_within(&self, file: &AbsPath, stage: Stage) -> bool {
         self.stages.get(file).is_some_and(|own| *own == Stage::Parse || *own < stage)
     }
 
-    /// Whether they could hide a finding of this stage and compilation unit.
+    /// Whether an error anywhere could hide a finding of this stage and compilation unit.
     pub fn hide(&self, file: &AbsPath, stage: Stage, unit: &str, span: &Span<'_>) -> bool {
-        let bears = |other: &AbsPath| !span.are_unrelated(other, file);
-        let stops_lints = |(other, own): (&AbsPath, &Stage)| *own < Stage::Lint && bears(other);
-        let from_afar = || {
-            self.unparsed.iter().any(bears)
-                || self.units.iter().any(|other| other != unit)
-                || (stage == Stage::Lint && self.stages.iter().any(stops_lints))
+        if self.hide_within(file, stage) {
+            return true;
+        }
+        if self.scope == Scope::LoneFile {
+            return false;
+        }
+        // A compiler skips the units after one that fails, and lints only what compiles.
+        let hides_from_afar = |(other, own): (&AbsPath, &Stage)| {
+            let stops_lints = stage == Stage::Lint && *own < Stage::Lint;
+            (*own == Stage::Parse || stops_lints) && !span.are_unrelated(other, file)
         };
-        self.hide_within(file, stage) || (self.scope != Scope::LoneFile && from_afar())
+        self.units.iter().any(|other| other != unit) || self.stages.iter().any(hides_from_afar)
     }
 
-    /// Whether one has taken the place of a finding on this line, as when a call that was wrong
+    /// Whether an error has taken the place of a finding on this line, as when a wrong call
     /// becomes a call of something undefined.
     pub fn displace(&self, file: &AbsPath, line: u32, stage: Stage) -> bool {
         self.lines.get(file).and_then(|lines| lines.get(&line)).is_some_and(|own| *own <= stage)
     }
 
     pub fn break_syntax(&self, file: &AbsPath, within: Range<u32>) -> bool {
-        let lines = self.lines.get(file).into_iter().flat_map(|all| all.range(within.clone()));
-        lines.into_iter().any(|(_, stage)| *stage == Stage::Parse)
+        let Some(lines) = self.lines.get(file) else { return false };
+        lines.range(within).any(|(_, stage)| *stage == Stage::Parse)
     }
 }

@@ -1,6 +1,6 @@
-//! Knows a finding again after a change: a moved one is the same, and an identical second is not.
+//! Knows a finding again after a change. A moved finding is the same, and an identical second
+//! finding is not.
 
-use std::borrow::Borrow;
 use std::collections::{HashMap, VecDeque};
 
 use lsphook_model::finding::{Finding, Stage, gist};
@@ -11,25 +11,24 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::changes::{Author, Span};
 use crate::input::{FileFindings, Observed, RenamedWord};
 
-/// What a finding says and the line that it says it of, for where no diff leads to it.
+/// Hashes of what a finding says and of its source line, for where no diff leads to the finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Likeness {
+pub struct Fingerprint {
     pub message: u64,
     pub line: u64,
 }
 
-impl Likeness {
+impl Fingerprint {
     pub fn of(finding: &Finding) -> Self {
-        Self::renamed(finding, &[] as &[RenamedWord])
+        Self::renamed(finding, &[])
     }
 
-    /// As it is, and as it would be after these renames.
-    pub fn with(finding: &Finding, renames: &[impl Borrow<RenamedWord>]) -> [Self; 2] {
+    /// As the finding is, and as it would be after these renames.
+    pub fn before_and_after(finding: &Finding, renames: &[RenamedWord]) -> [Self; 2] {
         [Self::of(finding), Self::renamed(finding, renames)]
     }
 
-    /// As the finding would be after these renames.
-    fn renamed(finding: &Finding, renames: &[impl Borrow<RenamedWord>]) -> Self {
+    fn renamed(finding: &Finding, renames: &[RenamedWord]) -> Self {
         if finding.stage == Stage::Format {
             // Such a finding is about the whole file, whatever the formatter says of it.
             return Self { message: xxh3_64(finding.source.as_bytes()), line: 0 };
@@ -42,35 +41,47 @@ impl Likeness {
     }
 }
 
-/// The span's renames, but for those that only one line bears out.
-pub fn sure_renames<'a>(span: &'a Span<'_>) -> Vec<&'a RenamedWord> {
-    span.renames().filter(|rename| !rename.is_lone).collect()
+/// The span's renames, less those that only one line bears out.
+pub fn sure_renames(span: &Span<'_>) -> Vec<RenamedWord> {
+    span.renames().filter(|rename| !rename.is_lone).cloned().collect()
 }
 
 /// The renames that lead back from the span's end to its start.
 pub fn undone_renames(span: &Span<'_>) -> Vec<RenamedWord> {
-    let undo = |it: &RenamedWord| RenamedWord { old: it.new.clone(), new: it.old.clone(), ..*it };
-    sure_renames(span).into_iter().rev().map(undo).collect()
+    let mut renames = sure_renames(span);
+    renames.reverse();
+    for rename in &mut renames {
+        std::mem::swap(&mut rename.old, &mut rename.new);
+    }
+    renames
 }
 
-fn apply(renames: &[impl Borrow<RenamedWord>], text: String) -> String {
-    renames.iter().map(Borrow::borrow).fold(text, |text, rename: &RenamedWord| {
-        let pieces = text.split_inclusive(|it| !is_word_character(it));
-        let replace = |piece: &str| match piece.strip_prefix(&rename.old) {
-            Some(rest) if !rest.starts_with(is_word_character) => format!("{}{rest}", rename.new),
-            _ => piece.to_owned(),
-        };
-        if text.contains(&rename.old) { pieces.map(replace).collect() } else { text }
-    })
+fn apply(renames: &[RenamedWord], mut text: String) -> String {
+    for rename in renames {
+        if !text.contains(&rename.old) {
+            continue;
+        }
+        let mut renamed = String::with_capacity(text.len());
+        for piece in text.split_inclusive(|character| !is_word_character(character)) {
+            match piece.strip_prefix(&rename.old) {
+                Some(rest) if !rest.starts_with(is_word_character) => {
+                    renamed.extend([rename.new.as_str(), rest]);
+                }
+                _ => renamed.push_str(piece),
+            }
+        }
+        text = renamed;
+    }
+    text
 }
 
 pub struct Matched {
-    /// For each new finding, the index of the old one that it is.
+    /// For each new finding, the index of the old finding that it is.
     pub pairs: Vec<Option<usize>>,
     pub map: LineMap,
 }
 
-/// Where in the new text a finding is, or an old one would be.
+/// Where in the new text a finding is, or where an old finding would be.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Region {
     Line(u32),
@@ -78,6 +89,7 @@ enum Region {
     Hunk(u32),
 }
 
+/// All that two findings can have in common. A part that is `None` is not compared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
     message: u64,
@@ -86,22 +98,35 @@ struct Key {
     column: Option<u32>,
 }
 
+/// How closely two findings with one message must agree, from the surest match to the weakest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Closeness {
+    Exact,
+    AnyColumn,
+    /// The same source line, elsewhere in the file.
+    AnyRegion,
+    /// Another source line, in the same place.
+    AnyLine,
+}
+
 impl Key {
-    fn new(finding: &Finding, region: Region, renames: &[&RenamedWord]) -> Self {
-        let Likeness { message, line } = Likeness::renamed(finding, renames);
+    fn new(finding: &Finding, region: Region, renames: &[RenamedWord]) -> Self {
+        let Fingerprint { message, line } = Fingerprint::renamed(finding, renames);
         let region = if finding.stage == Stage::Format { Region::Line(1) } else { region };
         Self { message, line: Some(line), region: Some(region), column: Some(finding.start.column) }
     }
+
+    fn at(self, closeness: Closeness) -> Self {
+        match closeness {
+            Closeness::Exact => self,
+            Closeness::AnyColumn => Self { column: None, ..self },
+            Closeness::AnyRegion => Self { column: None, region: None, ..self },
+            Closeness::AnyLine => Self { column: None, line: None, ..self },
+        }
+    }
 }
 
-/// What two findings must share, from the surest sign to the weakest.
-const SIGNS: [fn(Key) -> Key; 4] = [
-    |key| key,
-    |key| Key { column: None, ..key },
-    |key| Key { column: None, region: None, ..key },
-    |key| Key { column: None, line: None, ..key },
-];
-
+/// Pairs the findings of one file before and after a span.
 pub fn pair<T>(
     old: &FileFindings<T>,
     finding_of: fn(&T) -> &Finding,
@@ -109,40 +134,59 @@ pub fn pair<T>(
     span: &Span<'_>,
 ) -> Matched {
     let map = LineMap::between(&old.lines, &new.lines);
-    let new_key = |it: &Observed| {
-        let line = it.finding.start.line;
-        let region = map.hunk_of(line).map_or(Region::Line(line), |it| Region::Hunk(it.new.start));
-        Key::new(&it.finding, region, &[])
-    };
-    let new_keys: Vec<_> = new.findings.iter().map(new_key).collect();
-    let all: Vec<_> = span.renames().collect();
-    let sure = sure_renames(span);
-    let (mut pairs, mut is_taken) = (vec![None; new_keys.len()], vec![false; old.findings.len()]);
-    for is_renamed in [false, true].into_iter().filter(|it| !it || !all.is_empty()) {
-        let old_key = |it: &T| {
-            let finding = finding_of(it);
-            let (region, renames) = match map.follow(finding.start.line) {
-                Moved::To(line) => (Region::Line(line), &all),
-                Moved::Into(lines) => (Region::Hunk(lines.start), &sure),
-            };
-            Key::new(finding, region, if is_renamed { renames } else { &[] })
+    let mut new_keys = Vec::new();
+    for Observed { finding, .. } in &new.findings {
+        let region = match map.hunk_of(finding.start.line) {
+            Some(hunk) => Region::Hunk(hunk.new.start),
+            None => Region::Line(finding.start.line),
         };
-        let old_keys: Vec<_> = old.findings.iter().map(old_key).collect();
-        // What git brings on another line of text is another's, however alike its message.
-        let is_gits = span.sole_author() == Some(Author::Git);
-        for sign in &SIGNS[..SIGNS.len() - usize::from(is_gits)] {
-            let mut waiting = HashMap::<_, VecDeque<_>>::new();
-            for (index, key) in old_keys.iter().enumerate().filter(|(at, _)| !is_taken[*at]) {
-                // Only one whose own line was removed can have moved to any other.
-                if sign(*key).region.is_some() || matches!(key.region, Some(Region::Hunk(_))) {
-                    waiting.entry(sign(*key)).or_default().push_back(index);
-                }
-            }
-            for (pair, key) in pairs.iter_mut().zip(&new_keys).filter(|(it, _)| it.is_none()) {
-                *pair = waiting.get_mut(&sign(*key)).and_then(VecDeque::pop_front);
-                pair.iter().for_each(|index| is_taken[*index] = true);
-            }
+        new_keys.push(Key::new(finding, region, &[]));
+    }
+    let old_keys = |on_kept_lines: &[RenamedWord], on_rewritten_lines: &[RenamedWord]| {
+        let key = |finding: &Finding| match map.follow(finding.start.line) {
+            Moved::To(line) => Key::new(finding, Region::Line(line), on_kept_lines),
+            Moved::Into(lines) => Key::new(finding, Region::Hunk(lines.start), on_rewritten_lines),
+        };
+        Vec::from_iter(old.findings.iter().map(finding_of).map(key))
+    };
+    let mut attempts = vec![old_keys(&[], &[])];
+    let all_renames = Vec::from_iter(span.renames().cloned());
+    if !all_renames.is_empty() && !old.findings.is_empty() {
+        attempts.push(old_keys(&all_renames, &sure_renames(span)));
+    }
+    let mut levels = vec![Closeness::Exact, Closeness::AnyColumn, Closeness::AnyRegion];
+    // What git brings on another line of text is another author's, however alike its message.
+    if span.sole_author() != Some(Author::Git) {
+        levels.push(Closeness::AnyLine);
+    }
+
+    let mut pairs = vec![None; new_keys.len()];
+    for old_keys in &attempts {
+        for closeness in &levels {
+            pair_at(*closeness, old_keys, &new_keys, &mut pairs);
         }
     }
     Matched { pairs, map }
+}
+
+/// Pairs those findings that have no partner yet and that agree this closely, in their order.
+fn pair_at(closeness: Closeness, old_keys: &[Key], new_keys: &[Key], pairs: &mut [Option<usize>]) {
+    let mut is_taken = vec![false; old_keys.len()];
+    for index in pairs.iter().flatten() {
+        is_taken[*index] = true;
+    }
+    let mut candidates = HashMap::<_, VecDeque<_>>::new();
+    for (index, key) in old_keys.iter().enumerate() {
+        // Only a finding whose own line was removed can have moved to any other line.
+        let may_match =
+            closeness != Closeness::AnyRegion || matches!(key.region, Some(Region::Hunk(_)));
+        if may_match && !is_taken[index] {
+            candidates.entry(key.at(closeness)).or_default().push_back(index);
+        }
+    }
+    for (pair, key) in pairs.iter_mut().zip(new_keys) {
+        if pair.is_none() {
+            *pair = candidates.get_mut(&key.at(closeness)).and_then(VecDeque::pop_front);
+        }
+    }
 }

@@ -1,104 +1,105 @@
 //! What one checker has found, and whose fault each finding is.
 //!
-//! A subject's record moves from state to state. A finding that the record has keeps its origin,
-//! one that appears is its span's author's, and one that vanishes becomes absent. Where a span has
-//! several authors, the states between them are replayed first.
+//! A subject's record moves from state to state. A finding that the record has keeps its origin.
+//! A finding that appears belongs to the author of the steps in between, and one that vanishes
+//! becomes absent. Where those steps have several authors, the states between them are replayed
+//! first.
 
 mod absent;
+mod attribution;
 mod comparison;
-mod findings;
-mod judge;
 mod masks;
 mod matching;
 mod progress;
+mod queries;
+mod records;
 mod replays;
+mod tracked;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use absent::{Gone, Mended};
+pub use absent::{Fixed, Gone};
 pub use comparison::new_findings;
-pub use findings::{Origin, Tracked};
 use lsphook_model::finding::{Fix, Stage};
 use lsphook_model::path::AbsPath;
+pub use queries::{Duplicate, LedgerEntry};
 use serde::{Deserialize, Serialize};
+pub use tracked::{Origin, Tracked};
 
-use self::findings::{Findings, Step};
-use self::matching::Likeness;
 use self::progress::Progress;
-use self::replays::{Known, Sightings};
-use crate::changes::{Author, Changes, Handwriting, Viewpoint};
-use crate::ids::{AgentId, CheckerId, Counter, FindingId, StateId, StretchId};
-use crate::input::{FileFindings, FindingsByFile, JobResult, Profile, Reach, Scope};
+use self::records::{Records, Transition};
+use self::replays::{Observations, SubjectHistory};
+use crate::changes::{Author, Changes, StepFilter};
+use crate::ids::{AgentId, CheckerId, Counter, FindingId, OperationId, StateId};
+use crate::input::{FindingsByFile, JobResult, Profile, Reach, Scope};
 use crate::verdict::Extent;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ledger {
-    view: Viewpoint,
+    filter: StepFilter,
     scope: Scope,
     root: AbsPath,
     progress: Progress,
-    /// Sightings that cannot be judged until an older state has been seen, which is given too.
-    undecided: BTreeMap<AbsPath, (Sightings, StateId)>,
-    findings: Findings,
-    /// The new errors that a running job has shown, and the state that it checks.
-    early: (StateId, Vec<(AbsPath, Tracked)>),
-    /// Subjects that stay until the step that deleted them is forgotten.
+    /// The subjects whose findings cannot be judged until an older state has been checked.
+    undecided: BTreeMap<AbsPath, Undecided>,
+    records: Records,
+    partial: Partial,
+    /// The subjects that stay until the step that deleted them is forgotten.
     deleted: BTreeMap<AbsPath, StateId>,
     extent: Extent,
 }
 
-/// A finding in a ledger.
-#[derive(Clone, Copy)]
-pub struct Standing<'a> {
-    pub file: &'a AbsPath,
-    pub tracked: &'a Tracked,
-    pub is_unconfirmed: bool,
-    /// Otherwise it lies in a file that other subjects may share, and have it in too.
-    pub is_in_subject: bool,
-    /// No change since it was seen can have mended it.
-    pub is_current: bool,
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Undecided {
+    observations: Observations,
+    awaited: StateId,
 }
 
+/// The new findings that an unfinished run has shown.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Partial {
+    state: StateId,
+    findings: Vec<(AbsPath, Tracked)>,
+}
+
+/// A finding whose file has gone to another ledger.
+pub struct Handover {
+    pub file: AbsPath,
+    pub tracked: Tracked,
+}
+
+/// Which subjects there are, and which of them are out of date.
 impl Ledger {
     pub fn new(profile: &Profile, now: StateId) -> Self {
         Self::with(profile.id, profile.scope, profile.root.clone(), now)
     }
 
-    fn with(checker: CheckerId, scope: Scope, root: AbsPath, enlisted_at: StateId) -> Self {
-        let earlier_reach =
-            if scope == Scope::LoneFile { Reach::ChangedFiles } else { Reach::Everything };
+    fn with(checker: CheckerId, scope: Scope, root: AbsPath, added_at: StateId) -> Self {
         let mut progress = Progress::default();
+        let mut earlier_reach = Reach::ChangedFiles;
         if scope != Scope::LoneFile {
-            progress.outdate_all(enlisted_at);
+            earlier_reach = Reach::Everything;
+            progress.outdate_all(added_at);
         }
         if scope == Scope::Project {
             progress.add(&root);
         }
         Self {
-            view: Viewpoint { checker, enlisted_at, earlier_reach },
-            findings: Findings::new(scope),
+            filter: StepFilter { checker, added_at, earlier_reach },
+            records: Records::new(scope),
             scope,
             root,
             progress,
             undecided: BTreeMap::new(),
-            early: Default::default(),
+            partial: Partial::default(),
             deleted: BTreeMap::new(),
             extent: Extent::default(),
         }
     }
 
-    pub fn view(&self) -> Viewpoint {
-        self.view
-    }
-
-    /// What must be checked to know about this file.
-    pub fn subject_of<'a>(&'a self, file: &'a AbsPath) -> &'a AbsPath {
-        if self.scope == Scope::Project { &self.root } else { file }
-    }
-
-    /// Takes the checker's list of files, and gives up the records of those that have left it. A
-    /// list that `is_partial` leaves files to the checks, so those with findings stay, and those
-    /// whose answer `is_wanted`.
+    /// Takes the checker's list of files, and gives up the records of those that have left the
+    /// list. A list that `is_partial` leaves files to the checks, so a file stays if it has
+    /// findings or its answer `is_wanted`.
     pub fn set_subjects(
         &mut self,
         files: &[AbsPath],
@@ -106,15 +107,18 @@ impl Ledger {
         is_wanted: impl Fn(&AbsPath) -> bool,
         changes: &Changes,
     ) -> Vec<Handover> {
+        for file in files {
+            self.progress.add(file);
+        }
         let listed: BTreeSet<_> = files.iter().collect();
-        files.iter().for_each(|file| self.progress.add(file));
-        let is_in_use = |it: &AbsPath| is_wanted(it) || self.findings.of(it).next().is_some();
-        let stays = |it: &AbsPath| listed.contains(it) || (is_partial && is_in_use(it));
-        // One that has just been deleted has yet to be judged.
-        let has_left =
-            |it: &&AbsPath| !stays(it) && changes.version_in(changes.floor(), it).is_none();
-        let left: Vec<_> = self.progress.subjects().filter(has_left).cloned().collect();
-        left.iter().flat_map(|subject| self.give_up(subject)).collect()
+        let stays = |subject: &AbsPath| {
+            listed.contains(subject)
+                || (is_partial && (is_wanted(subject) || self.records.has_findings(subject)))
+                // A file that has just been deleted has yet to be judged.
+                || changes.version_in(changes.floor(), subject).is_some()
+        };
+        let left: Vec<_> = self.subjects().filter(|subject| !stays(subject)).cloned().collect();
+        self.give_up_all(&left)
     }
 
     pub fn add(&mut self, file: &AbsPath) {
@@ -123,10 +127,11 @@ impl Ledger {
 
     /// The step that leads to `state` has outdated the answer for this file.
     pub fn outdate(&mut self, file: &AbsPath, state: StateId, is_deleted: bool) {
-        match is_deleted && self.scope != Scope::Project {
-            true => self.deleted.insert(file.clone(), state),
-            false => self.deleted.remove(file),
-        };
+        if is_deleted && self.scope != Scope::Project {
+            self.deleted.insert(file.clone(), state);
+        } else {
+            self.deleted.remove(file);
+        }
         self.progress.outdate(&self.subject_of(file).clone(), state);
     }
 
@@ -141,372 +146,240 @@ impl Ledger {
 
     /// Forgets the records that may have been taken after a change, and so hold its errors as old.
     pub fn distrust(&mut self) {
-        let subjects: Vec<_> = self.progress.subjects().cloned().collect();
-        for subject in subjects {
-            if self.findings.of(&subject).all(|(.., tracked)| tracked.origin == Origin::Old) {
+        for subject in Vec::from_iter(self.subjects().cloned()) {
+            if self.records.of(&subject).all(|(.., tracked)| tracked.origin == Origin::Old) {
                 self.give_up(&subject);
                 self.progress.add(&subject);
             }
         }
     }
 
-    /// Takes a job's answer about `state`. `asked` is set if that is an older state.
-    pub fn observe(
-        &mut self,
-        state: StateId,
-        asked: Option<&[AbsPath]>,
-        answer: &JobResult,
-        changes: &Changes,
-        ids: &mut Counter,
-    ) -> Vec<Gone> {
-        let mut touched = Vec::new();
-        if let Some(asked) = asked {
-            for subject in asked {
-                if let Some((by_subject, _)) = self.undecided.get_mut(subject) {
-                    by_subject.add(state, answer.by_subject.get(subject), answer.is_inexact);
-                    touched.push(subject.clone());
-                }
-            }
-        } else {
-            if self.scope == Scope::Project {
-                self.extent = Extent::of(answer);
-            } else {
-                self.extent.update(answer);
-            }
-            answer.untouched.iter().for_each(|subject| self.progress.pass(subject, state));
-            for (subject, _) in answer.excused.iter().filter(|_| self.scope != Scope::Project) {
-                self.progress.excuse(subject, state);
-            }
-            for (subject, by_file) in &answer.by_subject {
-                self.progress.add(subject);
-                let (by_subject, _) = self.undecided.entry(subject.clone()).or_default();
-                by_subject.add(state, Some(by_file), false);
-                touched.push(subject.clone());
-            }
-        }
-        let seen =
-            answer.by_subject.values().flat_map(FindingsByFile::values).flat_map(|it| &it.findings);
-        let may_be_masked = self.findings.masked().any(|(_, since)| since > StateId::default())
-            || seen.map(|it| &it.finding).any(|it| it.is_error() && it.stage == Stage::Parse);
-        let ready = self.plan(touched, may_be_masked, changes);
-        self.judge(ready, changes, ids)
-    }
-
-    /// Finds the next state that each subject needs. Gives the sightings of those that need none.
-    fn plan(
-        &mut self,
-        subjects: Vec<AbsPath>,
-        may_be_masked: bool,
-        changes: &Changes,
-    ) -> Vec<(AbsPath, Sightings)> {
-        let mut ready = Vec::new();
-        for subject in subjects {
-            let Some((mut by_subject, _)) = self.undecided.remove(&subject) else { continue };
-            let known = Known {
-                subject: &subject,
-                scope: self.scope,
-                view: self.view,
-                seen: self.progress.seen(&subject),
-                record: self.progress.has_record(&subject).then(|| self.findings.record(&subject)),
-                is_owed: self.findings.is_owed(&subject),
-                may_be_masked,
-            };
-            match by_subject.next_needed(&known, changes) {
-                Some(state) => drop(self.undecided.insert(subject, (by_subject, state))),
-                None => ready.push((subject, by_subject)),
-            }
-        }
-        ready
-    }
-
-    /// Moves the records on, state by state, so that each sees the others as they were then.
-    fn judge(
-        &mut self,
-        ready: Vec<(AbsPath, Sightings)>,
-        changes: &Changes,
-        ids: &mut Counter,
-    ) -> Vec<Gone> {
-        let mut by_state = BTreeMap::<_, Vec<_>>::new();
-        for (subject, by_subject) in ready {
-            for (state, by_file, suspect) in by_subject.into_seen(&subject, self.view, changes) {
-                by_state.entry(state).or_default().push((subject.clone(), by_file, suspect));
-            }
-        }
-        let mut gone = Vec::new();
-        for (state, sighted) in by_state {
-            let steps = sighted.into_iter().map(|(subject, by_file, suspect)| {
-                let step = self.step(&subject, state, by_file, changes);
-                self.progress.record(&subject, state);
-                Step { suspect, ..step }
-            });
-            let steps = steps.collect();
-            gone.extend(self.findings.advance(state, steps, changes.handwriting(), ids));
-        }
-        gone
-    }
-
-    fn step<'a>(
-        &self,
-        subject: &AbsPath,
-        state: StateId,
-        by_file: FindingsByFile,
-        changes: &'a Changes,
-    ) -> Step<'a> {
-        let (from, is_first) = (self.progress.seen(subject), !self.progress.has_record(subject));
-        let mut span = changes.span(from, state, self.view, subject);
-        if span.is_empty() && !is_first {
-            // A second answer about one state is a late effect of the step before it.
-            span = changes.span(changes.floor(), state, self.view, subject).into_last();
-        }
-        Step { subject: subject.clone(), from, is_first, span, by_file, suspect: None }
-    }
-
-    /// Takes the errors that a job about the present has shown so far. An old error that it has
-    /// not got to yet looks fixed, which only makes it slower to blame. Says whether any is new.
-    pub fn glimpse(
-        &mut self,
-        by_file: FindingsByFile,
-        changes: &Changes,
-        ids: &mut Counter,
-    ) -> bool {
-        let (root, state) = (self.root.clone(), changes.now());
-        let step = self.step(&root, state, by_file, changes);
-        let is_plain = !step.is_first && step.span.sole_author().and_then(Author::agent).is_some();
-        // A syntax error that it has not got to yet would seem to have uncovered the others.
-        if !is_plain || !self.undecided.is_empty() || self.findings.masked().next().is_some() {
-            return false;
-        }
-        self.early = (state, self.findings.foresee(state, step, changes.handwriting(), ids));
-        !self.early.1.is_empty()
-    }
-
-    /// The absent findings that finished work has not brought back.
-    pub fn confirm_gone(
-        &mut self,
-        changes: &Changes,
-        is_unfinished: impl Fn(StretchId) -> bool,
-    ) -> Vec<Mended> {
-        let lags = |(file, state)| self.progress.has(file) && self.progress.asked(file) < state;
-        let mut may_have_moved = BTreeMap::new();
-        self.findings.absent_mut().confirm(|subject, stretch| {
-            let is_checked = || {
-                !self.progress.is_outdated(subject)
-                    || changes.last_step_of(stretch) <= Some(self.progress.seen(subject))
-            };
-            !is_unfinished(stretch)
-                && is_checked()
-                && !*may_have_moved
-                    .entry(stretch)
-                    .or_insert_with(|| changes.receivers(stretch).any(lags))
-        })
-    }
-
-    /// The findings that a ledger which lags behind this one still has on the mended lines.
-    pub fn twins_in(&self, other: &Self, mended: &[Mended]) -> Vec<Twins> {
-        fn line_of(it: Standing<'_>) -> (&AbsPath, u64) {
-            (it.file, Likeness::of(it.tracked.finding()).line)
-        }
-        let seen = |ledger: &Self, file| ledger.last_seen(ledger.subject_of(file));
-        let ahead = mended.iter().filter(|it| seen(self, &it.file) > seen(other, &it.file));
-        let mut lines: BTreeMap<_, _> = ahead.map(|it| ((&it.file, it.line), it.gone.id)).collect();
-        let files: BTreeSet<_> = lines.keys().map(|(file, _)| *file).collect();
-        for still_broken in self.standing().filter(|it| files.contains(it.file)) {
-            lines.remove(&line_of(still_broken));
-        }
-        let outdated = other.standing().filter(|it| !it.is_current && files.contains(it.file));
-        let with_twin =
-            |it| Some(Twins { mended: *lines.get(&line_of(it))?, outdated: it.tracked.id });
-        outdated.filter_map(with_twin).collect()
-    }
-
     pub fn tidy(&mut self, floor: StateId, is_here: impl Fn(AgentId) -> bool) {
-        for (subject, _) in Vec::from_iter(self.deleted.extract_if(.., |_, state| *state <= floor))
-        {
-            self.give_up(&subject);
-        }
-        self.findings.absent_mut().tidy(floor, is_here);
+        let forgotten = self.deleted.extract_if(.., |_, state| *state <= floor);
+        let forgotten = Vec::from_iter(forgotten.map(|(subject, _)| subject));
+        self.give_up_all(&forgotten);
+        self.records.absent_mut().tidy(floor, is_here);
     }
 
-    pub fn set_fixes(&mut self, fixes: &BTreeMap<FindingId, Vec<Fix>>) {
-        self.findings.set_fixes(fixes);
+    /// Gives all findings, for the ledgers that take this one's place.
+    pub fn retire(mut self) -> Vec<Handover> {
+        self.give_up_all(&Vec::from_iter(self.records.subjects().cloned()))
+    }
+
+    /// Takes over another ledger's finding, for a check to confirm. Says whether it belongs here.
+    pub fn inherit(&mut self, Handover { file, tracked }: &Handover, now: StateId) -> bool {
+        let subject = self.subject_of(file).clone();
+        let belongs_here = file.starts_with(&self.root)
+            && (self.scope == Scope::LoneFile || self.progress.has(&subject));
+        if belongs_here {
+            self.records.absent_mut().expect(&subject, file, tracked, now);
+            self.progress.add(&subject);
+            self.progress.doubt(&subject);
+        }
+        belongs_here
+    }
+
+    fn give_up_all(&mut self, subjects: &[AbsPath]) -> Vec<Handover> {
+        let mut handovers = Vec::new();
+        for subject in subjects {
+            handovers.append(&mut self.give_up(subject));
+        }
+        handovers
     }
 
     fn give_up(&mut self, subject: &AbsPath) -> Vec<Handover> {
         self.progress.remove(subject);
         self.undecided.remove(subject);
-        self.findings.take(subject).map(|(file, tracked)| Handover { file, tracked }).collect()
+        let findings = self.records.take(subject).into_iter();
+        findings.map(|(file, tracked)| Handover { file, tracked }).collect()
     }
+}
 
-    /// Its findings, for the ledgers that take its place.
-    pub fn retire(mut self) -> Vec<Handover> {
-        let subjects: Vec<_> = self.findings.subjects().cloned().collect();
-        subjects.iter().flat_map(|subject| self.give_up(subject)).collect()
-    }
-
-    /// Takes over another ledger's finding, for a check to confirm. Says whether it is this one's.
-    pub fn inherit(&mut self, Handover { file, tracked }: &Handover, now: StateId) -> bool {
-        let subject = self.subject_of(file).clone();
-        let is_ours = file.starts_with(&self.root)
-            && (self.scope == Scope::LoneFile || self.progress.has(&subject));
-        if is_ours {
-            self.findings.absent_mut().expect(&subject, file, tracked, now);
-            self.progress.add(&subject);
-            self.progress.doubt(&subject);
-        }
-        is_ours
-    }
-
-    pub fn has_record(&self, file: &AbsPath) -> bool {
-        self.progress.has_record(self.subject_of(file))
-    }
-
-    pub fn was_asked(&self, file: &AbsPath) -> bool {
-        self.progress.was_asked(self.subject_of(file))
-    }
-
-    /// Whether its last answer is current, and covers the file.
-    pub fn has_built(&self, file: &AbsPath) -> bool {
-        self.is_current(file)
-            && self.extent.coverage.contains(file)
-            && !self.extent.excused.contains_key(file)
-    }
-
-    /// Whether it has been judged since the last change that may bear on it.
-    pub fn is_current(&self, file: &AbsPath) -> bool {
-        self.progress.is_current(self.subject_of(file))
-    }
-
-    /// Whether another check of it could tell nothing new: it is current, or was excused.
-    pub fn is_settled(&self, file: &AbsPath) -> bool {
-        self.progress.is_settled(self.subject_of(file))
-    }
-
-    /// It has no findings now. Only what it had before is still to be seen.
-    pub fn is_clean_but_undecided(&self, file: &AbsPath) -> bool {
-        let subject = self.subject_of(file);
-        self.findings.of(subject).next().is_none()
-            && self.undecided.get(subject).is_some_and(|(by_subject, _)| {
-                by_subject.ends_clean().is_some_and(|state| state >= self.progress.due(subject))
-            })
-    }
-
-    /// The older state that the subject's judgement waits for.
-    pub fn awaited_state(&self, subject: &AbsPath) -> Option<StateId> {
-        self.undecided.get(subject).map(|(_, state)| *state)
-    }
-
-    pub fn is_undecided(&self, file: &AbsPath) -> bool {
-        self.undecided.contains_key(self.subject_of(file))
-    }
-
-    pub fn undecided(&self) -> impl Iterator<Item = &AbsPath> {
-        self.undecided.keys()
-    }
-
-    /// The earliest state that any subject was last checked in.
-    pub fn checked_through(&self) -> StateId {
-        self.progress.checked_through()
-    }
-
-    pub fn last_seen(&self, subject: &AbsPath) -> StateId {
-        self.progress.seen(subject)
-    }
-
-    /// The subjects that were last checked before `state`, starting after `cursor`.
-    pub fn behind<'a>(
-        &'a self,
+/// Taking in what the checker has found.
+impl Ledger {
+    /// Takes a job's result about `state`. For an older state, `replayed` has the job's subjects.
+    /// Gives the ids that have fallen out of use.
+    pub fn observe(
+        &mut self,
         state: StateId,
-        cursor: Option<&'a AbsPath>,
-    ) -> impl Iterator<Item = &'a AbsPath> {
-        self.progress.behind(state, cursor)
-    }
-
-    pub fn subjects(&self) -> impl ExactSizeIterator<Item = &AbsPath> {
-        self.progress.subjects()
-    }
-
-    pub fn extent(&self) -> &Extent {
-        &self.extent
-    }
-
-    /// All recorded findings, current or not, but for those in a file with merge conflicts.
-    pub fn standing(&self) -> impl Iterator<Item = Standing<'_>> {
-        let recorded = self.findings.subjects().flat_map(move |subject| {
-            let is_current = self.progress.is_current(subject);
-            let sound = self.findings.of(subject).filter(|(_, page, _)| page.conflicts.is_empty());
-            sound.map(move |(file, page, tracked)| Standing {
-                file,
-                tracked,
-                is_unconfirmed: page.is_unconfirmed,
-                is_in_subject: self.subject_of(file) == subject,
-                is_current,
-            })
-        });
-        let (state, early) = &self.early;
-        let holds = *state >= self.progress.due(&self.root) && !self.is_current(&self.root);
-        recorded.chain(early.iter().filter(move |_| holds).map(|(file, tracked)| Standing {
-            file,
-            tracked,
-            is_unconfirmed: false,
-            is_in_subject: true,
-            is_current: true,
-        }))
-    }
-
-    pub fn page(&self, file: &AbsPath) -> Option<&FileFindings<Tracked>> {
-        self.findings.record(self.subject_of(file)).get(file)
-    }
-
-    pub fn broken_files(&self, subject: &AbsPath) -> impl Iterator<Item = &AbsPath> {
-        self.findings.record(subject).keys()
-    }
-
-    /// The files with findings that some agent answers for.
-    pub fn owed_files(&self) -> impl Iterator<Item = &AbsPath> {
-        self.standing().filter(|it| it.tracked.origin != Origin::Old).map(|it| it.file)
-    }
-
-    /// Each subject in which one of these agents has a current error of this stage.
-    pub fn owners_of(&self, stage: Stage, agents: &[AgentId]) -> BTreeSet<(AbsPath, AgentId)> {
-        let current = self.findings.subjects().filter(|subject| self.progress.is_current(subject));
-        let owners = current.flat_map(|subject| {
-            self.findings.of(subject).filter_map(move |(.., tracked)| match tracked.origin {
-                Origin::Agent(agent) if tracked.finding().stage == stage => {
-                    Some((subject.clone(), agent))
-                }
-                _ => None,
-            })
-        });
-        owners.filter(|(_, agent)| agents.contains(agent)).collect()
-    }
-
-    /// Each subject in which an agent may have a finding, with that agent. `or_return` adds those
-    /// whose findings may come back.
-    pub fn owed(&self, or_return: bool) -> BTreeSet<(AbsPath, AgentId)> {
-        self.findings.owed(or_return).map(|(subject, agent)| (subject.clone(), agent)).collect()
-    }
-
-    /// Each subject in which an error may be hiding what an agent has written since, with that agent.
-    pub fn unseen(&self, handwriting: &Handwriting) -> Vec<(AbsPath, AgentId)> {
-        let Some(since) = self.findings.masked().map(|(_, since)| since).min() else {
-            return Vec::new();
+        replayed: Option<&[AbsPath]>,
+        result: &JobResult,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> Vec<Gone> {
+        let answered = match replayed {
+            Some(subjects) => self.add_replay(state, subjects, result),
+            None => self.add_current(state, result),
         };
-        let writers = handwriting.writers_since(since);
-        let masked = self.findings.masked().map(|(subject, _)| subject);
-        masked.flat_map(|subject| writers.iter().map(|agent| (subject.clone(), *agent))).collect()
+        let pages = result.by_subject.values().flat_map(FindingsByFile::values);
+        let mut found = pages.flat_map(|page| &page.findings).map(|observed| &observed.finding);
+        let may_be_masked = self.records.masked().any(|(_, since)| since > StateId::default())
+            || found.any(|finding| finding.is_error() && finding.stage == Stage::Parse);
+        let decided = self.plan_replays(answered, may_be_masked, changes);
+        self.judge(decided, changes, ids)
     }
-}
 
-/// One fault as two checkers have it, of which only one has seen it go.
-pub struct Twins {
-    pub mended: FindingId,
-    pub outdated: FindingId,
-}
+    /// Gives the subjects that have got an answer.
+    fn add_replay(
+        &mut self,
+        state: StateId,
+        subjects: &[AbsPath],
+        result: &JobResult,
+    ) -> Vec<AbsPath> {
+        let mut answered = Vec::new();
+        for subject in subjects {
+            if let Some(Undecided { observations, .. }) = self.undecided.get_mut(subject) {
+                observations.add(state, result.by_subject.get(subject), result.is_inexact);
+                answered.push(subject.clone());
+            }
+        }
+        answered
+    }
 
-/// A finding whose file has gone to another ledger.
-pub struct Handover {
-    pub file: AbsPath,
-    pub tracked: Tracked,
+    /// Gives the subjects that have got an answer.
+    fn add_current(&mut self, state: StateId, result: &JobResult) -> Vec<AbsPath> {
+        for subject in &result.untouched {
+            self.progress.pass(subject, state);
+        }
+        if self.scope == Scope::Project {
+            self.extent = Extent::of(result);
+        } else {
+            self.extent.update(result);
+            for (subject, _) in &result.excused {
+                self.progress.note_asked(subject, state);
+            }
+        }
+        for (subject, found) in &result.by_subject {
+            self.progress.add(subject);
+            let undecided = self.undecided.entry(subject.clone()).or_default();
+            undecided.observations.add(state, Some(found), false);
+        }
+        result.by_subject.keys().cloned().collect()
+    }
+
+    /// Finds the next state that each subject needs. Gives the subjects that need none.
+    fn plan_replays(
+        &mut self,
+        subjects: Vec<AbsPath>,
+        may_be_masked: bool,
+        changes: &Changes,
+    ) -> Vec<(AbsPath, Observations)> {
+        let mut decided = Vec::new();
+        for subject in subjects {
+            let Some(Undecided { mut observations, .. }) = self.undecided.remove(&subject) else {
+                continue;
+            };
+            let history = SubjectHistory {
+                subject: &subject,
+                scope: self.scope,
+                filter: self.filter,
+                changes,
+                seen: self.progress.seen(&subject),
+                record: self.progress.has_record(&subject).then(|| self.records.record(&subject)),
+                is_owed: self.records.is_owed(&subject),
+                may_be_masked,
+            };
+            if let Some(awaited) = observations.next_needed(&history) {
+                self.undecided.insert(subject, Undecided { observations, awaited });
+            } else {
+                decided.push((subject, observations));
+            }
+        }
+        decided
+    }
+
+    /// Moves the records on, state by state, so that each sees the others as they were then.
+    fn judge(
+        &mut self,
+        decided: Vec<(AbsPath, Observations)>,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> Vec<Gone> {
+        let mut by_state = BTreeMap::<_, Vec<_>>::new();
+        for (subject, observations) in decided {
+            for (state, found, suspect) in observations.into_checked(&subject, self.filter, changes)
+            {
+                by_state.entry(state).or_default().push((subject.clone(), found, suspect));
+            }
+        }
+        let mut gone = Vec::new();
+        for (state, checked) in by_state {
+            let mut transitions = Vec::new();
+            for (subject, found, suspect) in checked {
+                let transition = self.transition(&subject, state, found, changes);
+                transitions.push(Transition { suspect, ..transition });
+                self.progress.record(&subject, state);
+            }
+            gone.extend(self.records.advance(state, transitions, changes.line_blame(), ids));
+        }
+        gone
+    }
+
+    fn transition<'a>(
+        &self,
+        subject: &AbsPath,
+        state: StateId,
+        found: FindingsByFile,
+        changes: &'a Changes,
+    ) -> Transition<'a> {
+        let from = self.progress.seen(subject);
+        let is_first = !self.progress.has_record(subject);
+        let mut span = changes.span(from, state, self.filter, subject);
+        if span.is_empty() && !is_first {
+            // A second answer about one state is a late effect of the step before that state.
+            span = changes.span(changes.floor(), state, self.filter, subject).into_last();
+        }
+        Transition { subject: subject.clone(), from, is_first, span, found, suspect: None }
+    }
+
+    /// Takes the findings that a run on the present state has shown so far. An old error that the
+    /// run has not got to yet looks fixed, which only makes the ledger slower to blame. Says
+    /// whether any finding is new.
+    pub fn take_partial(
+        &mut self,
+        found: FindingsByFile,
+        changes: &Changes,
+        ids: &mut Counter,
+    ) -> bool {
+        let state = changes.now();
+        let transition = self.transition(&self.root, state, found, changes);
+        let is_one_agents = transition.span.sole_author().is_some_and(Author::is_agent);
+        // A syntax error that the run has not got to yet would seem to have uncovered the others.
+        let is_masked = self.records.masked().next().is_some();
+        if transition.is_first || !is_one_agents || !self.undecided.is_empty() || is_masked {
+            return false;
+        }
+        let findings = self.records.preview(state, transition, changes.line_blame(), ids);
+        self.partial = Partial { state, findings };
+        !self.partial.findings.is_empty()
+    }
+
+    /// Gives the absent findings that finished work has not brought back.
+    pub fn confirm_gone(
+        &mut self,
+        changes: &Changes,
+        is_unfinished: impl Fn(OperationId) -> bool,
+    ) -> Vec<Fixed> {
+        let progress = &self.progress;
+        let lags = |(file, state)| progress.has(file) && progress.asked(file) < state;
+        let mut has_unchecked_receiver = BTreeMap::new();
+        self.records.absent_mut().confirm(|subject, operation| {
+            if is_unfinished(operation) {
+                return false;
+            }
+            let is_checked = !progress.is_outdated(subject)
+                || changes.last_step_of(operation) <= Some(progress.seen(subject));
+            // The finding may have moved to a file that the checker has yet to see.
+            is_checked
+                && !*has_unchecked_receiver
+                    .entry(operation)
+                    .or_insert_with(|| changes.receivers(operation).any(lags))
+        })
+    }
+
+    pub fn set_fixes(&mut self, fixes: &BTreeMap<FindingId, Vec<Fix>>) {
+        self.records.set_fixes(fixes);
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use crate::ids::StateId;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Progress {
-    subjects: BTreeMap<AbsPath, Subject>,
+    subjects: BTreeMap<AbsPath, SubjectProgress>,
     /// The last step that outdated every subject.
     all_due: StateId,
     /// How many subjects were last asked about in each state.
@@ -18,22 +18,23 @@ pub struct Progress {
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Subject {
-    /// Its findings, known or not, are as they were in this state.
+struct SubjectProgress {
+    /// The subject's findings, known or not, are as they were in this state.
     seen: StateId,
-    /// Later than `seen` if the checker made an excuse.
+    /// Later than `seen` if the checker has skipped the subject since.
     asked: StateId,
     /// The last step that outdated this subject in particular.
     due: StateId,
     was_asked: bool,
     has_record: bool,
+    /// It must be checked again, although nothing is known to have changed.
     is_doubted: bool,
 }
 
 impl Progress {
     pub fn add(&mut self, subject: &AbsPath) {
         if !self.has(subject) {
-            self.subjects.insert(subject.clone(), Subject::default());
+            self.subjects.insert(subject.clone(), SubjectProgress::default());
             *self.counts.entry(StateId::default()).or_default() += 1;
         }
     }
@@ -46,7 +47,7 @@ impl Progress {
 
     pub fn outdate(&mut self, subject: &AbsPath, state: StateId) {
         self.add(subject);
-        self.update(subject, |it| it.due = state);
+        self.update(subject, |progress| progress.due = state);
     }
 
     pub fn outdate_all(&mut self, state: StateId) {
@@ -54,42 +55,47 @@ impl Progress {
     }
 
     pub fn doubt(&mut self, subject: &AbsPath) {
-        self.update(subject, |it| it.is_doubted = true);
+        self.update(subject, |progress| progress.is_doubted = true);
     }
 
+    /// The subject's record is now about this state.
     pub fn record(&mut self, subject: &AbsPath, state: StateId) {
         self.pass(subject, state);
-        self.update(subject, |it| it.has_record = true);
+        self.update(subject, |progress| progress.has_record = true);
     }
 
-    /// Nothing up to this state has touched it.
+    /// Nothing up to this state has touched the subject.
     pub fn pass(&mut self, subject: &AbsPath, state: StateId) {
-        self.excuse(subject, state);
-        self.update(subject, |it| it.seen = state);
+        self.note_asked(subject, state);
+        self.update(subject, |progress| progress.seen = state);
     }
 
-    pub fn excuse(&mut self, subject: &AbsPath, state: StateId) {
-        self.update(subject, |it| {
-            (it.asked, it.was_asked, it.is_doubted) = (state.max(it.asked), true, false);
+    /// The checker has been asked about the subject in this state, whether or not it has answered.
+    pub fn note_asked(&mut self, subject: &AbsPath, state: StateId) {
+        self.update(subject, |progress| {
+            progress.asked = state.max(progress.asked);
+            progress.was_asked = true;
+            progress.is_doubted = false;
         });
     }
 
-    fn update(&mut self, subject: &AbsPath, change: impl FnOnce(&mut Subject)) {
-        let Some(subject) = self.subjects.get_mut(subject) else { return };
-        let before = subject.asked;
-        change(subject);
-        *self.counts.entry(subject.asked).or_default() += 1;
+    fn update(&mut self, subject: &AbsPath, change: impl FnOnce(&mut SubjectProgress)) {
+        let Some(progress) = self.subjects.get_mut(subject) else { return };
+        let before = progress.asked;
+        change(progress);
+        *self.counts.entry(progress.asked).or_default() += 1;
         self.uncount(before);
     }
 
     fn uncount(&mut self, state: StateId) {
-        match self.counts.get_mut(&state) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(self.counts.remove(&state)),
+        let Some(count) = self.counts.get_mut(&state) else { return };
+        *count -= 1;
+        if *count == 0 {
+            self.counts.remove(&state);
         }
     }
 
-    fn get(&self, subject: &AbsPath) -> Subject {
+    fn get(&self, subject: &AbsPath) -> SubjectProgress {
         self.subjects.get(subject).copied().unwrap_or_default()
     }
 
@@ -126,21 +132,24 @@ impl Progress {
     }
 
     pub fn is_current(&self, subject: &AbsPath) -> bool {
-        let it = self.get(subject);
-        it.has_record && it.seen >= it.due.max(self.all_due)
+        let progress = self.get(subject);
+        progress.has_record && progress.seen >= progress.due.max(self.all_due)
     }
 
     pub fn is_settled(&self, subject: &AbsPath) -> bool {
-        let is_settled =
-            |it: &Subject| it.was_asked && !it.is_doubted && it.asked >= it.due.max(self.all_due);
-        self.subjects.get(subject).is_none_or(is_settled)
+        let Some(progress) = self.subjects.get(subject) else { return true };
+        progress.was_asked
+            && !progress.is_doubted
+            && progress.asked >= progress.due.max(self.all_due)
     }
 
+    /// The earliest state that any subject was last asked about in.
     pub fn checked_through(&self) -> StateId {
         self.counts.keys().next().copied().unwrap_or(StateId(u64::MAX))
     }
 
-    /// Round and round from the cursor, so that a stream of edits starves no subject.
+    /// The subjects that were last asked about before `state`. They go round from the cursor, so
+    /// that a stream of edits starves none.
     pub fn behind<'a>(
         &'a self,
         state: StateId,
@@ -148,7 +157,8 @@ impl Progress {
     ) -> impl Iterator<Item = &'a AbsPath> {
         let later =
             self.subjects.range::<AbsPath, _>((cursor.map_or(Unbounded, Excluded), Unbounded));
-        let earlier = self.subjects.iter().take_while(move |(it, _)| Some(*it) <= cursor);
-        later.chain(earlier).filter(move |(_, it)| it.asked < state).map(|(subject, _)| subject)
+        let earlier = self.subjects.iter().take_while(move |(subject, _)| Some(*subject) <= cursor);
+        let behind = later.chain(earlier).filter(move |(_, progress)| progress.asked < state);
+        behind.map(|(subject, _)| subject)
     }
 }

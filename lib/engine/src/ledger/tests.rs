@@ -1,11 +1,11 @@
 use lsphook_model::text::LineHashes;
 
 use super::*;
-use crate::input::{ChangeSet, CommitDiff, Observed, RenamedWord};
+use crate::input::{ChangeSet, CommitDiff, FileFindings, Observed, RenamedWord};
 use crate::testing::{ANN, BOB, by, change, edit, error, path, profile};
 
 /// A ledger of whole projects, in which every line that starts with `bad` is an error.
-struct Book {
+struct Fixture {
     ledger: Ledger,
     changes: Changes,
     ids: Counter,
@@ -13,12 +13,12 @@ struct Book {
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
-impl Book {
+impl Fixture {
     fn new(files: Files<'_>) -> Self {
         let ledger = Ledger::new(&profile(Scope::Project), StateId(0));
-        let mut book = Self { ledger, changes: Changes::default(), ids: Counter::default() };
-        book.see(None, files);
-        book
+        let mut fixture = Self { ledger, changes: Changes::default(), ids: Counter::default() };
+        fixture.see(None, files);
+        fixture
     }
 
     fn record(&mut self, author: Author, change: &ChangeSet) {
@@ -57,133 +57,135 @@ impl Book {
     }
 
     fn origins(&self) -> Vec<Option<AgentId>> {
-        self.ledger.standing().map(|it| it.tracked.origin.suspect()).collect()
+        self.ledger.entries().map(|entry| entry.tracked.origin.suspect()).collect()
     }
 }
 
 #[test]
 fn a_shifted_error_is_old_and_an_identical_second_is_not() {
-    let mut book = Book::new(&[("a", "one\nbad\ntwo")]);
-    book.write(Author::Agent(ANN), &[("a", "zero\none\nbad\ntwo\nbad")]);
-    assert_eq!(book.origins(), [None, Some(ANN)]);
+    let mut fixture = Fixture::new(&[("a", "one\nbad\ntwo")]);
+    fixture.write(Author::Agent(ANN), &[("a", "zero\none\nbad\ntwo\nbad")]);
+    assert_eq!(fixture.origins(), [None, Some(ANN)]);
 }
 
 #[test]
 fn an_error_that_moves_to_another_file_keeps_its_origin() {
-    let mut book = Book::new(&[("a", "bad\none"), ("b", "two")]);
-    book.write(Author::Agent(ANN), &[("a", "one"), ("b", "two\nbad")]);
-    assert_eq!(book.origins(), [None]);
+    let mut fixture = Fixture::new(&[("a", "bad\none"), ("b", "two")]);
+    fixture.write(Author::Agent(ANN), &[("a", "one"), ("b", "two\nbad")]);
+    assert_eq!(fixture.origins(), [None]);
 }
 
 #[test]
 fn an_error_that_a_rename_rewords_is_old() {
-    let mut book = Book::new(&[("a", "bad area")]);
+    let mut fixture = Fixture::new(&[("a", "bad area")]);
     let renames = vec![RenamedWord { old: "area".into(), new: "size".into(), is_lone: false }];
-    book.record(Author::Agent(ANN), &ChangeSet { renames, ..change(&[edit("a", 1, 2)]) });
-    book.see(None, &[("a", "bad size")]);
-    assert_eq!(book.origins(), [None]);
+    fixture.record(Author::Agent(ANN), &ChangeSet { renames, ..change(&[edit("a", 1, 2)]) });
+    fixture.see(None, &[("a", "bad size")]);
+    assert_eq!(fixture.origins(), [None]);
 }
 
 #[test]
 fn an_error_is_old_if_only_the_members_of_a_quoted_type_have_changed() {
-    let mut book = Book::new(&[("a", "bad '{ size: number; }' for 'Box'")]);
-    book.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Box'")]);
-    assert_eq!(book.origins(), [None]);
-    book.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Ball'")]);
-    assert_eq!(book.origins(), [Some(ANN)]);
+    let mut fixture = Fixture::new(&[("a", "bad '{ size: number; }' for 'Box'")]);
+    fixture.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Box'")]);
+    assert_eq!(fixture.origins(), [None]);
+    fixture.write(Author::Agent(ANN), &[("a", "bad '{ size: any; }' for 'Ball'")]);
+    assert_eq!(fixture.origins(), [Some(ANN)]);
 }
 
 #[test]
 fn an_error_that_a_person_fixed_is_new_when_an_agent_brings_it_back() {
-    let mut book = Book::new(&[("a", "bad")]);
-    book.write(Author::Outsider, &[("a", "good")]);
-    book.write(Author::Agent(ANN), &[("a", "bad")]);
-    assert_eq!(book.origins(), [Some(ANN)]);
+    let mut fixture = Fixture::new(&[("a", "bad")]);
+    fixture.write(Author::Outsider, &[("a", "good")]);
+    fixture.write(Author::Agent(ANN), &[("a", "bad")]);
+    assert_eq!(fixture.origins(), [Some(ANN)]);
 }
 
 #[test]
 fn an_error_that_returns_beside_a_standing_syntax_error_was_not_hidden_by_it() {
-    let mut book = Book::new(&[("a", "bad"), ("b", "good")]);
-    book.record(Author::Agent(BOB), &change(&[edit("b", 1, 2)]));
-    book.see(None, &[("a", ""), ("b", "bad syntax")]);
-    book.write(Author::Agent(ANN), &[("a", "bad"), ("b", "bad syntax")]);
-    assert_eq!(book.origins(), [Some(ANN), Some(BOB)]);
+    let mut fixture = Fixture::new(&[("a", "bad"), ("b", "good")]);
+    fixture.record(Author::Agent(BOB), &change(&[edit("b", 1, 2)]));
+    fixture.see(None, &[("a", ""), ("b", "bad syntax")]);
+    fixture.write(Author::Agent(ANN), &[("a", "bad"), ("b", "bad syntax")]);
+    assert_eq!(fixture.origins(), [Some(ANN), Some(BOB)]);
 }
 
 #[test]
 fn an_agents_error_is_its_own_again_when_git_brings_it_back() {
-    let mut book = Book::new(&[("a", "good")]);
-    book.write(Author::Agent(ANN), &[("a", "bad")]);
+    let mut fixture = Fixture::new(&[("a", "good")]);
+    fixture.write(Author::Agent(ANN), &[("a", "bad")]);
     for text in ["good", "bad"] {
         let commit_diffs = vec![CommitDiff { is_own: false, files: Vec::new() }];
-        book.record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
-        book.see(None, &[("a", text)]);
+        fixture
+            .record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
+        fixture.see(None, &[("a", text)]);
     }
-    assert_eq!(book.origins(), [Some(ANN)]);
+    assert_eq!(fixture.origins(), [Some(ANN)]);
 }
 
 #[test]
-fn an_error_that_was_mended_long_ago_is_its_agents_only_if_git_brings_it_back() {
+fn an_error_that_was_fixed_long_ago_is_its_agents_only_if_git_brings_it_back() {
     let by_git = vec![CommitDiff { is_own: false, files: Vec::new() }];
     for (commit_diffs, owner) in [(by_git, ANN), (Vec::new(), BOB)] {
-        let mut book = Book::new(&[("a", "good")]);
-        book.write(Author::Agent(ANN), &[("a", "bad")]);
-        book.write(Author::Agent(ANN), &[("a", "good")]);
-        book.ledger.tidy(book.changes.now(), |_| true);
-        assert_eq!(book.ledger.owed(true), [(path(""), ANN)].into());
-        book.record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
-        book.see(None, &[("a", "bad")]);
-        assert_eq!(book.origins(), [Some(owner)]);
+        let mut fixture = Fixture::new(&[("a", "good")]);
+        fixture.write(Author::Agent(ANN), &[("a", "bad")]);
+        fixture.write(Author::Agent(ANN), &[("a", "good")]);
+        fixture.ledger.tidy(fixture.changes.now(), |_| true);
+        assert_eq!(fixture.ledger.owed(true), [(path(""), ANN)].into());
+        fixture
+            .record(Author::Agent(BOB), &ChangeSet { commit_diffs, ..change(&[edit("a", 1, 2)]) });
+        fixture.see(None, &[("a", "bad")]);
+        assert_eq!(fixture.origins(), [Some(owner)]);
     }
 }
 
 #[test]
 fn the_state_between_two_authors_is_seen_before_either_is_blamed() {
-    let mut book = Book::new(&[("a", "good")]);
-    book.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
-    book.write(Author::Agent(BOB), &[("a", "bad one\nbad two")]);
-    assert_eq!(book.ledger.awaited_state(&path("")), Some(StateId(1)));
-    assert_eq!(book.origins(), []);
-    book.see(Some(StateId(1)), &[("a", "bad one")]);
-    assert_eq!(book.origins(), [Some(ANN), Some(BOB)]);
+    let mut fixture = Fixture::new(&[("a", "good")]);
+    fixture.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
+    fixture.write(Author::Agent(BOB), &[("a", "bad one\nbad two")]);
+    assert_eq!(fixture.ledger.awaited_state(&path("")), Some(StateId(1)));
+    assert_eq!(fixture.origins(), []);
+    fixture.see(Some(StateId(1)), &[("a", "bad one")]);
+    assert_eq!(fixture.origins(), [Some(ANN), Some(BOB)]);
 }
 
 #[test]
-fn an_old_error_that_a_merge_mended_is_new_when_the_merger_brings_it_back() {
-    let mut book = Book::new(&[("a", "bad")]);
+fn an_old_error_that_a_merge_fixed_is_new_when_the_merger_brings_it_back() {
+    let mut fixture = Fixture::new(&[("a", "bad")]);
     let theirs = vec![CommitDiff { is_own: false, files: vec![edit("b", 2, 3)] }];
-    book.record(
+    fixture.record(
         Author::Agent(ANN),
         &ChangeSet { commit_diffs: theirs, ..change(&[edit("b", 1, 3)]) },
     );
-    book.write(Author::Agent(ANN), &[("a", "bad"), ("b", "")]);
-    while let Some(state) = book.ledger.awaited_state(&path("")) {
+    fixture.write(Author::Agent(ANN), &[("a", "bad"), ("b", "")]);
+    while let Some(state) = fixture.ledger.awaited_state(&path("")) {
         let is_merged = state == StateId(2);
-        book.see(Some(state), &[("a", if is_merged { "good" } else { "bad" })]);
+        fixture.see(Some(state), &[("a", if is_merged { "good" } else { "bad" })]);
     }
-    assert_eq!(book.origins(), [Some(ANN)]);
+    assert_eq!(fixture.origins(), [Some(ANN)]);
 }
 
 #[test]
-fn a_mended_error_is_paired_with_its_twin_in_a_ledger_that_lags() {
-    let [mut ahead, mut lagging] = [(); 2].map(|()| Book::new(&[("a", "bad one\nbad two")]));
-    for book in [&mut ahead, &mut lagging] {
-        book.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
+fn a_fixed_error_is_paired_with_its_duplicate_in_a_ledger_that_lags() {
+    let [mut ahead, mut lagging] = [(); 2].map(|()| Fixture::new(&[("a", "bad one\nbad two")]));
+    for fixture in [&mut ahead, &mut lagging] {
+        fixture.record(Author::Agent(ANN), &change(&[edit("a", 1, 2)]));
     }
     ahead.see(None, &[("a", "good\nbad two")]);
-    let mended = ahead.ledger.confirm_gone(&ahead.changes, |_| false);
-    let twins = ahead.ledger.twins_in(&lagging.ledger, &mended);
-    let first = lagging.ledger.standing().next().unwrap().tracked.id;
-    assert_eq!(Vec::from_iter(twins.iter().map(|it| it.outdated)), [first]);
-    assert!(lagging.ledger.twins_in(&ahead.ledger, &mended).is_empty());
+    let fixed = ahead.ledger.confirm_gone(&ahead.changes, |_| false);
+    let duplicates = ahead.ledger.duplicates_in(&lagging.ledger, &fixed);
+    let first = lagging.ledger.entries().next().unwrap().tracked.id;
+    assert_eq!(Vec::from_iter(duplicates.iter().map(|pair| pair.outdated)), [first]);
+    assert!(lagging.ledger.duplicates_in(&ahead.ledger, &fixed).is_empty());
 }
 
 #[test]
 fn five_thousand_errors_that_were_hidden_for_a_while_are_old() {
     let text: String = (0..5_000).map(|number| format!("bad {number}\n")).collect();
-    let mut book = Book::new(&[("a", &text)]);
+    let mut fixture = Fixture::new(&[("a", &text)]);
     let hidden = [("a", "bad syntax")];
-    book.write(Author::Agent(ANN), &hidden);
-    book.write(Author::Agent(ANN), &[("a", &text)]);
-    assert_eq!(book.origins(), [None; 5_000]);
+    fixture.write(Author::Agent(ANN), &hidden);
+    fixture.write(Author::Agent(ANN), &[("a", &text)]);
+    assert_eq!(fixture.origins(), [None; 5_000]);
 }

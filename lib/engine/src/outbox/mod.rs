@@ -7,12 +7,12 @@ use std::path::Path;
 
 use lsphook_model::event::Report;
 use lsphook_model::path::AbsPath;
-pub use mailbox::{Letter, Mailbox, Told};
+pub use mailbox::{Draft, Mailbox, Told};
 use serde::{Deserialize, Serialize};
 
 use self::mailbox::Receipt;
 use crate::ids::{AgentId, HookId};
-use crate::ledger::{Gone, Twins};
+use crate::ledger::{Duplicate, Gone};
 use crate::report::{Caps, Notice};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -38,35 +38,39 @@ impl Outbox {
 
     /// A finding that is gone is forgotten, so that its return is news.
     pub fn forget(&mut self, gone: &[Gone]) {
-        self.mailboxes.values_mut().for_each(|mailbox| mailbox.forget(gone));
+        for mailbox in self.mailboxes.values_mut() {
+            mailbox.forget(gone);
+        }
     }
 
-    /// A checker that is behind may never see the fault gone, and would then hush its return.
-    pub fn forget_twins(&mut self, twins: &[Twins]) {
-        self.mailboxes.values_mut().for_each(|mailbox| mailbox.forget_twins(twins));
+    /// A checker that is behind may never see the fault gone, and would then keep its return from being told.
+    pub fn forget_duplicates(&mut self, duplicates: &[Duplicate]) {
+        for mailbox in self.mailboxes.values_mut() {
+            mailbox.forget_duplicates(duplicates);
+        }
     }
 
     /// A checker has answered for the file, so what was to be said of its failure is out of date.
     pub fn outdate_notices(
         &mut self,
-        is_its: impl Fn(&Notice) -> bool,
+        is_outdated: impl Fn(&Notice) -> bool,
         is_answered: impl Fn(&AbsPath) -> bool,
     ) {
         for mailbox in self.mailboxes.values_mut() {
-            mailbox.outdate_notices(&is_its, &is_answered);
+            mailbox.outdate_notices(&is_outdated, &is_answered);
         }
     }
 
-    /// Words the letter, and takes it as told until [`Self::close`] says otherwise.
+    /// Puts the draft in words, and takes it as told until [`Self::close`] says otherwise.
     pub fn send(
         &mut self,
         hook: HookId,
         agent: AgentId,
-        letter: Letter,
+        draft: Draft,
         caps: &Caps,
         folder: &Path,
     ) -> Report {
-        let (report, receipt) = self.mailbox(agent).send(letter, caps, folder);
+        let (report, receipt) = self.mailbox(agent).send(draft, caps, folder);
         if !report.text.is_empty() {
             self.receipts.insert(hook, (agent, receipt));
         }
@@ -74,7 +78,9 @@ impl Outbox {
     }
 
     pub fn close(&mut self, hook: HookId, is_delivered: bool) {
-        if let Some((agent, receipt)) = self.receipts.remove(&hook).filter(|_| !is_delivered) {
+        if let Some((agent, receipt)) = self.receipts.remove(&hook)
+            && !is_delivered
+        {
             self.mailbox(agent).take_back(receipt);
         }
     }

@@ -1,4 +1,4 @@
-//! Fits findings into the caps. Only when one would be passed are those with one cause grouped.
+//! Fits findings into the caps. Only when a cap would be passed are findings with one cause grouped.
 //! Every broken file is named before any gets a second line, and what is left out is counted.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -7,19 +7,21 @@ use std::path::Path;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::counted;
 
-use super::entry::ReportItem;
+use super::ReportItem;
 
-/// Fewer alike are not worth a group.
+/// Fewer findings that are alike are not worth a group.
 const LEAST_GROUP: usize = 4;
+/// This many findings of a group get a line of their own.
 const EXAMPLES: usize = 2;
-/// A group's list of places goes on past each file's first only up to this length.
+/// A group's list of places goes on past each file's first place only up to this length.
 const PLACES_BYTES: usize = 160;
-/// Kept free for the line that counts the rest, less the names in it.
+/// Kept free for the line that counts the rest, less the names in that line.
 const TAIL_BYTES: usize = 80;
 /// In a longer list, notes and fixes would crowd out the errors.
 pub const DETAILED: usize = 10;
 const HOW_TO_SEE: &str = "(lsphook check lists them)";
 
+/// What is left of a report's caps.
 pub struct Room {
     pub bytes: usize,
     pub findings: usize,
@@ -29,45 +31,49 @@ pub struct Room {
 #[derive(Default)]
 pub struct Fitted {
     pub lines: Vec<String>,
-    /// Indices of the entries that have a line of their own.
+    /// The indices of the items that have a line of their own.
     pub listed: BTreeSet<usize>,
-    /// How many are in no line at all, not even a group's.
+    /// How many items are in no line at all, not even a group's.
     left_out: usize,
 }
 
+/// What the findings of a group have in common. These are tried in this order.
+#[derive(Clone, Copy)]
+enum Grouping {
+    Nothing,
+    Message,
+    Code,
+}
+
 impl Room {
-    /// Takes the room that the lines need.
-    pub fn fit(&mut self, entries: &[&ReportItem], with_fixes: bool, folder: &Path) -> Fitted {
-        let causes: [fn(usize, &ReportItem) -> String; 3] = [
-            |index, _| index.to_string(),
-            |_, entry| entry.message(),
-            |_, entry| match entry.finding.code.is_empty() {
-                true => without_names(&entry.message()),
-                false => entry.tags[0].clone(),
-            },
-        ];
+    pub fn take(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_sub(bytes);
+    }
+
+    /// Lays the items out, and takes the room that their lines need.
+    pub fn fit(&mut self, items: &[&ReportItem], with_fixes: bool, folder: &Path) -> Fitted {
         let mut fitted = Fitted::default();
-        for cause in causes {
-            fitted = Layout::new(self, entries, with_fixes, folder).of(&group(entries, cause));
+        for grouping in [Grouping::Nothing, Grouping::Message, Grouping::Code] {
+            fitted = Layout::new(self, items, with_fixes, folder).lay_out(&group(items, grouping));
             if fitted.left_out == 0 {
                 break;
             }
         }
-        self.bytes = self.bytes.saturating_sub(size(&fitted.lines));
+        self.take(size(&fitted.lines));
         self.findings -= fitted.listed.len();
         fitted
     }
 }
 
-/// One attempt at laying groups out.
+/// One attempt at laying groups out. A group is a list of indices into `items`.
 struct Layout<'a> {
     room: &'a Room,
-    entries: &'a [&'a ReportItem],
+    items: &'a [&'a ReportItem],
     with_fixes: bool,
     folder: &'a Path,
-    spare: usize,
+    spare_bytes: usize,
     listed: BTreeSet<usize>,
-    per_file: HashMap<&'a AbsPath, usize>,
+    listed_per_file: HashMap<&'a AbsPath, usize>,
     /// The files that no line names yet, each with the room that its name needs.
     unnamed: BTreeMap<&'a AbsPath, usize>,
     unnamed_bytes: usize,
@@ -78,150 +84,179 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn new(
         room: &'a Room,
-        entries: &'a [&'a ReportItem],
+        items: &'a [&'a ReportItem],
         with_fixes: bool,
         folder: &'a Path,
     ) -> Self {
         let unnamed: BTreeMap<_, _> =
-            entries.iter().map(|it| (&it.file, it.name(folder).len() + 2)).collect();
+            items.iter().map(|item| (&item.file, item.name(folder).len() + 2)).collect();
         let unnamed_bytes = unnamed.values().sum();
         Self {
             room,
-            entries,
+            items,
             with_fixes,
             folder,
-            spare: room.bytes,
+            spare_bytes: room.bytes,
             listed: BTreeSet::new(),
-            per_file: HashMap::new(),
+            listed_per_file: HashMap::new(),
             unnamed,
             unnamed_bytes,
             can_name_all: unnamed_bytes <= room.bytes / 2,
         }
     }
 
-    fn of(mut self, groups: &[Vec<usize>]) -> Fitted {
-        let mut blocks = BTreeMap::new();
+    /// The groups that name a further file are placed first, and then the others.
+    fn lay_out(mut self, groups: &[Vec<usize>]) -> Fitted {
+        let is_detailed = groups.len() <= DETAILED;
+        let mut placed = BTreeMap::new();
         for is_first_round in [true, false] {
             for (number, group) in groups.iter().enumerate() {
-                let names_more =
-                    group.iter().any(|at| self.unnamed.contains_key(&self.entries[*at].file));
                 let is_due = if is_first_round {
-                    names_more
+                    group.iter().any(|index| self.unnamed.contains_key(&self.items[*index].file))
                 } else {
                     self.can_name_all || self.unnamed.is_empty()
                 };
-                if is_due && !blocks.contains_key(&number) {
-                    let block = self.place(
-                        group,
-                        groups.len() <= DETAILED,
-                        blocks.len() + 1 == groups.len(),
-                    );
-                    blocks.extend(block.map(|lines| (number, lines)));
+                let is_last = placed.len() + 1 == groups.len();
+                if is_due
+                    && !placed.contains_key(&number)
+                    && let Some(lines) = self.place(group, is_detailed, is_last)
+                {
+                    placed.insert(number, lines);
                 }
             }
         }
-        let rest = groups.iter().enumerate().filter(|(number, _)| !blocks.contains_key(number));
-        let rest: Vec<_> = rest.flat_map(|(_, group)| group).map(|at| self.entries[*at]).collect();
-        let tail = (!rest.is_empty()).then(|| self.tail(&rest));
-        let lines = blocks.into_values().flatten().chain(tail).collect();
+        let mut rest = Vec::new();
+        for (number, group) in groups.iter().enumerate() {
+            if !placed.contains_key(&number) {
+                rest.extend(group.iter().map(|index| self.items[*index]));
+            }
+        }
+        let mut lines: Vec<_> = placed.into_values().flatten().collect();
+        if !rest.is_empty() {
+            lines.push(self.tail(&rest));
+        }
         Fitted { lines, listed: self.listed, left_out: rest.len() }
     }
 
-    /// The group's lines, if there is room for them beside the names that are still owed.
+    /// Gives the group's lines, if there is room for them beside the names that are still owed.
     fn place(&mut self, group: &[usize], is_detailed: bool, is_last: bool) -> Option<Vec<String>> {
         let examples = self.examples(group);
+        if examples.is_empty() {
+            return None;
+        }
         let mut lines = Vec::new();
-        for entry in examples.iter().map(|at| self.entries[*at]) {
-            let is_first = lines.is_empty();
-            lines.extend([entry.headline(self.folder)].into_iter().chain(entry.source_line()));
-            if is_detailed && is_first {
-                lines.extend(entry.fix_lines(self.folder).into_iter().filter(|_| self.with_fixes));
-                lines.extend(entry.note_lines(self.folder));
+        let mut named = BTreeSet::new();
+        for item in examples.iter().map(|index| self.items[*index]) {
+            let has_details = is_detailed && lines.is_empty();
+            named.insert(&item.file);
+            lines.push(item.headline(self.folder));
+            lines.extend(item.source_line());
+            if has_details && self.with_fixes {
+                lines.extend(item.fix_lines(self.folder));
+            }
+            if has_details {
+                lines.extend(item.note_lines(self.folder));
             }
         }
-        let others: Vec<_> =
-            group.iter().filter(|at| !examples.contains(at)).map(|at| self.entries[*at]).collect();
-        let mut named: BTreeSet<_> = examples.iter().map(|at| &self.entries[*at].file).collect();
-        if !others.is_empty() && !examples.is_empty() {
+        let others = group.iter().filter(|index| !examples.contains(index));
+        let others = Vec::from_iter(others.map(|index| self.items[*index]));
+        if !others.is_empty() {
             let places = self.places(&others, &mut named);
             lines.push(format!("    and {} more like this, at {places}", others.len()));
         }
-        let paid: usize = named.iter().filter_map(|file| self.unnamed.get(file)).sum();
-        let owed = TAIL_BYTES + (self.unnamed_bytes - paid).min(self.room.bytes / 2);
-        let kept = if is_last { 0 } else { owed.min(self.room.bytes * 2 / 3) };
-        if examples.is_empty() || size(&lines) + kept > self.spare {
+
+        let named_bytes: usize = named.iter().filter_map(|file| self.unnamed.get(file)).sum();
+        let owed_bytes = TAIL_BYTES + (self.unnamed_bytes - named_bytes).min(self.room.bytes / 2);
+        let kept_bytes = if is_last { 0 } else { owed_bytes.min(self.room.bytes * 2 / 3) };
+        if size(&lines) + kept_bytes > self.spare_bytes {
             return None;
         }
-        (self.spare, self.unnamed_bytes) = (self.spare - size(&lines), self.unnamed_bytes - paid);
-        named.iter().for_each(|file| _ = self.unnamed.remove(file));
-        examples
-            .iter()
-            .for_each(|at| *self.per_file.entry(&self.entries[*at].file).or_default() += 1);
-        self.listed.extend(examples);
+        self.spare_bytes -= size(&lines);
+        self.unnamed_bytes -= named_bytes;
+        for file in named {
+            self.unnamed.remove(file);
+        }
+        for index in examples {
+            *self.listed_per_file.entry(&self.items[index].file).or_default() += 1;
+            self.listed.insert(index);
+        }
         Some(lines)
     }
 
-    /// Those that get a line of their own: the first in a file goes before the second in another.
+    /// The items that get a line of their own. The first in a file goes before the second in another.
     fn examples(&self, group: &[usize]) -> Vec<usize> {
-        let (mut counts, mut ranked) = (HashMap::new(), Vec::new());
-        for &at in group {
-            let file = &self.entries[at].file;
-            let count =
-                counts.entry(file).or_insert(self.per_file.get(file).copied().unwrap_or_default());
+        let mut counts = HashMap::new();
+        let mut ranked = Vec::new();
+        for &index in group {
+            let file = &self.items[index].file;
+            let listed = self.listed_per_file.get(file).copied().unwrap_or_default();
+            let count = counts.entry(file).or_insert(listed);
             if *count < self.room.per_file && (*count == 0 || self.can_name_all) {
-                ranked.push((*count, at));
+                ranked.push((*count, index));
             }
             *count += 1;
         }
         ranked.sort_unstable();
         ranked.truncate(EXAMPLES.min(self.room.findings - self.listed.len()));
-        ranked.sort_unstable_by_key(|(_, at)| *at);
-        ranked.into_iter().map(|(_, at)| at).collect()
+        let mut examples = Vec::from_iter(ranked.into_iter().map(|(_, index)| index));
+        examples.sort_unstable();
+        examples
     }
 
-    /// `a.py:7,9,12; b.py:3`, or with some left out `a.py:7,...; b.py:3... (12 files)`. Adds the
-    /// files that it names.
-    fn places(&self, entries: &[&'a ReportItem], named: &mut BTreeSet<&'a AbsPath>) -> String {
+    /// Gives `a.py:7,9,12; b.py:3`, or with some left out `a.py:7,...; b.py:3... (12 files)`. Adds
+    /// the files that it names to `named`.
+    fn places(&self, items: &[&'a ReportItem], named: &mut BTreeSet<&'a AbsPath>) -> String {
         let mut files = BTreeMap::<_, Vec<_>>::new();
-        entries.iter().for_each(|entry| files.entry(&entry.file).or_default().push(*entry));
-        let (mut parts, mut length, mut shown) = (Vec::new(), 0, 0);
-        for (file, entries) in &files {
-            let mut part =
-                format!("{}:{}", entries[0].name(self.folder), entries[0].finding.start.line);
-            if length + part.len() > PLACES_BYTES.max(self.spare / 2) && !self.can_name_all {
+        for item in items {
+            files.entry(&item.file).or_default().push(*item);
+        }
+        let mut parts = Vec::new();
+        let mut bytes = 0;
+        let mut shown = 0;
+        for (file, items) in &files {
+            let mut part = items[0].place(self.folder);
+            if bytes + part.len() > PLACES_BYTES.max(self.spare_bytes / 2) && !self.can_name_all {
                 break;
             }
             shown += 1;
-            for entry in &entries[1..] {
+            for item in &items[1..] {
                 if part.len() >= PLACES_BYTES / files.len() {
                     part += ",...";
                     break;
                 }
-                part += &format!(",{}", entry.finding.start.line);
+                part += &format!(",{}", item.finding.start.line);
                 shown += 1;
             }
-            length += part.len() + 2;
+            bytes += part.len() + 2;
             named.insert(file);
             parts.push(part);
         }
         let text = parts.join("; ");
-        match (parts.len() < files.len(), shown < entries.len()) {
-            (true, _) => format!("{text}... ({} files) {HOW_TO_SEE}", files.len()),
-            (_, true) => format!("{text} {HOW_TO_SEE}"),
-            _ => text,
+        if parts.len() < files.len() {
+            format!("{text}... ({} files) {HOW_TO_SEE}", files.len())
+        } else if shown < items.len() {
+            format!("{text} {HOW_TO_SEE}")
+        } else {
+            text
         }
     }
 
     /// Counts the rest, and names as many of their files as fit, the unnamed ones first.
     fn tail(&self, rest: &[&ReportItem]) -> String {
-        let files: BTreeMap<_, _> =
-            rest.iter().map(|it| ((!self.unnamed.contains_key(&it.file), &it.file), it)).collect();
-        let mut spare = self.spare.saturating_sub(TAIL_BYTES);
-        let fits = |name: &String| {
-            spare.checked_sub(name.len() + 2).inspect(|left| spare = *left).is_some()
-        };
-        let names: Vec<_> =
-            files.values().map(|entry| entry.name(self.folder)).take_while(fits).collect();
+        let mut files = BTreeMap::new();
+        for item in rest {
+            files.insert((!self.unnamed.contains_key(&item.file), &item.file), item);
+        }
+        let mut spare_bytes = self.spare_bytes.saturating_sub(TAIL_BYTES);
+        let mut names = Vec::new();
+        for item in files.values() {
+            let name = item.name(self.folder);
+            if name.len() + 2 > spare_bytes {
+                break;
+            }
+            spare_bytes -= name.len() + 2;
+            names.push(name);
+        }
         let place = match files.len() - names.len() {
             0 => names.join(", "),
             _ if names.is_empty() => counted(files.len(), "file"),
@@ -235,25 +270,30 @@ fn size(lines: &[String]) -> usize {
     lines.iter().map(|line| line.len() + 1).sum()
 }
 
-/// In the order of each group's first entry.
-fn group(entries: &[&ReportItem], cause: fn(usize, &ReportItem) -> String) -> Vec<Vec<usize>> {
+/// Gives the groups in the order of their first items.
+fn group(items: &[&ReportItem], grouping: Grouping) -> Vec<Vec<usize>> {
     let mut alike = BTreeMap::<_, Vec<usize>>::new();
-    for (index, entry) in entries.iter().enumerate() {
-        alike.entry((entry.finding.severity, cause(index, entry))).or_default().push(index);
+    for (index, item) in items.iter().enumerate() {
+        let cause = match grouping {
+            Grouping::Nothing => index.to_string(),
+            Grouping::Message => item.message(),
+            Grouping::Code if item.finding.code.is_empty() => without_quotations(&item.message()),
+            Grouping::Code => item.tags[0].clone(),
+        };
+        alike.entry((item.finding.severity, cause)).or_default().push(index);
     }
-    let split = |group: Vec<usize>| {
+    let mut groups = Vec::new();
+    for group in alike.into_values() {
         if group.len() < LEAST_GROUP {
-            group.into_iter().map(|index| vec![index]).collect()
+            groups.extend(group.into_iter().map(|index| vec![index]));
         } else {
-            vec![group]
+            groups.push(group);
         }
-    };
-    let mut groups: Vec<_> = alike.into_values().flat_map(split).collect();
+    }
     groups.sort();
     groups
 }
 
-/// The message with whatever it quotes left out.
-fn without_names(message: &str) -> String {
+fn without_quotations(message: &str) -> String {
     message.split(['"', '\'', '`']).step_by(2).collect()
 }

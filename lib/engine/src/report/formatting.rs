@@ -10,25 +10,25 @@ use super::ReportItem;
 /// In a formatter's command, this stands for the files.
 const FILES: &str = "{files}";
 
-/// The line that gives the command, or `None` if no entry is a formatting fault. The names of the
+/// The line that gives the command, or `None` if no item is a formatting fault. The names of the
 /// files take up at most `most_bytes`, and the line says how many did not fit.
 pub(super) fn command_line<'a>(
-    entries: impl IntoIterator<Item = &'a ReportItem>,
+    items: impl IntoIterator<Item = &'a ReportItem>,
     folder: &Path,
     most_bytes: usize,
 ) -> Option<String> {
     let mut files_by_command = BTreeMap::<&str, Vec<String>>::new();
     let mut spare_bytes = most_bytes;
     let mut left_out = 0;
-    for entry in entries.into_iter().filter(|entry| entry.is_formatting()) {
-        let name = quoted_name(entry, folder);
-        let needed_bytes = (name.len() + 1) * entry.finding.fixes.len();
+    for item in items.into_iter().filter(|item| item.is_formatting()) {
+        let name = quoted_name(item, folder);
+        let needed_bytes = (name.len() + 1) * item.finding.fixes.len();
         if needed_bytes > spare_bytes {
             left_out += 1;
             continue;
         }
         spare_bytes -= needed_bytes;
-        for fix in &entry.finding.fixes {
+        for fix in &item.finding.fixes {
             files_by_command.entry(&fix.title).or_default().push(name.clone());
         }
     }
@@ -48,8 +48,8 @@ pub(super) fn command_line<'a>(
     }
 }
 
-fn quoted_name(entry: &ReportItem, folder: &Path) -> String {
-    let mut name = entry.file.relative_to(folder).to_string_lossy().into_owned();
+fn quoted_name(item: &ReportItem, folder: &Path) -> String {
+    let mut name = item.file.relative_to(folder).to_string_lossy().into_owned();
     // The formatter would take such a name for a flag.
     if name.starts_with('-') {
         name.insert_str(0, "./");

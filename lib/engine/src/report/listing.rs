@@ -27,23 +27,23 @@ pub struct Listed {
 }
 
 impl Listing {
-    pub fn new(entries: Vec<ReportItem>, folder: &Path) -> Self {
-        let mut entries = merge(entries, &mut Vec::new());
-        entries.sort_by_key(|entry| (entry.finding.severity, !entry.fails));
+    pub fn new(items: Vec<ReportItem>, folder: &Path) -> Self {
+        let mut items = merge(items, &mut Vec::new());
+        items.sort_by_key(|item| (item.finding.severity, !item.fails));
         let mut listing = Self::default();
-        for entry in &entries {
-            let mut lines = vec![entry.headline(folder)];
-            lines.extend(entry.source_line());
-            lines.extend(entry.note_lines(folder));
-            listing.unconfirmed |= entry.unconfirmed;
+        for item in &items {
+            let mut lines = vec![item.headline(folder)];
+            lines.extend(item.source_line());
+            lines.extend(item.note_lines(folder));
+            listing.unconfirmed |= item.unconfirmed;
             listing.findings.push(Listed {
-                diagnostic: entry.diagnostic(folder),
-                fails: entry.fails,
+                diagnostic: item.diagnostic(folder),
+                fails: item.fails,
                 text: lines.join("\n"),
-                raw: entry.raw.clone(),
+                raw: item.raw.clone(),
             });
         }
-        listing.remedies.extend(formatting::command_line(&entries, folder, usize::MAX));
+        listing.remedies.extend(formatting::command_line(&items, folder, usize::MAX));
         listing
     }
 }

@@ -1,4 +1,4 @@
-//! One entry for each fault, however many checkers or including files tell of it.
+//! One item for each fault, however many checkers or including files tell of it.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -7,36 +7,36 @@ use lsphook_model::finding::{ECHO, FindingId, Stage};
 
 use super::{ReportItem, Topic};
 
-/// Gives one entry for each fault, sorted for showing, errors first. The ids of the other entries
+/// Gives one item for each fault, sorted for showing, errors first. The ids of the other items
 /// go to `merged`.
-pub(super) fn merge(mut entries: Vec<ReportItem>, merged: &mut Vec<FindingId>) -> Vec<ReportItem> {
-    entries.sort_by_key(|entry| (entry.is_echo(), Reverse(entry.topic), entry.finding.severity));
+pub(super) fn merge(mut items: Vec<ReportItem>, merged: &mut Vec<FindingId>) -> Vec<ReportItem> {
+    items.sort_by_key(|item| (item.is_echo(), Reverse(item.topic), item.finding.severity));
     let mut kept = Vec::<ReportItem>::new();
     let mut kept_by_line = HashMap::<_, Vec<usize>>::new();
-    for entry in entries {
+    for item in items {
         // An error in a header shows again in each file that includes the header.
-        let original = entry.finding.related.first().filter(|_| entry.is_echo());
+        let original = item.finding.related.first().filter(|_| item.is_echo());
         let line = match original {
             Some(note) => (note.file.clone(), note.at.line),
-            None => (entry.file.clone(), entry.finding.start.line),
+            None => (item.file.clone(), item.finding.start.line),
         };
         let is_echo = original.is_some();
         let on_line = kept_by_line.entry(line).or_default();
-        let Some(&same) = on_line.iter().find(|&&index| is_echo || kept[index].says_same(&entry))
+        let Some(&same) = on_line.iter().find(|&&index| is_echo || kept[index].says_same(&item))
         else {
             on_line.push(kept.len());
-            kept.push(entry);
+            kept.push(item);
             continue;
         };
-        if entry.topic != Topic::Known {
-            merged.push(entry.id);
+        if item.topic != Topic::Known {
+            merged.push(item.id);
         }
-        kept[same].fails |= entry.fails;
+        kept[same].fails |= item.fails;
         if !is_echo {
-            kept[same].absorb(entry);
+            kept[same].absorb(item);
         }
     }
-    kept.sort_by_key(|entry| (entry.finding.severity, entry.file.clone(), entry.finding.start));
+    kept.sort_by_key(|item| (item.finding.severity, item.file.clone(), item.finding.start));
     kept
 }
 
@@ -57,7 +57,7 @@ impl ReportItem {
         }
         let own = &self.finding;
         let theirs = &other.finding;
-        if self.server == other.server {
+        if self.checker == other.checker {
             // One check may run in several ways, as tsc does for each tsconfig.
             return own.start == theirs.start && own.message == theirs.message;
         }

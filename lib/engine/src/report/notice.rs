@@ -38,6 +38,11 @@ pub enum Notice {
 }
 
 impl Notice {
+    /// `blocks` are the first lines of a file's merge conflicts.
+    pub(crate) fn of_conflicts(blocks: &[u32]) -> Option<Self> {
+        Some(Self::Conflicts { line: *blocks.first()?, blocks: blocks.len() })
+    }
+
     pub fn is_given_once(&self) -> bool {
         matches!(
             self,
@@ -74,9 +79,12 @@ impl Notice {
     pub fn line(&self, files: &BTreeSet<AbsPath>, folder: &Path) -> String {
         let names = name_some(files, folder);
         let safe = |text: &str| plain(&shorten(text.trim_end_matches('.'), REASON_CHARACTERS));
-        let unchecked = |reason| match files.is_empty() {
-            true => format!("not checked: {}.", safe(reason)),
-            false => format!("not checked: {names} ({}).", safe(reason)),
+        let unchecked = |reason| {
+            if files.is_empty() {
+                format!("not checked: {}.", safe(reason))
+            } else {
+                format!("not checked: {names} ({}).", safe(reason))
+            }
         };
         match self {
             Self::NotRun(steps) => not_run_line(steps),

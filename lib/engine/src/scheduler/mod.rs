@@ -10,12 +10,12 @@ use std::time::Duration;
 
 use lsphook_model::path::AbsPath;
 use queue::Work;
-pub use queue::{Queue, Running, Setback};
+pub use queue::{AfterFailure, Queue, Running};
 use serde::{Deserialize, Serialize};
 pub use wants::{Interest, Want};
 
 use crate::changes::Changes;
-use crate::checkers::{Checker, Checkers};
+use crate::checkers::{CheckerState, Checkers};
 use crate::effect::Effect;
 use crate::ids::{AgentId, CheckerId, Counter, JobId, StateId, Time};
 use crate::input::{Impact, Scope, Urgency};
@@ -50,6 +50,15 @@ pub struct Conditions<'a> {
     pub parallel_checks: usize,
 }
 
+/// A subject with an agent's findings that a change may have fixed. It is checked soon, since a
+/// finding that was told must never outlive its cause.
+pub struct OwedCheck {
+    pub subject: AbsPath,
+    pub agent: AgentId,
+    /// How much the answer is to that agent.
+    pub urgency: Urgency,
+}
+
 impl Scheduler {
     pub fn get(&self, id: CheckerId) -> Option<&Queue> {
         self.queues.get(&id)
@@ -68,8 +77,8 @@ impl Scheduler {
     }
 
     pub fn checker_running(&self, job: JobId) -> Option<CheckerId> {
-        let runs_it = |queue: &Queue| queue.running().is_some_and(|running| running.id == job);
-        self.queues.iter().find(|(_, queue)| runs_it(queue)).map(|(id, _)| *id)
+        let has_job = |queue: &Queue| queue.running().is_some_and(|running| running.id == job);
+        self.queues.iter().find(|(_, queue)| has_job(queue)).map(|(id, _)| *id)
     }
 
     pub fn is_running(&self) -> bool {
@@ -80,32 +89,36 @@ impl Scheduler {
         self.wake
     }
 
+    pub fn want(&self, id: CheckerId, file: &AbsPath) -> Option<&Want> {
+        self.get(id)?.wants().get(file)
+    }
+
     /// Orders the work that a change makes for one checker. `author` is set if an agent that hears
-    /// from the checker has written something of its own. `owed` are the files whose findings some
-    /// agent answers for: one that was told must never outlive its cause.
+    /// from the checker has written something of its own.
     pub fn note_change(
         &mut self,
         now: Time,
-        checker: &Checker,
+        checker: &CheckerState,
         impact: &Impact,
         author: Option<AgentId>,
-        owed: impl Iterator<Item = (AbsPath, AgentId, Urgency)>,
+        owed: Vec<OwedCheck>,
         state: StateId,
     ) {
-        let (queue, profile) = (self.queue(checker.id()), checker.profile());
+        let profile = checker.profile();
+        let queue = self.queue(checker.id());
         queue.note_change(now, impact.spreads);
-        let at_most = |urgency: Urgency| match profile.answers_with_edit {
-            true => urgency,
-            false => urgency.max(Urgency::Background),
-        };
+        let most_urgent =
+            if profile.answers_with_edit { Urgency::Named } else { Urgency::Background };
         let wants = queue.wants_mut();
-        for (agent, (file, urgency)) in author.into_iter().cycle().zip(&impact.files) {
-            let urgency = at_most(*urgency);
-            wants.add_for(file, urgency, agent, Interest { urgency, state });
+        if let Some(agent) = author {
+            for (file, urgency) in &impact.files {
+                let urgency = most_urgent.max(*urgency);
+                wants.add_for(file, urgency, agent, Interest { urgency, state });
+            }
         }
-        for (file, agent, urgency) in owed {
-            let interest = Interest { urgency: at_most(urgency), state };
-            wants.add_for(&file, at_most(Urgency::Likely), agent, interest);
+        for OwedCheck { subject, agent, urgency } in owed {
+            let interest = Interest { urgency: most_urgent.max(urgency), state };
+            wants.add_for(&subject, most_urgent.max(Urgency::Likely), agent, interest);
         }
         if profile.scope == Scope::Project && profile.reads_disk {
             // Otherwise the next agent's change would need a private copy for its baseline.
@@ -113,13 +126,15 @@ impl Scheduler {
         }
     }
 
-    /// Asks for baselines, where they can be had cheaply, and for one file's in any case.
-    pub fn prepare(&mut self, checker: &Checker, sample: &AbsPath, state: StateId) {
-        let (ledger, wants) = (checker.ledger(), self.queue(checker.id()).wants_mut());
-        let is_cheap =
-            checker.profile().surveys_cheaply && ledger.subjects().len() <= SURVEYED_FILES;
-        let all = is_cheap.then(|| ledger.subjects()).into_iter().flatten();
-        for subject in [ledger.subject_of(sample)].into_iter().chain(all) {
+    /// Asks for the baseline of one file, and for those of all files where that is cheap.
+    pub fn prepare(&mut self, checker: &CheckerState, sample: &AbsPath, state: StateId) {
+        let ledger = checker.ledger();
+        let mut subjects = vec![ledger.subject_of(sample)];
+        if checker.profile().surveys_cheaply && ledger.subjects().len() <= SURVEYED_FILES {
+            subjects.extend(ledger.subjects());
+        }
+        let wants = self.queue(checker.id()).wants_mut();
+        for subject in subjects {
             if !ledger.has_record(subject) && !ledger.is_settled(subject) {
                 wants.add(subject, Urgency::Baseline, state);
             }
@@ -128,29 +143,33 @@ impl Scheduler {
 
     /// The state before the earliest step that is still to be judged.
     pub fn needed_state(&self, checkers: &Checkers, changes: &Changes) -> StateId {
-        let needs = checkers.iter().flat_map(|checker| {
+        let mut needed = Vec::new();
+        for checker in checkers.iter() {
             let ledger = checker.ledger();
-            let swept = checkers.sweep_target(checker, changes, |_| true);
-            let wanted = self.get(checker.id()).and_then(|queue| queue.wants().needed_state());
-            let undecided = ledger.undecided().map(|subject| ledger.last_seen(subject)).min();
-            [swept.map(|_| ledger.checked_through()), wanted, undecided]
-        });
-        needs.flatten().min().unwrap_or(changes.now())
+            if checkers.sweep_target(checker, changes, |_| true).is_some() {
+                needed.push(ledger.checked_through());
+            }
+            needed.extend(self.get(checker.id()).and_then(|queue| queue.wants().needed_state()));
+            needed.extend(ledger.undecided().map(|subject| ledger.last_seen(subject)).min());
+        }
+        needed.into_iter().min().unwrap_or(changes.now())
     }
 
     pub fn has_work(&self, checkers: &Checkers, changes: &Changes) -> bool {
-        self.is_running() || checkers.iter().any(|it| self.work(it, checkers, changes).is_some())
+        self.is_running()
+            || checkers.iter().any(|checker| self.next_work(checker, checkers, changes).is_some())
     }
 
-    fn work(
+    fn next_work<'a>(
         &self,
-        checker: &Checker,
+        checker: &'a CheckerState,
         checkers: &Checkers,
         changes: &Changes,
-    ) -> Option<(Urgency, Option<StateId>)> {
+    ) -> Option<Work<'a>> {
         let sweep = checkers.sweep_target(checker, changes, |_| true);
         let idle = Queue::default();
-        Some((self.get(checker.id()).unwrap_or(&idle).urgency(checker.ledger(), sweep)?, sweep))
+        let urgency = self.get(checker.id()).unwrap_or(&idle).urgency(checker.ledger(), sweep)?;
+        Some(Work { checker, urgency, sweep, is_awaited: false })
     }
 
     /// Cancels the jobs that are in vain or in the way, and starts those whose time has come.
@@ -166,17 +185,17 @@ impl Scheduler {
             conditions.write_announced.map(|at| at + WRITE_PAUSE).filter(|until| *until > now);
         let mut ready = Vec::new();
         for checker in checkers.iter() {
-            let work = self.work(checker, checkers, changes);
+            let work = self.next_work(checker, checkers, changes);
             let queue = self.queue(checker.id());
-            let has_urgent_work = work.is_some_and(|(urgency, _)| urgency <= Urgency::Likely);
+            let has_urgent_work = work.is_some_and(|work| work.urgency <= Urgency::Likely);
             if must_cancel(queue, checker, paused_until.is_some() || has_urgent_work) {
                 effects.extend(queue.cancel().map(Effect::Cancel));
             }
-            if let Some((urgency, sweep)) = work
+            if let Some(work) = work
                 && queue.running().is_none()
                 && !conditions.disturbed.contains(&checker.id())
             {
-                ready.push(Work { checker, urgency, sweep, is_awaited });
+                ready.push(Work { is_awaited, ..work });
             }
         }
         // A cheap check that fails saves the agent the wait for a dear one.
@@ -229,8 +248,10 @@ impl Scheduler {
     }
 }
 
-fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
-    let (Some(running), profile) = (queue.running(), checker.profile()) else { return false };
+/// `is_pressed` is set if urgent work has come, or is about to.
+fn must_cancel(queue: &Queue, checker: &CheckerState, is_pressed: bool) -> bool {
+    let Some(running) = queue.running() else { return false };
+    let profile = checker.profile();
     let is_in_the_way = is_pressed
         && running.urgency > Urgency::Likely
         && profile.answers_with_edit
@@ -241,18 +262,20 @@ fn must_cancel(queue: &Queue, checker: &Checker, is_pressed: bool) -> bool {
 }
 
 /// `None` for at once.
-fn earliest_start(work: &Work<'_>, queue: &Queue, resumes: Option<Time>) -> Option<Time> {
+fn earliest_start(work: &Work<'_>, queue: &Queue, paused_until: Option<Time>) -> Option<Time> {
+    if work.urgency <= Urgency::Likely || work.is_awaited {
+        return None;
+    }
     let profile = work.checker.profile();
-    let is_brisk = queue.gaps().iter().any(|gap| (SHORT_LULL..LONG_LULL).contains(gap));
-    let lull = match work.urgency {
-        Urgency::Named | Urgency::Likely => return None,
-        _ if work.is_awaited => return None,
-        _ if !profile.answers_with_edit && is_brisk => Some(LONG_LULL),
-        _ if !profile.answers_with_edit => Some(SHORT_LULL),
-        Urgency::Background if profile.scope != Scope::Project => Some(LONG_LULL),
-        _ => None,
+    let edits_come_fast = queue.gaps().iter().any(|gap| (SHORT_LULL..LONG_LULL).contains(gap));
+    let lull = if !profile.answers_with_edit {
+        if edits_come_fast { LONG_LULL } else { SHORT_LULL }
+    } else if work.urgency == Urgency::Background && profile.scope != Scope::Project {
+        LONG_LULL
+    } else {
+        return paused_until;
     };
-    lull.map(|lull| queue.last_change() + lull).max(resumes)
+    Some(queue.last_change() + lull).max(paused_until)
 }
 
 #[cfg(test)]

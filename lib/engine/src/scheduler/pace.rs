@@ -21,7 +21,7 @@ pub struct Pace {
     /// Since when it has had work and finished none.
     busy_since: Option<Time>,
     /// How long its last job took to give a partial result.
-    first_sign: Option<Duration>,
+    first_partial: Option<Duration>,
 }
 
 /// What one finished job shows of its checker's speed.
@@ -33,7 +33,7 @@ pub struct Measurement {
     pub files: usize,
     /// The job was about one edit.
     pub is_edit: bool,
-    pub first_sign: Option<Duration>,
+    pub first_partial: Option<Duration>,
 }
 
 impl Pace {
@@ -49,8 +49,8 @@ impl Pace {
         self.last_run.is_some()
     }
 
-    pub fn first_sign(&self) -> Option<Duration> {
-        self.first_sign
+    pub fn first_partial(&self) -> Option<Duration> {
+        self.first_partial
     }
 
     /// Whether waiting would only use up the budget.
@@ -68,7 +68,7 @@ impl Pace {
     }
 
     pub fn learn(&mut self, measurement: Measurement) {
-        let Measurement { elapsed, warm, files, is_edit, first_sign } = measurement;
+        let Measurement { elapsed, warm, files, is_edit, first_partial } = measurement;
         if let Some(took) = warm
             && self.has_answered()
         {
@@ -79,6 +79,6 @@ impl Pace {
         }
         self.busy_since = None;
         self.last_run = Some(elapsed);
-        self.first_sign = first_sign;
+        self.first_partial = first_partial;
     }
 }

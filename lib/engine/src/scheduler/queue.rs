@@ -1,4 +1,4 @@
-//! One checker's work: what is wanted of it, and the one job that it has at a time.
+//! One checker's work: what is wanted of the checker, and the one job that it has at a time.
 
 use std::time::Duration;
 
@@ -8,19 +8,20 @@ use serde::{Deserialize, Serialize};
 use super::pace::{Measurement, Pace};
 use super::wants::Wants;
 use crate::changes::Changes;
-use crate::checkers::Checker;
+use crate::checkers::CheckerState;
 use crate::effect::Job;
 use crate::ids::{JobId, StateId, Time};
 use crate::input::{Scope, Urgency};
 use crate::ledger::Ledger;
 
-/// The aim for a batch that a hook waits for, and for one that a hook may have to wait behind.
+/// How long a batch that a hook waits for should take.
 const URGENT_BATCH: Duration = Duration::from_millis(250);
+/// How long a batch that a hook may have to wait behind should take.
 const BACKGROUND_BATCH: Duration = Duration::from_millis(20);
-/// An older state that fails this often in a row is taken for one that cannot be seen.
+/// An older state that fails this often in a row is taken for one that cannot be checked.
 const MOST_REPLAYS: u32 = 4;
 const MOST_SUBJECTS: usize = 512;
-/// The files of one patch are judged together, however slow the checker.
+/// This many files of one patch are judged together, however slow the checker.
 const NAMED_FILES: usize = 8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,17 +29,18 @@ pub struct Queue {
     wants: Wants,
     running: Option<Running>,
     pace: Pace,
-    /// Where its sweep has got to.
+    /// Where the sweep over all the checker's files has got to.
     cursor: Option<AbsPath>,
     last_change: Time,
-    /// Its last job failed, and it gets no other until something gives it cause.
+    /// The times between the last three changes, the latest first.
+    gaps: [Duration; 2],
+    /// The last job failed, and the checker gets no other until something gives it cause.
     is_stalled: bool,
     failed_replays: u32,
-    /// Its next answer cannot be told from the changed files' own compilation units.
+    /// The changed files' own compilation units are not enough for the next answer.
     needs_whole_answer: bool,
+    /// See [`Job::is_doubtful`].
     is_doubtful: bool,
-    /// The times between its last three changes.
-    gaps: [Duration; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,13 +49,31 @@ pub struct Running {
     pub state: StateId,
     pub subjects: Vec<AbsPath>,
     pub is_replay: bool,
-    /// The disk changed under it, so its answer is about no state at all.
+    /// The disk changed under the job, so its answer is about no state at all.
     pub is_spoiled: bool,
     pub urgency: Urgency,
     started: Time,
-    first_sign: Option<Duration>,
-    /// It is done with the changed files' own compilation units.
+    /// How long the job took to give a partial result.
+    first_partial: Option<Duration>,
+    /// The job is done with the changed files' own compilation units.
     is_past_edit: bool,
+}
+
+/// What a job is to be made from.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    pub checker: &'a CheckerState,
+    pub urgency: Urgency,
+    /// The state in which the checker has yet to see all its files.
+    pub sweep: Option<StateId>,
+    /// Someone is waiting for all work to end.
+    pub is_awaited: bool,
+}
+
+pub enum AfterFailure {
+    TryAgain,
+    Stalled,
+    CannotReplay(Running),
 }
 
 impl Queue {
@@ -89,9 +109,11 @@ impl Queue {
         self.is_stalled = false;
     }
 
+    /// See [`crate::input::Impact::spreads`].
     pub fn note_change(&mut self, now: Time, spreads: bool) {
         self.gaps = [now - self.last_change, self.gaps[0]];
-        (self.last_change, self.is_stalled) = (now, false);
+        self.last_change = now;
+        self.is_stalled = false;
         self.needs_whole_answer |= spreads;
     }
 
@@ -103,42 +125,61 @@ impl Queue {
         self.is_doubtful = true;
     }
 
-    pub fn spoil(&mut self, is_hit: impl Fn(&Running) -> bool) {
-        self.running.iter_mut().for_each(|running| running.is_spoiled |= is_hit(running));
+    pub fn spoil(&mut self) {
+        if let Some(running) = &mut self.running {
+            running.is_spoiled = true;
+        }
     }
 
-    /// `sweep` is the state in which it must see all its files, if it has not.
+    /// How urgent the next job is. `None` if there is to be none. See [`Work::sweep`].
     pub fn urgency(&self, ledger: &Ledger, sweep: Option<StateId>) -> Option<Urgency> {
-        let has_more = sweep.is_some() || ledger.undecided().next().is_some();
-        let all = self.wants.urgency().into_iter().chain(has_more.then_some(Urgency::Background));
-        all.min().filter(|_| !self.is_stalled)
+        if self.is_stalled {
+            return None;
+        }
+        let wanted = self.wants.urgency();
+        if sweep.is_some() || ledger.undecided().next().is_some() {
+            return Some(
+                wanted.map_or(Urgency::Background, |wanted| wanted.min(Urgency::Background)),
+            );
+        }
+        wanted
     }
 
     pub fn start(&mut self, now: Time, id: JobId, work: Work<'_>, changes: &Changes) -> Job {
-        let (ledger, urgency) = (work.checker.ledger(), work.urgency);
+        let Work { checker, urgency, .. } = work;
+        let ledger = checker.ledger();
         let wanted = self.wants.at(urgency);
-        let (replay, subjects) = self.choose(&wanted, &work);
-        let is_whole = work.checker.profile().scope == Scope::Project;
-        let named: Vec<_> = match urgency {
-            Urgency::Named if is_whole => wanted.into_iter().cloned().collect(),
-            Urgency::Named => subjects.clone(),
-            _ => Vec::new(),
+        let (replay, subjects) = self.next_batch(&wanted, &work);
+        let named = if replay.is_some() || urgency != Urgency::Named {
+            Vec::new()
+        } else if checker.profile().scope == Scope::Project {
+            wanted.into_iter().cloned().collect()
+        } else {
+            subjects.clone()
         };
-        if replay.is_none() && urgency == Urgency::Background {
-            self.cursor = subjects.last().cloned();
-        }
-        let since = subjects.iter().map(|it| ledger.last_seen(it)).min().unwrap_or_default();
+        let since = subjects.iter().map(|subject| ledger.last_seen(subject)).min();
+        let changed = changes.versions_in(since.unwrap_or_default());
         let job = Job {
             id,
-            checker: work.checker.id(),
-            named: if replay.is_none() { named } else { Vec::new() },
-            changed: changes.versions_in(since).into_iter().map(|(file, _)| file).collect(),
-            broken: subjects.iter().flat_map(|it| ledger.broken_files(it)).cloned().collect(),
+            checker: checker.id(),
+            named,
+            changed: changed.into_iter().map(|(file, _)| file).collect(),
+            broken: subjects
+                .iter()
+                .flat_map(|subject| ledger.broken_files(subject))
+                .cloned()
+                .collect(),
             past: replay.map(|state| changes.versions_in(state)),
-            is_doubtful: replay.is_none() && std::mem::take(&mut self.is_doubtful),
+            is_doubtful: replay.is_none() && self.is_doubtful,
             is_background: urgency > Urgency::Likely && !work.is_awaited,
             subjects: subjects.clone(),
         };
+        if replay.is_none() {
+            self.is_doubtful = false;
+            if urgency == Urgency::Background {
+                self.cursor = subjects.last().cloned();
+            }
+        }
         self.pace.start(now);
         self.running = Some(Running {
             id,
@@ -148,92 +189,99 @@ impl Queue {
             is_spoiled: false,
             urgency,
             started: now,
-            first_sign: None,
+            first_partial: None,
             is_past_edit: false,
         });
         job
     }
 
-    /// The next batch, and the older state to see it in. A judgement that has begun comes first.
-    fn choose(&self, wanted: &[&AbsPath], work: &Work<'_>) -> (Option<StateId>, Vec<AbsPath>) {
-        let Work { checker, urgency, sweep, is_awaited } = *work;
-        let ledger = checker.ledger();
-        let time =
-            if urgency <= Urgency::Likely || is_awaited { URGENT_BATCH } else { BACKGROUND_BATCH };
-        let least = if urgency == Urgency::Named { NAMED_FILES } else { 1 }
-            .max(checker.profile().least_batch);
-        let size = match checker.profile().scope {
-            Scope::Project => 1,
-            _ => (time.div_duration_f64(self.pace.per_file()) as usize).clamp(least, MOST_SUBJECTS),
-        };
-        let wanted = wanted.iter().map(|file| ledger.subject_of(file));
-        let is_sweep = urgency == Urgency::Background;
-        let begun = wanted.clone().chain(ledger.undecided().filter(|_| is_sweep));
-        let begun: Vec<_> = begun.filter_map(|it| Some((ledger.awaited_state(it)?, it))).collect();
-        let replay = begun.iter().map(|(state, _)| *state).max();
-        let mut subjects: Vec<_> = match (replay, sweep.filter(|_| is_sweep && wanted.len() == 0)) {
-            (Some(replay), _) => {
-                let waiting = begun.into_iter().filter(|(state, _)| *state == replay);
-                waiting.map(|(_, subject)| subject.clone()).take(size).collect()
-            }
-            (None, Some(target)) => {
-                ledger.behind(target, self.cursor.as_ref()).take(size).cloned().collect()
-            }
-            (None, None) => wanted.take(size).cloned().collect(),
-        };
-        if replay.is_some() {
-            subjects.sort();
-            subjects.dedup();
+    /// Gives the older state to check, if any, and the subjects. A judgement that has begun comes
+    /// first, then the wanted files, and then the sweep.
+    fn next_batch(&self, wanted: &[&AbsPath], work: &Work<'_>) -> (Option<StateId>, Vec<AbsPath>) {
+        let ledger = work.checker.ledger();
+        let size = self.batch_size(work);
+        let wanted = Vec::from_iter(wanted.iter().map(|file| ledger.subject_of(file)));
+        let is_background = work.urgency == Urgency::Background;
+
+        let mut begun = wanted.clone();
+        if is_background {
+            begun.extend(ledger.undecided());
         }
-        (replay, subjects)
+        let replay = begun.iter().filter_map(|subject| ledger.awaited_state(subject)).max();
+        if replay.is_some() {
+            begun.retain(|subject| ledger.awaited_state(subject) == replay);
+            begun.truncate(size);
+            begun.sort();
+            begun.dedup();
+            return (replay, begun.into_iter().cloned().collect());
+        }
+        if let Some(target) = work.sweep
+            && is_background
+            && wanted.is_empty()
+        {
+            let behind = ledger.behind(target, self.cursor.as_ref());
+            return (None, behind.take(size).cloned().collect());
+        }
+        (None, wanted.into_iter().take(size).cloned().collect())
+    }
+
+    fn batch_size(&self, work: &Work<'_>) -> usize {
+        let profile = work.checker.profile();
+        if profile.scope == Scope::Project {
+            return 1;
+        }
+        let is_urgent = work.urgency <= Urgency::Likely || work.is_awaited;
+        let time = if is_urgent { URGENT_BATCH } else { BACKGROUND_BATCH };
+        let least = if work.urgency == Urgency::Named { NAMED_FILES } else { 1 };
+        let fitting = time.div_duration_f64(self.pace.per_file()) as usize;
+        fitting.clamp(least.max(profile.least_batch), MOST_SUBJECTS)
     }
 
     pub fn cancel(&mut self) -> Option<JobId> {
         self.running.take().map(|running| running.id)
     }
 
-    /// Ends the running job, and learns from it.
+    /// Ends the running job, and learns from it. See [`crate::input::JobResult::took`].
     pub fn finish(&mut self, now: Time, took: Option<Duration>) -> Option<Running> {
         let running = self.running.take()?;
         if running.is_replay {
             self.failed_replays = 0;
             self.pace.stop();
         } else {
-            let is_edit = running.urgency == Urgency::Named && running.subjects.len() <= 2;
             self.pace.learn(Measurement {
                 elapsed: now - running.started,
                 warm: took,
                 files: running.subjects.len(),
-                is_edit,
-                first_sign: running.first_sign,
+                is_edit: running.urgency == Urgency::Named && running.subjects.len() <= 2,
+                first_partial: running.first_partial,
             });
             self.needs_whole_answer &= running.is_spoiled;
         }
         Some(running)
     }
 
-    /// Ends the running job, which has failed.
-    pub fn fail(&mut self) -> Setback {
+    /// Ends the running job, which has failed. Every second failure of a replay is tried again at once.
+    pub fn fail(&mut self) -> AfterFailure {
         let Some(running) = self.running.take().filter(|running| !running.is_spoiled) else {
-            return Setback::TryAgain;
+            return AfterFailure::TryAgain;
         };
         self.pace.stop();
         self.failed_replays = if running.is_replay { self.failed_replays + 1 } else { 0 };
-        match self.failed_replays {
-            MOST_REPLAYS.. => Setback::CannotReplay(running),
-            failures if failures % 2 == 1 => Setback::TryAgain,
-            _ => {
-                self.is_stalled = true;
-                Setback::Stalled
-            }
+        if self.failed_replays >= MOST_REPLAYS {
+            AfterFailure::CannotReplay(running)
+        } else if self.failed_replays % 2 == 1 {
+            AfterFailure::TryAgain
+        } else {
+            self.is_stalled = true;
+            AfterFailure::Stalled
         }
     }
 
-    /// The running job has given a sign. `may_release` is set if the edited units' answer may end
-    /// the wait for it.
-    pub fn note_sign(&mut self, now: Time, is_past_edit: bool, may_release: bool) {
+    /// The running job has given a partial result. `may_release` is set if the edited units' answer
+    /// may end a hook's wait for the job.
+    pub fn note_partial(&mut self, now: Time, is_past_edit: bool, may_release: bool) {
         let Some(running) = &mut self.running else { return };
-        let took = *running.first_sign.get_or_insert(now - running.started);
+        let took = *running.first_partial.get_or_insert(now - running.started);
         running.is_past_edit |= is_past_edit;
         if is_past_edit && may_release && !self.needs_whole_answer && !running.is_spoiled {
             self.pace.learn(Measurement {
@@ -241,48 +289,37 @@ impl Queue {
                 warm: Some(took),
                 files: 1,
                 is_edit: running.urgency == Urgency::Named,
-                first_sign: Some(took),
+                first_partial: Some(took),
             });
             running.urgency = Urgency::Background;
             self.wants.relax();
         }
     }
 
-    /// Until when a hook with this budget should wait, if not for all of it. A job that cannot end
-    /// in time may still show the edited unit's errors, so it gets twice what that took last time.
-    pub fn patience(&self, now: Time, budget: Duration) -> Option<Time> {
+    /// `None` if a hook should wait for all of its budget. A job that cannot end in time may still
+    /// show the edited unit's errors, so it gets twice the time that those took before.
+    pub fn worth_waiting_until(&self, now: Time, budget: Duration) -> Option<Time> {
         if !self.pace.is_hopeless(now, budget) {
             return None;
         }
-        let usual = self.pace.first_sign().filter(|usual| *usual < budget);
-        let running = self.running.as_ref().filter(|running| !running.is_past_edit);
-        Some(usual.zip(running).map_or(now, |(usual, running)| running.started + 2 * usual))
+        if let Some(usual) = self.pace.first_partial().filter(|usual| *usual < budget)
+            && let Some(running) = self.running.as_ref().filter(|running| !running.is_past_edit)
+        {
+            return Some(running.started + 2 * usual);
+        }
+        Some(now)
     }
 
-    /// When its next answer is due, if it takes as long as the last one did.
+    /// When the next answer is due, if it takes as long as the last one did.
     pub fn expected_answer(&self, now: Time) -> Time {
         let started = self.running.as_ref().map_or(now, |running| running.started);
         started + self.pace.expected_run()
     }
 
     pub fn restart(&mut self) {
-        (self.running, self.pace, self.is_stalled) = (None, Pace::default(), false);
+        self.running = None;
+        self.pace = Pace::default();
+        self.is_stalled = false;
         self.needs_whole_answer = true;
     }
-}
-
-/// What a job is to be made from.
-#[derive(Clone, Copy)]
-pub struct Work<'a> {
-    pub checker: &'a Checker,
-    pub urgency: Urgency,
-    pub sweep: Option<StateId>,
-    pub is_awaited: bool,
-}
-
-/// What comes of a job's failure.
-pub enum Setback {
-    TryAgain,
-    Stalled,
-    CannotReplay(Running),
 }

@@ -51,7 +51,8 @@ impl Wants {
         let fresh = Want { urgency, interests: [].into(), since: state, order, is_excused: false };
         let want = self.0.entry(file.clone()).or_insert(fresh);
         if urgency <= want.urgency {
-            (want.urgency, want.order) = (urgency, order);
+            want.urgency = urgency;
+            want.order = order;
         }
         want.is_excused &= urgency != Urgency::Named;
         want
@@ -92,7 +93,8 @@ impl Wants {
 
     /// In the order in which to check them.
     pub fn at(&self, urgency: Urgency) -> Vec<&AbsPath> {
-        let mut wanted: Vec<_> = self.0.iter().filter(|(_, it)| it.urgency == urgency).collect();
+        let mut wanted: Vec<_> =
+            self.0.iter().filter(|(_, want)| want.urgency == urgency).collect();
         wanted.sort_by_key(|(_, want)| want.order);
         wanted.into_iter().map(|(file, _)| file).collect()
     }
@@ -101,27 +103,31 @@ impl Wants {
         self.0.retain(|file, _| !is_done(file));
     }
 
-    /// Nobody need wait for any of them.
+    /// Nobody need wait for any of the files.
     pub fn relax(&mut self) {
         for want in self.0.values_mut() {
-            let urgencies = want.interests.values_mut().map(|it| &mut it.urgency);
-            for urgency in urgencies.chain([&mut want.urgency]) {
-                *urgency = Urgency::Background.max(*urgency);
+            want.urgency = want.urgency.max(Urgency::Background);
+            for interest in want.interests.values_mut() {
+                interest.urgency = interest.urgency.max(Urgency::Background);
             }
         }
     }
 
-    /// Gives those that were not excused before.
+    /// Marks all files as known to be unchecked. Gives those that were not marked before.
     pub fn excuse(&mut self) -> Vec<AbsPath> {
-        let fresh = self.0.iter_mut().filter(|(_, want)| !want.is_excused);
-        let excuse = |(file, want): (&AbsPath, &mut Want)| {
-            want.is_excused = true;
-            file.clone()
-        };
-        fresh.map(excuse).collect()
+        let mut files = Vec::new();
+        for (file, want) in &mut self.0 {
+            if !want.is_excused {
+                want.is_excused = true;
+                files.push(file.clone());
+            }
+        }
+        files
     }
 
     pub fn forget_agents(&mut self, is_here: impl Fn(AgentId) -> bool) {
-        self.0.values_mut().for_each(|want| want.interests.retain(|agent, _| is_here(*agent)));
+        for want in self.0.values_mut() {
+            want.interests.retain(|agent, _| is_here(*agent));
+        }
     }
 }

@@ -190,8 +190,9 @@ impl Calls {
 
     /// Since when a command has been running that may run `lsphook`.
     pub fn running_lsphook(&self) -> Option<Time> {
-        let runs_it =
-            |open: &&OpenCall| open.call.command.as_ref().is_some_and(|command| command.runs_us);
+        let runs_it = |open: &&OpenCall| {
+            open.call.command.as_ref().is_some_and(|command| command.runs_lsphook)
+        };
         self.open.iter().filter(runs_it).map(|open| open.began).max()
     }
 

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use self::calls::Calls;
 pub use self::calls::Evidence;
 use crate::Author;
-use crate::changes::Signature;
+use crate::changes::Authorship;
 use crate::effect::HookQuery;
-use crate::ids::{AgentId, Counter, EnvironmentId, StateId, StretchId, Time, TurnId};
+use crate::ids::{AgentId, Counter, EnvironmentId, OperationId, StateId, Time, TurnId};
 use crate::input::{HookCall, HookKind};
 
 /// An agent that has been silent this long is not coming back.
@@ -51,7 +51,7 @@ struct Agent {
     announces_tools: bool,
     /// Its harness announces the end of each batch of calls.
     ends_batches: bool,
-    stretch: StretchId,
+    operation: OperationId,
     turn: TurnId,
     last_change: StateId,
     /// The files that it has changed and that have no checker yet.
@@ -142,7 +142,7 @@ impl Sessions {
             context,
             environment,
             first_seen: now,
-            stretch: StretchId(id.0),
+            operation: OperationId(id.0),
             turn: TurnId(id.0),
             ..Agent::default()
         });
@@ -217,14 +217,14 @@ impl Sessions {
     }
 
     /// The disk is as the agent has left it, with no write half done.
-    pub fn end_stretch(&mut self, id: AgentId) {
+    pub fn end_operation(&mut self, id: AgentId) {
         if let Some(agent) = self.agents.get_mut(&id) {
-            agent.stretch = StretchId(self.numbers.next());
+            agent.operation = OperationId(self.numbers.next());
         }
     }
 
-    pub fn is_unfinished(&self, stretch: StretchId) -> bool {
-        self.agents.values().any(|agent| agent.stretch == stretch)
+    pub fn is_unfinished(&self, operation: OperationId) -> bool {
+        self.agents.values().any(|agent| agent.operation == operation)
     }
 
     /// The agent with the strongest claim on a change. `present` are the agents with a hook
@@ -287,12 +287,12 @@ impl Sessions {
     }
 
     /// What a change that this author makes now is marked with.
-    pub fn sign(&mut self, author: Author) -> Signature {
+    pub fn authorship(&mut self, author: Author) -> Authorship {
         match author.agent().and_then(|id| self.agents.get(&id)) {
-            Some(agent) => Signature { author, stretch: agent.stretch, turn: agent.turn },
+            Some(agent) => Authorship { author, operation: agent.operation, turn: agent.turn },
             None => {
                 let number = self.numbers.next();
-                Signature { author, stretch: StretchId(number), turn: TurnId(number) }
+                Authorship { author, operation: OperationId(number), turn: TurnId(number) }
             }
         }
     }

@@ -63,9 +63,9 @@ fn every_history_keeps_the_promises() {
 
 #[test]
 fn rare_histories_beyond_those_keep_them_too() {
-    const SEEDS: [u64; 13] = [
+    const SEEDS: [u64; 16] = [
         16_816, 17_286, 25_756, 33_993, 39_761, 40_855, 42_814, 43_110, 53_028, 53_048, 56_748,
-        57_004, 59_555,
+        57_004, 59_555, 46_843, 62_658, 72_744,
     ];
     for seed in SEEDS {
         if let Err(failure) = World::run(&History::random(seed)) {

@@ -1,37 +1,57 @@
-//! Finds entries by their likeness, and some by their message alone.
+//! Finds absent findings by their fingerprints, and some by their message alone.
 
 use std::collections::HashMap;
 
-use super::entry::Entry;
-use crate::ledger::matching::Likeness;
+use super::finding::AbsentFinding;
+use crate::ledger::matching::Fingerprint;
 
+/// Holds positions in the caller's list, by message and source line. `None` stands for any line.
 #[derive(Default)]
-pub struct Index(HashMap<(u64, Option<u64>), Vec<usize>>);
+pub struct FingerprintIndex(HashMap<(u64, Option<u64>), Vec<usize>>);
 
-impl Index {
-    pub fn add(&mut self, entry: &Entry, by_message: bool, at: usize) {
-        let [plain, renamed] = entry.likenesses;
-        for Likeness { message, line } in
-            [plain].into_iter().chain((renamed != plain).then_some(renamed))
-        {
-            for line in [Some(line)].into_iter().chain(by_message.then_some(None)) {
-                self.0.entry((message, line)).or_default().push(at);
+impl FingerprintIndex {
+    pub fn add(&mut self, finding: &AbsentFinding, matches_any_line: bool, position: usize) {
+        let [plain, renamed] = finding.fingerprints;
+        let distinct = if plain == renamed { &[plain][..] } else { &finding.fingerprints };
+        for Fingerprint { message, line } in distinct {
+            self.0.entry((*message, Some(*line))).or_default().push(position);
+            if matches_any_line {
+                self.0.entry((*message, None)).or_default().push(position);
             }
         }
     }
 
-    /// The latest entry that suits.
+    /// Takes the latest position that suits, and has one of these fingerprints.
+    pub fn take_exact(
+        &mut self,
+        fingerprints: [Fingerprint; 2],
+        suits: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        self.take_first(fingerprints.map(|print| (print.message, Some(print.line))), suits)
+    }
+
+    /// The same, or else one that matches any line and has one of these messages.
     pub fn take(
         &mut self,
-        likenesses: [Likeness; 2],
-        or_by_message: bool,
-        suits: impl Fn(&usize) -> bool,
+        fingerprints: [Fingerprint; 2],
+        suits: impl Fn(usize) -> bool,
     ) -> Option<usize> {
-        let exact = likenesses.map(|Likeness { message, line }| (message, Some(line)));
-        let loose = likenesses.into_iter().filter(|_| or_by_message).map(|it| (it.message, None));
-        exact.into_iter().chain(loose).find_map(|key| {
-            let alike = self.0.get_mut(&key)?;
-            Some(alike.remove(alike.iter().rposition(&suits)?))
-        })
+        self.take_exact(fingerprints, &suits)
+            .or_else(|| self.take_first(fingerprints.map(|print| (print.message, None)), suits))
+    }
+
+    fn take_first(
+        &mut self,
+        keys: [(u64, Option<u64>); 2],
+        suits: impl Fn(usize) -> bool,
+    ) -> Option<usize> {
+        for key in keys {
+            if let Some(positions) = self.0.get_mut(&key)
+                && let Some(latest) = positions.iter().rposition(|position| suits(*position))
+            {
+                return Some(positions.remove(latest));
+            }
+        }
+        None
     }
 }

@@ -1,29 +1,27 @@
-//! The findings that records have lost: which of them come back, move or are gone for good.
+//! The findings that records have lost: which of them come back, have moved or are gone for good.
 
 mod archive;
-mod entry;
+mod finding;
 mod index;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::iter::repeat;
 
-pub use entry::{Hidden, Identity};
-use lsphook_model::finding::Stage;
+pub use finding::Hidden;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
 use self::archive::Archive;
-use self::entry::Entry;
-use self::index::Index;
-use super::findings::Tracked;
-use super::matching::{Likeness, sure_renames};
+use self::finding::AbsentFinding;
+use self::index::FingerprintIndex;
+use super::matching::{Fingerprint, sure_renames};
+use super::tracked::{Identity, Tracked};
 use crate::changes::{Author, Span};
-use crate::ids::{AgentId, FindingId, StateId, StretchId};
+use crate::ids::{AgentId, FindingId, OperationId, StateId};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Absent {
-    by_subject: BTreeMap<AbsPath, Vec<Entry>>,
-    /// The subjects with entries that no agent knows to be gone yet.
+    by_subject: BTreeMap<AbsPath, Vec<AbsentFinding>>,
+    /// The subjects with findings that no agent knows to be gone yet.
     unconfirmed: BTreeSet<AbsPath>,
     archive: Archive,
 }
@@ -36,23 +34,25 @@ pub struct Gone {
 }
 
 /// A finding that a check has shown to be gone, and where it stood.
-pub struct Mended {
+pub struct Fixed {
     pub gone: Gone,
     pub file: AbsPath,
-    /// As in a [`Likeness`].
+    /// As in a [`Fingerprint`].
     pub(super) line: u64,
 }
 
-/// A finding's file, and its likeness now and before the span's renames.
-type Appeared<'a> = (&'a AbsPath, [Likeness; 2]);
+/// A finding's file, and its fingerprints now and before the span's renames.
+type Appeared<'a> = (&'a AbsPath, [Fingerprint; 2]);
 
-/// A finding that has come to a file, and may be one that left another.
-enum Heir<'a> {
-    Standing(&'a mut Tracked),
+/// A finding that has come to a file, and that may be one that left another file.
+enum Newcomer<'a> {
+    Recorded(&'a mut Tracked),
+    /// It has left again. This is its position among the absent findings.
     Absent(usize),
 }
 
 impl Absent {
+    /// Adds a finding that the span has taken away.
     pub fn put(
         &mut self,
         subject: &AbsPath,
@@ -61,129 +61,169 @@ impl Absent {
         hidden: Option<Hidden>,
         span: &Span<'_>,
     ) {
-        let mut entry = Entry::new(file, tracked);
-        entry.likenesses = Likeness::with(tracked.finding(), &sure_renames(span));
-        // The user's new policy or server has mended nothing.
-        entry.counts_as_fixed &= span.irreversible() != Some(Author::Outsider);
-        entry.hidden = hidden.map(Box::new);
-        entry.left_by = span.last_editor(file).or(span.last());
-        entry.left = span.finish();
-        entry.stretches = span.stretches().into_iter().collect();
-        entry.editors = span.carrying_stretches(file);
-        entry.with_its_file = span.cleared(file);
-        entry.was_given = span.has_given(Some(file));
-        entry.is_mid_save =
-            span.emptied(file) && entry.left_by.is_some_and(|it| it.author == Author::Outsider);
-        self.insert(subject, entry);
+        let mut absent = AbsentFinding::new(file, tracked);
+        absent.fingerprints = Fingerprint::before_and_after(tracked.finding(), &sure_renames(span));
+        // The user's new policy or server has fixed nothing.
+        absent.counts_as_fixed &= span.irreversible() != Some(Author::Outsider);
+        absent.hidden = hidden.map(Box::new);
+        absent.left_by = span.last_editor(file).or(span.last());
+        absent.left = span.finish();
+        absent.operations = span.operations().into_iter().collect();
+        absent.editors = span.carrying_operations(file);
+        absent.with_its_file = span.cleared(file);
+        absent.was_given = span.has_given(Some(file));
+        absent.is_mid_save =
+            span.emptied(file) && absent.left_by.is_some_and(|by| by.author == Author::Outsider);
+        self.insert(subject, absent);
     }
 
-    /// A finding that was seen by other means, and that a check of `state` should show.
+    /// Adds a finding that was seen by other means, and that a check of `state` should show.
     pub fn expect(&mut self, subject: &AbsPath, file: &AbsPath, tracked: &Tracked, state: StateId) {
-        let entries = self.by_subject.get(subject).into_iter().flatten();
-        if entries.into_iter().all(|entry| entry.id != Some(tracked.id)) {
-            let hidden = Some(Box::new(Hidden::plain(tracked, state)));
-            self.insert(subject, Entry { hidden, ..Entry::new(file, tracked) });
+        if self.of(subject).iter().all(|absent| absent.id != Some(tracked.id)) {
+            let hidden = Some(Box::new(Hidden::of(tracked, state)));
+            self.insert(subject, AbsentFinding { hidden, ..AbsentFinding::new(file, tracked) });
         }
     }
 
-    fn insert(&mut self, subject: &AbsPath, entry: Entry) {
-        self.by_subject.entry(subject.clone()).or_default().push(entry);
+    fn insert(&mut self, subject: &AbsPath, absent: AbsentFinding) {
+        self.by_subject.entry(subject.clone()).or_default().push(absent);
         self.unconfirmed.insert(subject.clone());
+    }
+
+    fn of(&self, subject: &AbsPath) -> &[AbsentFinding] {
+        self.by_subject.get(subject).map_or(&[], Vec::as_slice)
+    }
+
+    fn of_mut(&mut self, subject: &AbsPath) -> &mut [AbsentFinding] {
+        self.by_subject.get_mut(subject).map_or(&mut [], Vec::as_mut_slice)
     }
 
     /// These findings have appeared although no error has gone, so no error was hiding them.
     pub fn expose(&mut self, subject: &AbsPath, appeared: &[Appeared<'_>], from: StateId) {
-        let appeared: HashSet<_> =
-            appeared.iter().map(|(file, [like, _])| (*file, *like)).collect();
-        for entry in self.by_subject.get_mut(subject).into_iter().flatten() {
-            let is_back = appeared.contains(&(&entry.file, entry.likenesses[0]));
-            entry.hidden.take_if(|hidden| is_back && hidden.last_seen < from);
+        let appeared: HashSet<_> = appeared.iter().map(|(file, [now, _])| (*file, *now)).collect();
+        for absent in self.of_mut(subject) {
+            let is_back = appeared.contains(&(&absent.file, absent.fingerprints[0]));
+            if is_back && absent.hidden.as_ref().is_some_and(|hidden| hidden.last_seen < from) {
+                absent.hidden = None;
+            }
         }
     }
 
-    /// For each finding that has appeared in the span, its earlier self if it is one that is back.
+    /// For each finding that has appeared in the span, gives its earlier identity if it is back.
     pub fn reclaim(
         &mut self,
         subject: &AbsPath,
         appeared: &[Appeared<'_>],
         span: &Span<'_>,
     ) -> Vec<Option<Identity>> {
-        let entries = self.by_subject.entry(subject.clone()).or_default();
-        let (stretches, mut index) = (span.stretches(), Index::default());
-        for (at, entry) in entries.iter().enumerate().filter(|(_, it)| it.away_until.is_none()) {
-            index.add(entry, entry.hidden.as_ref().is_some_and(|it| it.is_rewritten), at);
-        }
-        let (mut is_used, mut traces) = (vec![false; entries.len()], Vec::new());
-        let has_git = span.authors().any(|it| it == Author::Git);
-        let reclaim = |(file, likenesses): &Appeared<'_>| {
-            let is_here = |at: &usize| entries[*at].file == **file && !is_used[*at];
-            let returns = |at: &usize| is_here(at) && entries[*at].returns_in(span, &stretches);
-            if let Some(at) = index.take(*likenesses, true, returns) {
-                is_used[at] = true;
-                traces.extend(entries[at].trace(span.start()));
-                return Some(entries[at].identity());
+        let all = self.by_subject.remove(subject).unwrap_or_default();
+        let mut index = FingerprintIndex::default();
+        for (position, absent) in all.iter().enumerate() {
+            if absent.away_until.is_none() {
+                let is_rewritten = absent.hidden.as_ref().is_some_and(|hidden| hidden.is_rewritten);
+                index.add(absent, is_rewritten, position);
             }
-            // It has a new author now, and git could bring back only that one's.
-            let is_outdated = |at: &usize| is_here(at) && entries[*at].id.is_none();
-            index
-                .take(*likenesses, false, is_outdated)
-                .into_iter()
-                .for_each(|at| is_used[at] = true);
-            self.archive.take(subject, file, likenesses[0]).filter(|_| has_git)
-        };
-        let identities = appeared.iter().map(reclaim).collect();
-        let mut is_used = is_used.into_iter();
-        entries.retain(|entry| !is_used.next().unwrap_or_default() || entry.outlasts(span));
-        entries.append(&mut traces);
+        }
+        let operations = span.operations();
+        let has_git = span.has_author(Author::Git);
+        let mut is_used = vec![false; all.len()];
+        let mut traces = Vec::new();
+        let mut identities = Vec::new();
+        for (file, fingerprints) in appeared {
+            let is_free = |position: usize| all[position].file == **file && !is_used[position];
+            let returns =
+                |position| is_free(position) && all[position].returns_in(span, &operations);
+            if let Some(position) = index.take(*fingerprints, returns) {
+                is_used[position] = true;
+                traces.extend(all[position].trace(span.start()));
+                identities.push(Some(all[position].identity()));
+                continue;
+            }
+            // The finding has a new author now, and git could bring back only that author's.
+            let is_superseded = |position| is_free(position) && all[position].id.is_none();
+            if let Some(position) = index.take_exact(*fingerprints, is_superseded) {
+                is_used[position] = true;
+            }
+            let archived = self.archive.take(subject, file, fingerprints[0]);
+            identities.push(if has_git { archived } else { None });
+        }
+        let mut kept = Vec::new();
+        for (absent, is_used) in all.into_iter().zip(is_used) {
+            if !is_used || absent.outlasts(span) {
+                kept.push(absent);
+            }
+        }
+        kept.append(&mut traces);
+        self.by_subject.insert(subject.clone(), kept);
         identities
     }
 
-    /// Joins findings that left one file with those that came to another, whichever was seen first.
-    /// Gives the ids that this puts out of use.
+    /// Joins the findings that left one file with those that came to another, whichever was seen
+    /// first. Gives the ids that this puts out of use.
     pub fn follow_moves<'a>(
         &mut self,
-        standing: impl Iterator<Item = &'a mut Tracked>,
+        recorded: impl Iterator<Item = &'a mut Tracked>,
     ) -> Vec<Gone> {
-        let all = self.by_subject.iter_mut().flat_map(|(subject, it)| repeat(subject).zip(it));
-        let (subjects, mut entries): (Vec<_>, Vec<_>) = all.unzip();
-        let (mut index, mut gone, mut traces) = (Index::default(), Vec::new(), Vec::new());
-        // A file may be moved and its line edited at once.
-        entries
-            .iter()
-            .enumerate()
-            .for_each(|(at, entry)| index.add(entry, entry.with_its_file, at));
+        let mut subjects = Vec::new();
+        let mut all = Vec::new();
+        let mut index = FingerprintIndex::default();
+        let mut arrivals = Vec::new();
+        for (subject, findings) in &mut self.by_subject {
+            for absent in findings {
+                // A file may be moved and its line edited at once.
+                index.add(absent, absent.with_its_file, all.len());
+                // A finding may have left again before the file that it came from was judged.
+                if let Some(arrival) = absent.arrival.as_deref() {
+                    arrivals.push((arrival.clone(), Newcomer::Absent(all.len())));
+                }
+                subjects.push(subject);
+                all.push(absent);
+            }
+        }
+        for tracked in recorded {
+            if let Some(arrival) = tracked.arrival.clone() {
+                arrivals.push((arrival, Newcomer::Recorded(tracked)));
+            }
+        }
+        arrivals.sort_by_key(|(arrival, _)| arrival.state);
 
-        // One may have left again before the file that it came from was judged.
-        let passed = entries.iter().enumerate();
-        let passed = passed.filter_map(|(at, it)| Some((*it.arrival.clone()?, Heir::Absent(at))));
-        let stayed = standing.filter_map(|it| Some((it.arrival()?.clone(), Heir::Standing(it))));
-        let mut arrivals: Vec<_> = passed.chain(stayed).collect();
-        arrivals.sort_by_key(|(arrival, ..)| arrival.state);
-
-        let mut is_used = vec![false; entries.len()];
-        for (arrival, heir) in arrivals {
-            let moved = |at: &usize| !is_used[*at] && entries[*at].moved_to(&arrival);
-            let carried = |at: &usize| entries[*at].was_carried_to(&arrival) && moved(at);
-            let likeliest = index.take(arrival.likenesses, true, carried);
-            let Some(at) = likeliest.or_else(|| index.take(arrival.likenesses, true, moved)) else {
+        let mut is_used = vec![false; all.len()];
+        let mut gone = Vec::new();
+        let mut traces = Vec::new();
+        for (arrival, newcomer) in arrivals {
+            let has_moved =
+                |position: usize| !is_used[position] && all[position].moved_to(&arrival);
+            let was_carried =
+                |position: usize| all[position].was_carried_to(&arrival) && has_moved(position);
+            let position = if let Some(position) = index.take(arrival.fingerprints, was_carried) {
+                position
+            } else if let Some(position) = index.take(arrival.fingerprints, has_moved) {
+                // It may have gone by way of a third file.
+                if let Some(trace) = all[position].trace(arrival.state.previous()) {
+                    traces.push((subjects[position].clone(), trace));
+                }
+                position
+            } else {
                 continue;
             };
-            is_used[at] = true;
-            let trace = likeliest.is_none().then(|| entries[at].trace(arrival.state.previous()));
-            traces.extend(trace.flatten().map(|trace| (subjects[at].clone(), trace)));
-            let identity = entries[at].leave_to_git();
-            let replaced = match heir {
-                Heir::Standing(tracked) => tracked.assume(identity),
-                Heir::Absent(at) => entries[at].assume(identity),
+            is_used[position] = true;
+            let identity = all[position].leave_to_git();
+            let replaced = match newcomer {
+                Newcomer::Recorded(tracked) => tracked.assume(identity),
+                Newcomer::Absent(position) => all[position].assume(identity),
             };
             gone.extend(replaced.map(|id| Gone { id, is_fixed: false }));
         }
-        self.by_subject.values_mut().for_each(|entries| entries.retain(Entry::may_return));
-        traces.into_iter().for_each(|(subject, trace)| self.insert(&subject, trace));
+        for findings in self.by_subject.values_mut() {
+            findings.retain(AbsentFinding::may_return);
+        }
+        for (subject, trace) in traces {
+            self.insert(&subject, trace);
+        }
         gone
     }
 
-    /// The subject has been seen in `state`. What nothing can be hiding any more is gone.
+    /// The subject has been checked in `state`. What no error can be hiding any more is gone.
     pub fn review(
         &mut self,
         subject: &AbsPath,
@@ -191,83 +231,84 @@ impl Absent {
         span: &Span<'_>,
         mut is_hidden: impl FnMut(&AbsPath, &Hidden) -> bool,
     ) {
-        let entries = self.by_subject.get_mut(subject);
-        for entry in entries.into_iter().flatten() {
-            // Its file is back without it, and perhaps with a syntax error.
-            if entry.hidden.is_none() && entry.is_due_with_its_file(span) {
-                let (last_seen, stage, unit) = (span.start(), Stage::Type, String::new());
-                entry.hidden = Some(Box::new(Hidden {
-                    last_seen,
-                    stage,
-                    unit,
-                    is_displaced: false,
-                    is_rewritten: false,
-                }));
-                // It may have come back and been carried on, with no check in between.
-                entry.editors.extend(span.carrying_stretches(&entry.file));
-            }
-            entry.is_mid_save &= span.edits(&entry.file).next().is_none();
-            let is_gone =
-                |it: &mut Box<Hidden>| it.last_seen <= state && !is_hidden(&entry.file, it);
-            if entry.hidden.take_if(is_gone).is_some() {
-                entry.stretches = span.stretches().into_iter().collect();
-            }
+        for absent in self.of_mut(subject) {
+            absent.review(state, span, &mut is_hidden);
         }
     }
 
-    /// `is_over` says whether a stretch has ended, and the subject been checked since.
-    pub fn confirm(&mut self, mut is_over: impl FnMut(&AbsPath, StretchId) -> bool) -> Vec<Mended> {
-        let mut mended = Vec::new();
-        self.unconfirmed.retain(|subject| {
-            let Some(entries) = self.by_subject.get_mut(subject) else { return false };
-            for entry in entries.iter_mut().filter(|it| it.hidden.is_none() && !it.is_mid_save) {
-                if entry.stretches.iter().all(|stretch| is_over(subject, *stretch))
-                    && let Some(id) = entry.id.take()
+    /// Gives the findings that are gone for good. `is_over` says whether an operation has ended,
+    /// and the subject has been checked since.
+    pub fn confirm(
+        &mut self,
+        mut is_over: impl FnMut(&AbsPath, OperationId) -> bool,
+    ) -> Vec<Fixed> {
+        let mut fixed = Vec::new();
+        for subject in std::mem::take(&mut self.unconfirmed) {
+            let Some(findings) = self.by_subject.get_mut(&subject) else { continue };
+            let mut has_ended = |absent: &AbsentFinding| {
+                absent.operations.iter().all(|operation| is_over(&subject, *operation))
+            };
+            for absent in findings.iter_mut() {
+                if let Some(id) = absent.id
+                    && absent.hidden.is_none()
+                    && !absent.is_mid_save
+                    && has_ended(absent)
                 {
-                    let gone = Gone { id, is_fixed: entry.counts_as_fixed };
-                    let (file, line) = (entry.file.clone(), entry.likenesses[0].line);
-                    mended.push(Mended { gone, file, line });
-                    entry.stretches = Box::default();
+                    absent.id = None;
+                    absent.operations = Box::default();
+                    fixed.push(Fixed {
+                        gone: Gone { id, is_fixed: absent.counts_as_fixed },
+                        file: absent.file.clone(),
+                        line: absent.fingerprints[0].line,
+                    });
                 }
             }
-            entries.retain(|entry| match entry.away_until {
-                Some(_) => !entry.stretches.iter().all(|stretch| is_over(subject, *stretch)),
-                None => entry.may_return(),
+            findings.retain(|absent| match absent.away_until {
+                Some(_) => !has_ended(absent),
+                None => absent.may_return(),
             });
-            entries.iter().any(|entry| entry.id.is_some() || entry.away_until.is_some())
-        });
-        mended
+            if findings.iter().any(|absent| absent.id.is_some() || absent.away_until.is_some()) {
+                self.unconfirmed.insert(subject);
+            }
+        }
+        fixed
     }
 
-    /// Keeps less of those that left before `floor`, and nothing for agents that are gone.
+    /// Archives the findings that left before `floor`, and keeps nothing for agents that are gone.
     pub fn tidy(&mut self, floor: StateId, is_here: impl Fn(AgentId) -> bool) {
-        self.by_subject.retain(|subject, entries| {
-            let is_due = |it: &mut Entry| it.left <= floor && it.waits_only_for_git();
-            self.archive.add(subject, entries.extract_if(.., is_due));
-            entries.retain(|entry| {
-                let agents =
-                    [entry.origin.suspect(), entry.left_by.and_then(|it| it.author.agent())];
-                entry.id.is_some() || agents.into_iter().flatten().any(&is_here)
+        for (subject, findings) in &mut self.by_subject {
+            let is_due =
+                |absent: &mut AbsentFinding| absent.left <= floor && absent.waits_only_for_git();
+            self.archive.add(subject, findings.extract_if(.., is_due));
+            findings.retain(|absent| {
+                let fixer = absent.left_by.and_then(|by| by.author.agent());
+                absent.id.is_some()
+                    || absent.origin.suspect().is_some_and(&is_here)
+                    || fixer.is_some_and(&is_here)
             });
-            !entries.is_empty()
-        });
+        }
+        self.by_subject.retain(|_, findings| !findings.is_empty());
         self.archive.forget_agents(is_here);
     }
 
     /// Whether git could bring an agent's finding back to the subject.
     pub fn is_owed(&self, subject: &AbsPath) -> bool {
-        let mut entries = self.by_subject.get(subject).into_iter().flatten();
-        self.archive.has(subject) || entries.any(|entry| entry.origin.suspect().is_some())
+        self.archive.has(subject)
+            || self.of(subject).iter().any(|absent| absent.origin.suspect().is_some())
     }
 
     /// The subjects where an agent's finding may still stand, or with `or_return` may come back.
-    pub fn owed(&self, or_return: bool) -> impl Iterator<Item = (&AbsPath, AgentId)> {
-        let subjects = self.by_subject.iter();
-        let subjects = subjects.filter(move |(it, _)| or_return || self.unconfirmed.contains(*it));
-        let recent = subjects.flat_map(move |(subject, entries)| {
-            let open = entries.iter().filter(move |entry| or_return || entry.id.is_some());
-            open.filter_map(move |entry| Some((subject, entry.origin.suspect()?)))
-        });
-        recent.chain(or_return.then(|| self.archive.owed()).into_iter().flatten())
+    pub fn owed(&self, or_return: bool) -> BTreeSet<(&AbsPath, AgentId)> {
+        let mut owed = BTreeSet::new();
+        for (subject, findings) in &self.by_subject {
+            if or_return || self.unconfirmed.contains(subject) {
+                let open = findings.iter().filter(|absent| or_return || absent.id.is_some());
+                owed.extend(open.filter_map(|absent| Some((subject, absent.origin.suspect()?))));
+            }
+        }
+        if or_return {
+            owed.extend(self.archive.owed());
+        }
+        owed
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lsphook_model::finding::{Diagnostic, Finding, FindingId, Fix, Note, Severity, Stage};
+use lsphook_model::finding::{Diagnostic, Finding, FindingId, Fix, Note, Related, Severity, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::{plain, shorten};
 
@@ -10,6 +10,7 @@ use crate::input::Observed;
 use crate::verdict::Ruling;
 
 const MESSAGE_CHARACTERS: usize = 300;
+const TAG_CHARACTERS: usize = 120;
 const SHOWN_NOTES: usize = 2;
 const SHOWN_FIXES: usize = 2;
 /// A fix's text is shown up to this length.
@@ -29,7 +30,7 @@ pub enum Topic {
     Standing,
     /// The harness has shown it.
     Shown,
-    /// Told before. It is here only so that its twin from another server is not.
+    /// It was told before, and is here only so that its duplicate from another checker is not told.
     Known,
 }
 
@@ -44,7 +45,7 @@ pub struct ReportItem {
     /// Its checker calls it an error, but it is shown as a warning because CI does not reject it.
     pub is_demoted: bool,
     pub unconfirmed: bool,
-    pub server: String,
+    pub checker: String,
     /// What its code means, where another server has a code for the same.
     pub meaning: Option<String>,
     /// Its source and code, and those of the findings merged into it.
@@ -54,7 +55,7 @@ pub struct ReportItem {
 }
 
 impl ReportItem {
-    pub fn new(file: AbsPath, observed: &Observed, server: &str, ruling: Ruling) -> Self {
+    pub fn new(file: AbsPath, observed: &Observed, checker: &str, ruling: Ruling) -> Self {
         let mut finding = observed.finding.clone();
         let is_demoted = ruling == Ruling::Advice && finding.is_error();
         if is_demoted {
@@ -71,7 +72,7 @@ impl ReportItem {
             fails: ruling == Ruling::Fails,
             is_demoted,
             unconfirmed: false,
-            server: server.to_owned(),
+            checker: checker.to_owned(),
             meaning: observed.meaning.clone(),
             tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
             raw: None,
@@ -87,76 +88,61 @@ impl ReportItem {
         plain(&self.file.relative_to(folder).to_string_lossy())
     }
 
+    /// For example, `src/a.py:3`.
+    pub fn place(&self, folder: &Path) -> String {
+        format!("{}:{}", self.name(folder), self.finding.start.line)
+    }
+
     /// A nested explanation keeps its first line and its innermost cause.
     pub fn message(&self) -> String {
         let mut lines = self.finding.message.lines().filter(|line| !line.trim().is_empty());
         let first = lines.next().unwrap_or_default().trim();
         let depth = |line: &&str| line.chars().take_while(|space| space.is_whitespace()).count();
-        match lines
-            .filter(|line| depth(line) > 0)
-            .max_by_key(depth)
-            .map(str::trim)
-            .filter(|inner| *inner != first)
+        let mut message = shorten(first, MESSAGE_CHARACTERS);
+        if let Some(innermost) = lines.filter(|line| depth(line) > 0).max_by_key(depth)
+            && innermost.trim() != first
         {
-            Some(inner) => plain(&format!(
-                "{} ({})",
-                shorten(first, MESSAGE_CHARACTERS),
-                shorten(inner, MESSAGE_CHARACTERS / 2)
-            )),
-            None => plain(&shorten(first, MESSAGE_CHARACTERS)),
+            message += &format!(" ({})", shorten(innermost.trim(), MESSAGE_CHARACTERS / 2));
         }
+        plain(&message)
     }
 
     pub fn headline(&self, folder: &Path) -> String {
-        let (at, label) =
-            (self.finding.start, if self.finding.is_error() { "error" } else { "warning" });
-        format!(
-            "{}:{}:{}: {label}: {} [{}]",
-            self.name(folder),
-            at.line,
-            at.column,
-            self.message(),
-            plain(&shorten(&self.tags.join(", "), 120))
-        )
+        let label = if self.finding.is_error() { "error" } else { "warning" };
+        let column = self.finding.start.column;
+        let tags = plain(&shorten(&self.tags.join(", "), TAG_CHARACTERS));
+        format!("{}:{column}: {label}: {} [{tags}]", self.place(folder), self.message())
     }
 
     pub fn source_line(&self) -> Option<String> {
         (!self.finding.text.is_empty()).then(|| format!("    {}", plain(&self.finding.text)))
     }
 
-    pub fn note_lines(&self, folder: &Path) -> impl Iterator<Item = String> {
+    pub fn note_lines(&self, folder: &Path) -> Vec<String> {
         // A place on the same line is in plain sight already.
-        let apart = self
-            .finding
-            .related
-            .iter()
-            .filter(|note| note.file != self.file || note.at.line != self.finding.start.line);
-        apart.take(SHOWN_NOTES).map(move |note| {
-            let (file, message) = (
-                note.file.relative_to(folder).to_string_lossy(),
-                note.message.lines().next().unwrap_or_default(),
-            );
-            format!(
-                "{}:{}:{}: note: {}",
-                plain(&file),
-                note.at.line,
-                note.at.column,
-                plain(&shorten(message, MESSAGE_CHARACTERS / 2))
-            )
-        })
+        let is_apart =
+            |note: &&Related| note.file != self.file || note.at.line != self.finding.start.line;
+        let mut lines = Vec::new();
+        for note in self.finding.related.iter().filter(is_apart).take(SHOWN_NOTES) {
+            let file = plain(&note.file.relative_to(folder).to_string_lossy());
+            let first_line = note.message.lines().next().unwrap_or_default();
+            let message = plain(&shorten(first_line, MESSAGE_CHARACTERS / 2));
+            lines.push(format!("{file}:{}:{}: note: {message}", note.at.line, note.at.column));
+        }
+        lines
     }
 
     pub fn fix_lines(&self, folder: &Path) -> Vec<String> {
         if self.is_formatting() {
             return Vec::new();
         }
-        let place = format!("{}:{}", self.name(folder), self.finding.start.line);
-        let place = shlex::try_quote(&place).unwrap_or_default();
-        let line = |(number, fix): (usize, &Fix)| match number {
-            0 => format!("    fix: {} (lsphook fix {place})", describe(fix)),
-            _ => format!("    fix: {}", describe(fix)),
-        };
-        self.finding.fixes.iter().take(SHOWN_FIXES).enumerate().map(line).collect()
+        let fixes = self.finding.fixes.iter().take(SHOWN_FIXES);
+        let mut lines = Vec::from_iter(fixes.map(|fix| format!("    fix: {}", describe(fix))));
+        if let Some(first) = lines.first_mut() {
+            let place = self.place(folder);
+            *first += &format!(" (lsphook fix {})", shlex::try_quote(&place).unwrap_or_default());
+        }
+        lines
     }
 
     pub fn diagnostic(&self, folder: &Path) -> Diagnostic {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{AgentId, CheckerId, EnvironmentId, HookId, Time};
 use crate::report::Notice;
 
-/// The answer to a look. It covers every write that had finished when the look was asked for.
+/// The result of a scan. It covers every write that had finished when the scan was asked for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ScanResult {
     pub differences: Vec<Difference>,
@@ -35,7 +35,7 @@ pub struct Difference {
     pub path: AbsPath,
     pub old: Version,
     pub new: Version,
-    /// When it was written, if earlier looks may have missed it.
+    /// When it was written, if earlier scans may have missed it.
     pub missed_at: Option<Time>,
     /// It was written before the broker first saw it, so no check has seen its old text.
     pub is_backdated: bool,
@@ -49,7 +49,7 @@ pub struct Rewrite {
     pub adds_words: bool,
 }
 
-/// What came of one errand.
+/// What a scan has found out for one hook.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct HookNotes {
     pub hook: HookId,
@@ -63,7 +63,7 @@ pub struct HookNotes {
     pub notices: Vec<(Notice, Option<AbsPath>)>,
 }
 
-/// The answer to a study: one change for each claim, in the same order.
+/// The result of an analysis: one change for each claim, in the same order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct AnalysisResult {
     pub checker_updates: CheckerUpdates,
@@ -84,7 +84,7 @@ pub struct ChangeSet {
     pub moved: Vec<(u64, u64)>,
     /// The names whose declarations it changed.
     pub names: BTreeSet<String>,
-    /// For a changed file, those of the study's broken files that cannot depend on it.
+    /// For a changed file, those of the request's broken files that cannot depend on it.
     pub unrelated: BTreeMap<AbsPath, BTreeSet<AbsPath>>,
     /// Changed files that have no checker for now.
     pub unserved: Vec<AbsPath>,

@@ -1,0 +1,197 @@
+//! Takes in what a job has said, once a scan has shown that the disk did not change under it.
+
+use lsphook_model::path::AbsPath;
+
+use super::Intake;
+use crate::checkers::CheckerState;
+use crate::ids::{CheckerId, JobId};
+use crate::input::{Excuse, FindingsByFile, JobFailure, JobResult, PartialResult, Urgency};
+use crate::report::Notice;
+use crate::scans::JobMessage;
+use crate::scheduler::{AfterFailure, Interest, Running};
+
+impl Intake<'_> {
+    pub fn take_message(&mut self, job: JobId, message: JobMessage) {
+        let Some(id) = self.scheduler.checker_running(job) else { return };
+        match message {
+            JobMessage::Result(JobResult { incomplete: Some(cause), mut by_subject, .. }) => {
+                // What the run lacks must not pass for fixed, so its findings count as partial.
+                let root = self.checkers.get(id).map(|checker| &checker.profile().root);
+                if let Some(found) = root.and_then(|root| by_subject.remove(root)) {
+                    self.take_partial(id, PartialResult::ErrorsSoFar(found));
+                }
+                self.take_failure(id, JobFailure { cause, is_lasting: false });
+            }
+            JobMessage::Result(result) => {
+                if let Some(running) = self.scheduler.queue(id).finish(self.now, result.took)
+                    && !running.is_spoiled
+                {
+                    self.take_result(id, &running, &result);
+                }
+            }
+            JobMessage::Failure(failure) => self.take_failure(id, failure),
+            JobMessage::Partial(partial) => self.take_partial(id, partial),
+        }
+    }
+
+    fn take_partial(&mut self, id: CheckerId, partial: PartialResult) {
+        let queue = self.scheduler.queue(id);
+        let Some(checker) = self.checkers.get_mut(id) else { return };
+        if queue.running().is_none_or(|running| running.is_spoiled || running.is_replay) {
+            return;
+        }
+        // An agent whose errors may have been fixed is worth keeping for the whole answer.
+        let may_release = checker.ledger().owed(false).is_empty();
+        let mut has_news = |found: FindingsByFile| {
+            checker.ledger_mut().take_partial(found, self.changes, self.finding_ids)
+        };
+        let (is_past_edit, is_judged) = match partial {
+            PartialResult::EditIsClean => (true, true),
+            PartialResult::EditIsBroken(found) => (true, has_news(found)),
+            PartialResult::ErrorsSoFar(found) => (false, has_news(found)),
+        };
+        queue.note_partial(self.now, is_past_edit, may_release && is_judged);
+    }
+
+    fn take_result(&mut self, id: CheckerId, running: &Running, result: &JobResult) {
+        let Some(checker) = self.checkers.get_mut(id) else { return };
+        let replayed = running.is_replay.then_some(&*running.subjects);
+        let ledger = checker.ledger_mut();
+        let gone = ledger.observe(running.state, replayed, result, self.changes, self.finding_ids);
+        self.outbox.forget(&gone);
+        checker.set_failure(None);
+        if !running.is_replay {
+            let name = checker.profile().name.clone();
+            self.outdate_notices(id, result);
+            self.tell_of_gaps(id, &name, result);
+        }
+
+        let Some(ledger) = self.checkers.get(id).map(CheckerState::ledger) else { return };
+        let wants = self.scheduler.queue(id).wants_mut();
+        wants.remove_if(|file| ledger.is_settled(file));
+        // What the job has just found may be out of date already.
+        for (subject, agent) in ledger.owed(false) {
+            let is_wanted = wants.get(&subject).is_some_and(|want| want.interest(agent).is_some());
+            if !is_wanted && !ledger.is_settled(&subject) {
+                let interest = Interest { urgency: Urgency::Background, state: self.changes.now() };
+                wants.add_for(&subject, Urgency::Background, agent, interest);
+            }
+        }
+    }
+
+    /// Tells the agents that wanted a file checked what kept that from being done in full.
+    fn tell_of_gaps(&mut self, id: CheckerId, name: &str, result: &JobResult) {
+        for (file, page) in result.by_subject.values().flatten() {
+            if let Some(notice) = Notice::of_conflicts(&page.conflicts) {
+                self.tell_interested(id, file, notice);
+            } else if page.is_unconfirmed && page.findings.is_empty() {
+                self.tell_interested(id, file, Notice::Unconfirmed(name.to_owned()));
+            }
+        }
+        for (file, excuse) in &result.excused {
+            let notice = match excuse {
+                Excuse::Unbuilt(_) if self.pass_on(id, file) => continue,
+                Excuse::Unbuilt(why) => Notice::Unbuilt(format!("{name}: {why}")),
+                Excuse::Skipped(_) if !result.coverage.contains(file) => continue,
+                Excuse::Skipped(why) => Notice::Unchecked(format!("{name}: {why}")),
+                Excuse::Silent => Notice::Silent(name.to_owned()),
+            };
+            self.tell_interested(id, file, notice);
+        }
+    }
+
+    /// What was to be said of the checker's failure no longer holds for the files that it has checked.
+    fn outdate_notices(&mut self, id: CheckerId, result: &JobResult) {
+        let Some(checker) = self.checkers.get(id) else { return };
+        // Another run of the same check may still fail.
+        let failures = Vec::from_iter(self.checkers.iter().filter_map(CheckerState::failure));
+        let still_holds = |notice: &Notice| match notice {
+            Notice::Unchecked(reason) | Notice::Unavailable(reason) => failures.contains(&reason),
+            _ => false,
+        };
+        self.outbox.outdate_notices(
+            |notice| notice.is_outdated_by(&checker.profile().name) && !still_holds(notice),
+            |file| result.by_subject.contains_key(checker.ledger().subject_of(file)),
+        );
+    }
+
+    /// Leaves a file that this checker does not build to another of its family. Says whether there
+    /// is one that may build the file.
+    fn pass_on(&mut self, id: CheckerId, file: &AbsPath) -> bool {
+        let Some(next) = self.next_builder(id, file) else { return false };
+        if next.ledger().is_settled(file) {
+            return true;
+        }
+        let next = next.id();
+        let Some(want) = self.scheduler.want(id, file).cloned() else { return true };
+        for (agent, urgency) in want.interests().filter(|(_, urgency)| *urgency == Urgency::Named) {
+            let interest = Interest { urgency, state: self.sessions.last_change(agent) };
+            self.scheduler.queue(next).wants_mut().add_for(file, urgency, agent, interest);
+        }
+        true
+    }
+
+    fn next_builder(&self, id: CheckerId, file: &AbsPath) -> Option<&CheckerState> {
+        let own = self.checkers.get(id)?;
+        let head = self.checkers.get(self.checkers.family_of(id))?;
+        let is_head = head.id() == id;
+        let later_checks = self.checkers.checks_of(head).filter(|check| is_head || check.id() > id);
+        // One check may run in several ways, as tsc does for each tsconfig.
+        let namesakes = self
+            .checkers
+            .iter()
+            .filter(|other| other.id() != id && other.profile().name == own.profile().name);
+        later_checks.chain(namesakes).find(|check| {
+            let is_wanted = self.scheduler.want(check.id(), file).is_some();
+            // A check is not asked about a server's dependents by name, but will come to them.
+            let is_coming = is_head && head.profile().yields && !check.ledger().is_settled(file);
+            check.failure().is_none()
+                && !check.profile().only_lints
+                && (is_wanted || is_coming || check.ledger().has_built(file))
+        })
+    }
+
+    fn take_failure(&mut self, id: CheckerId, failure: JobFailure) {
+        match self.scheduler.queue(id).fail() {
+            AfterFailure::TryAgain => {}
+            AfterFailure::Stalled => self.tell_of_failure(id, failure),
+            AfterFailure::CannotReplay(running) => {
+                self.take_result(id, &running, &JobResult::default());
+            }
+        }
+    }
+
+    fn tell_of_failure(&mut self, id: CheckerId, JobFailure { cause, is_lasting }: JobFailure) {
+        let Some(checker) = self.checkers.get_mut(id) else { return };
+        let root = checker.profile().root.clone();
+        let reason = format!("{}: {cause}", checker.profile().name);
+        checker.set_failure(Some(reason.clone()));
+        let notice =
+            if is_lasting { Notice::Unavailable(reason) } else { Notice::Unchecked(reason) };
+        let mut files = self.scheduler.queue(id).wants_mut().excuse();
+        if files.len() > 1 {
+            files.retain(|file| *file != root);
+        }
+        for file in &files {
+            self.tell_interested(id, file, notice.clone());
+        }
+    }
+
+    /// Tells the agents that changed the file, changed what the file probably needs, or read it.
+    fn tell_interested(&mut self, id: CheckerId, file: &AbsPath, notice: Notice) {
+        let Some(want) = self.scheduler.want(id, file) else { return };
+        let least = match notice {
+            Notice::Unchecked(_) | Notice::Unavailable(_) | Notice::Unbuilt(_) => Urgency::Likely,
+            _ => Urgency::Named,
+        };
+        let mut agents = Vec::new();
+        if !matches!(notice, Notice::Unconfirmed(_)) {
+            agents = self.outbox.readers(file);
+        }
+        let interested = want.interests().filter(|(_, urgency)| *urgency <= least);
+        agents.extend(interested.map(|(agent, _)| agent));
+        for agent in agents {
+            self.outbox.mailbox(agent).notify(notice.clone(), Some(file));
+        }
+    }
+}
