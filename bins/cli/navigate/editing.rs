@@ -8,7 +8,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use lsphook_model::limits;
 use lsphook_model::plain::plain;
 use lsphook_nav::edit::{Journal, Recovery};
-use lsphook_nav::{Question, Reply};
+use lsphook_nav::{Parameters, Question, Reply};
 use serde_json::json;
 
 use super::changes::{Editor, Wording, Writing};
@@ -27,6 +27,26 @@ pub enum Command {
         /// The file to look in, if any; the symbol; its new name
         #[arg(value_name = "[FILE] TARGET NEW", required = true, num_args = 1..=3)]
         words: Vec<String>,
+        #[command(flatten)]
+        mode: GuardedMode,
+    },
+    /// Add, remove or reorder a function's parameters, in every call and override
+    #[command(group(ArgGroup::new("change").required(true).multiple(true)))]
+    Signature {
+        #[command(flatten)]
+        named: Named,
+        /// A new parameter, as the language declares it
+        #[arg(long, value_name = "PARAMETER", group = "change")]
+        add: Vec<String>,
+        /// What the calls pass for a new parameter; NAME may be left out if there is one
+        #[arg(long, value_name = "[NAME=]VALUE", requires = "add", allow_hyphen_values = true)]
+        value: Vec<String>,
+        /// A parameter to remove, by its name or its number
+        #[arg(long, value_name = "NAME", group = "change", value_delimiter = ',')]
+        remove: Vec<String>,
+        /// All the parameters that there will be, in their new order
+        #[arg(long, value_name = "NAME,...", group = "change", value_delimiter = ',')]
+        order: Vec<String>,
         #[command(flatten)]
         mode: GuardedMode,
     },
@@ -135,9 +155,10 @@ enum Presentation {
 impl Command {
     fn writes(&self) -> bool {
         match self {
-            Self::Rename { mode, .. } | Self::Delete { mode, .. } | Self::Move { mode, .. } => {
-                mode.mode.apply
-            }
+            Self::Rename { mode, .. }
+            | Self::Signature { mode, .. }
+            | Self::Delete { mode, .. }
+            | Self::Move { mode, .. } => mode.mode.apply,
             Self::Replace { mode, .. } | Self::Insert { mode, .. } | Self::Format { mode, .. } => {
                 mode.apply
             }
@@ -221,6 +242,18 @@ fn task(command: Command, places: &Places) -> Result<Option<(Question, Presentat
                 Question::Rename(subject, new.clone()),
                 change("rename", "renamed", format!("{{}} to {new}"), mode.writing()),
             )
+        }
+        Command::Signature { named, add, value, remove, order, mode } => {
+            let trimmed =
+                |words: Vec<String>| words.iter().map(|word| word.trim().to_owned()).collect();
+            let parameters = Parameters {
+                added: trimmed(add),
+                values: value,
+                removed: trimmed(remove),
+                order: trimmed(order),
+            };
+            let question = Question::Signature(named.subject(places)?, parameters);
+            (question, change("change", "changed", "the signature of {}", mode.writing()))
         }
         Command::Replace { named, mode } => (
             Question::Replace(named.subject(places)?, new_definition()?),

@@ -13,7 +13,9 @@ use serde_json::{Value, json};
 use super::context::QueryContext;
 use super::coverage::Coverage;
 use lsphook_checkers::checker::Lease;
-use lsphook_checkers::lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, uri_of};
+use lsphook_checkers::lsp::{
+    Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, path_of, uri_of,
+};
 use lsphook_checkers::routing::Launch;
 use lsphook_languages::syntax::{Source, Spot, sources_of};
 use lsphook_workspace::config::DoneWhen;
@@ -251,6 +253,12 @@ impl<'a> Client<'a> {
     }
 
     pub fn source_at(&self, uri: &str) -> Option<Arc<Source>> {
+        // A text that the server is shown need not be on disk.
+        if self.is_pretending()
+            && let Some(source) = path_of(uri).and_then(|file| self.pretended.get(&file))
+        {
+            return Some(source.clone());
+        }
         let source = self.context.source_at(uri)?;
         Some(self.pretended.get(&source.file).cloned().unwrap_or(source))
     }

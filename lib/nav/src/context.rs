@@ -37,6 +37,8 @@ struct State {
     sources: HashMap<AbsPath, Arc<Source>>,
     by_uri: HashMap<String, Option<Arc<Source>>>,
     mentions: HashMap<String, Vec<Spot>>,
+    /// The data files that hold each of those names, perhaps not as a whole word.
+    data_files: HashMap<String, Vec<Arc<Source>>>,
     /// Each file's main server, or why it has none.
     routes: HashMap<AbsPath, Result<Arc<Checker>, String>>,
     consulted: Vec<(String, Arc<Connection>)>,
@@ -214,7 +216,14 @@ impl<'a> QueryContext<'a> {
         let sources = self.containing(&[name]).await?;
         let found: Vec<_> = sources.iter().flat_map(|source| source.mentions(name)).collect();
         self.state().mentions.insert(name.to_owned(), found.clone());
+        let data_files = sources.into_iter().filter(|source| source.dialect.is_data).collect();
+        self.state().data_files.insert(name.to_owned(), data_files);
         Ok(found)
+    }
+
+    /// Those that a search for the name's mentions has met. In a notebook, a name may follow `\n`.
+    pub fn data_files_with(&self, name: &str) -> Vec<Arc<Source>> {
+        self.state().data_files.get(name).cloned().unwrap_or_default()
     }
 
     pub async fn by_server<T>(

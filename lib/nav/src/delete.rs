@@ -16,11 +16,13 @@ use super::extent::{definitions, parsed_definition};
 use super::family::{self, Direction};
 use super::leftover::{Reason, for_review};
 use super::place::Placed;
+use super::references::{self, References};
 use super::resolve::{Intent, resolve};
-use super::{Change, Refused, Reply, Subject, finish, references};
+use super::{Change, Refused, Reply, Subject, finish, hidden};
 
 pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply> {
     let mut symbol = resolve(context, subject, Intent::Change).await?;
+    hidden::add_twins(context, &mut symbol).await?;
     let name = symbol.name.clone();
     let found = definitions(context, &symbol, false).await?;
     ensure!(
@@ -35,7 +37,8 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
             own.file() == spot.file() && range.contains(&spot.offset)
         })
     };
-    let (mut uses, mut leftovers) = references::find(context, &mut symbol).await?;
+    let References { found: mut uses, mut leftovers, .. } =
+        references::find(context, &mut symbol).await?;
     uses.retain(|spot| !goes(spot));
     if let Some(first) = uses.first() {
         let places = first_few(

@@ -41,7 +41,10 @@ pub async fn of(
             by_headings(&mut hierarchy, &member, direction).await?
         };
         for spot in found {
-            if spot.spells(&symbol.name) && !all.contains(&spot) {
+            if spot.spells(&symbol.name)
+                && !all.contains(&spot)
+                && spot.source.syntax.may_override(&member, &spot)
+            {
                 all.push(spot);
             }
         }

@@ -1,7 +1,7 @@
 //! Finishes a change, so that the project's lint and format checks pass without another call.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,21 +25,29 @@ pub async fn drop_orphaned_imports(
 ) -> Result<()> {
     let revisions = draft.revisions()?;
     for Revision { old, new } in &revisions {
-        let orphans = RefCell::new(BTreeSet::new());
-        without_orphaned_imports(old, new, &|name| {
-            orphans.borrow_mut().insert(name.to_owned());
-            true
-        })?;
-        let orphans = orphans.into_inner();
-        let mut droppable = Vec::new();
-        for name in orphans {
-            if !is_taken_through(context, &revisions, old, &name).await? {
-                droppable.push(name);
+        // Each name that was asked about, and whether another file needs it. One import's going can
+        // orphan another, so this repeats until no new name comes up.
+        let mut is_needed = BTreeMap::new();
+        loop {
+            let unknown = RefCell::new(BTreeSet::new());
+            let tidied = without_orphaned_imports(old, new, &|name| match is_needed.get(name) {
+                Some(known) => *known,
+                None => {
+                    unknown.borrow_mut().insert(name.to_owned());
+                    true
+                }
+            })?;
+            let unknown = unknown.into_inner();
+            if unknown.is_empty() {
+                if tidied.text != new.text {
+                    draft.rewrite(&tidied)?;
+                }
+                break;
             }
-        }
-        if !droppable.is_empty() {
-            let is_needed = |name: &str| !droppable.iter().any(|orphan| orphan == name);
-            draft.rewrite(&*without_orphaned_imports(old, new, &is_needed)?)?;
+            for name in unknown {
+                let answer = is_taken_through(context, &revisions, old, &name).await?;
+                is_needed.insert(name, answer);
+            }
         }
     }
     Ok(())

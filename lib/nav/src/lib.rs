@@ -22,6 +22,7 @@ mod finish;
 mod fix;
 mod format;
 mod hazards;
+mod hidden;
 mod hierarchy;
 mod leftover;
 mod look_up;
@@ -38,6 +39,7 @@ mod rename;
 mod replace;
 mod resolve;
 mod search;
+mod signature;
 mod symbol;
 mod target;
 mod wire;
@@ -47,8 +49,8 @@ use context::QueryContext;
 pub use edit::Plan;
 pub use target::{Subject, Target};
 pub use wire::{
-    Change, Definition, Item, Leftover, Offer, Outcome, Place, Query, Question, Refused, Relation,
-    Reply, Trace,
+    Change, Definition, Item, Leftover, Offer, Outcome, Parameters, Place, Query, Question,
+    Refused, Relation, Reply, Trace,
 };
 
 use lsphook_scout::Access;
@@ -71,6 +73,9 @@ async fn reply(question: Question, context: &QueryContext<'_>) -> Result<Reply> 
         Question::Replace(subject, text) => replace::plan(context, &subject, &text).await,
         Question::Insert { subject, text, is_before } => {
             replace::insert(context, &subject, &text, is_before).await
+        }
+        Question::Signature(subject, parameters) => {
+            signature::plan(context, &subject, &parameters).await
         }
         Question::Delete(subject) => delete::plan(context, &subject).await,
         Question::MoveSymbol(subject, file) => move_symbol::plan(context, &subject, &file).await,

@@ -77,6 +77,7 @@ pub async fn plan<'a>(
         work.update_imports(group).await?;
     }
     work.update_paths()?;
+    work.note_embedded_imports();
     let leftovers = for_review(work.leftovers());
     let Move { mut draft, mut renames, .. } = work;
     draft.verify()?;
@@ -270,6 +271,29 @@ impl Move<'_> {
             edits.retain(|edit| !edit.range.clone().any(|offset| self.draft.touches(file, offset)));
         }
         self.take(changes)
+    }
+
+    /// The imports in doc tests and notebooks are not rewritten, so they stop the move.
+    fn note_embedded_imports(&mut self) {
+        let name = self.relocation.old_name();
+        if self.relocation.old.parent() == self.relocation.new.parent()
+            && name == self.relocation.new_name()
+        {
+            return;
+        }
+        let expansions = sources_of(&self.mentions)
+            .into_iter()
+            .filter_map(|source| source.syntax.expansion(&source));
+        for expansion in expansions.filter(|expansion| expansion.is_run) {
+            if !self.moved.iter().any(|moved| moved.is_same_language(&expansion.expanded)) {
+                continue;
+            }
+            for (code, written) in expansion.mentions(&name) {
+                if code.is_code() && (code.is_imported() || code.after_word().starts_with("::")) {
+                    self.hazards.push((written, Hazard::Unverified));
+                }
+            }
+        }
     }
 
     fn leftovers(&self) -> Vec<(Spot, Reason)> {

@@ -1,7 +1,7 @@
 //! Moves one top-level symbol to another file, with the imports that this calls for.
 
 use anyhow::{Result, bail, ensure};
-use lsphook_languages::syntax::{Definition, Edit, Kind, Source, SymbolMove};
+use lsphook_languages::syntax::{Definition, Edit, Hazard, Kind, Source, SymbolMove};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_workspace::files::text::{self, FileEncoding};
@@ -12,9 +12,10 @@ use super::edit::{Draft, GUESSED};
 use super::extent::{main_definition, parsed_definition};
 use super::leftover::{for_review, from_hazards};
 use super::place::Placed;
+use super::references::{self, References};
 use super::resolve::{Intent, resolve};
 use super::symbol::Symbol;
-use super::{Change, Refused, Reply, Subject, finish, hazards, references};
+use super::{Change, Refused, Reply, Subject, finish, hazards};
 
 pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath) -> Result<Reply> {
     let mut symbol = resolve(context, subject, Intent::Change).await?;
@@ -31,9 +32,19 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
     ensure!(from.file != *file, "`{name}` is in {shown} already");
     ensure!(from.is_same_language(&to), "{shown} is a file of another language");
     let definitions = movable_definitions(&symbol, &from)?;
-    let (mut uses, mut leftovers) = references::find(context, &mut symbol).await?;
+    let References { found: mut uses, hidden, mut leftovers } =
+        references::find(context, &mut symbol).await?;
     let covers = |offset| definitions.iter().any(|definition| definition.extent.contains(&offset));
     uses.retain(|spot| *spot.file() != from.file || !covers(spot.offset));
+    // No import can be added to an example, and a notebook's are not rewritten.
+    let embedded = |spot: &mut _| hidden.iter().any(|hidden| hidden.written == *spot);
+    let mut found: Vec<_> =
+        uses.extract_if(.., embedded).map(|spot| (spot, Hazard::Unverified)).collect();
+    found.retain(|(spot, _)| {
+        spot.dialect().is_data
+            || *spot.file() == from.file
+            || spot.source.text.line(spot.line()).contains(&from.syntax.module_name(&from.file))
+    });
     let work = SymbolMove { from: &from, to: &to, definitions: &definitions, uses: &uses };
     if let Some(rival) =
         to.mentions(&name).iter().find(|spot| binds_at_top_level(spot) && !uses.contains(spot))
@@ -48,7 +59,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
         context.shown(&from.file)
     );
 
-    let mut found = hazards::of_leaving(context, &work).await?;
+    found.extend(hazards::of_leaving(context, &work).await?);
     match from.syntax.move_symbol(&work) {
         Some(texts) => {
             let texts = texts?;

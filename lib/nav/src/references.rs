@@ -9,6 +9,7 @@ use super::audit::{Audit, audit};
 use super::client::REFERENCES;
 use super::context::QueryContext;
 use super::family::{self, Direction};
+use super::hidden::{self, HiddenUse};
 use super::hierarchy::Hierarchy;
 use super::leftover::{Reason, for_review};
 use super::place::Placed;
@@ -22,9 +23,17 @@ use lsphook_languages::syntax::{Kind, Spot};
 /// The most mentions that a look-up asks about one by one.
 pub const MOST_AUDITED: usize = 500;
 
+#[derive(Default)]
+pub struct References {
+    /// The declarations come first. The hidden uses are among them, where they are written.
+    pub found: Vec<Spot>,
+    pub hidden: Vec<HiddenUse>,
+    pub leftovers: Vec<(Spot, Reason)>,
+}
+
 pub async fn list(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply> {
     let mut symbol = resolve(context, subject, Intent::LookUp).await?;
-    let (found, leftovers) = find(context, &mut symbol).await?;
+    let References { found, leftovers, .. } = find(context, &mut symbol).await?;
     Ok(Reply::References {
         name: symbol.name,
         references: found.iter().map(Spot::place).collect(),
@@ -33,10 +42,7 @@ pub async fn list(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
 }
 
 /// With its declarations, which come first, and the uses of what it overrides.
-pub async fn find(
-    context: &QueryContext<'_>,
-    symbol: &mut Symbol,
-) -> Result<(Vec<Spot>, Vec<(Spot, Reason)>)> {
+pub async fn find(context: &QueryContext<'_>, symbol: &mut Symbol) -> Result<References> {
     context.client(&symbol.checker).await?.require(REFERENCES)?;
     let mut found = BTreeSet::from_iter(match symbol.references.take() {
         Some(known) => known,
@@ -65,10 +71,12 @@ pub async fn find(
     }
     found.extend(missed.into_iter().map(|resolution| resolution.mention));
     leftovers.retain(|(spot, _)| !found.contains(spot));
+    let hidden = hidden::uses(context, symbol, &mut leftovers).await?;
+    found.extend(hidden.iter().map(|hidden| hidden.written.clone()));
     let mut found = Vec::from_iter(found);
     found
         .sort_by_key(|spot| (context.is_library(spot.file()), !symbol.declarations.contains(spot)));
-    Ok((found, leftovers))
+    Ok(References { found, hidden, leftovers })
 }
 
 /// Every mention of the name, or for a function's own variable, those in that function.

@@ -12,13 +12,13 @@ use super::client::{Feature, feature};
 use super::context::QueryContext;
 use super::edit::{Draft, Edit};
 use super::family::{self, Direction};
-use super::finish;
 use super::leftover::{Reason, for_review};
 use super::place::Placed;
 use super::references::possible_uses;
 use super::resolve::{Intent, introduce_all, resolve};
 use super::symbol::{Resolution, Symbol};
 use super::{Change, Refused, Reply, Subject, collision};
+use super::{finish, hidden};
 use lsphook_checkers::checker::Checker;
 use lsphook_checkers::lsp::{Operation, Refusal, operations};
 use lsphook_languages::Language;
@@ -48,6 +48,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, new: &str) -> R
     }
     let has_relatives = !relatives.is_empty();
     symbol.declare(relatives);
+    hidden::add_twins(context, &mut symbol).await?;
     let mut draft = Draft::new(context);
     if !is_text_macro(&symbol) {
         match ask(context, &symbol.checker, &symbol.at, &symbol, new).await {
@@ -115,6 +116,18 @@ async fn add_left_out_mentions(
         }
     }
     leftovers.retain(|(spot, _)| is_left(draft, spot));
+    for hidden in hidden::uses(context, symbol, &mut leftovers).await? {
+        // Nothing has looked there for a collision, or for a field that shares its word with a variable.
+        let rivals = hidden.expansion.iter().flat_map(|expansion| expansion.mentions(new));
+        let may_collide = rivals.into_iter().any(|(rival, _)| {
+            rival.is_code() && !rival.is_accessed() && rival.qualifier().is_none()
+        });
+        if (may_collide && !hidden.code.is_accessed()) || hidden.code.is_marked("shorthand") {
+            leftovers.push((hidden.written, Reason::UNVERIFIED));
+        } else if is_left(draft, &hidden.written) {
+            substitute(draft, &hidden.written, &symbol.name, new)?;
+        }
+    }
     Ok(leftovers)
 }
 

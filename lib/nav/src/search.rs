@@ -34,26 +34,33 @@ impl Search<'_> {
     pub async fn run(&self, source: Option<Arc<Source>>) -> Result<Symbol> {
         let found = self.by_mentions(source.clone()).await;
         let Some((name, qualifiers)) = self.qualifiers.split_last() else { return found };
-        if found.as_ref().is_ok_and(|symbol| self.is_sure(symbol)) {
+        if found.as_ref().is_ok_and(|symbol| self.is_own(symbol)) {
             return found;
         }
         // The project's own type comes before a library's namesake.
         let owners = Search { name, qualifiers, intent: Intent::Change, ..*self };
         let Ok(owner) = owners.by_mentions(source).await else { return found };
+        let is_written = |symbol: &Symbol| {
+            symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers))
+        };
+        let is_plainly_meant = found.as_ref().is_ok_and(is_written);
+        if is_plainly_meant && !self.is_own(&owner) {
+            return found;
+        }
         match inherited(self.context, &owner, self.name).await? {
             Inherited::Found(declarations) => {
                 Ok(Resolution::new(declarations[0].clone(), declarations, owner.checker)
                     .into_symbol(self.name))
             }
-            Inherited::Lacking if found.is_ok() => bail!("`{name}` has no member `{}`", self.name),
+            Inherited::Lacking if found.is_ok() && !is_plainly_meant => {
+                bail!("`{name}` has no member `{}`", self.name)
+            }
             _ => found,
         }
     }
 
-    /// A library's member may only share its type's name with one that the project's type inherits.
-    fn is_sure(&self, symbol: &Symbol) -> bool {
+    fn is_own(&self, symbol: &Symbol) -> bool {
         symbol.declarations.first().is_none_or(|home| !self.context.is_library(home.file()))
-            || symbol.mentions.iter().any(|mention| mention.follows(self.qualifiers))
     }
 
     async fn by_mentions(&self, source: Option<Arc<Source>>) -> Result<Symbol> {

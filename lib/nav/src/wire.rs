@@ -34,6 +34,7 @@ pub enum Question {
         is_before: bool,
     },
     Delete(Subject),
+    Signature(Subject, Parameters),
     MoveSymbol(Subject, AbsPath),
     Move {
         old: AbsPath,
@@ -52,6 +53,18 @@ pub enum Question {
         first: u32,
         last: u32,
     },
+}
+
+/// A change to a function's parameters, as the caller wrote it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameters {
+    /// Each as the language declares it.
+    pub added: Vec<String>,
+    /// What the calls pass for those: `NAME=VALUE`, or the value alone for the only one.
+    pub values: Vec<String>,
+    pub removed: Vec<String>,
+    /// Empty to keep the order.
+    pub order: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

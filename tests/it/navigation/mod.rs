@@ -2,11 +2,13 @@
 
 mod faults;
 mod languages;
+mod meaning;
 mod moves;
 mod projects;
 mod refactorings;
 mod safety;
 mod sandboxes;
+mod signatures;
 mod targets;
 mod trees;
 

@@ -81,7 +81,7 @@ fn neither_a_built_in_type_nor_another_folders_module_stops_a_change() {
 }
 
 #[test]
-fn switched_off_code_stops_a_rename_unless_it_is_spelled_like_another_symbol_there() {
+fn switched_off_code_is_renamed_where_it_resolves_and_otherwise_stops_a_rename() {
     let fixture = "
         //- Cargo.toml
         package = { name = 'demo', version = '0.1.0', edition = '2021' }
@@ -96,7 +96,11 @@ fn switched_off_code_stops_a_rename_unless_it_is_spelled_like_another_symbol_the
     ";
     let sandbox = Sandbox::new(fixture).with_tools(&["rust-analyzer"]);
     sandbox.tell("rename Own.make build --apply");
-    sandbox.ask("rename Other.make create --apply").assert_code(1).all().assert_has("src/lib.rs:7");
+    sandbox.tell("rename Other.make create --apply");
+    let text = sandbox.read("src/lib.rs");
+    assert!(text.ends_with("there() { Other::create() }\n"), "{text}");
+    sandbox.write("src/lib.rs", text + "#[cfg(windows)]\npub fn far(w: win::W) { w.create() }\n");
+    sandbox.ask("rename Other.create new --apply").assert_code(1).all().assert_has("src/lib.rs:9");
 }
 
 #[test]

@@ -3,18 +3,22 @@
 //! A language's `syntax` folder has a [`Dialect`], a query whose captures become [`Facts`], and
 //! implementations of [`Syntax`], [`Navigation`] and [`Refactoring`]. Nothing here names a language.
 
+mod calls;
 mod dialect;
 mod edit;
+mod embedded;
 mod facts;
 mod grammar;
 mod graph;
 mod impact;
 mod imports;
+mod lists;
 mod navigation;
 mod others;
 mod paths;
 mod refactoring;
 mod removal;
+mod signature;
 mod source;
 mod spot;
 #[cfg(test)]
@@ -25,8 +29,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
+pub use calls::Call;
 pub use dialect::Dialect;
 pub use edit::{Edit, Misfit, apply, shifted};
+pub use embedded::Expansion;
+pub(crate) use embedded::ExpansionBuilder;
 pub use facts::{Definition, Facts, Import, ImportItem, Kind, Region};
 pub use grammar::Grammar;
 pub use graph::Graph;
@@ -40,6 +47,7 @@ pub use paths::{Relocation, relative};
 pub use refactoring::{Changes, FileMove, Hazard, Refactoring, SymbolMove, Texts};
 pub(crate) use removal::removal;
 pub use removal::{Deletion, deletion, effects, whole_lines};
+pub use signature::{CallRules, Role, Signature, SignatureChange, may_be_variable};
 pub use source::Source;
 pub use spot::{Spot, sources_of};
 pub use verify::{Disturbance, verify};

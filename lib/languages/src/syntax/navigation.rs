@@ -1,9 +1,11 @@
 //! What look-ups and renames must know of a language and of its servers. The defaults suit any.
 
+use std::sync::Arc;
+
 use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
-use super::{Source, Spot};
+use super::{Expansion, Source, Spot};
 
 pub trait Navigation {
     /// The names of the folders that hold installed packages.
@@ -49,6 +51,31 @@ pub trait Navigation {
     /// Whether two members of one scope would collide if they had one name.
     fn share_a_namespace(&self, _one: &Spot, _other: &Spot) -> bool {
         true
+    }
+
+    /// Whether a member of a related type, which has this one's name, is more than an overload.
+    fn may_override(&self, _one: &Spot, _other: &Spot) -> bool {
+        true
+    }
+
+    /// Whether a mention declares what takes a declaration's place under other conditions.
+    fn are_twins(&self, _declaration: &Spot, _mention: &Spot) -> bool {
+        false
+    }
+
+    /// `None` if the file has no embedded code.
+    fn expansion(&self, _source: &Arc<Source>) -> Option<Expansion> {
+        None
+    }
+
+    /// The same text, at the same offsets, with all of its code switched on. `None` if it is already.
+    fn without_conditions(&self, _source: &Source) -> Option<Arc<Source>> {
+        None
+    }
+
+    /// The files that can switch all of this one off.
+    fn enclosing_files(&self, _file: &AbsPath) -> Vec<AbsPath> {
+        Vec::new()
     }
 
     /// Whether a mention that no server resolves can only be the symbol with these declarations.

@@ -9,7 +9,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
 use super::removal::removal;
-use super::{Definition, Deletion, Edit, Import, ImportItem, Relocation, Source, Spot};
+use super::{CallRules, Definition, Deletion, Edit, Import, ImportItem, Relocation, Source, Spot};
 
 pub trait Refactoring {
     /// For a definition that cannot simply be cut out.
@@ -111,6 +111,11 @@ pub trait Refactoring {
         None
     }
 
+    /// `None` if its signatures cannot be changed.
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        None
+    }
+
     /// Whether the file says that it is in an encoding other than UTF-8.
     fn declares_other_encoding(&self, _text: &Text) -> bool {
         false
@@ -128,6 +133,13 @@ pub enum Hazard {
     Numbering,
     Effect,
     Mock,
+    /// A function is used other than by calling it.
+    PassedOn,
+    /// A declaration's parameters cannot be matched with those of the function.
+    Parameters,
+    /// Nor can a call's arguments.
+    Arguments,
+    ArgumentOrder,
 }
 
 /// Reads a file as the rest of the question sees it.

@@ -63,6 +63,12 @@ impl Spot {
         USUAL_DEFINERS.contains(&end.word_start().word())
     }
 
+    /// How each definition around it starts, up to its name, the outermost first and its own last.
+    pub fn headings(&self) -> Vec<&str> {
+        let around = self.source.facts().definitions_around(self.offset);
+        around.iter().map(|outer| self.source.slice(&(outer.node.start..outer.name.end))).collect()
+    }
+
     pub fn is_top_level(&self) -> bool {
         self.source.facts().is_top_level(self.offset)
     }

@@ -10,7 +10,7 @@ use std::path::Path;
 use lsphook_model::path::AbsPath;
 
 use super::Go;
-use crate::syntax::{Dialect, Grammar, Navigation, Source, Syntax};
+use crate::syntax::{Dialect, Grammar, Navigation, Source, Spot, Syntax};
 
 static GRAMMAR: Grammar = Grammar::new(
     || tree_sitter_go::LANGUAGE.into(),
@@ -78,6 +78,22 @@ impl Syntax for Go {
 impl Navigation for Go {
     fn declared_module(&self, source: &Source) -> Option<String> {
         package_name(source).map(|name| source.slice(&name).to_owned())
+    }
+
+    /// A package has two declarations of one name only in files that are never built together.
+    fn are_twins(&self, declaration: &Spot, mention: &Spot) -> bool {
+        let place = |spot: &Spot| {
+            let source = &spot.source;
+            let definition = spot.definition().filter(|_| spot.is_top_level())?;
+            let receiver = source.facts().marked_in("receiver", &definition.extent).pop();
+            let receiver =
+                receiver.map(|range| source.slice(&range).trim_start_matches('*').to_owned());
+            Some((self.declared_module(source), receiver))
+        };
+        declaration.file().parent() == mention.file().parent()
+            && declaration.file() != mention.file()
+            && !["init", "main"].contains(&mention.word())
+            && place(declaration).is_some_and(|own| Some(own) == place(mention))
     }
 
     /// Any type may fit a library's private interface by chance.

@@ -8,13 +8,26 @@ use tree_sitter::Node;
 
 use super::{Go, moves, transfer};
 use crate::syntax::{
-    Changes, Definition, Deletion, Edit, FileMove, ImportItem, Kind, Refactoring, Relocation,
-    Source, Spot, SymbolMove, Texts, removal,
+    CallRules, Changes, Definition, Deletion, Edit, FileMove, ImportItem, Kind, Refactoring,
+    Relocation, Role, Source, Spot, SymbolMove, Texts, removal,
 };
 
 const PURE: &str = "append big.NewInt byte cap errors.New float32 float64 fmt.Errorf fmt.Sprintf \
     int int32 int64 len make new reflect.TypeOf regexp.MustCompile rune string strings.NewReplacer \
     strings.Repeat time.Duration uint uint8 uint16 uint32 uint64";
+
+static CALLS: CallRules = CallRules {
+    template: ("package p\nfunc f(", ") {}"),
+    ending: "go",
+    role: |_, node, _| {
+        if node.kind().starts_with("variadic") { Role::Variadic } else { Role::Plain }
+    },
+    spreads: ("variadic_argument", ""),
+    has_unnamed_parameters: true,
+    capitals_are_types: false,
+    readers: "Background Error Errorf Len Name Sprint Sprintf String TODO cap float64 int int64 len make new string uint",
+    ..CallRules::USUAL
+};
 
 impl Refactoring for Go {
     /// The blank name keeps a place where the others need it: in a list with values, and in a
@@ -77,6 +90,10 @@ impl Refactoring for Go {
         let old = &relocation.old;
         let folder = if old.is_dir() { old.clone() } else { old.join("..") };
         Vec::from_iter(moves::import_path(&folder))
+    }
+
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        Some(&CALLS)
     }
 
     fn move_files(&self, work: &FileMove<'_>) -> Option<Result<Changes>> {

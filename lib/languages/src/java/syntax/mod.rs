@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use super::Java;
-use crate::syntax::{Dialect, Grammar, Navigation, Refactoring, Syntax};
+use crate::syntax::{
+    CallRules, Dialect, Grammar, Label, Navigation, Refactoring, Role, Signature, Spot, Syntax,
+};
 
 static TOKENS: Grammar = Grammar::new(language, &[include_str!("tokens.scm")], &[], &[]);
 
@@ -38,6 +40,18 @@ static DIALECT: Dialect = Dialect {
     ..Dialect::UNKNOWN
 };
 
+static CALLS: CallRules = CallRules {
+    template: ("class A { void f(", ") {} }"),
+    ending: "java",
+    role: |_, node, _| match node.kind() {
+        "spread_parameter" => Role::Variadic,
+        "receiver_parameter" => Role::Receiver,
+        _ => Role::Plain,
+    },
+    readers: "get getClass getName isEmpty length name of size toString valueOf",
+    ..CallRules::USUAL
+};
+
 fn language() -> tree_sitter::Language {
     tree_sitter_java::LANGUAGE.into()
 }
@@ -52,11 +66,35 @@ impl Syntax for Java {
     }
 }
 
-impl Navigation for Java {}
+impl Navigation for Java {
+    /// A short name in capitals is taken for a type variable, which may stand for any type.
+    fn may_override(&self, one: &Spot, other: &Spot) -> bool {
+        let (Some(one), Some(other)) = (Signature::at(one), Signature::at(other)) else {
+            return false;
+        };
+        let is_variable = |name: &str| name.len() <= 2 && !name.contains(char::is_lowercase);
+        let own = one.leading_types();
+        let theirs = other.leading_types();
+        own.len() == theirs.len()
+            && own
+                .iter()
+                .zip(theirs)
+                .all(|(own, theirs)| *own == theirs || is_variable(own) || is_variable(theirs))
+    }
+
+    /// jdtls gives a method with its parameters' types.
+    fn read_label<'a>(&self, label: &'a str) -> Label<'a> {
+        Label::Name(label.split('(').next().unwrap_or(label))
+    }
+}
 
 impl Refactoring for Java {
     fn is_pure(&self, callee: &str) -> bool {
         ["asList", "compile", "forName", "getLogger", "of", "valueOf"].contains(&callee)
+    }
+
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        Some(&CALLS)
     }
 
     /// Nothing can set what `ordinal()` gives.

@@ -1,6 +1,8 @@
 //! The syntax of Python. Imports meet as keys: a whole path for a relative one, and the end of a
 //! path for any other.
 
+mod calls;
+mod embedded;
 mod imports;
 mod modules;
 mod moves;
@@ -9,13 +11,14 @@ mod transfer;
 
 use std::borrow::Cow;
 use std::path::Path;
+use std::sync::Arc;
 
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_workspace::files::notebook::{Notebook, is_notebook};
 
 use super::Python;
-use crate::syntax::{Dialect, Grammar, Navigation, Source, Spot, Syntax};
+use crate::syntax::{Dialect, Expansion, Grammar, Kind, Navigation, Source, Spot, Syntax};
 
 static TOKENS: Grammar = Grammar::new(language, &[include_str!("tokens.scm")], &[], &[]);
 
@@ -131,6 +134,27 @@ impl Navigation for Python {
 
     fn makes_structural(&self, base: &str) -> bool {
         base == "Protocol"
+    }
+
+    /// As under `if sys.platform == ...`, where the server takes the other branch for dead code.
+    fn are_twins(&self, declaration: &Spot, mention: &Spot) -> bool {
+        if declaration.file() != mention.file() {
+            return false;
+        }
+        let facts = declaration.source.facts();
+        let (Some(one), Some(other)) = (declaration.definition(), mention.definition()) else {
+            return false;
+        };
+        let is_local = one.kind != Kind::Function && declaration.is_marked("body");
+        !is_local && !mention.is_accessed() && facts.parent_of(one) == facts.parent_of(other)
+    }
+
+    fn expansion(&self, source: &Arc<Source>) -> Option<Expansion> {
+        if is_notebook(&source.file) {
+            embedded::notebook(source)
+        } else {
+            embedded::doctests(source)
+        }
     }
 
     fn formatter_hint(&self) -> Option<&'static str> {

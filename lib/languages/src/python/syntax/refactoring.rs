@@ -9,10 +9,10 @@ use lsphook_model::text::Text;
 use tree_sitter::Node;
 
 use super::modules::{files_of, join, resolve};
-use super::{Python, moves, transfer};
+use super::{Python, calls, moves, transfer};
 use crate::syntax::{
-    Changes, Definition, Deletion, Edit, FileMove, Import, ImportItem, Kind, Refactoring, Source,
-    Spot, SymbolMove, Syntax, Texts, effects, removal,
+    CallRules, Changes, Definition, Deletion, Edit, FileMove, Import, ImportItem, Kind,
+    Refactoring, Source, Spot, SymbolMove, Syntax, Texts, effects, removal,
 };
 
 const PURE: &str = "abstractmethod bool bytes cache cached_property cast classmethod compile \
@@ -166,6 +166,10 @@ impl Refactoring for Python {
 
     fn move_symbol(&self, work: &SymbolMove<'_>) -> Option<Result<Texts>> {
         Some(transfer::transfer(work))
+    }
+
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        Some(&calls::RULES)
     }
 
     fn declares_other_encoding(&self, text: &Text) -> bool {

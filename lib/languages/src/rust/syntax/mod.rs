@@ -1,5 +1,7 @@
 //! The syntax of Rust.
 
+mod calls;
+mod embedded;
 mod moves;
 
 use std::ops::Range;
@@ -11,8 +13,8 @@ use lsphook_model::path::AbsPath;
 
 use super::Rust;
 use crate::syntax::{
-    Changes, Dialect, Edit, FileMove, Grammar, Import, ImportItem, Kind, Label, Navigation,
-    Refactoring, Source, Spot, Syntax, removal,
+    CallRules, Changes, Dialect, Edit, Expansion, FileMove, Grammar, Import, ImportItem, Kind,
+    Label, Navigation, Refactoring, Source, Spot, Syntax, removal,
 };
 
 static GRAMMAR: Grammar = Grammar::new(
@@ -57,6 +59,40 @@ impl Navigation for Rust {
             (spot.is_marked("field"), spot.defines(Kind::Module), block)
         };
         namespace(one) == namespace(other)
+    }
+
+    /// Two items of one name in one place compile only if each has a condition.
+    fn are_twins(&self, declaration: &Spot, mention: &Spot) -> bool {
+        let is_conditional = |spot: &Spot| {
+            let facts = spot.source.facts();
+            let around = facts.definitions_around(spot.offset);
+            around.iter().any(|outer| {
+                !facts.marked_in("condition", &(outer.extent.start..outer.node.start)).is_empty()
+            })
+        };
+        let place = |spot: &Spot| {
+            let mut headings = spot.headings();
+            headings.pop();
+            (spot.definition().map(|definition| definition.kind), headings.join("\n"))
+        };
+        declaration.file() == mention.file()
+            && declaration.is_declaration()
+            && place(declaration) == place(mention)
+            && is_conditional(declaration)
+            && is_conditional(mention)
+            && !(declaration.defines(Kind::Variable) && declaration.is_marked("body"))
+    }
+
+    fn expansion(&self, source: &Arc<Source>) -> Option<Expansion> {
+        embedded::doc_tests(source)
+    }
+
+    fn without_conditions(&self, source: &Source) -> Option<Arc<Source>> {
+        embedded::without_conditions(source)
+    }
+
+    fn enclosing_files(&self, file: &AbsPath) -> Vec<AbsPath> {
+        embedded::enclosing_files(file)
     }
 
     fn read_label<'a>(&self, label: &'a str) -> Label<'a> {
@@ -125,6 +161,10 @@ impl Refactoring for Rust {
             previous = attribute.prev_sibling();
         }
         removal(source, statement, &(start..statement.end))
+    }
+
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        Some(&calls::RULES)
     }
 
     fn module_declaration(&self, work: &FileMove<'_>) -> Option<Spot> {

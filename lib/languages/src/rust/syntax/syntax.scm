@@ -1,7 +1,11 @@
 [(line_comment) (block_comment)] @comment
 [(string_literal) (raw_string_literal) (char_literal)] @string
 [(line_comment inner: (_)) (block_comment inner: (_))] @file_comment
+(doc_comment) @doc
 (inner_attribute_item) @file_attribute
+([(attribute_item (attribute . (identifier) @_key)) (inner_attribute_item (attribute . (identifier) @_key))] @condition
+  (#eq? @_key "cfg"))
+[(shorthand_field_initializer) (field_pattern !pattern)] @shorthand
 
 [(function_item name: (_) @name) (function_signature_item name: (_) @name)] @definition.function
 [(struct_item name: (_) @name) (enum_item name: (_) @name) (union_item name: (_) @name)

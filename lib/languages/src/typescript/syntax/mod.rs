@@ -1,6 +1,7 @@
 //! The syntax of TypeScript and JavaScript. Imports meet as keys: a whole path for a relative one,
 //! and a last name or a package for any other.
 
+mod calls;
 mod navigation;
 mod refactoring;
 

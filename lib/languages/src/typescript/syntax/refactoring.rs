@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
 
-use super::TypeScript;
+use super::{TypeScript, calls};
 use crate::syntax::{
-    Definition, Deletion, Edit, Import, ImportItem, Kind, Refactoring, Source, effects, removal,
+    CallRules, Definition, Deletion, Edit, Import, ImportItem, Kind, Refactoring, Source, effects,
+    removal,
 };
 
 const PURE: &str = "BigInt Boolean Number String Symbol bind concat create createContext entries \
@@ -101,6 +102,10 @@ impl Refactoring for TypeScript {
             files.extend(file.map(|file| (specifier.start, file)));
         }
         files
+    }
+
+    fn call_rules(&self) -> Option<&'static CallRules> {
+        Some(&calls::RULES)
     }
 
     fn implied_endings(&self) -> &'static [(&'static str, &'static str)] {

@@ -46,6 +46,9 @@
 (export_statement "*") @wildcard
 (export_statement ["default" "="]) @unnamed_export
 ((assignment_expression left: (member_expression) @_left) @unnamed_export (#eq? @_left "module.exports"))
+(export_statement value: (identifier) @only_named)
+((assignment_expression left: (_) @_left right: [(identifier) (object)] @only_named) (#match? @_left "^(module\\.)?exports\\b"))
+((variable_declarator value: (call_expression function: (identifier) @_callee)) @only_named (#eq? @_callee "require"))
 (module name: (string (string_fragment) @import.module))
 ((call_expression function: [(import) (identifier)] @_callee
    arguments: (arguments . [(string (string_fragment) @import.module) (template_string . (string_fragment) @import.module .)]))
