@@ -83,6 +83,17 @@ impl Context {
         Self { purpose: purpose.or(self.purpose), ..self.clone() }
     }
 
+    /// Moves leading `NAME=value` words into the variables, and gives the other words.
+    pub fn with_assignments<'a>(&self, words: &'a [String]) -> (Self, &'a [String]) {
+        let mut context = self.clone();
+        let mut rest = words;
+        while let Some((name, value)) = rest.first().and_then(|word| word.split_once('=')) {
+            context.env.insert(name.to_owned(), value.to_owned());
+            rest = &rest[1..];
+        }
+        (context, rest)
+    }
+
     pub fn gates(&self) -> bool {
         !matches!(self.gate, Gate::None(_))
     }

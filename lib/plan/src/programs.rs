@@ -129,7 +129,8 @@ pub fn purpose_of_names<'a>(names: impl Iterator<Item = &'a String>) -> Option<P
         .last()
 }
 
-fn purpose_of_call(words: &[String]) -> Option<Purpose> {
+/// What the table says.
+pub fn purpose_of_call(words: &[String]) -> Option<Purpose> {
     if is_bundler(words) {
         return Some(Purpose::Build);
     }

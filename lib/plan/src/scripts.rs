@@ -20,15 +20,19 @@ pub const PLAIN: &str = "+B";
 const MOST_PROBES: usize = 16;
 
 impl Finder<'_> {
-    /// Gives the script's trace, unless it was one plain call or could not run.
+    /// Gives the script's trace, unless it was only plain calls or could not run.
     pub fn script(
         &mut self,
         text: &str,
         options: &'static str,
         outer: &Context,
     ) -> Option<Rc<Trace>> {
-        if let Some(words) = plain_call(text) {
-            self.call(&words, outer);
+        // A monorepo has hundreds of scripts such as `vite build && tsc`, which take no shell to understand.
+        if let Some(calls) = text.trim().split(" && ").map(plain_call).collect::<Option<Vec<_>>>() {
+            for words in calls {
+                let (context, words) = outer.with_assignments(&words);
+                self.call(words, &context);
+            }
             return None;
         }
         let mut context = self.descend(&summary(text), outer)?;
@@ -168,15 +172,14 @@ fn purpose_of_script(text: &str) -> Option<Purpose> {
     programs::purpose_of_names(names.take(3))
 }
 
-/// The words of a script that is one call of a stand-in, which takes no shell to understand.
+/// The words of a text that is one call of a stand-in, perhaps with variables before it.
 fn plain_call(text: &str) -> Option<Vec<String>> {
-    let text = text.trim();
     if text.contains(|letter| "\n$`|&;<>(){}*?[~#!\\".contains(letter)) {
         return None;
     }
     let words = shlex::split(text)?;
-    let program = words.first()?;
-    if program.contains(['=', '/']) || stage::needs_shell(program) { None } else { Some(words) }
+    let program = words.iter().find(|word| !word.contains('='))?;
+    if program.contains('/') || stage::needs_shell(program) { None } else { Some(words) }
 }
 
 /// How many lines into a step's script the call is written, as far as its words show.

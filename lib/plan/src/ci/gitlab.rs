@@ -10,6 +10,7 @@ use super::{MAY_FAIL, OTHER_EVENTS};
 use crate::context::{Context, System};
 use crate::finder::Finder;
 use crate::plan::SkipKind;
+use crate::programs::{Purpose, purpose_of_name};
 use crate::stage::Env;
 use crate::words::UNKNOWN;
 use crate::yaml::Node;
@@ -27,6 +28,9 @@ const KEYWORDS: &[&str] = &[
     "variables",
     "workflow",
 ];
+/// GitLab's own templates and components with these names need its servers, or run nothing.
+const SCANNERS: &[&str] =
+    &["Security/", "Workflows/", "danger-review", "-scanning", "sast", "secret-detection"];
 /// GitLab's own limit on `extends` and on `!reference`.
 const DEEPEST: usize = 11;
 
@@ -48,7 +52,10 @@ fn read_pipeline(finder: &mut Finder, pipeline: &Node, outer: &Context) {
         gitlab_rules::first_match(&flatten(pipeline, &pipeline["workflow"]["rules"], 0), event).runs
     });
 
-    for (name, job) in pipeline.entries() {
+    // If the time runs out, it should be in jobs that are less likely to hold a static check.
+    let mut jobs: Vec<_> = pipeline.entries().iter().collect();
+    jobs.sort_by_key(|(name, _)| purpose_of_name(name) != Some(Purpose::Static));
+    for (name, job) in jobs {
         if name.starts_with('.') || KEYWORDS.contains(&&**name) || !job.is_map() {
             continue;
         }
@@ -130,8 +137,8 @@ fn include(finder: &mut Finder, includes: &Node, context: &Context) -> Node {
             let places = ["template", "component", "remote", "project"].map(|key| &entry[key]);
             let name =
                 places.into_iter().chain([entry]).find_map(Node::as_text).unwrap_or("include");
-            if name.starts_with("Security/") || name.starts_with("Workflows/") {
-                context.purpose = Some(crate::programs::Purpose::Other);
+            if SCANNERS.iter().any(|part| name.contains(part)) {
+                context.purpose = Some(Purpose::Other);
             }
             finder.lose(name, "the file that it includes is not in the project", &context);
             continue;

@@ -10,16 +10,18 @@ use super::{known, selection};
 use crate::context::Context;
 use crate::finder::{Finder, Item, Kind};
 use crate::plan::SkipKind;
-use crate::programs::Purpose;
+use crate::programs::{Purpose, purpose_of_call};
 use crate::words::{self, FILES, Options};
 use crate::yaml::Node;
 
 const CONFIGS: &[&str] = &["prek.toml", ".pre-commit-config.yaml", ".pre-commit-config.yml"];
 /// A hook in these languages runs what is on the PATH or in the repository.
 const WITHOUT_ENVIRONMENT: &[&str] = &["system", "script", "unsupported", "unsupported_script"];
-/// They guard a branch or talk to a server, so no edit could pass or fail them.
-const NOT_OF_FILES: &[&str] =
-    &["no-commit-to-branch", "identity", "check-hooks-apply", "check-useless-excludes"];
+/// They look at git's branch or index, or at the hooks themselves, and not at what files hold.
+const NOT_OF_FILES: &str = "check-added-large-files check-case-conflict check-executables-have-shebangs \
+    check-hooks-apply check-merge-conflict check-shebang-scripts-are-executable check-symlinks \
+    check-useless-excludes destroyed-symlinks forbid-new-submodules forbid-submodules identity \
+    no-commit-to-branch";
 
 /// Which hooks a call runs.
 struct Call<'a> {
@@ -109,7 +111,16 @@ fn run(finder: &mut Finder, call: &Call, context: &Context) {
                 .unwrap_or_default()
                 .merged(written);
             let mut context = context.at(written.source());
-            if NOT_OF_FILES.contains(&id) || !call.selects(&config, &hook) {
+            if !call.selects(&config, &hook) {
+                continue;
+            }
+            if NOT_OF_FILES.split_whitespace().any(|name| name == id) {
+                finder.skip(
+                    SkipKind::Other,
+                    &format!("hook {id}"),
+                    "it does not check what files hold",
+                    &context,
+                );
                 continue;
             }
             context.purpose = Some(Purpose::Static);
@@ -132,8 +143,11 @@ fn run(finder: &mut Finder, call: &Call, context: &Context) {
         let stage = if call.stages == ["manual"] { " --hook-stage manual" } else { "" };
         let step = format!("{} run --all-files{stage}", call.runner);
         let source = first.source();
-        let is_told =
-            |item: &Item| item.context.source == source && item.context.gate == context.gate;
+        let is_told = |item: &Item| {
+            matches!(item.kind, Kind::Skip(SkipKind::Static, _))
+                && item.context.source == source
+                && item.context.gate == context.gate
+        };
         if !finder.items.iter().any(is_told) {
             finder.skip(SkipKind::Static, &step, reason, &context.at(source.clone()));
         }
@@ -198,6 +212,12 @@ fn read_hook(
     context.programs =
         stores.programs(finder, origin, language, &hook["additional_dependencies"].texts());
     if context.programs.is_some() {
+        // As `uv lock` or `pytest`, which need the network or run the project.
+        if matches!(purpose_of_call(&words), Some(Purpose::Other | Purpose::Test))
+            && !(finder.request.is_check)(&words)
+        {
+            return false;
+        }
         finder.add(Kind::Check, &words, &context);
         return true;
     }

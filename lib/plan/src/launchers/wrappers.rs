@@ -9,7 +9,7 @@ use crate::words::{Options, owned, split};
 
 pub fn sudo(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     let options = Options::leading(&words[1..], "-u -g");
-    let (mut context, words) = with_assignments(&options.rest, context);
+    let (mut context, words) = context.with_assignments(&options.rest);
     context.purpose = Some(Purpose::Other);
     // The shell's own tools would really run, and under sudo they are meant for the system.
     words.first().is_some_and(|program| !crate::stage::needs_shell(program) || program == "make")
@@ -31,7 +31,7 @@ pub fn conda(finder: &mut Finder, words: &[String], context: &Context) -> bool {
 }
 
 pub fn cross_env(finder: &mut Finder, words: &[String], context: &Context) -> bool {
-    let (context, rest) = with_assignments(&words[1..], context);
+    let (context, rest) = context.with_assignments(&words[1..]);
     if words[0] == "cross-env-shell" {
         finder.script(&rest.join(" "), PLAIN, &context);
         return true;
@@ -86,15 +86,4 @@ pub fn go_test(finder: &mut Finder, words: &[String], context: &Context) -> bool
     let default = if options.passed.is_empty() { "./..." } else { "" };
     let packages = split(options.value("--packages").unwrap_or(default));
     launch(finder, &[owned(&["go", "test"]), options.passed, packages].concat(), context)
-}
-
-/// Moves leading `NAME=value` words into the context.
-pub fn with_assignments<'a>(words: &'a [String], context: &Context) -> (Context, &'a [String]) {
-    let mut context = context.clone();
-    let mut rest = words;
-    while let Some((name, value)) = rest.first().and_then(|word| word.split_once('=')) {
-        context.env.insert(name.to_owned(), value.to_owned());
-        rest = &rest[1..];
-    }
-    (context, rest)
 }

@@ -16,11 +16,14 @@ use crate::inputs::{Inputs, walk};
 
 const MOST_FILES: usize = 200_000;
 
+/// With more files than this, the sources two or more folders deep are empty in the copy. Writing and then
+/// freeing their blocks would take longer than all the scripts.
+const MANY_FILES: usize = 2_000;
 /// A larger file is empty in the copy.
 const COPIED_BYTES: u64 = 1 << 20;
 /// A script may search these, but they do not say which commands CI runs.
-const SOURCE_ENDINGS: &str = "astro c cc cjs cpp css cts cxx go h hpp html ipynb java js jsx kt md \
-    mdx mjs mts py pyi rb rs rst scss svelte ts tsx vue";
+const SOURCE_ENDINGS: &str = "astro c cc cjs cpp css cts cxx gif go h hpp html ico ipynb java jpg js jsx kt md \
+    mdx mjs mts png py pyi rb rs rst scss snap svelte svg ts tsx vue";
 /// These scripts would download the program that they are named for.
 const DOWNLOADERS: &[&str] = &["gradlew", "mvnw"];
 
@@ -63,7 +66,11 @@ impl Copy {
         }
         let mut scripts = Vec::new();
         for file in &files {
-            if copy_file(&workspace.join(file), &top.join(file), stage)? {
+            let (from, to) = (workspace.join(file), top.join(file));
+            let is_deep_source = is_source(file) && file.components().count() > 2;
+            if files.len() > MANY_FILES && is_deep_source && which::which(&*from).is_err() {
+                File::create_new(&to)?;
+            } else if copy_file(&from, &to, stage)? {
                 scripts.push(file.clone());
             }
         }
@@ -132,12 +139,15 @@ fn copy_file(from: &Path, to: &Path, stage: &Path) -> io::Result<bool> {
 }
 
 /// Points a script's paths to the system's programs at the stage's, so that `/bin/rm` and
-/// `#!/usr/bin/python3` reach stand-ins too.
+/// `#!/usr/bin/python3` reach stand-ins too, and its paths in `/tmp` at a folder that it may write.
 pub fn for_stage(script: &str, stage: &Path) -> String {
     static INTERPRETER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^([ \t]*)#! ?/\S*/(\S+)(.*)").unwrap());
     static SYSTEM_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)(^|[\s"'=:(@;|&`])(?:/usr/local|/usr|/opt/homebrew)?/s?bin\b"#).unwrap()
+        Regex::new(
+            r#"(?m)(^|[\s"'=:(@;|&`<>])(?:(?:/usr/local|/usr|/opt/homebrew)?/s?(bin)|/(tmp))\b"#,
+        )
+        .unwrap()
     });
     let script = script.replace("\r\n", "\n");
     let script = INTERPRETER.replace_all(&script, |found: &Captures| {
@@ -148,8 +158,14 @@ pub fn for_stage(script: &str, stage: &Path) -> String {
             _ => format!("{indent}#!/usr/bin/env -S {program}{options}"),
         }
     });
-    let replace = |found: &Captures| format!("{}{}/bin", &found[1], stage.display());
-    SYSTEM_FOLDER.replace_all(&script, replace).into_owned()
+    let stage = stage.to_string_lossy();
+    let replace = |found: &Captures| {
+        let name = if found.get(2).is_some() { "bin" } else { "tmp" };
+        format!("{}{stage}/{name}", &found[1])
+    };
+    // The stage may itself be in `/tmp`.
+    let hidden = script.replace(&*stage, "\0");
+    SYSTEM_FOLDER.replace_all(&hidden, replace).replace('\0', &stage)
 }
 
 fn is_source(file: &Path) -> bool {

@@ -183,8 +183,10 @@ impl<'a> Stage<'a> {
         command.env("GOCACHE", self.path("go-cache")).env("GOPROXY", "off");
         command.env("RUSTUP_AUTO_INSTALL", "0");
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
-        command.envs([("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "core.fsmonitor")]);
-        command.env("GIT_CONFIG_VALUE_0", "false");
+        // CI has none of the user's settings, and git gives up if one that they include is unreadable.
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_COUNT", "2");
+        command.env("GIT_CONFIG_KEY_0", "core.fsmonitor").env("GIT_CONFIG_VALUE_0", "false");
+        command.env("GIT_CONFIG_KEY_1", "safe.directory").env("GIT_CONFIG_VALUE_1", "*");
         if words[0] == "go" && words[1] == "env" {
             // A script that calls `$(go env GOPATH)/bin/tool` must not reach the real tool.
             command.env("GOPATH", self.path("home/go")).env("GOBIN", self.path("home/go/bin"));

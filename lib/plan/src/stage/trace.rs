@@ -38,7 +38,9 @@ pub enum Failing {
 /// Remembers what it has run, since the rows of a matrix repeat most steps.
 #[derive(Default)]
 pub struct Tracer {
-    traces: HashMap<Script, Result<Rc<Trace>, String>>,
+    traces: HashMap<Script, Rc<Trace>>,
+    /// By the script's text, so that each row of a matrix does not wait for it again.
+    timeouts: HashMap<String, String>,
     /// By the script's text and the call's words, so that a loop over folders is probed once.
     probes: HashMap<(String, Vec<String>), Failing>,
     real_answers: HashMap<String, Option<Answer>>,
@@ -54,14 +56,21 @@ impl Tracer {
         script: &Script,
         may_judge: &dyn Fn(&Call) -> bool,
     ) -> Result<Rc<Trace>, String> {
-        if !self.traces.contains_key(script) {
-            let trace = self
-                .expand(stage, script, may_judge)
-                .map(Rc::new)
-                .map_err(|error| error.to_string());
-            self.traces.insert(script.clone(), trace);
+        if let Some(trace) = self.traces.get(script) {
+            return Ok(trace.clone());
         }
-        self.traces[script].clone()
+        if let Some(message) = self.timeouts.get(&script.text) {
+            return Err(message.clone());
+        }
+        match self.expand(stage, script, may_judge) {
+            Ok(trace) => Ok(self.traces.entry(script.clone()).or_insert(trace.into()).clone()),
+            Err(error) => {
+                if error.kind() == io::ErrorKind::TimedOut {
+                    self.timeouts.insert(script.text.clone(), error.to_string());
+                }
+                Err(error.to_string())
+            }
+        }
     }
 
     fn expand(

@@ -52,7 +52,8 @@ fn installed_hook_has_its_own_environment(runner: &str) {
     let hooks = Project::new(&[
         (
             ".pre-commit-hooks.yaml",
-            "- {id: tidy, name: tidy, entry: tidy, args: [--all], language: python, types: [text]}\n",
+            "- {id: tidy, name: tidy, entry: tidy, args: [--all], language: python, types: [text]}\n\
+             - {id: lock, name: lock, entry: uv lock, language: python}\n",
         ),
         (
             "pyproject.toml",
@@ -62,7 +63,7 @@ fn installed_hook_has_its_own_environment(runner: &str) {
     ]);
     hooks.run("git -c user.name=a -c user.email=a@example.com -c commit.gpgsign=false commit -qm Hooks && git tag v1.0");
     let config = format!(
-        "repos:\n  - repo: {}\n    rev: v1.0\n    hooks: [{{id: tidy}}]\n",
+        "repos:\n  - repo: {}\n    rev: v1.0\n    hooks: [{{id: tidy}}, {{id: lock}}]\n",
         hooks.top.display()
     );
     let project = Project::new(&[(CONFIG, &config)]);
@@ -72,7 +73,8 @@ fn installed_hook_has_its_own_environment(runner: &str) {
     project.run(&format!("{runner} install-hooks"));
     assert!(!before.inputs.is_current(&project.top));
     project.expect(
-        ".pre-commit-config.yaml:4 check: tidy --all <> <not binary> [Changes] [own environment]",
+        ".pre-commit-config.yaml:4 check: tidy --all <> <not binary> [Changes] [own environment]
+         .pre-commit-config.yaml:4 Static: pre-commit run --all-files (these hooks are not installed, or only pre-commit can run them: lock)",
     );
     assert!(project.plan().commands[0].programs.as_ref().unwrap().join("tidy").is_file());
 }

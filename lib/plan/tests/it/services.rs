@@ -28,10 +28,10 @@ merge:
   rules: [{if: $CI_COMMIT_TAG, when: never}, {if: $CI_PIPELINE_SOURCE =~ /^merge/ && $CI_MERGE_REQUEST_IID}]
 ";
     Project::new(&[(".gitlab-ci.yml", pipeline), ("ci/more.yml", included), ("app/a.py", "")]).expect(
-        "more.yml:6 check: PATHS=app black --check app
-         .gitlab-ci.yml:11 check in app: FLAGS=--strict MYPYPATH=${workspace}/stubs PATHS=app ruff check .
+        ".gitlab-ci.yml:11 check in app: FLAGS=--strict MYPYPATH=${workspace}/stubs PATHS=app ruff check .
          .gitlab-ci.yml:11 check in app: FLAGS=--strict MYPYPATH=${workspace}/stubs PATHS=app ruff format --check .
          .gitlab-ci.yml:12 check in app: FLAGS=--strict MYPYPATH=${workspace}/stubs PATHS=app mypy --strict
+         more.yml:6 check: PATHS=app black --check app
          .gitlab-ci.yml:3 Unreadable: some/where (the file that it includes is not in the project)
          more.yml:2 NoGate: pylint app (CI allows it to fail)
          more.yml:3 NoGate: job nightly (it does not run for a push to a branch or for a pull request)

@@ -153,7 +153,8 @@ fn nothing_really_runs_and_the_project_is_untouched() {
 #[test]
 fn script_cannot_write_outside_the_copy() {
     let project = Project::new(&[("kept", "kept\n")]);
-    let step = format!("echo changed > {}/kept || ruff check .", project.top.display());
+    // With `/.` before it, the path is not taken for one of the script's own in `/tmp`.
+    let step = format!("echo changed > /.{}/kept || ruff check .", project.top.display());
     project.write(
         crate::WORKFLOW,
         &format!("on: push\njobs:\n  ci:\n    steps:\n      - run: {step}\n"),
@@ -196,4 +197,10 @@ fn formatter_needs_no_build_and_setting_up_is_no_check() {
         "prettier --check .",
     ];
     Project::with_steps(&steps, &[]).expect("ci.yml:8 check: prettier --check .");
+}
+
+#[test]
+fn script_may_keep_output_in_tmp() {
+    Project::with_steps(&["gofmt -l . >/tmp/unformatted; test ! -s /tmp/unformatted"], &[])
+        .expect("ci.yml:5 check: gofmt -l . [Output]");
 }

@@ -152,9 +152,12 @@ fn call_workflow(finder: &mut Finder, job: &Node, contexts: &Value, context: &Co
     let context = context.at(job["uses"].source());
     if !name.starts_with("./") {
         let file = name.split('@').next().and_then(|path| path.rsplit('/').next()).unwrap_or(name);
+        let outer_purpose = context.purpose;
         let mut context = context.named(file);
         // A shared workflow for tests or builds often lints as well.
-        let is_other = actions::is_plumbing(file) || context.purpose == Some(Purpose::Other);
+        let is_other = actions::is_plumbing(file)
+            || outer_purpose == Some(Purpose::Other)
+            || context.purpose == Some(Purpose::Other);
         context.purpose = if is_other { Some(Purpose::Other) } else { None };
         return finder.lose(name, "the workflow is in another repository", &context);
     }
