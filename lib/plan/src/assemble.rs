@@ -104,6 +104,13 @@ fn apply_rustup(finder: &mut Finder, items: &mut [Item]) {
 impl Assembly<'_> {
     fn place(&mut self, mut item: Item, is_compared: bool) {
         item.context.fixers_check |= is_compared || programs::fails_for_fixes(&item.words);
+        // The comparison sees what it has written, even where its own failure is ignored.
+        if is_compared
+            && (programs::is_fixer(&item.words) || item.kind == Kind::Call(Purpose::Build))
+            && !item.context.gates()
+        {
+            item.context.gate = Gate::Status;
+        }
         let context = &item.context;
         let only_fixes = programs::is_fixer(&item.words)
             && !context.fixers_check

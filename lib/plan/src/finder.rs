@@ -157,6 +157,8 @@ impl<'a> Finder<'a> {
     pub fn classify(&mut self, words: &[String], context: &Context) {
         let kind = if (self.request.is_check)(words) {
             Kind::Check
+        } else if self.compares_own_files(words, &context.folder) {
+            Kind::Call(Purpose::Static)
         } else if programs::looks_for_changes(words) {
             Kind::Comparison
         } else if programs::is_fixer(words) || self.checks_in_container(words) {
@@ -177,6 +179,16 @@ impl<'a> Finder<'a> {
         ["make", "ninja"].contains(&&*words[0])
             && !has_target
             && in_job.any(|item| item.words[0] == "cmake" && item.context.folder == context.folder)
+    }
+
+    /// As `diff README.md core/README.md`, which is a check of its own.
+    fn compares_own_files(&mut self, words: &[String], folder: &Path) -> bool {
+        let mut operands = words[1..].iter().filter(|word| !word.starts_with('-'));
+        ["cmp", "diff"].contains(&&*words[0])
+            && operands.all(|path| {
+                let path = self.stage.resolve(folder, path);
+                path.is_relative() && self.files.exists(path)
+            })
     }
 
     fn checks_in_container(&self, words: &[String]) -> bool {

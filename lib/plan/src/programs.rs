@@ -111,7 +111,8 @@ pub fn own_purpose(words: &[String]) -> Option<Purpose> {
     let is_name = |word: &&String| !word.starts_with('-') && !word.contains(char::is_whitespace);
     let is_interpreter = is_interpreter(words);
     let names = words.iter().filter(is_name).take(if is_interpreter { 4 } else { 2 });
-    let has_check_flag = words.iter().any(|word| word == "--check");
+    let has_check_flag =
+        words.iter().any(|word| ["--check", "--test", "--verify"].contains(&&**word));
     purpose_of_call(words).or(if has_check_flag {
         Some(Purpose::Static)
     } else {
@@ -144,7 +145,10 @@ pub fn purpose_of_call(words: &[String]) -> Option<Purpose> {
 pub fn purpose_of_name(name: &str) -> Option<Purpose> {
     let name = name.to_lowercase();
     let parts: Vec<&str> = name.split(|letter: char| !letter.is_alphanumeric()).collect();
-    if parts.iter().any(|part| ["lint", "check", "fmt"].iter().any(|end| part.ends_with(end))) {
+    if parts
+        .iter()
+        .any(|part| ["lint", "check", "fmt", "diff"].iter().any(|end| part.ends_with(end)))
+    {
         return Some(Purpose::Static);
     }
     let lists = TABLE.names.lists();

@@ -18,7 +18,9 @@ pub struct Verdict {
 /// GitLab's variables for a merge request, a push to a branch and a push to the default branch.
 pub fn events(top: &str) -> Vec<Env> {
     let common = format!(
-        "GITLAB_CI=true CI_DEFAULT_BRANCH=main CI_COMMIT_MESSAGE=Change CI_COMMIT_TITLE=Change CI_COMMIT_SHA={UNKNOWN} CI_PROJECT_PATH={UNKNOWN} CI_PROJECT_NAMESPACE={UNKNOWN} CI_PROJECT_NAME={UNKNOWN} CI_SERVER_HOST={UNKNOWN}"
+        "GITLAB_CI=true CI_DEFAULT_BRANCH=main CI_COMMIT_MESSAGE=Change CI_COMMIT_TITLE=Change \
+         CI_COMMIT_SHA={UNKNOWN} CI_PROJECT_PATH={UNKNOWN} CI_PROJECT_NAMESPACE={UNKNOWN} \
+         CI_PROJECT_NAME={UNKNOWN} CI_SERVER_HOST={UNKNOWN}"
     );
     let events = [
         "CI_PIPELINE_SOURCE=merge_request_event CI_COMMIT_REF_NAME=change CI_MERGE_REQUEST_ID=1 \

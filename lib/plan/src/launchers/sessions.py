@@ -15,8 +15,9 @@ import runpy
 import socket
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any
 
 TOP = os.getcwd()
 TASKS: dict[str, Task] = {}
@@ -39,7 +40,7 @@ class Anything:
     __getitem__ = __truediv__ = __or__ = __ror__ = __enter__ = __call__
     __lt__ = __le__ = __gt__ = __ge__ = __call__
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         pass
 
     def __iter__(self) -> Iterator[Any]:
@@ -116,10 +117,10 @@ class Folder:
         self.former = os.getcwd()
         os.chdir(path)
 
-    def __enter__(self) -> Folder:
-        return self
+    def __enter__(self) -> None:
+        pass
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         os.chdir(self.former)
 
 
@@ -163,7 +164,7 @@ class Session:
         added = {**self.env, **(options.get("env") or {})}
         env = {**os.environ, **{name: str(value) for name, value in added.items() if value is not None}}
         output = subprocess.PIPE if options.get("silent") or options.get("hide") else None
-        done = subprocess.run(["bash", "-c", *command], env=env, stdout=output, text=True)
+        done = subprocess.run(["bash", "-c", *command], env=env, stdout=output, text=True, check=False)
         if done.returncode not in (options.get("success_codes") or [0]) and not options.get("warn"):
             raise Failed(f"{words[0]} failed")
         if is_invoke:
@@ -178,7 +179,7 @@ class Session:
 
 def stand_in_for_modules() -> Any:
     """Makes the runners importable, and any other package that the project's own code misses."""
-    runner = Anything(session=register, task=register, parametrize=parametrize, Session=Session, Context=Session)
+    runner: Any = Anything(session=register, task=register, parametrize=parametrize, Session=Session, Context=Session)
     runner.param = lambda *values, **_: Parameter(values)
     runner.options.sessions = None
     runner.command.CommandFailed = runner.exceptions.UnexpectedExit = runner.UnexpectedExit = Failed
@@ -201,7 +202,7 @@ def stand_in_for_modules() -> Any:
             return Anything()
         if is_for_project and "importlib.metadata" in sys.modules:
             # No package is installed here, and a noxfile may ask for the version of nox.
-            sys.modules["importlib.metadata"].version = lambda _: "9999.0.0"
+            vars(sys.modules["importlib.metadata"])["version"] = lambda _: "9999.0.0"
         return module
 
     builtins.__import__ = load  # type: ignore[assignment]

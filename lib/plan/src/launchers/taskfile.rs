@@ -22,6 +22,9 @@ pub const TASKFILES: &[&str] = &[
     "Taskfile.dist.yaml",
 ];
 
+const VALUED: &str =
+    "-d --dir -t --taskfile -o --output --output-group-begin --output-group-end -C --concurrency";
+
 struct Taskfile {
     path: PathBuf,
     document: Node,
@@ -30,8 +33,7 @@ struct Taskfile {
 }
 
 pub fn task(finder: &mut Finder, words: &[String], context: &Context) -> bool {
-    let options =
-        Options::anywhere(&words[1..], "-d --dir -t --taskfile -o --output -C --concurrency");
+    let options = Options::anywhere(&words[1..], VALUED);
     let folder = finder.stage.resolve(&context.folder, options.value("-d --dir").unwrap_or(""));
     let given = options.value("-t --taskfile").map(|path| finder.stage.resolve(&folder, path));
     // taskipy's program has the same name.

@@ -1,4 +1,5 @@
 # Every bash on the stage reads this first. It makes all programs seem installed.
+# shellcheck shell=bash
 
 lsphook_install() {
   case $1 in

@@ -20,7 +20,6 @@ const WRAPPERS: &[(&str, &str)] = &[
     // Bash under the name `sh` would not read the prelude.
     ("sh", r#"exec @stage@/bin/bash +B "$@""#),
     ("dash", r#"exec @stage@/bin/bash +B "$@""#),
-    ("zsh", r#"exec @stage@/bin/bash "$@""#),
     ("which", r#"source @stage@/prelude; command -v "${!#}""#),
     // A script runs several times in the same copy.
     ("mkdir", r#"@real@ -p "$@" || :"#),

@@ -1,5 +1,6 @@
 # Stands in for every program but the shell, make, just and the text tools. It notes its call, and
 # then gives the answer that lsphook has prepared, or succeeds in silence.
+# shellcheck shell=bash
 
 # A script may source it in the place of a missing file, such as `.venv/bin/activate`.
 [[ ${BASH_SOURCE[0]} == "$0" ]] || return 0
@@ -18,5 +19,7 @@ cd -P . || exit
 echo $$ >>@stage@/order
 
 lsphook_name=${lsphook_program:-$0}
+# shellcheck disable=SC2034 # The answers read it.
 lsphook_key="$PWD ${lsphook_name##*/} $*"
+# shellcheck source=/dev/null
 source @stage@/answers

@@ -68,6 +68,7 @@ impl Project {
     fn run(&self, script: &str) -> String {
         let mut command = Command::new("sh");
         command.args(["-ec", script]).current_dir(&self.top).envs(self.variables());
+        command.env("PIP_NO_INDEX", "1").env("UV_OFFLINE", "1");
         let done = command.output().unwrap();
         let output = String::from_utf8_lossy(&done.stdout).into_owned();
         assert!(

@@ -204,3 +204,16 @@ fn script_may_keep_output_in_tmp() {
     Project::with_steps(&["gofmt -l . >/tmp/unformatted; test ! -s /tmp/unformatted"], &[])
         .expect("ci.yml:5 check: gofmt -l . [Output]");
 }
+
+#[test]
+fn comparisons_with_a_saved_copy_and_between_own_files() {
+    let steps = [
+        "cp go.mod before; go mod tidy || true; diff before go.mod",
+        "diff README.md app/README.md",
+    ];
+    Project::with_steps(&steps, &[("go.mod", ""), ("README.md", ""), ("app/README.md", "")])
+        .expect(
+            "ci.yml:5 check: go mod tidy [Changes]
+         ci.yml:6 Static: diff README.md app/README.md (lsphook does not know this check)",
+        );
+}

@@ -17,7 +17,9 @@ pub fn variables() -> BTreeMap<String, String> {
     let variable = |name: &str| std::env::var(name).ok();
     let home = variable("HOME").expect("HOME is set");
     let tools = variable("LSPHOOK_TOOLS").unwrap_or(format!("{home}/.cache/lsphook-tools"));
-    let path = format!("{tools}/bin:{}", variable("PATH").expect("PATH is set"));
+    // prek would download uv if it did not find the one beside it.
+    let path =
+        format!("{tools}/bin:{}:{tools}/runners/bin", variable("PATH").expect("PATH is set"));
     BTreeMap::from([("HOME".into(), home), ("PATH".into(), path)])
 }
 

@@ -114,7 +114,12 @@ fn read_workflow(
     let mut left_out: Vec<&str> = Vec::new();
     for (name, job) in workflow["jobs"].entries() {
         let context = outer.at(job.source()).in_job_named(name).in_job_named(job["name"].text());
-        let contexts_for = |event: &Value| json!({ OPEN: true, "github": event, "inputs": inputs, "needs": needs, "env": {} });
+        let shared = json!({ OPEN: true, "inputs": inputs, "needs": needs, "env": {} });
+        let contexts_for = |event: &Value| {
+            let mut contexts = shared.clone();
+            contexts["github"] = event.clone();
+            contexts
+        };
         let condition = job["if"].text();
         let runs = |contexts: &Value| expression::condition(condition, contexts) != Some(false);
         let waits_in_vain = job["needs"].texts().iter().any(|needed| left_out.contains(&&**needed))

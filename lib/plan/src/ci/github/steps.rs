@@ -68,7 +68,9 @@ impl Job {
                 exported.insert(name, value);
             }
             if let Some(id) = node["id"].as_text() {
-                self.contexts["steps"][id] = json!({ "outputs": effects.outputs, "outcome": "success", "conclusion": "success" });
+                let result = json!({ "outcome": "success", "conclusion": "success" });
+                self.contexts["steps"][id] = result;
+                self.contexts["steps"][id]["outputs"] = effects.outputs;
             }
         }
         exported
