@@ -30,8 +30,10 @@ class Sizes:
     symbols: int = 5
     renames: int = 50
     moves: int = 10
+    # Of each: deletions, moves of a symbol, and changed signatures.
+    restructurings: int = 20
     # How many of a project's refactorings are followed by its own tests.
-    tested: int = 60
+    tested: int = 120
     trees: int = 10
     session_edits: int = 10_000
 

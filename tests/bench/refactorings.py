@@ -1,4 +1,4 @@
-"""Renames and moves in a real project. Each must pass its checks, or be refused unwritten."""
+"""Refactorings in a real project. Each must pass its checks, or be refused unwritten."""
 
 import json
 from dataclasses import dataclass, replace
@@ -13,14 +13,23 @@ from bench.oracle import State
 from bench.projects import REFACTORED, Project
 from bench.sandbox import Ran, Sandbox
 
+# A parameter to add, and what the calls pass for it.
+PARAMETERS = {
+    "python": ("anew: int", "0"),
+    "typescript": ("_anew: number", "0"),
+    "go": ("anew int", "0"),
+    "rust": ("_anew: u8", "0"),
+}
+MOVES_SYMBOLS = ("python", "typescript", "go")
+
 
 @dataclass(frozen=True)
 class Change:
-    # `rename`, `method` or `move`.
+    # `rename`, `method`, `move`, `deletion`, `symbol` or `signature`.
     kind: str
     # The command's arguments. Later ones are for a name that is ambiguous.
     attempts: list[tuple[str, ...]]
-    # A file that must have the new name in it afterwards, or that must exist.
+    # The file that the change is about, under the name that it has afterwards.
     file: str
     old: str
     new: str
@@ -81,6 +90,27 @@ def _changes(options: Options, language: str, start: State) -> list[Change]:
         old = PurePath(file).stem
         moved = PurePath(file).with_stem(f"anew_{old}")
         changes.append(Change("move", [("move", file, str(moved))], str(moved), old, moved.stem))
+    return changes + _restructurings(options, language, start)
+
+
+def _restructurings(options: Options, language: str, start: State) -> list[Change]:
+    count = options.sizes.restructurings
+    changes = []
+
+    def add(kind: str, symbol: symbols.Symbol, verb: str, *more: str) -> None:
+        arguments = (verb, symbol.file, f"{symbol.line}:{symbol.column}", *more)
+        changes.append(Change(kind, [arguments], symbol.file, symbol.name, symbol.name))
+
+    for symbol in symbols.unused(language, start.texts, options.seed)[:count]:
+        add("deletion", symbol, "delete")
+    if language in MOVES_SYMBOLS:
+        for symbol in symbols.functions(language, start.texts, options.seed)[:count]:
+            file = PurePath(symbol.file)
+            add("symbol", symbol, "move", str(file.with_stem(f"anew_{file.stem}")))
+    if language in PARAMETERS:
+        parameter, value = PARAMETERS[language]
+        for symbol in symbols.functions(language, start.texts, options.seed + 1)[:count]:
+            add("signature", symbol, "signature", "--add", parameter, "--value", value)
     return changes
 
 
@@ -99,8 +129,11 @@ def _cause(ran: Ran) -> str:
 def _judge(project: Project, sandbox: Sandbox, change: Change, start: State) -> str | None:
     """What went wrong, if anything."""
     texts = project.texts(sandbox.root)
-    if change.file not in texts or (change.kind != "move" and change.new not in texts[change.file]):
+    is_rename = change.kind in ("rename", "method")
+    if change.file not in texts or (is_rename and change.new not in texts[change.file]):
         return "it kept the old name"
+    if change.kind != "move" and texts[change.file] == start.texts[change.file]:
+        return "it left the file as it was"
 
     def as_before(text: str) -> str:
         return text.replace(change.new, change.old)

@@ -85,3 +85,36 @@ def methods(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
     ]
     random = Random(seed)
     return [it for some in (tops, overrides) for it in random.sample(some, len(some))][:count]
+
+
+# A function that is in no type.
+_FUNCTIONS = {
+    "python": r"^def (?P<name>(?!__)\w+)",
+    "typescript": r"^(?:export )?function (?P<name>\w+)",
+    "go": r"^func (?P<name>(?!Test|Benchmark|Example|Fuzz|init|main)\w+)",
+    "rust": r"^(?:pub\S* )?fn (?P<name>(?!main)\w+)",
+}
+
+
+def functions(language: str, texts: Texts, seed: int) -> list[Symbol]:
+    """All top-level functions, shuffled."""
+    pattern = re.compile(_FUNCTIONS[language], re.MULTILINE)
+    found = [
+        _symbol(file, match) for file, text in texts.items() for match in pattern.finditer(text)
+    ]
+    Random(seed).shuffle(found)
+    return found
+
+
+def unused(language: str, texts: Texts, seed: int) -> list[Symbol]:
+    """The functions and types whose names are in the code only once, shuffled."""
+    editor = Editor(language, texts, seed)
+    lines = [line for text in texts.values() for line in text.splitlines()]
+    code = "\n".join(line for line in lines if not line.lstrip().startswith(editor.syntax.comment))
+    counts = Counter(re.findall(r"\w+", code))
+    places = editor.places(editor.syntax.rename)
+    found = [_symbol(file, match) for file, match in places if counts[match["name"]] == 1]
+    # A test runner finds these by their names.
+    found = [symbol for symbol in found if not symbol.file.endswith("_test.go")]
+    editor.random.shuffle(found)
+    return found

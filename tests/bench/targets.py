@@ -148,7 +148,9 @@ def _slowest_lookup(it: Json) -> Judged:
 def _whole(it: Json) -> Judged:
     kinds = it["kinds"]
     text, met = _share(len(kinds) - len(it["faults"]), len(kinds))
-    return f"{text} ({kinds.count('method')} methods, {kinds.count('move')} moves)", met
+    counted = ("method", "move", "deletion", "symbol", "signature")
+    counts = ", ".join(f"{kinds.count(kind)} {kind}s" for kind in counted if kind in kinds)
+    return f"{text} ({counts})", met
 
 
 def _refused(it: Json) -> Judged:
@@ -294,7 +296,7 @@ TARGETS = {
             for verb in lookups.VERBS
         ),
         Target("lookups", "The slowest look-up", "3 x the server + 15 ms", _slowest_lookup),
-        Target("refactorings", "Renames and moves that are whole, or refused", "all", _whole),
+        Target("refactorings", "Refactorings that are whole, or refused", "all", _whole),
         Target("refactorings", "Refused", "10%", _refused),
     ],
 }

@@ -37,7 +37,7 @@ pub fn print(printer: &Printer, question: &Question, reply: Reply) {
 fn block(printer: &Printer, lines: &[impl AsRef<str>], usually: usize) -> Vec<String> {
     let shown = printer.capped(lines, usually);
     let mut block: Vec<_> =
-        shown.iter().map(|it| quoted(&shorten(it.as_ref(), LINE_CHARACTERS))).collect();
+        shown.iter().map(|line| quoted(&shorten(line.as_ref(), LINE_CHARACTERS))).collect();
     if shown.len() < lines.len() {
         block.push(format!(
             "    ... and {} (--limit 0 shows all)",
@@ -48,7 +48,8 @@ fn block(printer: &Printer, lines: &[impl AsRef<str>], usually: usize) -> Vec<St
 }
 
 fn definitions(printer: &Printer, name: &str, all: &[Definition]) {
-    let (mut lines, mut objects) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut objects = Vec::new();
     for Definition { place, first_line, body } in printer.capped(all, LISTED) {
         let last_line = first_line + body.len() as u32 - 1;
         let span = if body.len() > 1 {
@@ -72,10 +73,12 @@ fn definitions(printer: &Printer, name: &str, all: &[Definition]) {
 
 fn references(printer: &Printer, name: &str, all: &[Place], leftovers: &[Leftover]) {
     let files = all.iter().map(|place| &place.file).collect::<BTreeSet<_>>().len();
-    let (total, name_shown) = (counted(all.len(), "reference"), plain(name));
+    let total = counted(all.len(), "reference");
+    let name_shown = plain(name);
     let mut lines = vec![format!("{total} to {name_shown} in {}:", counted(files, "file"))];
     lines.extend(printer.list(all, LISTED, |place| printer.line(place)));
-    let listed: Value = printer.capped(all, LISTED).iter().map(|it| printer.place(it)).collect();
+    let listed: Value =
+        printer.capped(all, LISTED).iter().map(|place| printer.place(place)).collect();
     let object = json!({"symbol": name, "count": all.len(), "references": listed});
     printer.finish(lines, object, Some(leftovers));
 }
@@ -103,7 +106,8 @@ fn related(printer: &Printer, relation: Option<Relation>, name: &str, items: &[I
             _ => line,
         }
     }));
-    let listed: Value = printer.capped(items, LISTED).iter().map(|it| printer.item(it)).collect();
+    let listed: Value =
+        printer.capped(items, LISTED).iter().map(|item| printer.item(item)).collect();
     let subject = if relation.is_some() { "symbol" } else { "query" };
     printer.finish(lines, json!({subject: name, "count": items.len(), key: listed}), None);
 }
@@ -117,8 +121,9 @@ fn outline(printer: &Printer, file: &str, items: &[Item]) {
         let margin = "  ".repeat(*depth as usize);
         plain(&format!("{file}:{}: {margin}{}{span}", place.line, place.text))
     }));
-    let one =
-        |it: &Item| merged(printer.item(it), json!({"depth": it.depth, "end_line": it.end_line}));
+    let one = |item: &Item| {
+        merged(printer.item(item), json!({"depth": item.depth, "end_line": item.end_line}))
+    };
     let listed: Value = printer.capped(items, OUTLINE_LINES).iter().map(one).collect();
     printer.finish(lines, json!({"file": file, "count": items.len(), "symbols": listed}), None);
 }

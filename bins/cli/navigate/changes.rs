@@ -2,7 +2,9 @@
 
 use anyhow::{Result, bail};
 use lsphook_model::event::{Call, EventKind, OldText, Report, Write};
+use lsphook_model::finding::{Diagnostic, Severity};
 use lsphook_model::plain::{counted, plain};
+use lsphook_model::text::words;
 use lsphook_nav::edit::{Journal, Receipt, Step};
 use lsphook_nav::{Change, Offer, Plan};
 use lsphook_workspace::files::text;
@@ -52,7 +54,7 @@ impl Editor<'_> {
                     format!("nothing was written: {places}. Mend them first, or add --force");
                 return Err(printer.stop(message, &doubtful));
             }
-            Writing::IfHarmless => Some(self.write_if_harmless(plan)?),
+            Writing::IfHarmless => Some(self.write_if_harmless(change)?),
         };
         let title = match report {
             _ if plan.steps.is_empty() => format!("nothing to change: {verb} {object}."),
@@ -165,14 +167,19 @@ impl Editor<'_> {
     }
 
     /// The project's checks judge the change on disk, where they can see it.
-    fn write_if_harmless(&self, plan: &Plan) -> Result<Report> {
+    fn write_if_harmless(&self, change: &Change) -> Result<Report> {
+        let plan = &change.plan;
         if plan.steps.is_empty() {
             return Ok(Report::default());
         }
         // What earlier edits have caused must not pass for this one's doing.
         let earlier = self.link.announce(EventKind::After, &Call::default())?.text;
         let (receipt, mut report) = self.write(plan, || self.journal.commit(plan))?;
-        let is_harmful = report.failing > 0;
+        // An error that holds no turn, as in a file that the checks leave out, still shows that code broke.
+        let has_new_error = report.text.contains(" new error")
+            && report.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
+        let is_harmful = (has_new_error || report.failing > 0)
+            && !only_awaits_uses(&report, &change.new_parameters);
         report.text = [report.text.as_str(), &earlier].join("\n").trim().to_owned();
         if !is_harmful {
             return Ok(report);
@@ -215,12 +222,26 @@ impl Editor<'_> {
 
     /// `doubt` is why no errors would be too much to promise.
     fn tell(&self, plan: &Plan, report: Option<Report>, doubt: Option<String>) {
-        if let Some(report) =
-            report.filter(|_| !self.printer.globals.json && !plan.steps.is_empty())
-        {
-            let verdict =
-                doubt.map_or("no new errors.".into(), |doubt| format!("not confirmed: {doubt}."));
-            output::line(if report.text.is_empty() { &verdict } else { report.text.trim_end() });
+        let Some(report) = report else { return };
+        if self.printer.globals.json || plan.steps.is_empty() {
+            return;
+        }
+        match doubt {
+            _ if !report.text.is_empty() => output::line(report.text.trim_end()),
+            Some(doubt) => output::line(format!("not confirmed: {doubt}.")),
+            None => output::line("no new errors."),
         }
     }
+}
+
+/// Whether all that the checks found is that new parameters are unused. That is told, but it is no
+/// reason to roll back, since a body cannot use a parameter before it has one.
+fn only_awaits_uses(report: &Report, parameters: &[String]) -> bool {
+    const SIGNS: [&str; 5] = ["unused", "never read", "never used", "not used", "not accessed"];
+    let is_about_one = |diagnostic: &Diagnostic| {
+        let message = diagnostic.message.to_lowercase();
+        SIGNS.iter().any(|sign| message.contains(sign))
+            && words(&diagnostic.message).any(|word| parameters.iter().any(|name| name == word))
+    };
+    report.diagnostics.len() >= report.failing && report.diagnostics.iter().all(is_about_one)
 }

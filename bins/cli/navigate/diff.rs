@@ -34,11 +34,15 @@ fn path_of(printer: &Printer, step: &Step, applied: bool) -> String {
     path.map(|path| printer.path(path)).unwrap_or_default()
 }
 
+/// Where a step's file is before it, and after it.
+fn ends_of(printer: &Printer, step: &Step) -> [Option<String>; 2] {
+    [step.origin(), step.to.as_ref()].map(|end| Some(printer.path(end?)))
+}
+
 pub fn diff(printer: &Printer, plan: &Plan, applied: bool) -> Vec<String> {
     let relocated: Vec<_> = plan.steps.iter().filter(|step| !step.stays()).collect();
     let mut lines = printer.list(&relocated, LISTED, |step| {
-        let [from, to] =
-            [step.origin(), step.to.as_ref()].map(|it| it.map(|path| printer.path(path)));
+        let [from, to] = ends_of(printer, step);
         plain(&match (from, to) {
             (Some(from), Some(to)) => format!("{from} -> {to}"),
             (Some(from), None) => format!("{from} is deleted"),
@@ -49,13 +53,14 @@ pub fn diff(printer: &Printer, plan: &Plan, applied: bool) -> Vec<String> {
         let place = plain(&format!("{}:{}:", path_of(printer, step, applied), hunk.line));
         [vec![place], hunk_lines(printer, hunk)].concat().join("\n")
     };
-    let (hunks, mut bytes) = (hunks(plan), 0);
-    let fits = |hunk: &&(&Step, &Hunk)| {
-        let has_room = !applied || bytes < APPLIED_BYTES;
-        bytes += show(hunk).len();
-        has_room
-    };
-    lines.extend(printer.list(&hunks, hunks.iter().take(LISTED).take_while(fits).count(), show));
+    let hunks = hunks(plan);
+    let mut count = 0;
+    let mut bytes = 0;
+    while count < hunks.len().min(LISTED) && (!applied || bytes < APPLIED_BYTES) {
+        bytes += show(&hunks[count]).len();
+        count += 1;
+    }
+    lines.extend(printer.list(&hunks, count, show));
     lines
 }
 
@@ -81,12 +86,12 @@ fn hunk_lines(printer: &Printer, Hunk { before, after, .. }: &Hunk) -> Vec<Strin
 pub fn object_of(printer: &Printer, plan: &Plan, report: Option<&Report>) -> Value {
     let change = |(step, hunk): &(&Step, &Hunk)| {
         let file = path_of(printer, step, report.is_some());
-        let (before, after) = (hunk.before.join("\n"), hunk.after.join("\n"));
+        let before = hunk.before.join("\n");
+        let after = hunk.after.join("\n");
         json!({"file": file, "line": hunk.line, "before": before, "after": after})
     };
     let relocation = |step: &Step| {
-        let [from, to] =
-            [step.origin(), step.to.as_ref()].map(|it| it.map(|path| printer.path(path)));
+        let [from, to] = ends_of(printer, step);
         json!({"from": from, "to": to})
     };
     let hunks = hunks(plan);

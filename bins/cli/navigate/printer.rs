@@ -73,10 +73,7 @@ impl<'a> Printer<'a> {
             let complete = self.gaps.is_empty() && !review.iter().any(|leftover| leftover.is_code);
             let mut object = merged(object, json!({"complete": complete, "incomplete": self.gaps}));
             if leftovers.is_some() {
-                let one =
-                    |it: &Leftover| merged(self.place(&it.place), json!({"reason": it.reason}));
-                object["leftover_count"] = review.len().into();
-                object["leftovers"] = self.capped(review, LEFTOVERS).iter().map(one).collect();
+                object = merged(object, self.leftover_object(review));
             }
             if self.globals.raw {
                 object["raw"] = self.raw();
@@ -89,8 +86,7 @@ impl<'a> Printer<'a> {
                 "{DOUBTFUL}{} text {matches} not included{DOUBTFUL:#}; review:",
                 review.len()
             ));
-            let show = |it: &Leftover| format!("{}  [{}]", self.line(&it.place), it.reason);
-            lines.extend(self.list(review, LEFTOVERS, show));
+            lines.extend(self.leftover_lines(review));
         }
         lines.extend(
             self.gaps.iter().map(|gap| format!("{DOUBTFUL}incomplete:{DOUBTFUL:#} {}", plain(gap))),
@@ -104,17 +100,23 @@ impl<'a> Printer<'a> {
     /// Lists the places that keep a change from being written.
     pub fn stop(&self, message: String, places: &[Leftover]) -> anyhow::Error {
         if !self.globals.json {
-            let show = |it: &Leftover| format!("{}  [{}]", self.line(&it.place), it.reason);
-            output::line(self.list(places, LEFTOVERS, show).join("\n"));
+            output::line(self.leftover_lines(places).join("\n"));
         }
-        let one = |it: &Leftover| merged(self.place(&it.place), json!({"reason": it.reason}));
-        let listed: Value = self.capped(places, LEFTOVERS).iter().map(one).collect();
-        Failure {
-            message,
-            data: json!({"leftover_count": places.len(), "leftovers": listed}),
-            code: FAILED,
-        }
-        .into()
+        Failure { message, data: self.leftover_object(places), code: FAILED }.into()
+    }
+
+    fn leftover_lines(&self, leftovers: &[Leftover]) -> Vec<String> {
+        self.list(leftovers, LEFTOVERS, |Leftover { place, reason, .. }| {
+            format!("{}  [{reason}]", self.line(place))
+        })
+    }
+
+    fn leftover_object(&self, leftovers: &[Leftover]) -> Value {
+        let object = |Leftover { place, reason, .. }: &Leftover| {
+            merged(self.place(place), json!({"reason": reason}))
+        };
+        let listed: Value = self.capped(leftovers, LEFTOVERS).iter().map(object).collect();
+        json!({"leftover_count": leftovers.len(), "leftovers": listed})
     }
 
     /// One answer as the server gave it, or several, each with its method.
@@ -124,14 +126,16 @@ impl<'a> Printer<'a> {
             [(_, result)] => read(result),
             all => all
                 .iter()
-                .map(|(method, it)| json!({"method": method, "result": read(it)}))
+                .map(|(method, result)| json!({"method": method, "result": read(result)}))
                 .collect(),
         }
     }
 
     pub fn debug(&self, total: Duration) {
         if self.globals.debug {
-            self.trace.log.iter().for_each(|line| output::remark(plain(line)));
+            for line in &self.trace.log {
+                output::remark(plain(line));
+            }
             let total = ("total".to_owned(), total);
             for (phase, time) in self.trace.phases.iter().chain([&total]) {
                 output::remark(format_args!(

@@ -61,10 +61,9 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
     finish::drop_orphaned_imports(context, &mut draft).await?;
     let notes = finish::format_changes(context, &mut draft).await?;
     Ok(Reply::Change(Change {
-        name,
-        plan: draft.finish()?,
         leftovers: for_review(leftovers),
         notes,
+        ..Change::of(name, draft.finish()?)
     }))
 }
 

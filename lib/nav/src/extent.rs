@@ -32,7 +32,9 @@ pub async fn extent_of(client: &mut Client<'_>, name: &Spot) -> Result<Option<Ra
     };
     let text = source.as_str();
     let mut start = entry.range.start.min(name.offset);
-    while let Some((comment, _)) = source.enclosure(start).filter(|_| start < name.offset) {
+    while start < name.offset
+        && let Some((comment, _)) = source.enclosure(start)
+    {
         start = text.len() - text[comment.end..].trim_start().len();
     }
     let line = source.code_of_line(source.line_of(start));

@@ -22,7 +22,8 @@ pub async fn of_leaving(
     for definition in work.definitions {
         let places = from.unsure_places(&definition.extent, &|_| keeps_folder);
         found.extend(places.into_iter().map(|offset| (offset, Hazard::Place)));
-        let states = facts.marked_in("module_state", &definition.extent);
+        let mut states = facts.marked_in("module_state", &definition.extent);
+        states.retain(|range| !from.spot(range.start).is_accessed());
         found.extend(states.into_iter().map(|range| (range.start, Hazard::ModuleState)));
         found.extend(
             effects(from, definition).into_iter().map(|(offset, _)| (offset, Hazard::LoadOrder)),

@@ -1,7 +1,7 @@
 //! Finds a symbol's uses in the code that its server does not see: doc tests, notebooks, and what is
 //! switched off. The server is shown texts in which that code is plain code, and asked about those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -35,6 +35,22 @@ pub async fn add_twins(context: &QueryContext<'_>, symbol: &mut Symbol) -> Resul
     });
     symbol.declare(twins);
     Ok(())
+}
+
+/// Tells the mentions in doc tests from those in plain text, without asking a server.
+pub fn label_examples(name: &str, leftovers: &mut [(Spot, Reason)]) {
+    let is_text = |reason: &Reason| [Reason::Comment, Reason::String].contains(reason);
+    let texts = leftovers.iter().filter(|(_, reason)| is_text(reason)).map(|(spot, _)| spot);
+    let mut examples = HashSet::new();
+    for expansion in sources_of(texts).iter().filter_map(|source| source.syntax.expansion(source)) {
+        let in_code = expansion.mentions(name).into_iter().filter(|(code, _)| code.is_code());
+        examples.extend(in_code.map(|(_, written)| written));
+    }
+    for (spot, reason) in leftovers {
+        if is_text(reason) && examples.contains(spot) {
+            *reason = Reason::Example;
+        }
+    }
 }
 
 /// Gives the hidden uses, and takes them out of the leftovers, with what proves to be another symbol.

@@ -11,6 +11,7 @@ mod audit;
 mod candidates;
 mod client;
 mod collision;
+mod constructors;
 mod context;
 mod coverage;
 mod declarations;

@@ -88,7 +88,7 @@ pub async fn plan<'a>(
             draft.rename(&old, &new, &Value::Null)?;
         }
     }
-    Ok(Reply::Change(Change { name: String::new(), plan: draft.finish()?, leftovers, notes }))
+    Ok(Reply::Change(Change { leftovers, notes, ..Change::of(String::new(), draft.finish()?) }))
 }
 
 impl Move<'_> {

@@ -74,10 +74,14 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
     finish::drop_orphaned_imports(context, &mut draft).await?;
     let notes = finish::format_changes(context, &mut draft).await?;
     found.extend(hazards::cycles(context, &draft.revisions()?).await?);
-    // A member keeps its name, so only a mention through the old module can break.
+    // The symbol keeps its name, so only a mention through the old module can break.
     let module = from.syntax.module_name(&from.file);
     leftovers.retain(|(spot, reason)| {
-        let may_name_module = spot.is_imported() || spot.source.as_str().contains(&module);
+        let may_name_module = if spot.is_accessed() {
+            spot.follows(std::slice::from_ref(&module))
+        } else {
+            spot.source.as_str().contains(&module)
+        };
         reason.may_break()
             && *spot.file() != from.file
             && may_name_module
@@ -85,10 +89,9 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
     });
     leftovers.extend(from_hazards(found));
     Ok(Reply::Change(Change {
-        name,
-        plan: draft.finish()?,
         leftovers: for_review(leftovers),
         notes,
+        ..Change::of(name, draft.finish()?)
     }))
 }
 

@@ -33,7 +33,8 @@ pub struct References {
 
 pub async fn list(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply> {
     let mut symbol = resolve(context, subject, Intent::LookUp).await?;
-    let References { found, leftovers, .. } = find(context, &mut symbol).await?;
+    let References { found, mut leftovers, .. } = find_visible(context, &mut symbol).await?;
+    hidden::label_examples(&symbol.name, &mut leftovers);
     Ok(Reply::References {
         name: symbol.name,
         references: found.iter().map(Spot::place).collect(),
@@ -41,8 +42,16 @@ pub async fn list(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
     })
 }
 
-/// With its declarations, which come first, and the uses of what it overrides.
+/// With the hidden uses, which a look-up has no time for.
 pub async fn find(context: &QueryContext<'_>, symbol: &mut Symbol) -> Result<References> {
+    let mut references = find_visible(context, symbol).await?;
+    references.hidden = hidden::uses(context, symbol, &mut references.leftovers).await?;
+    references.found.extend(references.hidden.iter().map(|hidden| hidden.written.clone()));
+    Ok(references)
+}
+
+/// With its declarations, which come first, and the uses of what it overrides.
+async fn find_visible(context: &QueryContext<'_>, symbol: &mut Symbol) -> Result<References> {
     context.client(&symbol.checker).await?.require(REFERENCES)?;
     let mut found = BTreeSet::from_iter(match symbol.references.take() {
         Some(known) => known,
@@ -71,12 +80,10 @@ pub async fn find(context: &QueryContext<'_>, symbol: &mut Symbol) -> Result<Ref
     }
     found.extend(missed.into_iter().map(|resolution| resolution.mention));
     leftovers.retain(|(spot, _)| !found.contains(spot));
-    let hidden = hidden::uses(context, symbol, &mut leftovers).await?;
-    found.extend(hidden.iter().map(|hidden| hidden.written.clone()));
     let mut found = Vec::from_iter(found);
     found
         .sort_by_key(|spot| (context.is_library(spot.file()), !symbol.declarations.contains(spot)));
-    Ok(References { found, hidden, leftovers })
+    Ok(References { found, hidden: Vec::new(), leftovers })
 }
 
 /// Every mention of the name, or for a function's own variable, those in that function.
@@ -122,4 +129,11 @@ pub fn project_of(checker: &Checker, file: &AbsPath) -> (u64, Option<AbsPath>) {
     let markers = Language::of_file(file).syntax.project_markers();
     let is_root = |folder: &AbsPath| markers.iter().any(|marker| folder.join(marker).exists());
     (checker.launch().identity, file.ancestors().skip(1).find(is_root))
+}
+
+/// For a name in an import, the other name that the import gives it.
+pub fn alias_of(spot: &Spot) -> Option<Spot> {
+    let import = spot.source.facts().import_around(spot.offset)?;
+    let item = import.items.iter().find(|item| item.name.contains(&spot.offset))?;
+    Some(spot.source.spot(item.alias.as_ref()?.start))
 }

@@ -70,7 +70,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, new: &str) -> R
     draft.verify()?;
     let notes = finish::format_changes(context, &mut draft).await?;
     let leftovers = for_review(leftovers);
-    Ok(Reply::Change(Change { name: old.clone(), plan: draft.finish()?, leftovers, notes }))
+    Ok(Reply::Change(Change { leftovers, notes, ..Change::of(old.clone(), draft.finish()?) }))
 }
 
 /// A server renames no macro of a preprocessor, but it tells which mentions are the macro.

@@ -175,6 +175,8 @@ pub struct Change {
     pub plan: Plan,
     pub leftovers: Vec<Leftover>,
     pub notes: Vec<String>,
+    /// The parameters that it adds, which no body uses yet.
+    pub new_parameters: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -187,6 +189,6 @@ pub struct Offer {
 
 impl Change {
     pub(super) fn of(name: String, plan: Plan) -> Self {
-        Self { name, plan, leftovers: Vec::new(), notes: Vec::new() }
+        Self { name, plan, leftovers: Vec::new(), notes: Vec::new(), new_parameters: Vec::new() }
     }
 }

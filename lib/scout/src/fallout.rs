@@ -13,6 +13,8 @@ use lsphook_languages::{Language, mentions};
 
 /// A change of more files is not read closely.
 const READ_FILES: usize = 200;
+/// How much of one change is parsed while a hook waits. That takes about 40 ms at most.
+const PARSED_BYTES: usize = 256 << 10;
 /// How many files are searched for a changed name.
 const SEARCHED_FILES: usize = 5_000;
 const MOST_NAMES: usize = 100;
@@ -30,10 +32,15 @@ impl Fallout {
     pub fn of(files: &[FileChange], tree: &Files) -> Self {
         let is_read = files.len() <= READ_FILES;
         let mut fallout = Self::default();
+        let mut parse_budget = PARSED_BYTES;
         let mut public = Vec::new();
         let mut likely = BTreeSet::new();
         for file in files {
-            let impact = if is_read { impact(file, tree) } else { EditImpact::everything() };
+            let impact = if is_read {
+                impact(file, tree, &mut parse_budget)
+            } else {
+                EditImpact::everything()
+            };
             if !impact.code {
                 continue;
             }
@@ -73,16 +80,24 @@ impl Fallout {
     }
 }
 
-fn impact(file: &FileChange, tree: &Files) -> EditImpact {
-    match (tree.store.reader.text(file.old), tree.store.reader.text(file.new)) {
-        (Some(old), Some(new)) => EditImpact::of(&file.path, &old, &new),
-        // A file that comes or goes takes all its names with it.
-        (old, new) => {
-            let impact =
-                EditImpact::of(&file.path, &old.unwrap_or_default(), &new.unwrap_or_default());
-            EditImpact { names: impact.names, global: impact.global, ..EditImpact::everything() }
-        }
+fn impact(file: &FileChange, tree: &Files, parse_budget: &mut usize) -> EditImpact {
+    let old = tree.store.reader.text(file.old);
+    let new = tree.store.reader.text(file.new);
+    let comes_or_goes = old.is_none() || new.is_none();
+    let old = old.unwrap_or_default();
+    let new = new.unwrap_or_default();
+    let left = parse_budget.checked_sub(old.as_str().len().max(new.as_str().len()));
+    *parse_budget = left.unwrap_or(*parse_budget);
+    let impact = EditImpact::of(&file.path, &old, &new, left.is_some());
+    if comes_or_goes {
+        // Such a file takes all its names with it.
+        return EditImpact {
+            names: impact.names,
+            global: impact.global,
+            ..EditImpact::everything()
+        };
     }
+    impact
 }
 
 /// Whether the file's users can be found only by the names that they mention.

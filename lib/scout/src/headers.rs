@@ -53,8 +53,10 @@ pub async fn drop_unreal_errors(
             let places = |other: &Seen| {
                 other.finding.related.first().map(|note| (note.file.clone(), note.at.line))
             };
-            let own = places(seen).filter(|_| seen.finding.message.starts_with("In included file"));
-            let own = own.unwrap_or((header.clone(), seen.finding.start.line));
+            let mut own = (header.clone(), seen.finding.start.line);
+            if Language::of_file(header).syntax.is_about_included_file(&seen.finding.message) {
+                own = places(seen).unwrap_or(own);
+            }
             in_host
                 .seen
                 .iter()

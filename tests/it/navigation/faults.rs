@@ -99,7 +99,8 @@ fn an_edit_that_cannot_be_made_whole_changes_nothing() {
         Sandbox::new(&format!("{FILES}\n//- ../outside.fake\nuse old\n//- locked.fake\nuse old"));
     symlink("../outside.fake", sandbox.path("link.fake")).unwrap();
     fs::set_permissions(sandbox.path("locked.fake"), Permissions::from_mode(0o444)).unwrap();
-    let (fake, before) = (sandbox.fake(""), tree(&sandbox));
+    let fake = sandbox.fake("");
+    let before = tree(&sandbox);
     let overlapping = json!([edits_at(3)[0], edits_at(4)[0]]);
     let moving = |to: &str| json!({"kind": "rename", "oldUri": "$ROOT/b.fake", "newUri": format!("$ROOT/{to}")});
     let unwritable = json!({"kind": "create", "uri": "$ROOT/locked.fake/z.fake"});
@@ -151,7 +152,9 @@ fn only_the_edited_bytes_differ() {
     };
     for (encoding, [latin, astral]) in [("utf-16", [4, 4]), ("utf-8", [7, 7])] {
         let sandbox = Sandbox::new("");
-        files("old").iter().for_each(|(path, bytes)| sandbox.write(path, bytes));
+        for (path, bytes) in files("old") {
+            sandbox.write(path, bytes);
+        }
         fs::set_permissions(sandbox.path("a.fake"), Permissions::from_mode(0o751)).unwrap();
         symlink("real.fake", sandbox.path("link.fake")).unwrap();
         let changes = json!({

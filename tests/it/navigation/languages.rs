@@ -102,8 +102,11 @@ fn look_ups(sandbox: &Sandbox, project: &Project) {
         (cold["count"].as_u64(), &cold["complete"]),
         (Some(found.len() as u64), &true.into())
     );
-    let reasons = cold["leftovers"].as_array().unwrap().iter().map(|it| &it["reason"]);
-    assert!(reasons.clone().any(|it| it == "string") && reasons.clone().any(|it| it == "comment"));
+    let reasons = cold["leftovers"].as_array().unwrap().iter().map(|entry| &entry["reason"]);
+    assert!(
+        reasons.clone().any(|entry| entry == "string")
+            && reasons.clone().any(|entry| entry == "comment")
+    );
 
     let shown = sandbox.tell(&format!("definition {user} {area}"));
     shown.assert_line(&[&format!("{definition}: "), "width"]).assert_has("width * height");
@@ -158,7 +161,8 @@ fn refusals(sandbox: &Sandbox, project: &Project) {
 
 fn changes(sandbox: &Sandbox, project: &Project) {
     let ([area, _, _, size], [home, user]) = (project.names, project.files);
-    let (new, before) = (format!("{area}2"), sandbox.read(user));
+    let new = format!("{area}2");
+    let before = sandbox.read(user);
     let preview = sandbox.json(&format!("rename {area} {new}"));
     assert_eq!((&preview["status"], &sandbox.read(user)), (&"preview".into(), &before));
     let applied = sandbox.json(&format!("rename {user} {area} {new} --apply"));
@@ -169,7 +173,8 @@ fn changes(sandbox: &Sandbox, project: &Project) {
     let references = sandbox.places(&format!("references {new}"), "references");
     assert!(references.contains(&place(sandbox, user, &format!("{new}(2"))), "{references:?}");
 
-    let (before, target) = (sandbox.read(home), format!("Square.{size}"));
+    let before = sandbox.read(home);
+    let target = format!("Square.{size}");
     sandbox.run("lsphook", &["replace", &target, "--apply"], project.method).ok();
     assert_eq!(sandbox.read(home), before.replace("return 4", "return 55").replace("4.0", "55.0"));
 
@@ -187,7 +192,8 @@ fn changes(sandbox: &Sandbox, project: &Project) {
 
 /// Spoils the using file, and has the first fix restore it.
 fn fix(sandbox: &Sandbox, file: &str, good: &str, bad: &str) {
-    let (before, at) = (sandbox.read(file), place(sandbox, file, good));
+    let before = sandbox.read(file);
+    let at = place(sandbox, file, good);
     sandbox.write(file, before.replacen(good, bad, 1));
     sandbox.tell(&format!("fix {at}")).assert_line(&["1. "]).assert_line(&["  + ", good]);
     sandbox.refusal(&format!("fix {at} --apply 99")).assert_has("no fix 99");

@@ -33,11 +33,13 @@ fn a_python_move_leaves_imports_that_the_projects_lint_accepts() {
         if TYPE_CHECKING:
             from decimal import Decimal
 
+            Number = Decimal | None
+
         SEPARATOR = os.sep
 
 
         # A whole turn.
-        def turn(os: "Decimal | None" = None) -> float:
+        def turn(os: "Number" = None) -> float:
             return math.tau * ONE if os is None else 0
         //- main.py
         from app import shapes
@@ -52,11 +54,13 @@ fn a_python_move_leaves_imports_that_the_projects_lint_accepts() {
     let before = run();
     sandbox.tell("move turn app/sums.py --apply");
     assert_eq!(run(), before);
-    assert_eq!(sandbox.read("app/shapes.py"), "import os\n\nSEPARATOR = os.sep\n");
+    assert!(sandbox.read("app/shapes.py").starts_with("import os\nfrom typing"));
+    sandbox.tell("move SEPARATOR app/base.py --apply");
+    assert_eq!(run(), before);
     assert!(
         sandbox
             .read("main.py")
-            .starts_with("from app.shapes import SEPARATOR\nfrom app.sums import HALF, turn\n")
+            .starts_with("from app.base import SEPARATOR\nfrom app.sums import HALF, turn\n")
     );
 }
 
@@ -226,6 +230,7 @@ fn a_rust_rename_covers_doc_tests_links_and_twins() {
         "#;
     let sandbox = Sandbox::new(fixture).with_tools(&["rust-analyzer"]);
     let expected = sandbox.read("src/lib.rs").replace("one", "unit").replace("let unit", "let one");
+    sandbox.tell("references one").assert_line(&["src/lib.rs:8", "[doc test]"]);
     sandbox.tell("rename one unit --apply");
     assert_eq!(sandbox.read("src/lib.rs"), expected);
     assert!(sandbox.read("src/extra.rs").contains("super::unit()"));

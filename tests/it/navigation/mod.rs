@@ -59,6 +59,6 @@ impl Navigate for Sandbox {
 }
 
 fn places(list: &Value) -> Vec<String> {
-    let place = |it: &Value| format!("{}:{}", it["file"].as_str().unwrap(), it["line"]);
+    let place = |entry: &Value| format!("{}:{}", entry["file"].as_str().unwrap(), entry["line"]);
     list.as_array().unwrap().iter().map(place).collect()
 }

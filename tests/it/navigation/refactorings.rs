@@ -24,7 +24,8 @@ fn insert_and_delete(sandbox: &Sandbox, file: &str, used: &str, spare: &str) {
     let before = sandbox.read(file);
     for side in ["--before", "--after"] {
         sandbox.run("lsphook", &["insert", file, used, side, "--apply"], spare).ok();
-        let (text, opening) = (sandbox.read(file), format!("{used}("));
+        let text = sandbox.read(file);
+        let opening = format!("{used}(");
         assert_eq!(
             text.find(spare).unwrap() < text.find(&opening).unwrap(),
             side == "--before",
@@ -40,9 +41,11 @@ fn insert_and_delete(sandbox: &Sandbox, file: &str, used: &str, spare: &str) {
 /// Applies the first action whose title has the word, and takes it back.
 #[track_caller]
 fn act_and_undo(sandbox: &Sandbox, file: &str, line: u32, word: &str) {
-    let (before, offers) = (sandbox.read(file), sandbox.json(&format!("actions {file}:{line}")));
-    let is_wanted =
-        |it: &&serde_json::Value| it["title"].as_str().unwrap().to_lowercase().contains(word);
+    let before = sandbox.read(file);
+    let offers = sandbox.json(&format!("actions {file}:{line}"));
+    let is_wanted = |action: &&serde_json::Value| {
+        action["title"].as_str().unwrap().to_lowercase().contains(word)
+    };
     let wanted = offers["actions"].as_array().and_then(|all| all.iter().find(is_wanted));
     let number = &wanted.unwrap_or_else(|| panic!("no action to {word} in {offers:#}"))["number"];
     sandbox.tell(&format!("actions {file}:{line} --apply {number}")).assert_has("applied action");

@@ -34,7 +34,8 @@ fn a_name_that_is_looked_up_at_run_time_stops_the_rename_until_it_is_forced() {
 
 #[test]
 fn a_keyword_argument_of_the_same_name_does_not_stop_the_rename_of_a_function() {
-    let (sandbox, maker) = (project(), "def make(kind):\n    return kind(area=1)\n");
+    let sandbox = project();
+    let maker = "def make(kind):\n    return kind(area=1)\n";
     sandbox.write("maker.py", maker);
     sandbox.tell("rename shapes.py area size --apply");
     assert!(sandbox.read("report.py").ends_with("size()\n"));

@@ -53,14 +53,16 @@ fn references_and_renames_work_where_sockets_are_denied() {
 fn a_live_broker_is_left_alone_by_a_caller_that_cannot_reach_it() {
     let sandbox = project();
     sandbox.tell("definition area");
-    let (pid, socket) = (sandbox.broker_pid(), sandbox.status()["socket"].take());
+    let pid = sandbox.broker_pid();
+    let socket = sandbox.status()["socket"].take();
     let inode = || fs::metadata(socket.as_str().unwrap()).unwrap().ino();
     let before = inode();
     denied(&sandbox, "rename area surface --apply").ok();
     assert_eq!((sandbox.broker_pid(), inode()), (pid, before));
     let processes = sandbox.processes();
-    let is_ours =
-        |command: &str| command.split(' ').next().is_some_and(|it| it.ends_with("/lsphook"));
+    let is_ours = |command: &str| {
+        command.split(' ').next().is_some_and(|program| program.ends_with("/lsphook"))
+    };
     assert_eq!(
         processes.iter().filter(|(_, command)| is_ours(command)).count(),
         1,

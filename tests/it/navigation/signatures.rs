@@ -285,3 +285,20 @@ fn java() {
     ];
     assert_lines(&sandbox, "Square.java", &lines);
 }
+
+#[test]
+fn a_new_parameter_may_be_unused_but_a_value_of_the_wrong_type_is_rolled_back() {
+    let fixture = r#"
+        //- tsconfig.json
+        {"compilerOptions": {"noUnusedParameters": true, "noEmit": true, "types": []}}
+        //- a.ts
+        export function area() { return 1; }
+        area();
+        "#;
+    let sandbox =
+        Sandbox::new(fixture).with_tools(&["typescript-language-server"]).with_typescript(5);
+    let command = "signature area --add 'depth: number' --apply --value";
+    sandbox.refusal(&format!("{command} true")).assert_has("nothing was kept");
+    sandbox.tell(&format!("{command} 2")).assert_line(&["a.ts:1", "'depth'"]);
+    assert!(sandbox.read("a.ts").ends_with("area(2);\n"));
+}

@@ -169,7 +169,8 @@ fn namesakes_are_refused_and_each_can_be_chosen() {
     sandbox.write("src/lib.rs", source);
     let refused = sandbox.ask("rename src/lib.rs S T --apply --json").assert_code(1).json();
     let candidates = refused["error"]["data"]["candidates"].as_array().unwrap();
-    let targets: Vec<_> = candidates.iter().map(|it| it["target"].as_str().unwrap()).collect();
+    let targets: Vec<_> =
+        candidates.iter().map(|candidate| candidate["target"].as_str().unwrap()).collect();
     assert_eq!(targets, ["src/lib.rs:1:22", "src/lib.rs:2:22"]);
     assert_eq!(candidates[1]["text"], "mod bar { pub struct S; }");
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use tree_sitter::Node;
 
 use super::lists::{Item, List};
-use super::signature::{CallRules, Role, SignatureChange, Slot};
+use super::signature_change::{SignatureChange, Slot};
+use super::{CallRules, Role};
 use super::{Edit, Hazard, Source, Spot, apply};
 
 /// The fields through which a name leads up to the call of it, as in `a.b::<T>()`.

@@ -4,7 +4,7 @@
 //! question first helps to empty that queue, so its answer is whole.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard};
 
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -17,6 +17,12 @@ use crate::Language;
 
 /// Past this much waiting text, a file waits as its path alone, and is read again.
 const QUEUED_BYTES: usize = 1 << 20;
+const FILES_PER_HELPER: usize = 500;
+
+/// Half of the processors are left to the servers, which start at the same time.
+static MOST_HELPERS: LazyLock<usize> = LazyLock::new(|| {
+    std::thread::available_parallelism().map_or(0, |count| (count.get() / 2).clamp(1, 4) - 1)
+});
 
 #[derive(Default)]
 pub struct Graph(Arc<Shared>);
@@ -34,6 +40,8 @@ struct State {
     /// How many files have left the queue and are being parsed.
     in_work: usize,
     has_worker: bool,
+    /// The threads that work beside it while the queue is long.
+    helpers: usize,
     files: Vec<AbsPath>,
     numbers: HashMap<AbsPath, u32>,
     /// The hash of a key, and a file that imports it.
@@ -64,6 +72,13 @@ impl Index for Graph {
             let worker = std::thread::Builder::new().name("imports".into());
             state.has_worker = worker.spawn(move || shared.work_in_background()).is_ok();
         }
+        if state.queue.len() > FILES_PER_HELPER * (state.helpers + 1)
+            && state.helpers < *MOST_HELPERS
+        {
+            let shared = self.0.clone();
+            let helper = std::thread::Builder::new().name("imports".into());
+            state.helpers += usize::from(helper.spawn(move || shared.help()).is_ok());
+        }
         self.0.progress.notify_all();
     }
 }
@@ -72,6 +87,7 @@ impl Drop for Graph {
     fn drop(&mut self) {
         let mut state = self.0.lock();
         state.has_worker = false;
+        state.queue.clear();
         self.0.progress.notify_all();
     }
 }
@@ -120,6 +136,14 @@ impl Shared {
         while state.has_worker {
             state = self.work_or_wait(state);
         }
+    }
+
+    fn help(&self) {
+        let mut state = self.lock();
+        while !state.queue.is_empty() {
+            state = self.work_or_wait(state);
+        }
+        state.helpers -= 1;
     }
 
     /// The state once every file that was queued is in it.
@@ -231,12 +255,16 @@ pub(super) fn head_with_imports(file: &AbsPath, text: &str) -> Arc<Source> {
     }
 }
 
+/// A word that starts with a line end is found on the first line too.
 fn last_mention(text: &str, word: &str) -> Option<usize> {
     let runs_on = |at: &usize| {
         word.ends_with(char::is_alphabetic)
             && text[at + word.len()..].starts_with(char::is_alphabetic)
     };
-    memchr::memmem::rfind_iter(text.as_bytes(), word).find(|at| !runs_on(at))
+    let Some(at) = memchr::memmem::rfind_iter(text.as_bytes(), word).find(|at| !runs_on(at)) else {
+        return text.starts_with(word.trim_start()).then_some(0);
+    };
+    Some(at + word.len() - word.trim_start().len())
 }
 
 fn hash(key: &str) -> u32 {

@@ -10,11 +10,10 @@ use lsphook_model::text::{LineHashes, LineMap, Text, is_word_character, words};
 use memchr::memmem;
 
 use super::{Definition, Facts, Kind, Region, Source};
+use crate::Language;
 
 /// An edit of more lines than this is taken to change everything.
 const MOST_LINES: usize = 2_000;
-/// A larger file takes too long to parse while a hook waits.
-const MOST_PARSED_BYTES: usize = 256 << 10;
 /// How many edited files keep their trees, so that the next edit parses only what it changes.
 const RECENT_FILES: usize = 4;
 /// Where there is no grammar, these are taken for keywords.
@@ -44,18 +43,25 @@ pub struct EditImpact {
 struct Side<'a> {
     source: &'a Source,
     lines: Range<u32>,
+    /// Otherwise the lines are only guessed at.
+    is_parsed: bool,
     facts: Facts,
     /// For removed lines, the words of those that replace them.
     kept: Option<BTreeSet<&'a str>>,
 }
 
 impl<'a> Side<'a> {
-    fn new(source: &'a Source, lines: Range<u32>, kept: Option<BTreeSet<&'a str>>) -> Self {
+    fn new(
+        source: &'a Source,
+        lines: Range<u32>,
+        kept: Option<BTreeSet<&'a str>>,
+        is_parsed: bool,
+    ) -> Self {
         let mut facts = Facts::default();
-        if !lines.is_empty() && is_parsed(source) {
+        if !lines.is_empty() && is_parsed {
             facts = source.facts_in(source.line_start(lines.start)..source.line_start(lines.end));
         }
-        Self { source, lines, facts, kept }
+        Self { source, lines, is_parsed, facts, kept }
     }
 
     /// The lines that are not blank or comments, each without its indentation.
@@ -71,7 +77,7 @@ impl<'a> Side<'a> {
         if text.starts_with("<!--") && text.ends_with("-->") {
             return true;
         }
-        if !is_parsed(source) {
+        if !self.is_parsed {
             return source.dialect.line_comment.is_some_and(|mark| text.starts_with(mark));
         }
         let covers = |(range, region): &(Range<usize>, Region)| {
@@ -124,22 +130,27 @@ impl EditImpact {
         Self { code: true, alters: true, importers: true, ..Self::default() }
     }
 
-    pub fn of(file: &AbsPath, old: &Text, new: &Text) -> Self {
+    /// Without `may_parse`, it is guessed from the changed lines alone.
+    pub fn of(file: &AbsPath, old: &Text, new: &Text, may_parse: bool) -> Self {
         let map =
             LineMap::between(&LineHashes::exact(old.lines()), &LineHashes::exact(new.lines()));
         let size: usize = map.hunks().iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum();
         if size > MOST_LINES {
             return Self::everything();
         }
-        let old = recent(file, old);
-        let new = recent(file, new);
+        let is_parsed = may_parse && Language::of_file(file).syntax.dialect(file).has_own_grammar();
+        let source_of = |text: &Text| {
+            if is_parsed { recent(file, text) } else { Source::new(file.clone(), text.clone()) }
+        };
+        let old = source_of(old);
+        let new = source_of(new);
         let syntax = new.syntax;
         let global = syntax.is_global(file, &old.text) || syntax.is_global(file, &new.text);
         let mut impact = Self { global, ..Self::default() };
         for hunk in map.hunks() {
             let kept = hunk.new.clone().flat_map(|number| words(new.text.line(number))).collect();
-            let removed = Side::new(&old, hunk.old.clone(), Some(kept));
-            let added = Side::new(&new, hunk.new.clone(), None);
+            let removed = Side::new(&old, hunk.old.clone(), Some(kept), is_parsed);
+            let added = Side::new(&new, hunk.new.clone(), None, is_parsed);
             let displaces =
                 removed.code_lines().iter().any(|code| !removed.sets_unused_local(code, &new.text));
             for side in [&removed, &added] {
@@ -155,7 +166,9 @@ impl EditImpact {
     fn read(&mut self, side: &Side<'_>, code: &Range<usize>, displaces: bool) {
         let source = side.source;
         self.code = true;
-        if !is_parsed(source) {
+        if !side.is_parsed {
+            // Without its tree, a new line may belong to an old declaration.
+            self.alters |= source.dialect.has_own_grammar();
             return self.guess(side, code);
         }
         let statement = source.statement_around(code.start).unwrap_or(code.clone());
@@ -266,10 +279,6 @@ impl EditImpact {
     }
 }
 
-fn is_parsed(source: &Source) -> bool {
-    source.dialect.has_own_grammar() && source.as_str().len() <= MOST_PARSED_BYTES
-}
-
 fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end && other.start < one.end
 }
@@ -281,15 +290,13 @@ pub(crate) fn recent(file: &AbsPath, text: &Text) -> Arc<Source> {
         return known.clone();
     }
     let source = Source::new(file.clone(), text.clone());
-    if is_parsed(&source) {
-        if let Some(earlier) = recent.iter().rfind(|known| known.file == *file) {
-            source.parse_after(earlier);
-        }
-        if recent.len() == RECENT_FILES {
-            recent.remove(0);
-        }
-        recent.push(source.clone());
+    if let Some(earlier) = recent.iter().rfind(|known| known.file == *file) {
+        source.parse_after(earlier);
     }
+    if recent.len() == RECENT_FILES {
+        recent.remove(0);
+    }
+    recent.push(source.clone());
     source
 }
 

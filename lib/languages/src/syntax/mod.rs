@@ -3,6 +3,7 @@
 //! A language's `syntax` folder has a [`Dialect`], a query whose captures become [`Facts`], and
 //! implementations of [`Syntax`], [`Navigation`] and [`Refactoring`]. Nothing here names a language.
 
+mod call_rules;
 mod calls;
 mod dialect;
 mod edit;
@@ -19,6 +20,7 @@ mod paths;
 mod refactoring;
 mod removal;
 mod signature;
+mod signature_change;
 mod source;
 mod spot;
 #[cfg(test)]
@@ -29,6 +31,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 
+pub use call_rules::{CallRules, Role};
 pub use calls::Call;
 pub use dialect::Dialect;
 pub use edit::{Edit, Misfit, apply, shifted};
@@ -47,7 +50,8 @@ pub use paths::{Relocation, relative};
 pub use refactoring::{Changes, FileMove, Hazard, Refactoring, SymbolMove, Texts};
 pub(crate) use removal::removal;
 pub use removal::{Deletion, deletion, effects, whole_lines};
-pub use signature::{CallRules, Role, Signature, SignatureChange, may_be_variable};
+pub use signature::{Signature, may_be_variable};
+pub use signature_change::SignatureChange;
 pub use source::Source;
 pub use spot::{Spot, sources_of};
 pub use verify::{Disturbance, verify};
@@ -122,6 +126,11 @@ pub trait Syntax: Navigation + Refactoring + Sync {
 
     /// Whether it is compiled only as a part of the files that include it.
     fn is_header(&self, _file: &Path) -> bool {
+        false
+    }
+
+    /// Whether a server's message stands for an error in a file that this one includes.
+    fn is_about_included_file(&self, _message: &str) -> bool {
         false
     }
 

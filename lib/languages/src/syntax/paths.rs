@@ -80,7 +80,8 @@ impl Source {
         let facts = self.facts();
         let mut offsets = Vec::new();
         for place in facts.marked_in("place", range) {
-            if facts.mark_around("place.known", place.start).is_none() {
+            let is_another_modules = self.as_str()[..place.start].ends_with('.');
+            if !is_another_modules && facts.mark_around("place.known", place.start).is_none() {
                 offsets.push(place.start);
             }
         }
@@ -136,7 +137,8 @@ fn respelled(
     let folder = source.file.join("..");
     let target = folder.join(path);
     let mut new_target = relocated(&target);
-    for (spelled, real) in source.syntax.implied_endings().iter().filter(|_| !target.is_file()) {
+    let endings = if target.is_file() { &[] } else { source.syntax.implied_endings() };
+    for (spelled, real) in endings {
         let Some(stem) = target.to_str()?.strip_suffix(spelled) else { continue };
         let file = folder.join(format!("{stem}{real}"));
         if file.is_file() {

@@ -109,6 +109,11 @@ fn a_deletion_takes_the_imports_that_only_it_used() {
     let cases = [
         (
             "a.py",
+            "from typing import TYPE_CHECKING\n\nif TYPE_CHECKING:\n    import a\n\nlow: 'a.B'\nhigh = 9\n",
+            "high = 9\n",
+        ),
+        (
+            "a.py",
             "import os\nimport sys\nfrom a import b, c\n\nlow = os.a, b\n\n\ndef f(os):\n    return os, c\n",
             "import sys\nfrom a import c\n\n\ndef f(os):\n    return os, c\n",
         ),
@@ -162,7 +167,7 @@ fn an_edit_that_gives_other_code_another_meaning_is_refused() {
 }
 
 fn impact(name: &str, text: &str, old: &str, new: &str) -> EditImpact {
-    EditImpact::of(&path(name), &Text::new(text.into()), &Text::new(text.replace(old, new)))
+    EditImpact::of(&path(name), &Text::new(text.into()), &Text::new(text.replace(old, new)), true)
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub fn read_edits(list: &Value, text: &Text, encoding: Encoding) -> Result<Vec<E
         let offset = |end: &str| {
             let position = &raw["range"][end];
             let whole = position["line"].is_u64() && position["character"].is_u64();
-            whole.then(|| offset_of(position, text, encoding)).ok_or(Misfit::Malformed)
+            if whole { Ok(offset_of(position, text, encoding)) } else { Err(Misfit::Malformed) }
         };
         let range = offset("start")?..offset("end")?;
         let new = raw["newText"].as_str().ok_or(Misfit::Malformed)?;
@@ -100,7 +100,9 @@ mod tests {
     fn script() -> impl Strategy<Value = (String, Vec<Edit>, String)> {
         let piece = ("[abé😀]", TEXT, proptest::option::of(TEXT));
         proptest::collection::vec(piece, 0..6).prop_flat_map(|pieces| {
-            let (mut old, mut edits, mut new) = (String::new(), Vec::new(), String::new());
+            let mut old = String::new();
+            let mut edits = Vec::new();
+            let mut new = String::new();
             for (kept, piece, replacement) in pieces {
                 old += &kept;
                 new += &(kept + replacement.as_ref().unwrap_or(&piece));

@@ -108,6 +108,10 @@ impl Syntax for Clang {
         ends_in(file, &UNIT_ENDINGS)
     }
 
+    fn is_about_included_file(&self, message: &str) -> bool {
+        message.starts_with("In included file")
+    }
+
     fn is_header(&self, file: &Path) -> bool {
         !self.is_unit(file)
     }

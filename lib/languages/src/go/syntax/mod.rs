@@ -42,7 +42,7 @@ impl Syntax for Go {
     }
 
     fn import_words(&self) -> &'static [&'static str] {
-        &["import (", "import \"", "\nimport", "package "]
+        &["\nimport", "; import", "\npackage "]
     }
 
     /// A file sees all of its own folder. Another package goes by the last part of its path.

@@ -152,8 +152,11 @@ impl Rewriter<'_> {
     /// A string such as `patch("a.b.name")`, which starts with a module's absolute name.
     fn rewrite_string(&mut self, range: &Range<usize>) {
         let written = self.source.slice(range);
+        if written.starts_with('.') {
+            return;
+        }
         let ends = written.match_indices('.').map(|(at, _)| at).chain([written.len()]);
-        for end in ends.filter(|_| !written.starts_with('.')) {
+        for end in ends {
             if self.moved_module(&written[..end]).is_some() {
                 let respelled = self.respell(&written[..end]);
                 return self.replace(range.start..range.start + end, &respelled);

@@ -112,7 +112,11 @@ impl Refactoring for Python {
         let is_tried = statement
             .and_then(|node| node.parent()?.parent())
             .is_some_and(|owner| ["try_statement", "except_clause"].contains(&owner.kind()));
-        is_redundant_alias || is_marked || is_tried
+        let is_packages_own = source.file.ends_with("__init__.py")
+            && import.module.as_ref().is_some_and(|module| {
+                resolve(&source.file, source.slice(module), &|path| path.exists()).is_some()
+            });
+        is_redundant_alias || is_marked || is_tried || is_packages_own
     }
 
     fn takes_through(&self, mention: &Spot, importer: &AbsPath) -> bool {

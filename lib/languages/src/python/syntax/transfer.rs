@@ -101,7 +101,7 @@ impl Transfer<'_> {
     }
 
     /// What the new file must import, and whether each is for type checkers only.
-    fn needed_imports(&self) -> Result<Vec<(NewImport, bool)>> {
+    fn needed_imports(&mut self) -> Result<Vec<(NewImport, bool)>> {
         let work = self.work;
         let from = work.from;
         let facts = from.facts();
@@ -133,11 +133,27 @@ impl Transfer<'_> {
                 neighbours.push(from.slice(name));
             }
         }
+        neighbours.sort_unstable();
+        neighbours.dedup();
         for name in neighbours {
-            if !self.is_imported_from_old_module(name)? {
-                let module = Some(self.name_in(work.to, &self.old_module));
-                needed.push((NewImport { module, item: name.to_owned() }, false));
+            if self.is_imported_from_old_module(name)? {
+                continue;
             }
+            let mut bindings = from.mentions(name);
+            bindings.retain(|spot| {
+                spot.is_top_level() && (spot.is_declaration() || spot.is_imported())
+            });
+            let is_for_types =
+                !bindings.is_empty() && bindings.iter().all(|spot| spot.is_marked("type_only"));
+            // A name that only one branch binds may not be there to import.
+            if let [only] = &bindings[..]
+                && !is_for_types
+                && !from.margin_at(only.offset).is_empty()
+            {
+                self.hazards.push((only.clone(), Hazard::ModuleState));
+            }
+            let module = Some(self.name_in(work.to, &self.old_module));
+            needed.push((NewImport { module, item: name.to_owned() }, is_for_types));
         }
         Ok(needed)
     }
@@ -246,7 +262,10 @@ impl Transfer<'_> {
             }
             source = source.edited(&edits)?;
         }
-        for import in added.iter().filter(|_| !is_home) {
+        if is_home {
+            return Ok(source);
+        }
+        for import in &added {
             source = add_import(&source, import, &self.home)?;
         }
         Ok(source)

@@ -183,7 +183,10 @@ impl Syntax for TypeScript {
         if code.contains("declare global") || code.contains("declare module") {
             return true;
         }
-        if is_component(file) || code.contains("module.exports") {
+        // Nearly every module shows itself at the start of a line, which spares a hook the parse.
+        let starts_module = |line: &str| line.starts_with("import ") || line.starts_with("export ");
+        if is_component(file) || text.lines().any(starts_module) || code.contains("module.exports")
+        {
             return false;
         }
         let source = recent(file, text);
