@@ -86,22 +86,17 @@ impl LineBlame {
         words(text).filter_map(|word| self.names.get(&name_key(None, word))).max().copied()
     }
 
-    /// The last edit in or after the state `since` that is likely to be behind the finding. Other
-    /// packages have names that are alike, so a name counts if it was changed in the finding's own
-    /// folder, or else only if the message has it too.
-    pub fn of_close_names(&self, file: &Path, finding: &Finding, since: StateId) -> Option<Edit> {
-        let recent = |folder, name| {
-            self.names.get(&name_key(folder, name)).filter(|(state, _)| *state >= since).copied()
-        };
-        let mut edits = Vec::new();
-        for name in words(&finding.text) {
-            if let Some(edit) = recent(file.parent(), name) {
-                edits.push(edit);
-            } else if words(&finding.message).any(|word| word == name) {
-                edits.extend(recent(None, name));
-            }
-        }
-        edits.into_iter().max()
+    /// The last edit in the finding's own folder that changed a name on its line.
+    pub fn of_names_near(&self, file: &Path, finding: &Finding) -> Option<Edit> {
+        let keys = words(&finding.text).map(|name| name_key(file.parent(), name));
+        keys.filter_map(|key| self.names.get(&key)).max().copied()
+    }
+
+    /// The last edit anywhere that changed a name which the finding's line and message both have.
+    pub fn of_names_in_message(&self, finding: &Finding) -> Option<Edit> {
+        let is_quoted = |name: &&str| words(&finding.message).any(|word| word == *name);
+        let keys = words(&finding.text).filter(is_quoted).map(|name| name_key(None, name));
+        keys.filter_map(|key| self.names.get(&key)).max().copied()
     }
 
     /// The agents that have written a line in this state or a later one.

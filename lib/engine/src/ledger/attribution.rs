@@ -36,8 +36,7 @@ impl<'a> Attribution<'a> {
         lifted_before: &[(&AbsPath, &Tracked)],
         line_blame: &'a LineBlame,
     ) -> Self {
-        let old =
-            vanished.iter().filter(|(_, tracked)| !matches!(tracked.origin, Origin::Agent(_)));
+        let old = vanished.iter().filter(|(_, tracked)| tracked.may_hide_old());
         let lifted_old = Masks::of(scope, old.map(|(file, tracked)| (*file, tracked.finding())));
         let all = vanished.iter().chain(lifted_before);
         let lifted =
@@ -122,9 +121,11 @@ impl<'a> Attribution<'a> {
         }
         let unseen_since =
             if self.lifted.is_empty() { span.start().next() } else { self.masked_since };
-        let of_close_names = self.line_blame.of_close_names(file, finding, unseen_since);
-        let close = latest([of_line, of_close_names]).filter(|(state, _)| *state >= unseen_since);
-        close.or_else(|| latest([of_line, self.line_blame.of_names_in(&finding.text)]))
+        // Other packages have names that are alike, so evidence from the finding's folder is best.
+        let unseen = |edits| latest(edits).filter(|(state, _)| *state >= unseen_since);
+        unseen([of_line, self.line_blame.of_names_near(file, finding)])
+            .or_else(|| unseen([None, self.line_blame.of_names_in_message(finding)]))
+            .or_else(|| latest([of_line, self.line_blame.of_names_in(&finding.text)]))
     }
 
     /// Whether the finding is about a name on its line that a person has declared anew since.

@@ -368,5 +368,12 @@ fn follow(mut old: Record, transition: &mut Transition<'_>, state: StateId) -> F
         let FileFindings { lines, conflicts, is_unconfirmed, .. } = page;
         followed.record.insert(file, FileFindings { lines, findings, conflicts, is_unconfirmed });
     }
+    let mut lost = followed.vanished.iter().map(|lost| &lost.tracked);
+    if lost.any(|tracked| tracked.is_parse_error() && tracked.may_hide_old()) {
+        for (file, index) in &followed.appeared {
+            let page = followed.record.get_mut(file).expect("the finding lies in this file");
+            page.findings[*index].follows_old_mask = page.findings[*index].is_parse_error();
+        }
+    }
     followed
 }

@@ -23,6 +23,8 @@ pub struct Tracked {
     /// The last state in which its file was seen without it. For a syntax error, that is the last
     /// state in which its subject was seen with no syntax error at all.
     pub(super) came_after: StateId,
+    /// It is a syntax error that took over from one that no agent made.
+    pub(super) follows_old_mask: bool,
     /// Set while it may yet turn out to have come from another file.
     pub(super) arrival: Option<Arrival>,
 }
@@ -69,8 +71,16 @@ pub struct Identity {
 impl Tracked {
     /// A finding that has yet to be given its id and its origin.
     pub(super) fn unidentified(observed: Observed, came_after: StateId, appeared: StateId) -> Self {
-        let origin = Origin::Old;
-        Self { id: 0, origin, observed, appeared, born: appeared, came_after, arrival: None }
+        Self {
+            id: 0,
+            origin: Origin::Old,
+            observed,
+            appeared,
+            born: appeared,
+            came_after,
+            follows_old_mask: false,
+            arrival: None,
+        }
     }
 
     pub fn finding(&self) -> &Finding {
@@ -80,6 +90,11 @@ impl Tracked {
     /// Whether it is a syntax or import error, which may hide any other finding.
     pub(super) fn is_parse_error(&self) -> bool {
         self.finding().stage == Stage::Parse
+    }
+
+    /// Whether it may be hiding findings that are older than any agent's work, and were never seen.
+    pub(super) fn may_hide_old(&self) -> bool {
+        self.follows_old_mask || !matches!(self.origin, Origin::Agent(_))
     }
 
     /// It may prove to be old, once the other files of its change have been judged.

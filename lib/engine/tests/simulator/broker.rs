@@ -17,17 +17,28 @@ use lsphook_model::text::LineHashes;
 use lsphook_model::version::{Blob, Version};
 
 use crate::history::Setup;
-use crate::project::{Error, FileNumber, Kind, Line, Tree};
+use crate::project::{Error, FileNumber, Kind, Line, Package, Tree, package};
 
 const PROMPT: CheckerId = CheckerId(1);
 pub const CHECK: CheckerId = CheckerId(2);
+/// The compilers that have a package each for their root.
+const OF_PACKAGES: [(CheckerId, Package); 2] = [(CheckerId(3), 2), (CheckerId(4), 3)];
 
 pub fn root() -> AbsPath {
     AbsPath::new("/p").unwrap()
 }
 
+fn folder(package: Package) -> AbsPath {
+    if package == 0 { root() } else { root().join(format!("p{package}")) }
+}
+
+pub fn root_of(checker: CheckerId) -> AbsPath {
+    let own = OF_PACKAGES.iter().find(|(id, _)| *id == checker);
+    folder(own.map_or(0, |(_, package)| *package))
+}
+
 pub fn path(file: FileNumber) -> AbsPath {
-    root().join(format!("f{file}.x"))
+    folder(package(file)).join(format!("f{file}.x"))
 }
 
 pub fn number(path: impl AsRef<std::path::Path>) -> FileNumber {
@@ -90,11 +101,21 @@ impl Broker {
         match self.setup {
             Setup::Server => vec![server],
             Setup::Compiler => vec![Profile { name: "compiler".into(), ..whole }],
+            Setup::CompilerPerPackage => Vec::from_iter(OF_PACKAGES.map(|(id, package)| {
+                let name = format!("compiler{package}");
+                Profile { id, name, root: root_of(id), ..whole.clone() }
+            })),
             Setup::ServerAndCheck => vec![
                 Profile { checks: [CHECK].into(), yields: true, ..server },
                 Profile { id: CHECK, name: "check".into(), answers_with_edit: false, ..whole },
             ],
         }
+    }
+
+    /// The checker that answers for the file with an edit or a read.
+    fn prompt_checker(&self, file: FileNumber) -> CheckerId {
+        let own = OF_PACKAGES.iter().find(|(_, own)| *own == package(file));
+        own.filter(|_| self.setup == Setup::CompilerPerPackage).map_or(PROMPT, |(id, _)| *id)
     }
 
     /// `disk` is as the look found it, and `written` the files written since the last one.
@@ -125,21 +146,22 @@ impl Broker {
             looked.notes.push(HookNotes {
                 hook: query.hook,
                 agent: query.agent,
-                reads: Vec::from_iter(read.map(|file| (PROMPT, path(file)))),
+                reads: Vec::from_iter(read.map(|file| (self.prompt_checker(file), path(file)))),
                 needed: sample
                     .iter()
-                    .flat_map(|it| profiles.iter().map(|p| (p.id, path(**it))))
+                    .flat_map(|file| profiles.iter().map(|p| (p.id, path(**file))))
                     .collect(),
                 ..HookNotes::default()
             });
         }
         if !std::mem::replace(&mut self.is_enlisted, true) {
-            let files = |it: &Profile| {
-                (it.scope == Scope::File).then(|| before.0.keys().map(|it| path(*it)).collect())
+            let files = |profile: &Profile| {
+                (profile.scope == Scope::File)
+                    .then(|| before.0.keys().map(|file| path(*file)).collect())
             };
             looked.checker_updates.enlisted = profiles
                 .into_iter()
-                .map(|it| CheckerUpdate { files: files(&it), profile: it })
+                .map(|profile| CheckerUpdate { files: files(&profile), profile })
                 .collect();
         }
         looked
@@ -151,8 +173,9 @@ impl Broker {
         let mut change = ChangeSet { files, ..ChangeSet::default() };
         let disk = self.seen.clone();
         for (is_own, commit) in commits {
-            let mut file =
-                |it| FileChange::new(path(it), self.version(commit, it), self.version(&disk, it));
+            let mut file = |file| {
+                FileChange::new(path(file), self.version(commit, file), self.version(&disk, file))
+            };
             let files = commit.differing(&disk).into_iter().map(&mut file).collect();
             change.commit_diffs.push(CommitDiff { is_own: *is_own, files });
         }
@@ -160,21 +183,26 @@ impl Broker {
         for file in change.files.iter_mut().chain(combined) {
             let kept = self.text(file.new).cloned().unwrap_or_default();
             let mut lost =
-                self.text(file.old).into_iter().flatten().filter(|it| !kept.contains(it));
-            file.gave_lines = lost.any(|line| kept.is_empty() || disk.lines().any(|it| it == line));
+                self.text(file.old).into_iter().flatten().filter(|line| !kept.contains(line));
+            file.gave_lines =
+                lost.any(|line| kept.is_empty() || disk.lines().any(|other| other == line));
         }
         self.sign(&mut change, commits);
         let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
         let changed: BTreeSet<_> =
-            change.files.iter().chain(in_commits).map(|it| it.path.clone()).collect();
+            change.files.iter().chain(in_commits).map(|file| file.path.clone()).collect();
         for profile in self.profiles().iter().filter(|_| !changed.is_empty()) {
             let mut files: Vec<_> =
                 changed.iter().map(|file| (file.clone(), Urgency::Named)).collect();
             // The scanner is no better than chance, which may cost time but nothing else.
-            for other in disk.0.keys().map(|it| path(*it)).filter(|it| !changed.contains(it)) {
+            for other in
+                disk.0.keys().map(|file| path(*file)).filter(|file| !changed.contains(file))
+            {
                 let urgency = [Urgency::Likely, Urgency::Dependent].get(rng.usize(..4));
                 files.extend(
-                    urgency.filter(|_| profile.scope == Scope::File).map(|it| (other, *it)),
+                    urgency
+                        .filter(|_| profile.scope == Scope::File)
+                        .map(|urgency| (other, *urgency)),
                 );
             }
             change
@@ -186,24 +214,30 @@ impl Broker {
 
     /// Lists the lines that the change wrote or moved, and the names whose definitions it changed.
     fn sign(&self, change: &mut ChangeSet, commits: &[(bool, Tree)]) {
-        let before =
-            self.tree_with(change.files.iter().map(|it| (&it.path, it.old)), self.seen.clone());
-        let by = |is_own| commits.iter().filter(move |it| it.0 == is_own).map(|it| &it.1);
+        let before = self
+            .tree_with(change.files.iter().map(|file| (&file.path, file.old)), self.seen.clone());
+        let by = |is_own| {
+            commits.iter().filter(move |commit| commit.0 == is_own).map(|commit| &commit.1)
+        };
         let key = |file, line: &Line| line_key(&path(file), hashes(&[*line]).line(1).unwrap());
         for (file, line) in by(true).chain([&self.seen]).flat_map(Tree::placed) {
-            match by(false).chain([&before]).flat_map(Tree::placed).find(|(_, it)| *it == line) {
+            match by(false)
+                .chain([&before])
+                .flat_map(Tree::placed)
+                .find(|(_, known)| *known == line)
+            {
                 Some((source, _)) => change.moved.push((key(source, line), key(file, line))),
                 None => change.written.push(key(file, line)),
             }
         }
         let respelled = before.lines().flat_map(|old| {
-            let same = self.seen.lines().find(|it| it.number == old.number && *it != old);
+            let same = self.seen.lines().find(|new| new.number == old.number && *new != old);
             same.map(|new| (format!("w{}", old.spelling), format!("w{}", new.spelling)))
         });
         let rename = |(old, new)| RenamedWord { old, new, is_lone: false };
         change.renames = BTreeSet::from_iter(respelled).into_iter().map(rename).collect();
         let [old, new] = [by(false).next_back().unwrap_or(&before), &self.seen]
-            .map(|it| BTreeSet::from_iter(it.placed()));
+            .map(|tree| BTreeSet::from_iter(tree.placed()));
         for (_, line) in old.symmetric_difference(&new) {
             if let Kind::Defines(name) = line.kind {
                 change.names.insert(format!("n{name}"));
@@ -231,11 +265,12 @@ impl Broker {
     }
 
     pub fn is_whole(&self, job: &Job) -> bool {
-        job.checker == CHECK || self.setup == Setup::Compiler
+        job.checker == CHECK || matches!(self.setup, Setup::Compiler | Setup::CompilerPerPackage)
     }
 
     pub fn check(&self, job: &Job, tree: Tree) -> JobResult {
-        let tree = self.tree_with(job.past.iter().flatten().map(|(file, it)| (file, *it)), tree);
+        let tree =
+            self.tree_with(job.past.iter().flatten().map(|(file, version)| (file, *version)), tree);
         let mut pages = FindingsByFile::new();
         for (file, lines) in &tree.0 {
             pages.insert(
@@ -246,16 +281,14 @@ impl Broker {
         for error in tree.errors(job.checker != CHECK).iter().filter(|error| !error.is_hidden) {
             pages.get_mut(&path(error.file)).unwrap().findings.push(observed(error, job.checker));
         }
-        let own = |it: &AbsPath| {
-            (
-                it.clone(),
-                pages.get_key_value(it).map(|(a, b)| (a.clone(), b.clone())).into_iter().collect(),
-            )
-        };
-        let by_subject: BTreeMap<_, _> = match self.is_whole(job) {
-            true => [(root(), pages.clone())].into(),
-            false => job.subjects.iter().map(own).collect(),
-        };
+        let subjects =
+            if self.is_whole(job) { vec![root_of(job.checker)] } else { job.subjects.clone() };
+        let mut by_subject = BTreeMap::new();
+        for subject in subjects {
+            let mut own = pages.clone();
+            own.retain(|file, _| file.starts_with(&subject));
+            by_subject.insert(subject, own);
+        }
         JobResult { by_subject, ..JobResult::default() }
     }
 }
@@ -263,7 +296,8 @@ impl Broker {
 fn observed(error: &Error, checker: CheckerId) -> Observed {
     let at = Point { line: error.row, column: 1 };
     let (what, stage) = match error.line.kind {
-        Kind::Garbled => ("bad syntax".to_owned(), Stage::Parse),
+        Kind::Garbled | Kind::Truncated(_) => ("bad syntax".to_owned(), Stage::Parse),
+        Kind::Imports(name) => (format!("n{name} cannot be imported"), Stage::Parse),
         Kind::Uses(name) => (format!("n{name} is not defined"), Stage::Type),
         _ => (format!("w{} is wrong", error.line.spelling), Stage::Type),
     };
@@ -272,7 +306,7 @@ fn observed(error: &Error, checker: CheckerId) -> Observed {
         end: at,
         severity: Severity::Error,
         // Each checker has its own words.
-        message: format!("{what} ({})", error.line.number * checker.0 as u32),
+        message: format!("{what} ({})", error.line.label * checker.0 as u32),
         text: error.line.to_string(),
         source: String::new(),
         code: String::new(),

@@ -40,7 +40,7 @@ impl Desk {
             return Vec::from_iter(self.step(deed));
         };
         let insert =
-            self.step(Deed::Insert(file, 0, line)).map(|it| Move { way: Way::OwnCommit, ..it });
+            self.step(Deed::Insert(file, 0, line)).map(|step| Move { way: Way::OwnCommit, ..step });
         [insert, self.step(Deed::Commit), self.step(Deed::CheckOut)].into_iter().flatten().collect()
     }
 

@@ -16,9 +16,9 @@ use lsphook_model::event::{Start, Stop};
 use crate::agent::{self, Agent, WRITE_BUDGET};
 use crate::broker::{self, Broker, CHECK};
 use crate::desk::{Desk, Move, Way};
-use crate::history::{AGENTS, Action, Deed, History, Manner, Temper};
+use crate::history::{AGENTS, Action, Deed, History, Layout, Manner, Temper};
 use crate::oracle::{Occasion, Oracle, Totals, Who};
-use crate::project::{FileNumber, Tree};
+use crate::project::{FileNumber, Line, Tree};
 
 /// What a hook's client allows for the answer to travel.
 const GRACE: Duration = Duration::from_millis(150);
@@ -133,17 +133,24 @@ impl<'a> World<'a> {
 
     fn disk(&self) -> Tree {
         let mut disk = self.desk.tree().clone();
-        self.agents
-            .iter()
-            .flat_map(|it| &it.emptied)
-            .for_each(|file| drop(disk.0.insert(*file, Vec::new())));
+        for (index, agent) in self.agents.iter().enumerate() {
+            for &file in &agent.emptied {
+                let rest = match self.history.layout {
+                    Layout::Flat => Vec::new(),
+                    Layout::Packages => vec![Line::truncated(index, file)],
+                };
+                disk.0.insert(file, rest);
+            }
+        }
         disk
     }
 
     /// Says whether anything was left to happen.
     fn next(&mut self) -> Result<bool, String> {
         let first = self.events.keys().next().map(|(time, _)| *time);
-        if let Some(wake) = self.core.next_wake().filter(|wake| first.is_none_or(|it| *wake < it)) {
+        if let Some(wake) =
+            self.core.next_wake().filter(|wake| first.is_none_or(|time| *wake < time))
+        {
             self.now = self.now.max(wake);
             return self.step(Input::Tick).map(|()| true);
         }
@@ -166,10 +173,12 @@ impl<'a> World<'a> {
             Event::Scanned(look, disk, mut unseen) => {
                 self.commits.append(&mut unseen.commits);
                 for query in &look.queries {
-                    let is_its = |it: &&mut Agent| {
-                        it.hook.as_ref().is_some_and(|(it, _)| it.id == query.hook)
+                    let is_its = |agent: &&mut Agent| {
+                        agent.hook.as_ref().is_some_and(|(hook, _)| hook.id == query.hook)
                     };
-                    self.agents.iter_mut().filter(is_its).for_each(|it| it.id = Some(query.agent));
+                    for agent in self.agents.iter_mut().filter(is_its) {
+                        agent.id = Some(query.agent);
+                    }
                 }
                 let looked = self
                     .broker
@@ -223,9 +232,12 @@ impl<'a> World<'a> {
             let who = claim
                 .author
                 .agent()
-                .and_then(|id| self.agents.iter().position(|it| it.id == Some(id)));
-            let commits: Vec<_> =
-                self.commits.extract_if(.., |it| it.0 == who).map(|it| it.1).collect();
+                .and_then(|id| self.agents.iter().position(|agent| agent.id == Some(id)));
+            let commits: Vec<_> = self
+                .commits
+                .extract_if(.., |commit| commit.0 == who)
+                .map(|commit| commit.1)
+                .collect();
             authors.insert(who);
             changes.push(self.broker.study(claim, &commits, &mut self.rng));
         }
@@ -240,7 +252,7 @@ impl<'a> World<'a> {
         let delay = self.checker_delay();
         answer.took = Some(Duration::from_millis(2 * delay));
         if self.broker.is_whole(job) && job.checker != CHECK {
-            let mut so_far = answer.by_subject[&broker::root()].clone();
+            let mut so_far = answer.by_subject[&broker::root_of(job.checker)].clone();
             so_far.retain(|_, _| self.rng.bool());
             self.after(
                 delay / 2,
@@ -258,15 +270,17 @@ impl<'a> World<'a> {
     /// Takes up the next action, once nobody could be blamed for it but its author.
     fn act(&mut self) -> Result<(), String> {
         let Some(&action) = self.actions.front() else { return Ok(()) };
-        let others = (0..AGENTS).filter(|it| Some(*it) != action.agent).map(|it| &self.agents[it]);
+        let others = (0..AGENTS)
+            .filter(|other| Some(*other) != action.agent)
+            .map(|other| &self.agents[other]);
         if let Some(blocker) = others
             .into_iter()
-            .find(|it| it.blocks(action))
-            .or(action.agent.map(|it| &self.agents[it]).filter(|it| it.doing.is_some()))
+            .find(|other| other.blocks(action))
+            .or(action.agent.map(|own| &self.agents[own]).filter(|own| own.doing.is_some()))
         {
             if blocker.doing.is_none() {
                 // Its failed or lingering command is still open, until it stops.
-                let agent = self.agents.iter().position(|it| std::ptr::eq(it, blocker));
+                let agent = self.agents.iter().position(|agent| std::ptr::eq(agent, blocker));
                 self.actions.push_front(Action {
                     pause_ms: 0,
                     agent,
@@ -283,7 +297,7 @@ impl<'a> World<'a> {
         match (action.deed, action.agent) {
             (Deed::RestartBroker, _) => self.restart(),
             // Until a broker has read the disk, nothing that the person does is a change.
-            (_, None) if self.agents.iter().all(|it| it.id.is_none()) => Ok(()),
+            (_, None) if self.agents.iter().all(|agent| agent.id.is_none()) => Ok(()),
             (deed, None) => {
                 self.perform(None, deed);
                 Ok(())
@@ -332,7 +346,7 @@ impl<'a> World<'a> {
     }
 
     fn reply(&mut self, HookReply { hook, report, .. }: &HookReply) -> Result<(), String> {
-        let is_its = |it: &Agent| it.hook.as_ref().is_some_and(|(it, _)| it.id == *hook);
+        let is_its = |agent: &Agent| agent.hook.as_ref().is_some_and(|(call, _)| call.id == *hook);
         let agent = self.agents.iter().position(is_its).ok_or("a reply is for no hook")?;
         let (hook, started) = self.agents[agent].hook.take().expect("it was just found");
         if self.now - started > hook.budget + GRACE {
@@ -401,7 +415,7 @@ impl<'a> World<'a> {
         let is_halfway = !self.agents[agent].emptied.is_empty();
         if action.manner == Manner::SlowShell && files.len() <= 2 && !is_halfway {
             let emptied: BTreeSet<_> =
-                files.into_iter().filter(|it| self.desk.tree().0.contains_key(it)).collect();
+                files.into_iter().filter(|file| self.desk.tree().0.contains_key(file)).collect();
             if !emptied.is_empty() {
                 self.note(Some(agent), format_args!("empties {emptied:?} for a moment"));
                 self.unseen.files.extend(&emptied);
@@ -437,12 +451,14 @@ impl<'a> World<'a> {
                 Way::Edit | Way::Restore => None,
             };
             let files = before.differing(&after);
-            self.unseen.commits.extend(commit.filter(|_| !files.is_empty()).map(|it| (who, it)));
+            self.unseen
+                .commits
+                .extend(commit.filter(|_| !files.is_empty()).map(|commit| (who, commit)));
             changed.extend(files);
             before = after;
         }
         self.unseen.files.extend(&changed);
-        let halfway = (0..AGENTS).filter(|it| !self.agents[*it].emptied.is_empty()).map(Some);
+        let halfway = (0..AGENTS).filter(|agent| !self.agents[*agent].emptied.is_empty()).map(Some);
         let authors: BTreeSet<_> = halfway.chain([who]).collect();
         if authors.len() > 1 {
             self.oracle.blur(&authors);
@@ -472,7 +488,9 @@ impl<'a> World<'a> {
             }
         }
         self.step(Input::Restarted)?;
-        for (hook, started) in Vec::from_iter(self.agents.iter().filter_map(|it| it.hook.clone())) {
+        for (hook, started) in
+            Vec::from_iter(self.agents.iter().filter_map(|agent| agent.hook.clone()))
+        {
             self.step(Input::Hook(Box::new(HookCall { spent: self.now - started, ..hook })))?;
         }
         Ok(())

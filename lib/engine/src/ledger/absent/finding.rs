@@ -38,6 +38,8 @@ pub struct AbsentFinding {
     pub hidden_before_git: Option<Box<Hidden>>,
     pub left_by: Option<Authorship>,
     pub left: StateId,
+    /// The last state in which its file was seen with it.
+    pub last_seen: StateId,
     /// All operations of the span that took it away. They are kept only while it has an id.
     pub operations: Box<[OperationId]>,
     /// Those of them that edited its file. No other can have carried it to another file.
@@ -91,6 +93,7 @@ impl AbsentFinding {
             hidden_before_git: None,
             left_by: None,
             left: tracked.appeared,
+            last_seen: tracked.appeared,
             operations: Box::default(),
             editors: BTreeSet::new(),
             with_its_file: false,
@@ -134,6 +137,11 @@ impl AbsentFinding {
             self.hidden = Some(Box::new(Hidden::new(span.start(), Stage::Type, String::new())));
             // It may have come back and been carried on, with no check in between.
             self.editors.extend(span.carrying_operations(&self.file));
+        }
+        // It was hidden when its file went, and may come back with the file.
+        if self.hidden.is_some() && !self.with_its_file && span.cleared(&self.file) {
+            self.with_its_file = true;
+            self.left_by = span.last_editor(&self.file);
         }
         if span.has_edited(&self.file) {
             self.is_mid_save = false;
@@ -207,11 +215,16 @@ impl AbsentFinding {
         if !(is_alike || may_be_reworded) || self.file == *file || !is_in_time {
             return false;
         }
+        // Both were seen at once, so the arrival is at most a copy until this one is known to be gone.
+        let is_copy = self.last_seen >= *state;
+        if is_copy && self.hidden.is_some() {
+            return false;
+        }
         let has_sure_origin = self.origin == Origin::Old
             || self.arrival.as_ref().is_none_or(|arrival| arrival.is_typed);
         self.was_carried_to(arrival)
             || self.was_pasted_at(arrival)
-            || (is_by_git && self.was_given && has_sure_origin)
+            || (is_by_git && self.was_given && has_sure_origin && !is_copy)
     }
 
     /// Whether the author who took it out of its file went on to put it in the arrival's.

@@ -6,7 +6,7 @@ use super::finding::AbsentFinding;
 use crate::ledger::matching::Fingerprint;
 
 /// Holds positions in the caller's list, by message and source line. `None` stands for any line.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FingerprintIndex(HashMap<(u64, Option<u64>), Vec<usize>>);
 
 impl FingerprintIndex {

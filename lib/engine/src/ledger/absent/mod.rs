@@ -68,6 +68,7 @@ impl Absent {
         absent.hidden = hidden.map(Box::new);
         absent.left_by = span.last_editor(file).or(span.last());
         absent.left = span.finish();
+        absent.last_seen = span.start();
         absent.operations = span.operations().into_iter().collect();
         absent.editors = span.carrying_operations(file);
         absent.with_its_file = span.cleared(file);
@@ -190,14 +191,26 @@ impl Absent {
         let mut is_used = vec![false; all.len()];
         let mut gone = Vec::new();
         let mut traces = Vec::new();
+        // A finding that one operation has carried to an arrival is no other arrival's.
+        let mut is_reserved = vec![false; all.len()];
+        let mut unreserved = index.clone();
+        for (arrival, _) in &arrivals {
+            let was_carried = |position: usize| {
+                all[position].was_carried_to(arrival) && all[position].moved_to(arrival)
+            };
+            if let Some(position) = unreserved.take(arrival.fingerprints, was_carried) {
+                is_reserved[position] = true;
+            }
+        }
         for (arrival, newcomer) in arrivals {
             let has_moved =
                 |position: usize| !is_used[position] && all[position].moved_to(&arrival);
+            let is_left_over = |position: usize| !is_reserved[position] && has_moved(position);
             let was_carried =
                 |position: usize| all[position].was_carried_to(&arrival) && has_moved(position);
             let position = if let Some(position) = index.take(arrival.fingerprints, was_carried) {
                 position
-            } else if let Some(position) = index.take(arrival.fingerprints, has_moved) {
+            } else if let Some(position) = index.take(arrival.fingerprints, is_left_over) {
                 // It may have gone by way of a third file.
                 if let Some(trace) = all[position].trace(arrival.state.previous()) {
                     traces.push((subjects[position].clone(), trace));

@@ -1,14 +1,16 @@
-//! Knows every write as it happens, and so whose each error is. Judges each report by the promises.
+//! Knows every write as it happens, and so whose each error is.
+
+mod judge;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
-use lsphook_model::event::Report;
-
-use crate::broker::number;
+pub use self::judge::Occasion;
 use crate::desk::Way;
 use crate::history::AGENTS;
-use crate::project::{Error, FileNumber, Kind, Line, Tree};
+use crate::project::{
+    Error, FIRST_IN_PACKAGE, FileNumber, Kind, Line, Name, Package, Tree, package,
+};
 
 /// An agent, or `None` for the person and for what was there before.
 pub type Who = Option<usize>;
@@ -44,6 +46,8 @@ struct Life {
     /// person emptied its file, as an editor does while it saves.
     may_seem_hidden: bool,
     has_moved: bool,
+    /// The checkers have had their time to see it where it is.
+    is_settled: bool,
     was_hidden: bool,
 }
 
@@ -65,14 +69,18 @@ pub struct Oracle {
     spellings: BTreeMap<Line, u32>,
     /// Who put each line there, sound or not.
     typists: BTreeMap<Line, BTreeSet<Who>>,
-    /// The agents that have changed what defines each name.
-    definers: BTreeSet<(u8, Who)>,
+    /// Who has changed what defines each name in each package.
+    definers: BTreeSet<(Name, Package, Who)>,
+    /// The package that each line is in.
+    packages: BTreeMap<Line, Package>,
+    /// Who has written in each package.
+    workers: BTreeSet<(Package, Who)>,
     /// Those who wrote while each one's own write was half done.
     overlaps: BTreeMap<Who, BTreeSet<Who>>,
     has_heard_of_end: BTreeSet<(usize, Line)>,
     windows: [Option<Window>; AGENTS],
-    /// The agent has been told that a checker is behind, and not yet that it has caught up.
-    is_behind: [bool; AGENTS],
+    /// The checkers that the agent has been told are behind, and not yet that they have caught up.
+    behind: [BTreeSet<&'static str>; AGENTS],
     /// Since its last write, it has been told that something is not checked.
     is_warned: [bool; AGENTS],
     was_told_of_failure: [bool; AGENTS],
@@ -83,7 +91,9 @@ fn everyone() -> BTreeSet<Who> {
     (0..AGENTS).map(Some).chain([None]).collect()
 }
 
-fn by_line(tree: &Tree) -> BTreeMap<Line, Error> {
+type Errors = BTreeMap<Line, Error>;
+
+fn by_line(tree: &Tree) -> Errors {
     tree.unspelled().errors(true).into_iter().map(|error| (error.line, error)).collect()
 }
 
@@ -96,7 +106,11 @@ impl Oracle {
     }
 
     pub fn write(&mut self, who: Who, before: &Tree, after: &Tree, way: &Way) {
-        who.into_iter().for_each(|agent| self.is_warned[agent] &= before == after);
+        if let Some(agent) = who {
+            self.is_warned[agent] &= before == after;
+        }
+        self.workers.extend(before.differing(after).into_iter().map(|file| (package(file), who)));
+        self.packages.extend(after.placed().map(|(file, line)| (line.unspelled(), package(file))));
         self.follow(who, &before.unspelled(), &after.unspelled(), way);
         self.respell(who, before, after, way);
     }
@@ -106,17 +120,19 @@ impl Oracle {
         let (old, new) = (by_line(before), by_line(after));
         for spelled in after.lines() {
             let line = spelled.unspelled();
-            let shows =
-                |errors: &BTreeMap<_, Error>| errors.get(&line).is_some_and(|it| !it.is_hidden);
+            let shows = |errors: &BTreeMap<_, Error>| {
+                errors.get(&line).is_some_and(|error| !error.is_hidden)
+            };
             let last = self.spellings.insert(line, spelled.spelling);
-            if last.is_none_or(|it| it == spelled.spelling) {
+            if last.is_none_or(|last| last == spelled.spelling) {
                 continue;
             }
             let typist = (!matches!(way, Way::Git(_))).then_some(who);
             self.typists.entry(line).or_default().extend(typist);
             let life = self.lives.entry(line).or_default();
             // In other words it may be told once more.
-            life.told_before.extend(std::mem::take(&mut life.told).iter().map(|it| (*it, false)));
+            life.told_before
+                .extend(std::mem::take(&mut life.told).iter().map(|agent| (*agent, false)));
             if life.was_hidden || !shows(&old) || !shows(&new) {
                 *life = Life { owners: everyone(), was_hidden: life.was_hidden, ..Life::default() };
                 self.writers.insert(line, everyone());
@@ -128,6 +144,7 @@ impl Oracle {
         let (old, new) = (by_line(before), by_line(after));
         for (line, error) in old.iter().filter(|(line, _)| !new.contains_key(line)) {
             let life = self.lives.entry(*line).or_default();
+            life.is_settled = false;
             life.ended =
                 Some((who, !after.0.contains_key(&error.file) && !matches!(way, Way::Git(_))));
             self.deleters.extend((!after.0.contains_key(&error.file)).then_some((*line, who)));
@@ -141,50 +158,58 @@ impl Oracle {
                 life.owners = everyone();
             }
         }
-        if after.lines().any(|line| line.kind == Kind::Garbled) {
-            let is_known_gone = |line: &Line| self.has_heard_of_end.iter().any(|it| it.1 == *line);
+        if new.keys().any(|line| line.kind.masks()) {
+            let is_known_gone =
+                |line: &Line| self.has_heard_of_end.iter().any(|heard| heard.1 == *line);
             let ended = self.lives.iter_mut().filter(|(line, _)| !new.contains_key(line));
             ended.for_each(|(line, life)| life.may_seem_hidden |= !is_known_gone(line));
         }
         for line in after.lines().filter(|_| !matches!(way, Way::Git(_))) {
-            if before.lines().all(|it| it != line) || self.emptied.contains(&(who, *line)) {
+            if before.lines().all(|old| old != line) || self.emptied.contains(&(who, *line)) {
                 self.typists.entry(*line).or_default().insert(who);
             }
         }
         let unmasks = old.iter().any(|(line, error)| {
-            line.kind == Kind::Garbled && new.get(line).is_none_or(|it| it.file != error.file)
+            line.kind.masks() && new.get(line).is_none_or(|now| now.file != error.file)
         });
         for line in before.lines().chain(after.lines()) {
             let is_in =
-                |tree: &Tree| tree.0.iter().find(|(_, it)| it.contains(line)).map(|it| *it.0);
+                |tree: &Tree| tree.placed().find(|(_, own)| *own == line).map(|(file, _)| file);
             if let Kind::Defines(name) = line.kind
                 && is_in(before) != is_in(after)
             {
-                self.definers.insert((name, who));
+                self.definers.insert((name, self.packages[line], who));
             }
         }
         for (line, error) in &new {
             let earlier = old.get(line);
             if earlier.is_none() {
-                let owners = self.owners_of_new(who, error, way);
+                let mut owners = self.owners_of_new(who, error, way);
+                // An error that is alike has gone from another file, so this may be that one.
+                for (other, writers) in &self.writers {
+                    if other.is_alike(line) && !new.contains_key(other) {
+                        owners.extend(writers);
+                    }
+                }
                 let last = self.lives.remove(line).unwrap_or_default();
                 let said = last
                     .told
                     .iter()
-                    .map(|it| (*it, false))
-                    .chain(last.held.iter().map(|it| (*it, true)));
+                    .map(|agent| (*agent, false))
+                    .chain(last.held.iter().map(|agent| (*agent, true)));
                 let mut told_before: BTreeSet<_> = said.chain(last.told_before).collect();
                 told_before.retain(|(agent, _)| !self.has_heard_of_end.contains(&(*agent, *line)));
                 self.has_heard_of_end.retain(|(_, ended)| ended != line);
                 self.lives.insert(*line, Life { owners, told_before, ..Life::default() });
             }
             let life = self.lives.entry(*line).or_default();
-            let is_unseen = error.is_hidden || earlier.is_some_and(|it| it.is_hidden);
-            let has_moved = earlier.is_none_or(|it| it.file != error.file);
+            let is_unseen = error.is_hidden || earlier.is_some_and(|earlier| earlier.is_hidden);
+            let has_moved = earlier.is_none_or(|earlier| earlier.file != error.file);
             life.has_moved |= has_moved && earlier.is_some();
+            life.is_settled &= !has_moved;
             // Git has put it where it stands in a commit, so whoever wrote that owns it too.
             if let (true, Way::Git(commit)) = (has_moved, way)
-                && by_line(commit).get(line).is_some_and(|it| it.file == error.file)
+                && by_line(commit).get(line).is_some_and(|there| there.file == error.file)
             {
                 life.owners.extend(self.writers.get(line).into_iter().flatten());
             }
@@ -200,8 +225,14 @@ impl Oracle {
             if life.was_hidden && has_moved && !(is_typed && who.is_some()) {
                 *life = Life { owners: everyone(), was_hidden: true, ..Life::default() };
             }
-            if let (true, Kind::Uses(name)) = (is_unseen, line.kind) {
-                life.owners.extend(self.definers.iter().filter(|it| it.0 == name).map(|it| it.1));
+            // No checker says which package's name an error is about.
+            for &(name, place, definer) in &self.definers {
+                let is_elsewhere = place != package(error.file);
+                if (is_unseen || (life.was_hidden && is_elsewhere))
+                    && line.kind.needs() == Some(name)
+                {
+                    life.owners.insert(definer);
+                }
             }
             // For all that a checker can say, the syntax error was hiding it.
             if unmasks && has_moved {
@@ -209,9 +240,31 @@ impl Oracle {
             }
             self.writers.entry(*line).or_default().extend(&life.owners);
         }
+        self.confuse_alike(who, &old, &new, way);
         self.emptied.retain(|(by, _)| *by != who);
         if let Some(authors) = self.overlaps.remove(&who) {
             self.blur(&authors);
+        }
+    }
+
+    /// An error that ends while its author has put one like it elsewhere seems to have moved there.
+    /// So do the two that a merge brings together, for a moment.
+    fn confuse_alike(&mut self, who: Who, old: &Errors, new: &Errors, way: &Way) {
+        let is_git = matches!(way, Way::Git(_));
+        for (line, error) in new {
+            for other in old.keys().chain(new.keys()).filter(|other| other.is_alike(line)) {
+                let was_seen = old.get(other).is_some_and(|other| !other.is_hidden);
+                let has_ended = new.get(other).is_none_or(|other| other.is_hidden && was_seen);
+                let could_have_moved =
+                    error.is_hidden || self.workers.contains(&(package(error.file), who));
+                let is_merged = is_git && !(old.contains_key(line) && old.contains_key(other));
+                if is_merged || (has_ended && could_have_moved) {
+                    let other = self.lives[other].clone();
+                    let life = self.lives.entry(*line).or_default();
+                    life.owners.extend(other.owners.into_iter().chain([who, None]));
+                    self.writers.entry(*line).or_default().extend(&life.owners);
+                }
+            }
         }
     }
 
@@ -241,161 +294,81 @@ impl Oracle {
 
     /// These authors' writes were found in one look, so nothing shows their order.
     pub fn blur(&mut self, authors: &BTreeSet<Who>) {
-        for (line, life) in self.lives.iter_mut().filter(|(it, _)| matches!(it.kind, Kind::Uses(_)))
-        {
-            life.owners.extend(authors);
-            self.writers.entry(*line).or_default().extend(authors);
+        for (line, life) in self.lives.iter_mut().filter(|(_, life)| !life.is_settled) {
+            for &author in authors {
+                let may_have_caused = match line.kind {
+                    Kind::Uses(_) => self.workers.contains(&(self.packages[line], author)),
+                    Kind::Imports(_) => true,
+                    _ => false,
+                };
+                if may_have_caused {
+                    life.owners.insert(author);
+                    self.writers.entry(*line).or_default().insert(author);
+                }
+            }
         }
     }
 
     /// What was hidden in a half-written file seems to come with the rest of its text.
     pub fn empty(&mut self, who: Who, tree: &Tree, files: &BTreeSet<FileNumber>) {
         let tree = tree.unspelled();
-        self.emptied
-            .extend(tree.placed().filter(|it| files.contains(&it.0)).map(|it| (who, *it.1)));
-        for error in tree.errors(true).iter().filter(|it| it.is_hidden && files.contains(&it.file))
-        {
-            self.lives.entry(error.line).or_default().owners = everyone();
+        self.workers.extend(files.iter().map(|file| (package(*file), who)));
+        self.emptied.extend(
+            tree.placed().filter(|placed| files.contains(&placed.0)).map(|placed| (who, *placed.1)),
+        );
+        for error in tree.errors(true).iter().filter(|error| files.contains(&error.file)) {
+            let life = self.lives.entry(error.line).or_default();
+            let is_in_package = error.file >= FIRST_IN_PACKAGE;
+            if error.is_hidden && !life.is_settled {
+                life.owners = everyone();
+            } else if error.line.kind.masks() && is_in_package {
+                // One syntax error has taken the place of another.
+                life.owners.insert(who);
+            }
         }
     }
 
     pub fn blur_next_write(&mut self, authors: &BTreeSet<Who>) {
-        authors.iter().for_each(|who| self.overlaps.entry(*who).or_default().extend(authors));
+        for who in authors {
+            self.overlaps.entry(*who).or_default().extend(authors);
+        }
     }
 
     /// The disk holds this, if only for a moment. `tree` is the same without half-done writes.
     pub fn see(&mut self, disk: &Tree, tree: &Tree) {
         let (spelled, real) = (disk.errors(true), by_line(tree));
         let errors = disk.unspelled().errors(true);
+        // A move behind a half-written file cannot be followed.
+        for error in errors.iter().filter(|error| error.is_hidden) {
+            let is_cut_off = real.get(&error.line).is_some_and(|real| !real.is_hidden);
+            if let Some(life) = self
+                .lives
+                .get_mut(&error.line)
+                .filter(|life| life.has_moved && !life.is_settled && is_cut_off)
+            {
+                life.owners = everyone();
+            }
+        }
         for window in self.windows.iter_mut().flatten() {
-            window.ever.extend(spelled.iter().map(|it| (it.line, it.file, it.row)));
-            window.throughout.retain(|it| {
-                real.contains_key(&it.0)
-                    && errors.iter().any(|e| !e.is_hidden && (e.line, e.file) == *it)
+            window.ever.extend(spelled.iter().map(|error| (error.line, error.file, error.row)));
+            window.throughout.retain(|placed| {
+                real.contains_key(&placed.0)
+                    && errors.iter().any(|e| !e.is_hidden && (e.line, e.file) == *placed)
             });
             for error in &errors {
-                let owners = self
-                    .lives
-                    .get(&error.line)
-                    .filter(|_| real.contains_key(&error.line))
-                    .map_or_else(everyone, |it| it.owners.clone());
+                let life = self.lives.get(&error.line).filter(|_| real.contains_key(&error.line));
+                let owners = match error.line.kind {
+                    Kind::Truncated(agent) => [Some(agent)].into(),
+                    _ => life.map_or_else(everyone, |life| life.owners.clone()),
+                };
                 window.owners.entry(error.line).or_default().extend(owners);
             }
         }
     }
 
     pub fn hook_arrives(&mut self, agent: usize, disk: &Tree, tree: &Tree) {
-        let throughout = by_line(disk).values().map(|it| (it.line, it.file)).collect();
+        let throughout = by_line(disk).values().map(|error| (error.line, error.file)).collect();
         self.windows[agent] = Some(Window { ever: [].into(), throughout, owners: [].into() });
         self.see(disk, tree);
     }
-
-    pub fn judge(
-        &mut self,
-        agent: usize,
-        report: &Report,
-        occasion: &Occasion,
-    ) -> Result<(), String> {
-        let window = self.windows[agent].take().expect("a hook is waiting");
-        self.totals.reports += 1;
-        let mut listed = BTreeSet::new();
-        for it in &report.diagnostics {
-            let is_it = |(line, file, row): &&(Line, _, _)| {
-                (line.to_string(), *file, *row) == (it.text.clone(), number(&it.file), it.line)
-            };
-            let (line, file, _) =
-                *window.ever.iter().find(is_it).ok_or(format!("`{}` is stale", it.text))?;
-            let line = line.unspelled();
-            let life = self.lives.entry(line).or_default();
-            let is_own =
-                window.owners[&line].contains(&Some(agent)) || life.owners.contains(&Some(agent));
-            // Neither a read nor a checker that has crashed waits to see where a line came from.
-            let is_untraced =
-                life.has_moved && (occasion.has_read.contains(&file) || occasion.has_crashed);
-            let is_hedged = occasion.has_crashed && report.text.contains("unknown origin");
-            let is_due = is_own || is_hedged || occasion.has_read.contains(&file);
-            let has_failed =
-                report.text.contains("not checked:") || self.was_told_of_failure[agent];
-            if !is_due && !(is_untraced && (!occasion.is_stop || has_failed)) {
-                return Err(format!("`{line}` is not this agent's"));
-            }
-            let is_same_life = window.throughout.contains(&(line, file));
-            let record = if occasion.is_stop { &mut life.held } else { &mut life.told };
-
-            let is_again = record.contains(&agent)
-                && !occasion.is_stop
-                && life.owners.len() == 1
-                && !is_untraced;
-            if !listed.insert(line) || (is_again && is_same_life) {
-                return Err(format!("`{line}` is told twice"));
-            }
-            // Only a check that has run withdraws what the server claims.
-            let check_has_run = !occasion.check_has_crashed
-                && !report.text.contains("check did not finish")
-                && !self.is_warned[agent];
-            if occasion.is_stop && line.kind == Kind::Suspect && check_has_run {
-                return Err(format!("the turn is held for `{line}`, which the check accepts"));
-            }
-            if occasion.is_delivered {
-                record.insert(agent);
-            }
-        }
-        let text = &report.text;
-        if text.contains("unknown origin") && !occasion.has_crashed {
-            return Err("a baseline that could be had is called unknown".into());
-        }
-        let says_behind = text.contains("not checked yet");
-        let is_behind = says_behind || (self.is_behind[agent] && !text.contains("caught up"));
-        let has_failed = text.contains("not checked:") || self.was_told_of_failure[agent];
-        let is_warned = self.is_warned[agent] || (says_behind && occasion.is_stop);
-        if occasion.is_delivered {
-            (self.is_behind[agent], self.is_warned[agent]) = (is_behind, is_warned);
-            self.was_told_of_failure[agent] = has_failed;
-        }
-        // The next stop must then judge what this one has not.
-        let is_deferred = text.contains("still running");
-        if is_deferred && (listed.is_empty() || !occasion.is_stop) {
-            return Err("a check is put off although no finding holds the turn".into());
-        }
-        let is_warned = is_warned || is_deferred;
-        let may_be_masked = window.owners.keys().any(|line| line.kind == Kind::Garbled);
-        if occasion.is_stop && !is_warned && !has_failed && !may_be_masked {
-            let ended = self
-                .lives
-                .iter()
-                .filter(|(line, it)| !it.may_seem_hidden && !window.owners.contains_key(line));
-            self.has_heard_of_end.extend(ended.map(|(line, _)| (agent, *line)));
-        }
-        let is_excused = (has_failed && occasion.has_crashed)
-            || if occasion.is_stop { is_warned } else { is_behind };
-        for (line, file) in window.throughout.iter().filter(|(it, _)| it.kind != Kind::Suspect) {
-            let life = &self.lives[line];
-            let is_due = occasion.is_stop || occasion.written.contains(file);
-            if is_excused || !is_due || !life.owners.contains(&Some(agent)) {
-                continue;
-            }
-            let is_certain = life.owners.len() == 1;
-            *if is_certain { &mut self.totals.certain } else { &mut self.totals.uncertain } += 1;
-            let was_said = listed.contains(line)
-                || life.held.contains(&agent)
-                || life.told_before.contains(&(agent, true))
-                || life.told_before.contains(&(agent, occasion.is_stop))
-                || (!occasion.is_stop && life.told.contains(&agent));
-            if is_certain && !was_said {
-                return Err(format!("`{line}` is this agent's, and it passes in silence"));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// What a report answers.
-pub struct Occasion {
-    pub is_stop: bool,
-    pub is_delivered: bool,
-    /// The files that the agent's call has just written itself.
-    pub written: BTreeSet<FileNumber>,
-    pub has_read: BTreeSet<FileNumber>,
-    pub has_crashed: bool,
-    pub check_has_crashed: bool,
 }
