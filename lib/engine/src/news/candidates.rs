@@ -12,7 +12,7 @@ use crate::ledger::{Ledger, LedgerEntry, Origin};
 use crate::outbox::Told;
 use crate::report::{ReportItem, Topic};
 use crate::scheduler::Queue;
-use crate::verdict;
+use crate::verdict::{self, Ruling};
 use crate::view::HookView;
 
 /// A finding, and the checker that has it.
@@ -191,6 +191,13 @@ pub fn without_duplicates(
         copies.extend(candidate.copy_key());
         items.push(candidate.item(view, topic));
     }
+    // A server's wording stands for its check's finding too, and takes that one's verdict.
+    let failing_spots: BTreeSet<_> = fresh
+        .iter()
+        .filter(|(fresh, _)| !fresh.is_formatting())
+        .filter(|(fresh, _)| view.ruling(fresh.checker, &fresh.entry) == Ruling::Fails)
+        .map(|(fresh, _)| fresh.spot())
+        .collect();
     let mut first_checkers = BTreeMap::new();
     for (candidate, topic) in fresh {
         if candidate.is_formatting() {
@@ -205,7 +212,11 @@ pub fn without_duplicates(
         if is_copy || first_checker != checker {
             duplicates.push(candidate.id());
         } else {
-            items.push(candidate.item(view, topic));
+            let mut item = candidate.item(view, topic);
+            if view.ruling(candidate.checker, &candidate.entry) == Ruling::Overruled {
+                item.fails = failing_spots.contains(&candidate.spot());
+            }
+            items.push(item);
         }
     }
     items

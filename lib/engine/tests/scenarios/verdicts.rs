@@ -91,6 +91,22 @@ fn an_error_that_the_check_confirms_has_the_servers_wording() {
 }
 
 #[test]
+fn an_error_that_is_told_after_the_check_has_confirmed_it_counts_as_failing() {
+    let check = Checker::check("check");
+    let server = Checker::server("server").taking(10);
+    let mut workspace = Workspace::new(&[server.under(&check), check], FILES);
+    workspace.write(&[("src/a.x", "error:server error:check")]);
+    workspace.think(600);
+    assert_snapshot!(workspace.poll(), @"
+    lsphook: 1 new error from earlier changes:
+    src/a.x:1:1: error: server objects [server]
+        error:server error:check
+    lsphook: server caught up.
+    ");
+    assert_eq!(workspace.failing, 1);
+}
+
+#[test]
 fn a_check_that_has_looked_at_the_file_withdraws_a_servers_error() {
     let mut workspace = server_under(Checker::check("check").adjusted(covers_only_src));
     assert_snapshot!(turn(&mut workspace, "src/a.x", "error:server"), @"

@@ -34,6 +34,8 @@ pub struct Workspace {
     is_enlisted: bool,
     last_hook: HookId,
     reply: Option<Report>,
+    /// How many findings of the last report would fail `lsphook check`.
+    pub failing: usize,
     /// Whose hooks fire.
     pub context: ContextId,
     /// What each scan finds worth telling.
@@ -74,6 +76,7 @@ impl Workspace {
             is_enlisted: false,
             last_hook: HookId(0),
             reply: None,
+            failing: 0,
             context: ContextId { session: "main".into(), agent: None },
             notices: Vec::new(),
         };
@@ -177,6 +180,7 @@ impl Workspace {
         }
         let report = self.reply.take().unwrap();
         self.step(Input::Receipt { hook: self.last_hook, delivered: true });
+        self.failing = report.failing;
         report.text
     }
 
