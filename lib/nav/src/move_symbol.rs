@@ -1,7 +1,7 @@
 //! Moves one top-level symbol to another file, with the imports that this calls for.
 
 use anyhow::{Result, bail, ensure};
-use lsphook_languages::syntax::{Definition, Edit, Hazard, Kind, Source, SymbolMove};
+use lsphook_languages::syntax::{Definition, Edit, Hazard, Kind, Source, SymbolMove, sources_of};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_workspace::files::text::{self, FileEncoding};
@@ -71,6 +71,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
         None => ask_server(context, &mut draft, &symbol, &work).await?,
     }
     update_paths(&mut draft, &work)?;
+    update_reexports(context, &mut draft, &work).await?;
     finish::drop_orphaned_imports(context, &mut draft).await?;
     let notes = finish::format_changes(context, &mut draft).await?;
     found.extend(hazards::cycles(context, &draft.revisions()?).await?);
@@ -147,6 +148,27 @@ async fn ask_server(
     draft.take(client.ask_for_edits(requests, request).await?, client.encoding)?;
     draft.verify()?;
     draft.refuse_syntax_errors()
+}
+
+async fn update_reexports(
+    context: &QueryContext<'_>,
+    draft: &mut Draft<'_>,
+    work: &SymbolMove<'_>,
+) -> Result<()> {
+    let from = work.from;
+    let revisions = draft.revisions()?;
+    for old in sources_of(&context.mentions(&from.syntax.module_name(&from.file)).await?) {
+        if !old.is_same_language(from) || old.file == from.file || old.file == work.to.file {
+            continue;
+        }
+        let revision = revisions.iter().find(|revision| revision.old.file == old.file);
+        let source = revision.map_or(&old, |revision| &revision.new);
+        let edits = source.syntax.reexport_edits(work, source);
+        if !edits.is_empty() {
+            draft.rewrite(&*source.edited(&edits)?)?;
+        }
+    }
+    Ok(())
 }
 
 /// Rewrites the relative paths in the moved code, where it now stands.

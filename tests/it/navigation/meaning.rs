@@ -331,3 +331,41 @@ fn c_with_no_configured_style_keeps_its_own() {
         format!("{own}int g(int a)\n{{\n\tint b = a * 2;\n\treturn b;\n}}\n")
     );
 }
+
+#[test]
+fn a_moved_symbol_is_still_reexported() {
+    let fixture = r#"
+        //- tsconfig.json
+        {"compilerOptions": {"strict": true, "noEmit": true, "module": "esnext", "moduleResolution": "bundler", "types": []}}
+        //- sums.ts
+        export function one() { return 1; }
+        export function two() { return 2; }
+        //- all.ts
+        export * from './sums.js'
+        //- some.ts
+        export { one as unit, two } from "./sums";
+        //- main.ts
+        import { one } from "./all";
+        import { unit } from "./some";
+        one() + unit();
+        //- app/__init__.py
+        from .sums import *
+        //- app/sums.py
+        def three() -> int:
+            return 3
+        "#;
+    let sandbox = Sandbox::new(fixture)
+        .with_tools(&["typescript-language-server", "ty", "python3"])
+        .with_typescript(5);
+    sandbox.tell("move sums.ts one parts/one.ts --apply");
+    assert_eq!(
+        sandbox.read("all.ts"),
+        "export * from './sums.js'\nexport { one } from './parts/one.js'\n"
+    );
+    assert_eq!(
+        sandbox.read("some.ts"),
+        "export { two } from \"./sums\";\nexport { one as unit } from \"./parts/one\";\n"
+    );
+    sandbox.tell("move three app/more.py --apply");
+    sandbox.sh("python3 -B -c 'from app import three'").ok();
+}

@@ -36,6 +36,11 @@ impl Relocation {
         import_name(&self.new)
     }
 
+    /// How a path in a file that stays must be written. `None` unless it leads to what moves.
+    pub fn respelled(&self, source: &Source, path: &Range<usize>) -> Option<String> {
+        respelled(source, path, &source.file.join(".."), &|target| self.of(target))
+    }
+
     /// Rewrites the paths in a file that moves, or that may name one that does.
     pub fn update_paths(&self, source: &Arc<Source>, changes: &mut Changes) {
         let new_file = self.of(&source.file);

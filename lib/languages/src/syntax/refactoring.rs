@@ -111,6 +111,11 @@ pub trait Refactoring {
         None
     }
 
+    /// The edits that keep a file passing on a symbol that it took from the old module.
+    fn reexport_edits(&self, _work: &SymbolMove<'_>, _source: &Source) -> Vec<Edit> {
+        Vec::new()
+    }
+
     /// `None` if its signatures cannot be changed.
     fn call_rules(&self) -> Option<&'static CallRules> {
         None

@@ -8,7 +8,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tree_sitter::Node;
 
-use super::modules::{files_of, join, resolve};
+use super::modules::{absolute_name, files_of, join, module_of, relative_name, resolve};
 use super::{Python, calls, moves, transfer};
 use crate::syntax::{
     CallRules, Changes, Definition, Deletion, Edit, FileMove, Import, ImportItem, Kind,
@@ -170,6 +170,35 @@ impl Refactoring for Python {
 
     fn move_symbol(&self, work: &SymbolMove<'_>) -> Option<Result<Texts>> {
         Some(transfer::transfer(work))
+    }
+
+    /// A package that takes all of the old module's names goes on offering this one.
+    fn reexport_edits(&self, work: &SymbolMove<'_>, source: &Source) -> Vec<Edit> {
+        let name = work.name();
+        let is_offered =
+            !name.starts_with('_') && work.from.facts().marked("export_list").is_empty();
+        let has_it = source.import_items().any(|(_, item)| source.binding(item) == Some(name));
+        let stars = |file: &AbsPath| {
+            source.facts().imports.iter().find(|import| {
+                let written = import.module.as_ref().map(|module| source.slice(module));
+                let module = written
+                    .and_then(|written| resolve(&source.file, written, &|path| path.exists()));
+                import.items.is_empty() && module == Some(module_of(file))
+            })
+        };
+        if !source.file.ends_with("__init__.py")
+            || !is_offered
+            || has_it
+            || stars(&work.to.file).is_some()
+        {
+            return Vec::new();
+        }
+        let Some(import) = stars(&work.from.file) else { return Vec::new() };
+        let new = module_of(&work.to.file);
+        let module = relative_name(&source.file, &new).unwrap_or_else(|| absolute_name(&new));
+        let end = source.line_range(source.line_of(import.statement.end)).end;
+        let margin = source.margin_at(import.statement.start);
+        vec![Edit::insert(end, format!("\n{margin}from {module} import {name} as {name}"))]
     }
 
     fn call_rules(&self) -> Option<&'static CallRules> {

@@ -1,5 +1,6 @@
 //! TypeScript's rules for deleting and moving. tsserver rewrites the imports.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,8 +8,8 @@ use lsphook_model::path::AbsPath;
 
 use super::{TypeScript, calls};
 use crate::syntax::{
-    CallRules, Definition, Deletion, Edit, Import, ImportItem, Kind, Refactoring, Source, effects,
-    removal,
+    CallRules, Definition, Deletion, Edit, Import, ImportItem, Kind, Refactoring, Relocation,
+    Source, SymbolMove, effects, removal,
 };
 
 const PURE: &str = "BigInt Boolean Number String Symbol bind concat create createContext entries \
@@ -106,6 +107,65 @@ impl Refactoring for TypeScript {
 
     fn call_rules(&self) -> Option<&'static CallRules> {
         Some(&calls::RULES)
+    }
+
+    /// tsserver updates the imports of the old module, but not an `export ... from` it.
+    fn reexport_edits(&self, work: &SymbolMove<'_>, source: &Source) -> Vec<Edit> {
+        let relocation = Relocation { old: work.from.file.clone(), new: work.to.file.clone() };
+        let declaration =
+            work.from.slice(&(work.definitions[0].extent.start..work.definitions[0].name.start));
+        let has_word = |wanted: &str| declaration.split_whitespace().any(|word| word == wanted);
+        let exports = || {
+            source
+                .facts()
+                .imports
+                .iter()
+                .filter(|import| source.slice(&import.statement).starts_with("export"))
+        };
+        let is_starred = |import: &Import| {
+            source.slice(&import.statement).split_whitespace().take(3).eq(["export", "*", "from"])
+        };
+        let mut edits = Vec::new();
+        for import in exports() {
+            let Some(module) = &import.module else { continue };
+            let Some(path) = relocation
+                .respelled(source, module)
+                .filter(|_| source.as_str()[module.start..].starts_with('.'))
+            else {
+                continue;
+            };
+            let statement = &import.statement;
+            let quote = &source.as_str()[module.start - 1..module.start];
+            let ending = source.slice(&(module.end..statement.end));
+            let add = |is_type: bool, item: &str| {
+                let keyword = if is_type { "export type" } else { "export" };
+                let end = source.line_range(source.line_of(statement.end)).end;
+                Edit::insert(end, format!("\n{keyword} {{ {item} }} from {quote}{path}{ending}"))
+            };
+            let has_new_module = exports().any(|other| {
+                is_starred(other)
+                    && other.module.as_ref().is_some_and(|other| source.slice(other) == path)
+            });
+            if is_starred(import) && has_word("export") && !has_word("default") && !has_new_module {
+                edits.push(add(has_word("interface") || has_word("type"), work.name()));
+            }
+            let specifiers = source.facts().marked_in("export.item", statement);
+            let is_ours = |range: &&Range<usize>| {
+                source.slice(range).trim_start_matches("type ").split_whitespace().next()
+                    == Some(work.name())
+            };
+            match specifiers.iter().find(is_ours) {
+                Some(_) if specifiers.len() == 1 => {
+                    edits.push(Edit::replace(module.clone(), &path))
+                }
+                Some(own) => {
+                    edits.extend(removal(source, own, own));
+                    edits.push(add(is_for_types(source, import), source.slice(own)));
+                }
+                None => {}
+            }
+        }
+        edits
     }
 
     fn implied_endings(&self) -> &'static [(&'static str, &'static str)] {

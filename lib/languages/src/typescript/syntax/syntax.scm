@@ -43,6 +43,7 @@
 (import_specifier name: (_) @item.name alias: (_)? @item.alias) @item
 (export_statement source: (string (string_fragment) @import.module)) @import @export_list
 (export_statement (export_clause) !source) @import @export_list @export
+(export_specifier) @export.item
 (export_statement "*") @wildcard
 (export_statement ["default" "="]) @unnamed_export
 ((assignment_expression left: (member_expression) @_left) @unnamed_export (#eq? @_left "module.exports"))
