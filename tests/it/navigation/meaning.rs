@@ -369,3 +369,23 @@ fn a_moved_symbol_is_still_reexported() {
     sandbox.tell("move three app/more.py --apply");
     sandbox.sh("python3 -B -c 'from app import three'").ok();
 }
+
+#[test]
+fn a_neighbour_that_only_annotations_need_closes_no_cycle() {
+    let fixture = "
+        //- pyproject.toml
+        //- a.py
+        from __future__ import annotations
+
+        class Box:
+            pass
+
+        def same(box: Box) -> Box:
+            return box
+
+        same(Box())
+    ";
+    let sandbox = Sandbox::new(fixture).with_tools(&["ty", "python3"]);
+    sandbox.tell("move same b.py --apply");
+    sandbox.sh("python3 -B -c 'import a' && python3 -B -c 'import b'").ok();
+}

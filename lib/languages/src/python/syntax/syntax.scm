@@ -1,6 +1,8 @@
 (interpolation) @code
 ((comment) @file_comment (#match? @file_comment "^#!|^#.*coding[:=]"))
 (expression_statement (string) @docstring)
+[(typed_parameter type: (_) @annotation) (typed_default_parameter type: (_) @annotation)
+ (function_definition return_type: (_) @annotation)]
 (type (string) @names_in_text)
 (type (_ (string) @names_in_text))
 

@@ -9,7 +9,8 @@ use super::Python;
 use super::imports::{NewImport, add_import, below_the_imports, module_text};
 use super::modules::{absolute_name, module_of, relative_name, resolve, resolve_relative};
 use crate::syntax::{
-    Edit, Hazard, Import, ImportItem, Refactoring, Source, Spot, SymbolMove, Texts, sources_of,
+    Edit, Hazard, Import, ImportItem, Kind, Refactoring, Source, Spot, SymbolMove, Texts,
+    sources_of,
 };
 
 struct Transfer<'a> {
@@ -153,9 +154,27 @@ impl Transfer<'_> {
                 self.hazards.push((only.clone(), Hazard::ModuleState));
             }
             let module = Some(self.name_in(work.to, &self.old_module));
-            needed.push((NewImport { module, item: name.to_owned() }, is_for_types));
+            needed.push((
+                NewImport { module, item: name.to_owned() },
+                is_for_types || self.can_wait_for_types(name),
+            ));
         }
         Ok(needed)
+    }
+
+    /// An import of a neighbour would close a cycle if the old module imports the symbol back. That is
+    /// avoided where only a function's annotations need it, and they are not evaluated.
+    fn can_wait_for_types(&self, name: &str) -> bool {
+        let work = self.work;
+        let from = work.from;
+        let are_deferred = from.import_items().any(|(import, item)| {
+            module_text(from, import) == Some("__future__")
+                && from.slice(&item.name) == "annotations"
+        });
+        are_deferred
+            && work.uses.iter().any(|spot| *spot.file() == from.file)
+            && work.definitions.iter().all(|definition| definition.kind == Kind::Function)
+            && work.uses_of(name).iter().all(|spot| spot.is_marked("annotation"))
     }
 
     /// An import of the old file, as the new one must write it.
