@@ -193,7 +193,7 @@ impl Budget for Configured<'_> {
 
 /// The files that a command may mean, as far as its words and its `cd`s tell.
 fn mentioned_files(shell: &Shell, cwd: &AbsPath) -> impl Iterator<Item = AbsPath> {
-    let words = shell.command.split(|it: char| it.is_whitespace() || "'\"<>|&;()".contains(it));
+    let words = shell.command.split(|c: char| c.is_whitespace() || "'\"<>|&;()".contains(c));
     let (mut folder, mut previous) = (cwd.clone(), "");
     words.filter(|word| !word.is_empty()).take(MOST_WORDS).filter_map(move |word| {
         if std::mem::replace(&mut previous, word) == "cd" {
@@ -201,7 +201,9 @@ fn mentioned_files(shell: &Shell, cwd: &AbsPath) -> impl Iterator<Item = AbsPath
             return None;
         }
         let file = word.contains('.').then(|| folder.join(word))?;
-        file.parent().is_some_and(|it| it != *cwd && it.is_dir()).then(|| file.canonical())
+        file.parent()
+            .is_some_and(|folder| folder != *cwd && folder.is_dir())
+            .then(|| file.canonical())
     })
 }
 

@@ -42,7 +42,10 @@ impl Footprint {
     pub fn add_state(&mut self, runtime: &Runtime, places: &Places) {
         let workspaces = runtime.workspaces();
         self.add(
-            workspaces.iter().map(|it| it.socket()).filter(|it| !it.starts_with(&runtime.dir)),
+            workspaces
+                .iter()
+                .map(|workspace| workspace.socket())
+                .filter(|socket| !socket.starts_with(&runtime.dir)),
         );
         if runtime.dir == places.cache.join("lsphook") {
             self.add([runtime.dir.clone()]);

@@ -36,7 +36,7 @@ pub fn targets(places: &Places, site: &Site, hooks: Option<&HooksDir>) -> Result
         Harness::Claude => {
             let mut wanted = wanted(include_str!("../../hooks/claude.json"))?;
             if hooks.is_some()
-                && claude_version(places).is_some_and(|it| it < FIRST_TOLERANT_CLAUDE)
+                && claude_version(places).is_some_and(|version| version < FIRST_TOLERANT_CLAUDE)
             {
                 wanted.events.retain(|event, _| !NEWER_CLAUDE_EVENTS.contains(&event.as_str()));
             }
@@ -77,7 +77,7 @@ fn fill(value: &mut Value, harness: Harness, hooks: &HooksDir) -> Result<()> {
         Value::Array(list) => list.iter_mut().try_for_each(|each| fill(each, harness, hooks)),
         Value::String(text) => {
             if let Some((hook, _)) =
-                text.strip_prefix(PLACEHOLDER).and_then(|it| it.split_once(' '))
+                text.strip_prefix(PLACEHOLDER).and_then(|rest| rest.split_once(' '))
             {
                 *text = hooks.command(hook.trim_start_matches('/'), harness)?;
             }

@@ -199,7 +199,7 @@ impl Status {
     fn inspect_switches(&mut self, sites: &[Site]) {
         let mut cause = None;
         for site in sites {
-            for &(_, name, path, off) in SWITCHES.iter().filter(|it| it.0 == site.harness) {
+            for &(_, name, path, off) in SWITCHES.iter().filter(|switch| switch.0 == site.harness) {
                 let name = if name == "hooks.json" { layout::droid_hooks_file(site) } else { name };
                 let file = site.folder.join(name);
                 if let Some(value) = self.read(&file).pointer(path) {
@@ -247,7 +247,8 @@ impl Status {
     /// OpenCode's own client is off unless a file sets `lsp`. A project's file wins over the user's.
     fn inspect_own_client(&mut self, users_folder: &AbsPath, project: Option<&AbsPath>) {
         let folders = [users_folder].into_iter().chain(project);
-        let files = folders.flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|n| it.join(n)));
+        let files =
+            folders.flat_map(|folder| ["opencode.json", "opencode.jsonc"].map(|n| folder.join(n)));
         let setting = |file: AbsPath| Some((target::read_json(&file).ok()?.get(&["lsp"])?, file));
         if let Some((_, file)) = files.rev().find_map(setting).filter(|(lsp, _)| *lsp != false) {
             let servers = "OpenCode's own language servers, which report the same errors";

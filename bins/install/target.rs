@@ -38,7 +38,9 @@ impl Target {
     pub fn wants_nothing(&self) -> bool {
         match &self.form {
             Form::Settings(wanted) => wanted.events.is_empty(),
-            Form::Script(it) | Form::Module(it) | Form::LintCommand(it) => it.is_none(),
+            Form::Script(wanted) | Form::Module(wanted) | Form::LintCommand(wanted) => {
+                wanted.is_none()
+            }
         }
     }
 

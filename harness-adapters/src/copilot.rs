@@ -67,7 +67,7 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
             output,
             background: input["mode"] == "async"
                 || input.flag("detach")
-                || output.is_some_and(|it| it.contains(STILL_RUNNING)),
+                || output.is_some_and(|output| output.contains(STILL_RUNNING)),
         }),
         name if QUIET_TOOLS.contains(&name) => return None,
         _ => call::opaque(),

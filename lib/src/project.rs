@@ -74,7 +74,10 @@ impl Project {
 
     /// All findings in these files and folders, which are relative to [`Self::root`].
     pub fn check(&self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Verdict> {
-        self.verdict(paths.into_iter().map(|it| self.root().join(it).canonical()).collect(), None)
+        self.verdict(
+            paths.into_iter().map(|path| self.root().join(path).canonical()).collect(),
+            None,
+        )
     }
 
     /// The findings that the work tree adds to a git revision.

@@ -35,7 +35,11 @@ pub fn sweep(workspace: &Workspace) {
         SystemTime::now() - LONG_UNUSED > Build::measure(folder.clone(), workspace).used
     };
     let shared = children(&runtime.repositories_dir()).chain(children(&runtime.caches_dir()));
-    shared.filter(|it| is_older(it, LONG_UNUSED)).filter(is_unused).for_each(|it| trash.put(&it));
+    for folder in shared {
+        if is_older(&folder, LONG_UNUSED) && is_unused(&folder) {
+            trash.put(&folder);
+        }
+    }
     let loader = lsphook_languages::load_config(workspace);
     let mut total: u64 = builds.iter().map(|build| build.bytes).sum();
     builds.sort_by_key(|build| build.used);
@@ -61,7 +65,7 @@ fn leftovers(workspace: &Workspace) -> impl Iterator<Item = PathBuf> {
     let scratch = workspace.scratch_dir();
     let is_copy = |path: &PathBuf| {
         path.file_name().is_some_and(|name| {
-            ["copy-", "shadow-"].iter().any(|it| name.to_string_lossy().starts_with(it))
+            ["copy-", "shadow-"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
         })
     };
     let all = children(&scratch).filter(is_copy).chain(children(&scratch.join("tmp")));
@@ -80,7 +84,8 @@ impl Build {
     fn measure(folder: PathBuf, workspace: &Workspace) -> Self {
         let (mut bytes, mut used) = (0, SystemTime::UNIX_EPOCH);
         let entries = ignore::WalkBuilder::new(&folder).standard_filters(false).build().flatten();
-        for file in entries.filter_map(|it| it.metadata().ok()).filter(fs::Metadata::is_file) {
+        for file in entries.filter_map(|entry| entry.metadata().ok()).filter(fs::Metadata::is_file)
+        {
             bytes += file.len();
             used = file.modified().map_or(used, |modified| used.max(modified));
         }

@@ -36,7 +36,7 @@ const SWEEP_GRACE: Duration = Duration::from_millis(50);
 pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
     platform::share_one_heap();
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    let Some((tenure, listener)) = runtime.block_on(async { Tenure::win(workspace) })? else {
+    let Some((lease, listener)) = runtime.block_on(async { Lease::acquire(workspace) })? else {
         return Ok(false);
     };
     let (decider, handle) =
@@ -47,26 +47,26 @@ pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
         decider.run();
         ended.send(())
     });
-    let door = Arc::new(Door { handle, stop: Notify::new() });
+    let service = Arc::new(Service { handle, stop: Notify::new() });
     let (was_idle, ended_well) = runtime.block_on(async {
         tokio::select! {
-            () = accept_all(listener, &tenure, &door) => {}
-            () = check_self(workspace, &tenure, &door.handle) => {}
+            () = accept_all(listener, &lease, &service) => {}
+            () = check_self(workspace, &lease, &service.handle) => {}
             () = keep_house(workspace) => {}
-            () = door.stop.notified() => {}
+            () = service.stop.notified() => {}
             () = platform::terminated() => {}
             ended = &mut decider_ended => return (ended.is_ok(), ended.is_ok()),
         }
-        door.handle.shut_down();
+        service.handle.shut_down();
         (false, matches!(tokio::time::timeout(HANDOVER, decider_ended).await, Ok(Ok(()))))
     });
     runtime.shutdown_timeout(SWEEP_GRACE);
     if was_idle {
-        drop(tenure);
+        drop(lease);
         housekeeping::sweep(workspace);
     } else {
         // The end of the process releases the lock, which is what `stop` waits for.
-        std::mem::forget(tenure);
+        std::mem::forget(lease);
     }
     if !ended_well {
         bail!("the broker failed; `lsphook logs` has the cause");
@@ -75,14 +75,14 @@ pub fn serve(workspace: &Workspace, ready: impl FnOnce()) -> Result<bool> {
 }
 
 /// The right to serve a workspace. It lapses when the lock, the socket or the workspace is removed.
-struct Tenure {
+struct Lease {
     inodes: [(AbsPath, Option<u64>); 3],
     /// While they are open, no new file can get their inodes.
     _held: [File; 2],
 }
 
-impl Tenure {
-    fn win(workspace: &Workspace) -> Result<Option<(Self, Listener)>> {
+impl Lease {
+    fn acquire(workspace: &Workspace) -> Result<Option<(Self, Listener)>> {
         workspace.create_dirs()?;
         let take = |path: AbsPath| {
             let file = platform::private_file().open(&path);
@@ -102,10 +102,10 @@ impl Tenure {
         let _starting = starting?;
         // Anyone who still holds it is on the way out.
         let mut lock = take(workspace.lock_file())?;
-        let inode = |file: &File| file.metadata().ok().map(|it| Stamp::of(&it).inode);
+        let inode = |file: &File| file.metadata().ok().map(|metadata| Stamp::of(&metadata).inode);
         if inode(&lock) != inode_at(&workspace.lock_file()) {
             // Its folder was removed meanwhile.
-            return Self::win(workspace);
+            return Self::acquire(workspace);
         }
         let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
         let _ = fs::remove_file(workspace.unanswered_file());
@@ -142,9 +142,9 @@ fn inode_at(path: &AbsPath) -> Option<u64> {
     Stamp::at(path).map(|stamp| stamp.inode)
 }
 
-/// Ends when the tenure lapses. Until then, shows doubting clients that the decider is alive.
-async fn check_self(workspace: &Workspace, tenure: &Tenure, handle: &Handle) {
-    while !tenure.has_lapsed() {
+/// Ends when the lease lapses. Until then, shows doubting clients that the decider is alive.
+async fn check_self(workspace: &Workspace, lease: &Lease, handle: &Handle) {
+    while !lease.has_lapsed() {
         if workspace.unanswered_file().exists() {
             let ping = Request { caller: Caller::default(), command: Command::Ping };
             handle.submit(ping).recv().await;
@@ -164,19 +164,19 @@ async fn keep_house(workspace: &Workspace) {
 }
 
 /// What a client can reach.
-struct Door {
+struct Service {
     handle: Handle,
     stop: Notify,
 }
 
-async fn accept_all(listener: Listener, tenure: &Tenure, door: &Arc<Door>) {
+async fn accept_all(listener: Listener, lease: &Lease, service: &Arc<Service>) {
     loop {
         match listener.accept().await {
-            Ok(_) if tenure.has_lapsed() => return,
+            Ok(_) if lease.has_lapsed() => return,
             Ok(stream) => {
-                let door = door.clone();
+                let service = service.clone();
                 tokio::spawn(async move {
-                    if let Err(error) = attend(stream, &door).await {
+                    if let Err(error) = serve_client(stream, &service).await {
                         log::debug!("a client was dropped: {error:#}");
                     }
                 });
@@ -190,13 +190,13 @@ async fn accept_all(listener: Listener, tenure: &Tenure, door: &Arc<Door>) {
     }
 }
 
-async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
+async fn serve_client(mut stream: ServerStream, service: &Service) -> Result<()> {
     let Some(request) =
-        tokio::time::timeout(CLIENT_PATIENCE, read_request(&mut stream, door)).await??
+        tokio::time::timeout(CLIENT_PATIENCE, read_request(&mut stream, service)).await??
     else {
         return Ok(());
     };
-    let handle = &door.handle;
+    let handle = &service.handle;
     let mut responses = handle.submit(request);
     let mut byte = [0];
     loop {
@@ -227,12 +227,12 @@ async fn attend(mut stream: ServerStream, door: &Door) -> Result<()> {
     }
 }
 
-async fn read_request(stream: &mut ServerStream, door: &Door) -> Result<Option<Request>> {
+async fn read_request(stream: &mut ServerStream, service: &Service) -> Result<Option<Request>> {
     let mut greeting = [0; wire::GREETING_BYTES];
     stream.read_exact(&mut greeting).await?;
     let greeting = Greeting::read(&greeting)?;
     if greeting == Greeting::Stop {
-        door.stop.notify_one();
+        service.stop.notify_one();
         return Ok(None);
     }
     stream.write_all(&Greeting::ours(false)).await?;

@@ -143,9 +143,9 @@ impl Status {
         overview: &Overview,
     ) -> Self {
         let pending = |member: &Member| overview.pending.get(&member.id()).copied().unwrap_or(0);
-        let mut members = Vec::from_iter(
-            pool.all().filter(|it| it.is_commanded || it.checker.was_used() || pending(it) > 0),
-        );
+        let mut members = Vec::from_iter(pool.all().filter(|member| {
+            member.is_commanded || member.checker.was_used() || pending(member) > 0
+        }));
         members.sort_by_key(|member| member.launch.spec.is_check);
         self.servers =
             members.into_iter().map(|member| ServerStatus::of(member, pending(member))).collect();

@@ -174,7 +174,7 @@ pub fn gist(finding: &Finding) -> String {
     let mut gist = String::with_capacity(end);
     for character in words.trim_end_matches("(fixes available)").chars() {
         if !character.is_ascii_digit()
-            || !["line ", "cell ", ":"].iter().any(|it| gist.ends_with(it))
+            || !["line ", "cell ", ":"].iter().any(|ending| gist.ends_with(ending))
         {
             gist.push(character);
         }

@@ -42,9 +42,9 @@ pub fn read(change: &mut ChangeSet, store: &Reader) {
             let key = line_key(&file.path, *line);
             match sources.get(line) {
                 Some(source) => change.moved.push((line_key(source, *line), key)),
-                None if brought
-                    .get(&file.path)
-                    .is_some_and(|it| it.as_ref().is_none_or(|it| it.contains(line))) => {}
+                None if brought.get(&file.path).is_some_and(|lines| {
+                    lines.as_ref().is_none_or(|lines| lines.contains(line))
+                }) => {}
                 None => change.written.push(key),
             }
         }
@@ -52,7 +52,7 @@ pub fn read(change: &mut ChangeSet, store: &Reader) {
     change.written.extend(committed);
     mark_givers(&mut change.files, &lines, &sources);
     if let Some(CommitDiff { files, .. }) = change.commit_diffs.last_mut() {
-        let lines = Vec::from_iter(files.iter().map(|it| compare(it, store, &mut [].into())));
+        let lines = Vec::from_iter(files.iter().map(|file| compare(file, store, &mut [].into())));
         let sources = self::sources(files, &lines);
         mark_givers(files, &lines, &sources);
     }
@@ -98,7 +98,7 @@ fn adds_words(old: &str, new: &str) -> bool {
 fn sources(files: &[FileChange], lines: &[Lines]) -> HashMap<u32, AbsPath> {
     let by_file = files.iter().zip(lines);
     by_file
-        .flat_map(|(file, it)| it.removed.iter().map(|line| (*line, file.path.clone())))
+        .flat_map(|(file, lines)| lines.removed.iter().map(|line| (*line, file.path.clone())))
         .collect()
 }
 
@@ -145,9 +145,10 @@ fn compare(file: &FileChange, store: &Reader, replacements: &mut Replacements) -
 
 /// None unless the lines differ in names alone.
 fn replaced_words<'a>(old: &'a str, new: &'a str) -> HashSet<(&'a str, &'a str)> {
-    let frame =
-        |line: &'a str| line.split(is_word_character).map(str::trim).filter(|it| !it.is_empty());
-    let is_name = |word: &str| !word.starts_with(|it: char| it.is_ascii_digit());
+    let frame = |line: &'a str| {
+        line.split(is_word_character).map(str::trim).filter(|piece| !piece.is_empty())
+    };
+    let is_name = |word: &str| !word.starts_with(|first: char| first.is_ascii_digit());
     let pairs = words(old)
         .zip(words(new))
         .filter(|(before, after)| before != after && is_name(before) && is_name(after));
@@ -197,7 +198,8 @@ fn detoured_lines(change: &ChangeSet, store: &Reader) -> (Brought, Vec<u64>) {
         }
         // A file that the commit lacks may have got its lines from one that is gone.
         let gone = commit_diff.files.iter().filter(|file| file.new == Version::Absent);
-        let of_gone = LazyCell::new(|| HashSet::<_>::from_iter(gone.flat_map(|it| lines(it.old))));
+        let of_gone =
+            LazyCell::new(|| HashSet::<_>::from_iter(gone.flat_map(|file| lines(file.old))));
         for file in &change.files {
             let known = brought.entry(file.path.clone()).or_insert(Some(HashSet::new()));
             match (known.as_mut(), differing.get(&file.path)) {

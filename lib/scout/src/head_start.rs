@@ -33,10 +33,11 @@ impl HeadStart {
     /// Only a call that writes one file gets one, since half of a patch is not worth compiling.
     pub fn expect(&self, call: &Call, pool: &Pool) {
         let [write] = call.writes.as_slice() else { return };
-        let would_gain =
-            |it: &&Member| it.launch.spec.manner.works_ahead && it.touched.contains(&write.path);
+        let would_gain = |member: &&Member| {
+            member.launch.spec.manner.works_ahead && member.touched.contains(&write.path)
+        };
         let servers =
-            Vec::from_iter(pool.enlisted().filter(would_gain).map(|it| it.checker.clone()));
+            Vec::from_iter(pool.enlisted().filter(would_gain).map(|member| member.checker.clone()));
         if !servers.is_empty() {
             let _ = self.0.send(Announcement { file: write.path.clone(), servers });
         }

@@ -114,7 +114,8 @@ struct Filter {
 
 impl Filter {
     fn new(table: &Table, allow: &str, deny: &str) -> Self {
-        let lowercase = |key| table.list(key).iter().map(|it| it.to_lowercase()).collect();
+        let lowercase =
+            |key| table.list(key).iter().map(|pattern| pattern.to_lowercase()).collect();
         Self { allow: lowercase(allow), deny: lowercase(deny) }
     }
 
@@ -122,9 +123,9 @@ impl Filter {
         if self.allow.is_empty() && self.deny.is_empty() {
             return true;
         }
-        let spellings = spellings().map(|it| it.to_lowercase());
+        let spellings = spellings().map(|spelling| spelling.to_lowercase());
         let listed = |list: &[String]| {
-            list.iter().any(|pattern| spellings.iter().any(|it| wildcard(pattern, it)))
+            list.iter().any(|pattern| spellings.iter().any(|spelling| wildcard(pattern, spelling)))
         };
         (self.allow.is_empty() || listed(&self.allow)) && !listed(&self.deny)
     }

@@ -77,7 +77,8 @@ pub fn candidates(
         let loose = id.split_at_checked(2).and_then(|(folder, name)| {
             Stamp::at(&git.repository.common.join("objects").join(folder).join(name))
         });
-        let made_ns = loose.map_or(seconds * SECOND_NS, |it| it.modified_ns() + Stamp::LAG_NS);
+        let made_ns =
+            loose.map_or(seconds * SECOND_NS, |stamp| stamp.modified_ns() + Stamp::LAG_NS);
         since_ns.is_some_and(|since| made_ns >= since && (seconds + 1) * SECOND_NS > since)
             && !fetched.contains(id)
     };
@@ -105,10 +106,10 @@ pub fn candidates(
 
     let is_fresh = |name: &&str| {
         Stamp::at(&git.repository.own.join(name))
-            .is_some_and(|it| Some(it.changed_ns + Stamp::LAG_NS) >= since_ns)
+            .is_some_and(|stamp| Some(stamp.changed_ns + Stamp::LAG_NS) >= since_ns)
     };
     let words = commands
-        .split(|it: char| it.is_whitespace() || ";&|()\"'=".contains(it))
+        .split(|c: char| c.is_whitespace() || ";&|()\"'=".contains(c))
         .flat_map(|word| word.rsplit("..").next());
     let words = words.filter(|word| {
         !word.is_empty() && !word.starts_with(['-', ':']) && !word.starts_with("HEAD")
@@ -154,7 +155,7 @@ pub fn candidates(
 
     let may_apply_any = commands.contains("stash apply") && !commands.contains("stash@");
     let mut all = Candidates {
-        commits: others.extract_if(.., |it| it.is_own).collect(),
+        commits: others.extract_if(.., |commit| commit.is_own).collect(),
         is_cut: own.len() == MOST_OWN || (may_apply_any && stashes.known.len() > LATEST_STASHES),
     };
     all.add(foundations.map(|id| plain(id, false)));

@@ -29,7 +29,7 @@ impl<'a> Git<'a> {
     /// For the work tree or submodule that holds `folder`.
     pub fn around(folder: &AbsPath, environment: &'a Environment) -> Option<Self> {
         Some(Self {
-            repository: folder.ancestors().find_map(|it| Repository::at(&it))?,
+            repository: folder.ancestors().find_map(|top| Repository::at(&top))?,
             environment,
         })
     }
@@ -151,7 +151,7 @@ impl<'a> Git<'a> {
             which::which_in_all("git", self.environment.get("PATH").or(Some("/usr/bin:/bin")), "/");
         let mut programs = found.into_iter().flatten().filter_map(AbsPath::new);
         let program = programs
-            .find(|it| !it.canonical().starts_with(root))
+            .find(|path| !path.canonical().starts_with(root))
             .context("git is not installed")?;
         let (mut stdin, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         stdin.write_all(&input).and_then(|()| stdin.rewind())?;
