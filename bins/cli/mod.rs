@@ -8,6 +8,7 @@ pub mod link;
 mod logs;
 mod navigate;
 pub mod output;
+mod plan;
 mod run;
 mod setup;
 mod status;
@@ -41,6 +42,8 @@ enum Command {
     /// List the errors in files or folders (by default, in the whole workspace)
     #[command(visible_aliases = ["diag", "diagnostics"])]
     Check(check::Arguments),
+    /// List the commands of the project's CI that are run, and the steps that are not
+    Plan(plan::Arguments),
     /// Run a command, then report the errors that it caused
     Run(run::Arguments),
     #[command(flatten)]
@@ -140,6 +143,7 @@ pub fn run() -> ExitCode {
     }
     let outcome = match command {
         Command::Check(arguments) => check::run(arguments, &globals),
+        Command::Plan(arguments) => plan::run(&arguments, &globals),
         Command::Run(arguments) => run::run(arguments, &globals),
         Command::Broker(command) => broker::run(command, &globals),
         Command::Logs(arguments) => logs::run(&arguments, &globals),

@@ -23,3 +23,10 @@ link_all format/bin clang-format
 # Debian's is too old for reftable.
 once from_conda recent-git git=2.56.0
 link "$dir/recent-git/bin/git" recent-git
+
+once from_pypi linters black==26.1.0 isort==7.0.0 flake8==7.3.0 pylint==4.0.4 codespell==2.4.1 typos==1.42.0
+link_all linters/bin black isort flake8 pylint codespell typos
+once from_npm web-linters xo@1.2.3 stylelint@16.26.1
+once from_conda actionlint actionlint=1.7
+link_all actionlint/bin actionlint
+once env GOBIN="$dir/bin" go install golang.org/x/tools/cmd/goimports@v0.36.0

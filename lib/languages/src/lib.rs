@@ -18,9 +18,11 @@ use std::sync::LazyLock;
 
 use lsphook_model::path::AbsPath;
 pub use syntax::{Graph, Syntax, mentions};
-pub use toolchain::{Found, Projects};
+pub use toolchain::{Found, Projects, with_program};
 
+use lsphook_plan::{Command, Role};
 use lsphook_tools::run::{self, Driver};
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::{self, BuiltIn, Environment, Loader, ServerSpec, Toolchain};
 use lsphook_workspace::files::workspace::Workspace;
@@ -34,6 +36,7 @@ pub static BUILT_IN: BuiltIn = BuiltIn::new(&[
     include_str!("java/table.toml"),
     include_str!("data/table.toml"),
     include_str!("others.toml"),
+    include_str!("any.toml"),
 ]);
 
 /// The configuration of a workspace, over the built-in tables.
@@ -124,9 +127,19 @@ impl Language {
 
 /// What runs a command.
 pub fn driver(spec: &ServerSpec) -> Driver {
-    let name = spec.traits.as_ref().and_then(|traits| traits.driver.as_deref());
+    let name = spec.driver();
     let mut drivers = ALL.iter().flat_map(|language| language.drivers);
     drivers.find(|(known, _)| Some(*known) == name).map_or(run::plain, |(_, driver)| *driver)
+}
+
+/// The commands of the plan that start this tool.
+pub fn steps_of(survey: &Survey, spec: &ServerSpec) -> Vec<Step> {
+    let writes_files = |command: &Command| {
+        ALL.iter().any(|language| language.projects.writes_files(survey, command))
+    };
+    let checks =
+        survey.plan.commands.iter().enumerate().filter(|(_, command)| command.role == Role::Check);
+    checks.filter_map(|(index, _)| Step::new(survey, spec, index, writes_files)).collect()
 }
 
 /// What the checkers cannot see of a change to this file.

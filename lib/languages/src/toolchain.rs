@@ -5,10 +5,12 @@ use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
+use lsphook_plan::Command;
 use lsphook_tools::launch::{Launch, Unavailable};
+use lsphook_tools::programs;
 use lsphook_tools::project::{ANY_TOOLCHAIN, Project, check_root};
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_tools::{programs, variants};
 use lsphook_workspace::config::ServerSpec;
 
 /// A checker's program, and the project that it is run on.
@@ -42,9 +44,25 @@ pub trait Projects: Sync {
         programs::find(survey, spec, folder, |_| true)
     }
 
-    /// Each way in which the project runs a check on the files in `anchor`.
+    /// The project that a check has in this root.
+    fn check_project(&self, _survey: &Survey, _spec: &ServerSpec, root: &AbsPath) -> Project {
+        Project::at(root.clone(), ANY_TOOLCHAIN)
+    }
+
+    /// The runs of a check for the commands of CI that start its tool.
+    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+        let run = |step: Step| self.check_project(survey, spec, &step.folder).running(spec, step);
+        steps.into_iter().map(|step| with_program(survey, spec, run(step))).collect()
+    }
+
+    /// Whether this command of a check also writes files that later commands may read.
+    fn writes_files(&self, _survey: &Survey, _command: &Command) -> bool {
+        false
+    }
+
+    /// The runs of a check for the files in `anchor`, where the plan has none.
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
-        usual_checks(survey, spec, anchor, |root| Project::at(root.clone(), ANY_TOOLCHAIN))
+        usual_checks(survey, spec, anchor, |root| self.check_project(survey, spec, root))
     }
 
     /// Whether files below a folder that has this name in it may be routed otherwise than the rest.
@@ -77,12 +95,6 @@ pub trait Projects: Sync {
         None
     }
 
-    /// Gets the project's dependencies for a checker that has no network. It runs none of the
-    /// project's code, and is called before a server starts and after a manifest has changed.
-    fn fetch(&self, _launch: &Launch) -> Result<()> {
-        Ok(())
-    }
-
     /// For a command that reads only the disk: makes a project with an error in `folder`, and gives
     /// the launch that checks it and the file with the error.
     fn plant(
@@ -100,7 +112,7 @@ pub trait Projects: Sync {
     }
 }
 
-/// A check that runs where the project configures it or its scripts run it.
+/// A check that runs where the project configures it.
 pub fn usual_checks(
     survey: &Survey,
     spec: &ServerSpec,
@@ -108,10 +120,11 @@ pub fn usual_checks(
     project_at: impl FnOnce(&AbsPath) -> Project,
 ) -> Vec<Found> {
     let Some((root, reason)) = check_root(survey, spec, anchor) else { return Vec::new() };
-    let plain = Project { root: root.clone(), reason, ..project_at(&root) };
-    let program = match programs::find(survey, spec, &root, |_| true) {
-        Ok(program) => program,
-        Err(missing) => return vec![Err(missing)],
-    };
-    variants::of(survey, spec, plain).into_iter().map(|it| Ok((program.clone(), it))).collect()
+    let project = Project { root: root.clone(), reason, ..project_at(&root) };
+    vec![programs::find(survey, spec, &root, |_| true).map(|program| (program, project))]
+}
+
+/// Finds the program for a run that CI makes.
+pub fn with_program(survey: &Survey, spec: &ServerSpec, project: Project) -> Found {
+    Ok((programs::for_step(survey, spec, &project)?, project))
 }

@@ -57,7 +57,8 @@ impl Access {
     }
 
     pub async fn survey(&self) -> Result<Survey> {
-        self.ask(|Scout { files, .. }| {
+        self.ask(|Scout { files, pool, tidings, .. }| {
+            tidings.heed_plans(true, files, pool);
             let manifests = files
                 .within(files.root())
                 .filter(|(file, entry)| !entry.ignored && files.config().is_manifest(file));

@@ -29,7 +29,8 @@ impl Baseline {
         let launch = &member.launch;
         launch.spec.traits.as_ref().filter(|traits| {
             traits.shares_baselines
-                && launch.spec.placing.reach.iter().all(|it| it.starts_with(files.root()))
+                && launch.step.as_ref().is_none_or(|step| step.builds.is_empty())
+                && launch.reach.iter().all(|it| it.starts_with(files.root()))
         })?;
         let is_input = |path: &AbsPath| {
             launch.reaches(path) && (launch.spec.handles(path) || launch.spec.is_manifest(path))
@@ -53,9 +54,12 @@ impl Baseline {
             (launch.args.join(" ").replace(&workspace, HERE), &files.config().policy);
         key.update(
             format!(
-                "{} {arguments} {:?} {}",
+                "{} {arguments} {:?} {:?} {} {} {}",
                 launch.program,
                 launch.toolchain,
+                launch.step.as_ref().map(|step| &step.env),
+                launch.spec.grading.fails_on_warnings,
+                launch.is_advice,
                 policy.describe_filters()
             )
             .as_bytes(),
@@ -65,7 +69,7 @@ impl Baseline {
             key.update(&hash.to_le_bytes());
         }
         Some(Self {
-            file: launch.folders().shared.join(format!("{:016x}.json", key.digest())),
+            file: launch.folders.shared.join(format!("{:016x}.json", key.digest())),
             workspace,
         })
     }

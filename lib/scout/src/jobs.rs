@@ -1,7 +1,6 @@
 //! Starts and cancels the core's jobs, and reports how they end.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -14,14 +13,14 @@ use lsphook_model::version::Version;
 use tokio::task::AbortHandle;
 
 use super::baselines::Baseline;
+use super::checkouts::Checkouts;
 use super::member::Member;
 use super::pool::Pool;
-use super::replay::{Replay, SharedCopy};
+use super::replay::Replay;
 use super::signs::Signs;
 use super::task::Task;
 use super::{Files, Handle, OnReport, Report, headers};
 use lsphook_checkers::checker::{GaveUp, Question};
-use lsphook_workspace::files::copy::WorkspaceCopy;
 use lsphook_workspace::files::tree::Reader;
 
 const MOST_OPENED: usize = 32;
@@ -32,9 +31,7 @@ pub struct Jobs {
     runtime: tokio::runtime::Handle,
     report: OnReport,
     scout: Handle,
-    scratch: AbsPath,
-    /// The one that replays share, and one for each checker that writes in its own.
-    copies: HashMap<u64, SharedCopy>,
+    checkouts: Checkouts,
     running: HashMap<JobId, AbortHandle>,
 }
 
@@ -45,7 +42,7 @@ impl Jobs {
         scout: Handle,
         scratch: AbsPath,
     ) -> Self {
-        Self { runtime, report, scout, scratch, copies: HashMap::new(), running: HashMap::new() }
+        Self { runtime, report, scout, checkouts: Checkouts::new(scratch), running: HashMap::new() }
     }
 
     /// `past` is an older state, with the store of its texts.
@@ -57,14 +54,6 @@ impl Jobs {
         files: &Files,
     ) -> Task {
         let spec = &member.launch.spec;
-        let writes_in_copy = spec.traits.as_ref().is_some_and(|traits| traits.in_copy);
-        let name = if writes_in_copy { member.launch.identity } else { 0 };
-        let copy = || {
-            let outputs = if writes_in_copy { spec.outputs.clone() } else { Vec::new() };
-            let top = self.scratch.join(format!("copy-{name:x}"));
-            Arc::new(WorkspaceCopy::new(files.root(), top, outputs).into())
-        };
-        let copy = self.copies.entry(name).or_insert_with(copy).clone();
         // A server of whole projects must be given some file to know which project is meant.
         if member.scope() == Scope::Project
             && spec.traits.is_none()
@@ -81,10 +70,12 @@ impl Jobs {
                 .filter(|it| files.get(it).is_some_and(|entry| entry.is_recoded))
                 .cloned(),
         );
-        let past = past.or(writes_in_copy.then(|| (Vec::new(), files.store.reader.clone())));
-        let plan = |(past, store)| {
-            Replay::plan(member, &question.files, past, store, files, copy, self.scout.clone())
-        };
+        let launch = &member.launch;
+        let replay = past.map(|(past, store)| {
+            let checkout = self.checkouts.for_launch(launch, true);
+            Replay::plan(member, &question.files, past, store, files, checkout, self.scout.clone())
+        });
+        let runs_in_checkout = replay.is_none() && launch.checkout.is_some();
         Task {
             checker: member.checker.clone(),
             bench: member.bench.clone(),
@@ -96,7 +87,9 @@ impl Jobs {
             } else {
                 headers::Hosts::new()
             },
-            replay: past.map(plan),
+            replay,
+            checkout: runs_in_checkout
+                .then(|| (self.checkouts.for_launch(launch, false), self.scout.clone())),
             signs: None,
             question,
         }
@@ -180,7 +173,13 @@ impl Jobs {
                 }
                 done.answer
             });
-            let to_share = baseline.zip(result.as_ref().ok().filter(|it| !it.is_inexact).cloned());
+            let to_share = baseline.zip(
+                result
+                    .as_ref()
+                    .ok()
+                    .filter(|answer| !answer.is_inexact && answer.incomplete.is_none())
+                    .cloned(),
+            );
             report(Report::Input(Input::Answered(id, result)));
             if let Some((baseline, answer)) = to_share {
                 scout.send(move |scout| {

@@ -4,6 +4,7 @@
 mod access;
 mod backdating;
 mod baselines;
+mod checkouts;
 mod clock;
 mod dependencies;
 pub mod edits;
@@ -11,6 +12,7 @@ mod fallout;
 mod head_start;
 mod headers;
 pub mod history;
+mod impact;
 mod jobs;
 mod look;
 pub mod member;
@@ -314,7 +316,11 @@ impl Scout {
             backdating::backdate(&mut self.files, call, query.was_announced);
             follows_command |= call.shell.is_some();
         }
+        for query in &look.queries {
+            self.pool.ensure_plan(query.environment, &self.files);
+        }
         self.tidings.pass_on(&mut self.files, &mut self.pool, !look.queries.is_empty());
+        self.tidings.heed_plans(look.depth == Depth::Thorough, &self.files, &mut self.pool);
         if follows_command {
             self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
         }

@@ -47,10 +47,7 @@ impl Tidings {
         let (mut is_reshaped, mut has_new_modules) = (false, false);
         for event in files.take_events() {
             let file = &event.file;
-            if pool.all().any(|member| member.has_written(file)) {
-                files.overlook(file);
-                continue;
-            }
+            pool.note_change(file, event.event != DiskEvent::Changed);
             is_reshaped |= files.config().is_manifest(file);
             has_new_modules |= event.event != DiskEvent::Changed && files.config().is_source(file);
             self.is_reruled |= file.ends_with(".gitignore");
@@ -70,6 +67,13 @@ impl Tidings {
         if is_reshaped || !installed.is_empty() || (has_new_modules && pool.refresh_routers()) {
             self.looked.installed.extend(installed.into_iter().chain(pool.reroute(files)));
         } else if is_for_caller && pool.refresh_routers() {
+            self.looked.reconfigured.extend(pool.reroute(files));
+        }
+    }
+
+    /// Takes up a plan that has changed. Only if `must_be_current` is it waited for.
+    pub fn heed_plans(&mut self, must_be_current: bool, files: &Files, pool: &mut Pool) {
+        if pool.has_new_plan(must_be_current) {
             self.looked.reconfigured.extend(pool.reroute(files));
         }
     }
@@ -141,6 +145,20 @@ pub fn notes(
         notes.needed.extend(needed.into_iter().filter(|(id, file)| {
             files.get(file).is_some_and(|it| !it.ignored) && pool.answers_for(*id, file)
         }));
+    }
+    // No file's language leads to these, and the old text of any other file may not be kept.
+    let reads_anything = |member: &&Member| {
+        member.launch.spec.handles_everything() && member.environments.contains(&caller)
+    };
+    if query.warm.is_some() {
+        notes.needed.extend(
+            pool.enlisted()
+                .filter(reads_anything)
+                .map(|member| (member.id(), member.sample.clone())),
+        );
+    }
+    if matches!(kind, Some(EventKind::After(_) | EventKind::Stop(_))) {
+        notes.served = pool.take_new_commands(caller, files);
     }
     for file in query.unserved.iter() {
         for id in pool.touch(caller, file, files).ready {

@@ -11,10 +11,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
 use super::dependencies::{self, Dependencies};
+use super::impact;
 use super::task::Bench;
 use lsphook_checkers::checker::Checker;
 use lsphook_checkers::routing::Launch;
 use lsphook_languages::Language;
+use lsphook_tools::hook_files::Matcher;
 use lsphook_workspace::config::DoneWhen;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::tree::{DiskEvent, Event};
@@ -41,6 +43,8 @@ pub struct Member {
     pub is_commanded: bool,
     pub used: Instant,
     dependencies: Dependencies,
+    /// For a git hook: which files it is given.
+    hook_files: Option<Matcher>,
     /// Its inputs outside the tree were unchanged until then.
     verified_ns: i64,
     /// Those that were missing then.
@@ -54,6 +58,10 @@ impl Member {
         let launch = checker.launch();
         Self {
             dependencies: Dependencies::of(&launch.dependencies),
+            hook_files: launch
+                .step
+                .as_ref()
+                .and_then(|step| Matcher::new(step.command.files.as_ref()?).ok()),
             checker,
             launch,
             bench: Arc::default(),
@@ -168,53 +176,14 @@ impl Member {
     }
 
     fn is_input(&self, file: &AbsPath, is_new: bool, files: &Files) -> bool {
-        let (Launch { spec, root, .. }, inputs) =
-            (&*self.launch, self.checker.inputs().map(|(it, _)| it));
-        let is_listed =
-            inputs.as_ref().is_some_and(|it| file.ancestors().any(|path| it.paths.contains(&path)));
-        let is_ignored = files.get(file).is_some_and(|entry| entry.ignored);
-        let is_code = spec.handles(file)
-            || Language::of_file(file).is(Language::of_checker(spec))
-                && Language::of_file(file).syntax.has_imports();
-        let is_manifest = self.is_configured_by(file, files);
-        match &inputs {
-            _ if is_listed
-                && (!is_ignored
-                    || is_code
-                    || inputs.as_ref().is_some_and(|it| it.paths.contains(file))) =>
-            {
-                true
-            }
-            Some(inputs) if inputs.are_all => {
-                let folder = file.join("..");
-                let is_beside_input = || {
-                    inputs
-                        .paths
-                        .range(folder.clone()..)
-                        .next()
-                        .is_some_and(|it| it.starts_with(&folder))
-                };
-                let is_near =
-                    file.starts_with(root) || root.starts_with(&folder) || is_beside_input();
-                (is_manifest) || (is_new && is_code && is_near)
-            }
-            None if spec.traits.as_ref().is_some_and(|it| it.learns_inputs)
-                && file.starts_with(root)
-                && !is_ignored =>
-            {
-                true
-            }
-            _ if spec.grading.is_all_lint() => {
-                is_manifest || (spec.handles(file) && file.starts_with(root) && !is_ignored)
-            }
-            _ => {
-                is_manifest
-                    || (is_code
-                        && (self.launch.reaches(file)
-                            || !is_ignored
-                                && !spec.traits.as_ref().is_some_and(|it| it.learns_inputs)))
-            }
-        }
+        let inputs = self.checker.inputs().map(|(inputs, _)| inputs);
+        let change = impact::Change {
+            file,
+            came_or_went: is_new,
+            is_ignored: files.get(file).is_some_and(|entry| entry.ignored),
+            is_configuration: self.is_configured_by(file, files),
+        };
+        impact::is_input(&self.launch, inputs.as_deref(), self.hook_files.as_ref(), &change)
     }
 
     /// Passes on what happened to a file, if it may read it. That costs it little.
@@ -251,20 +220,13 @@ impl Member {
         }
     }
 
-    /// Whether a change to the file is this checker's own doing.
-    pub fn has_written(&self, file: &AbsPath) -> bool {
-        let is_its_kind =
-            self.launch.spec.writes.iter().any(|name| self.launch.root.join(name) == *file);
-        is_its_kind
-            && Stamp::at(file).is_some_and(|stamp| self.checker.was_at_work(stamp.changed_ns))
-    }
-
     /// Whether the file has been written again just as it was, while this ran. A build script may do
     /// that in every run, and would spoil them all.
     pub fn has_rewritten(&mut self, file: &AbsPath) -> bool {
         let (spec, before) = (&self.launch.spec, self.products.remove(file));
-        let may_write =
-            spec.traits.is_some() && (!self.launch.is_confined() || !spec.rights.write.is_empty());
+        let may_write = spec.traits.is_some()
+            && self.launch.checkout.is_none()
+            && (!self.launch.is_confined() || !spec.rights.write.is_empty());
         let is_its_time =
             || Stamp::at(file).is_some_and(|it| self.checker.was_at_work(it.changed_ns));
         let bytes = (may_write && is_its_time()).then(|| text::read_bytes(file).ok()).flatten();
@@ -298,10 +260,10 @@ impl Member {
     pub fn changed_inputs(&mut self, files: &Files, everywhere: bool) -> Vec<AbsPath> {
         let Some((inputs, read_ns)) = self.checker.inputs() else { return Vec::new() };
         let (since, now) = (read_ns.max(self.verified_ns), Stamp::now_ns());
-        let build = self.launch.folders().build;
+        let build = &self.launch.folders.build;
         let is_outside = |path: &&AbsPath| {
             files.within(path).next().is_none()
-                && !path.starts_with(&build)
+                && !path.starts_with(build)
                 && (everywhere || path.starts_with(files.root()))
         };
         let is_changed = |path: &&AbsPath| match Stamp::at(path) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
-use lsphook_engine::input::{CheckerUpdate, CheckerUpdates, Profile, Scope};
+use lsphook_engine::input::{CheckerUpdate, CheckerUpdates, Profile, Scope, Urgency};
 use lsphook_engine::report::Notice;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,10 @@ struct Caller {
     /// For a kind of file, the checkers of every project in the workspace, each with a file of its own.
     projects: BTreeMap<Option<OsString>, Vec<(Arc<Launch>, AbsPath)>>,
     used: Instant,
+    /// The plan's commands are enlisted.
+    has_plan: bool,
+    /// Those of them that a change of the plan has brought, and that have yet to see earlier edits.
+    new_commands: Vec<CheckerId>,
 }
 
 /// What a later broker needs to find the same checkers.
@@ -64,7 +68,7 @@ impl Enlistment {
             .ready
             .iter()
             .filter_map(|id| pool.get(*id))
-            .flat_map(|member| member.launch.remarks());
+            .flat_map(|member| &member.launch.remarks);
         let missing = self.unavailable.iter().map(|it| Notice::Unavailable(it.reason.clone()));
         missing.chain(remarks.map(|remark| Notice::Configuration(remark.clone())))
     }
@@ -107,8 +111,17 @@ impl Pool {
     pub fn admit(&mut self, id: EnvironmentId, environment: Environment, files: &Files) {
         let caller = self.callers.entry(id).or_insert_with(|| {
             let environment = Arc::new(environment);
-            let router = Router::of(&self.workspace, files.config().clone(), environment.clone());
-            Caller { environment, router, projects: BTreeMap::new(), used: Instant::now() }
+            let mut router =
+                Router::of(&self.workspace, files.config().clone(), environment.clone());
+            router.start_planning();
+            Caller {
+                environment,
+                router,
+                projects: BTreeMap::new(),
+                used: Instant::now(),
+                has_plan: false,
+                new_commands: Vec::new(),
+            }
         });
         caller.used = Instant::now();
     }
@@ -173,6 +186,7 @@ impl Pool {
     ) -> Option<Arc<Launch>> {
         let mut routes = self.routes(caller, file);
         routes.extend(self.router(caller)?.route(file, Purpose::Navigation));
+        routes.extend(self.router(caller)?.planned_launches().into_iter().map(Route::Ready));
         routes.into_iter().filter_map(Route::into_launch).find(|launch| launch.identity == id.0)
     }
 
@@ -211,6 +225,60 @@ impl Pool {
         enlistment
     }
 
+    /// A command of the plan may read a file of any kind, so it does not wait for one that leads
+    /// to it.
+    pub fn ensure_plan(&mut self, caller: EnvironmentId, files: &Files) {
+        if self.callers.get(&caller).is_some_and(|caller| !caller.has_plan) {
+            self.enlist_plan(caller, files);
+        }
+    }
+
+    /// Gives the commands that were not enlisted before.
+    fn enlist_plan(&mut self, id: EnvironmentId, files: &Files) -> Vec<CheckerId> {
+        let Some(caller) = self.callers.get_mut(&id) else { return Vec::new() };
+        caller.has_plan = true;
+        let mut new = Vec::new();
+        for launch in caller.router.planned_launches() {
+            let own_file = files.sources(&launch.root).find(|file| launch.spec.handles(file));
+            let sample = own_file.unwrap_or(&launch.root).clone();
+            let member = self.member(launch, &sample, files);
+            if member.environments.insert(id) {
+                new.push(member.id());
+            }
+        }
+        new
+    }
+
+    /// Each command that a change of the plan has brought, with a file that agents have worked in.
+    pub fn take_new_commands(
+        &mut self,
+        id: EnvironmentId,
+        files: &Files,
+    ) -> Vec<(CheckerId, AbsPath, Urgency)> {
+        let new = self.callers.get_mut(&id).map(|caller| std::mem::take(&mut caller.new_commands));
+        let touched: BTreeSet<_> = self.all().flat_map(|member| &member.touched).collect();
+        let mut work = Vec::new();
+        for command in new.iter().flatten().filter_map(|id| self.get(*id)) {
+            let read = touched.iter().filter(|file| command.can_notice(file, false, files));
+            work.extend(read.map(|file| (command.id(), (*file).clone(), Urgency::Named)));
+        }
+        work
+    }
+
+    pub fn note_change(&mut self, file: &AbsPath, came_or_went: bool) {
+        for caller in self.callers.values_mut() {
+            caller.router.note_change(file, came_or_went);
+        }
+    }
+
+    pub fn has_new_plan(&mut self, must_be_current: bool) -> bool {
+        let mut is_new = false;
+        for caller in self.callers.values_mut() {
+            is_new |= caller.router.has_new_plan(must_be_current);
+        }
+        is_new
+    }
+
     /// The same, for a file that an agent works in.
     pub fn touch(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> Enlistment {
         let enlistment = self.enlist(caller, file, files);
@@ -241,8 +309,7 @@ impl Pool {
             .into_iter()
             .flatten();
         let reads = |launch: &Launch| {
-            let by_its_reach =
-                launch.spec.placing.reach.iter().any(|folder| file.starts_with(folder));
+            let by_its_reach = launch.reach.iter().any(|folder| file.starts_with(folder));
             let is_its_kind = launch.spec.handles(file) || launch.spec.also_reads.matches(file);
             let by_its_root = launch.spec.is_check || !launch.spec.handles(file);
             (is_its_kind && by_its_reach)
@@ -308,8 +375,7 @@ impl Pool {
     pub fn reroute(&mut self, files: &Files) -> BTreeSet<CheckerId> {
         self.is_rerouted = true;
         for caller in self.callers.values_mut() {
-            caller.router =
-                Router::of(&self.workspace, files.config().clone(), caller.environment.clone());
+            caller.router.renew(&self.workspace, files.config().clone());
             caller.projects.clear();
         }
         let (mut relaunched, mut orphans) = (BTreeSet::new(), Vec::new());
@@ -332,7 +398,14 @@ impl Pool {
                 self.members.insert(id, member);
             }
         }
-        orphans.iter().for_each(|(caller, file)| drop(self.touch(*caller, file, files)));
+        let planning = self.callers.iter().filter(|(_, caller)| caller.has_plan);
+        for id in Vec::from_iter(planning.map(|(id, _)| *id)) {
+            let new = self.enlist_plan(id, files);
+            self.callers.entry(id).and_modify(|caller| caller.new_commands.extend(new));
+        }
+        for (caller, file) in &orphans {
+            self.touch(*caller, file, files);
+        }
         relaunched
     }
 

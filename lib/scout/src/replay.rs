@@ -1,5 +1,5 @@
 //! An answer about an older state. A server is shown the old texts where that comes to the same.
-//! Otherwise a twin of the checker runs in a private copy of the workspace.
+//! Otherwise a twin of the checker runs in a private checkout.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,18 +10,16 @@ use lsphook_model::finding::{Finding, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_model::version::Version;
-use tokio::sync::Mutex;
 
+use super::checkouts::{self, SharedCheckout};
 use super::headers::drop_unreal_errors;
 use super::member::Member;
 use super::task::{Said, Task, set_aside};
 use super::{Files, Handle};
 use lsphook_checkers::checker::{Checker, Examined, Question};
-use lsphook_checkers::lsp::Answer;
 use lsphook_checkers::routing::Launch;
 use lsphook_languages::{Language, mentions};
-use lsphook_tools::run::Inputs;
-use lsphook_workspace::files::copy::{Past, WorkspaceCopy};
+use lsphook_workspace::files::checkout::Checkout;
 use lsphook_workspace::files::text::Unreadable;
 use lsphook_workspace::files::tree::{Reader, Snapshot};
 
@@ -30,8 +28,6 @@ const MOST_SHOWN: usize = 300;
 /// A twin's server is stopped after this long unused.
 pub const TWIN_IDLE: Duration = Duration::from_secs(30);
 
-pub type SharedCopy = Arc<Mutex<WorkspaceCopy>>;
-
 pub struct Replay {
     /// Each file that differed then.
     past: Vec<(AbsPath, Version)>,
@@ -39,7 +35,7 @@ pub struct Replay {
     /// Those of them to show a server. `None` if that would not come to the same.
     shown: Option<Vec<(AbsPath, Version)>>,
     is_inexact: bool,
-    copy: SharedCopy,
+    checkout: SharedCheckout,
     /// Taken at once for a checker that is sure to need it.
     snapshot: Option<Snapshot>,
     scout: Handle,
@@ -48,7 +44,7 @@ pub struct Replay {
 pub struct Twin {
     pub checker: Arc<Checker>,
     pub used: Instant,
-    /// The copy's round that it knows of.
+    /// The checkout's round that it knows of.
     round: u64,
 }
 
@@ -57,10 +53,10 @@ impl Replay {
     pub fn plan(
         member: &Member,
         subjects: &[AbsPath],
-        past: Vec<(AbsPath, Version)>,
+        mut past: Vec<(AbsPath, Version)>,
         store: Reader,
         files: &Files,
-        copy: SharedCopy,
+        checkout: SharedCheckout,
         scout: Handle,
     ) -> Self {
         let spec = &member.launch.spec;
@@ -70,6 +66,15 @@ impl Replay {
             true => subjects.contains(file) || member.is_configured_by(file, files),
             false => member.can_notice(file, true, files),
         };
+        // An ignored file may hold secrets, so its old text is written out only if it is needed.
+        past.retain(|(file, _)| {
+            files.get(file).is_none_or(|entry| !entry.ignored) || is_seen(file)
+        });
+        for (_, version) in &mut past {
+            if !store.has(*version) && *version != Version::Absent {
+                *version = Version::Unknown;
+            }
+        }
         let noticed: Vec<_> = past.iter().filter(|(file, _)| is_seen(file)).cloned().collect();
         // A file that is shown empty is still found, in place of any other of its name.
         let is_unchanged = |file: &AbsPath| past.binary_search_by(|(it, _)| it.cmp(file)).is_err();
@@ -88,12 +93,12 @@ impl Replay {
         let shown = Some(known)
             .filter(|it| !spec.reads_disk && it.len() <= MOST_SHOWN && it.iter().all(can_show));
         Self {
-            snapshot: shown.is_none().then(|| files.snapshot()),
+            snapshot: shown.is_none().then(|| files.settled_snapshot()),
             past,
             store,
             shown,
             is_inexact,
-            copy,
+            checkout,
             scout,
         }
     }
@@ -113,7 +118,7 @@ impl Replay {
         };
         let mut examined = match shown {
             Some(examined) => examined,
-            None => self.in_copy(task, question).await?,
+            None => self.in_checkout(task, Question { changed: None, ..question }).await?,
         };
         examined.answers.append(&mut settled);
         let paged = examined.answers.keys().chain(&task.paged);
@@ -160,35 +165,58 @@ impl Replay {
         Ok(Some(Examined { answers, ..Examined::default() }))
     }
 
-    async fn in_copy(&self, task: &Task, question: Question) -> Result<Examined> {
+    async fn in_checkout(&self, task: &Task, question: Question) -> Result<Examined> {
         let snapshot = match self.snapshot.clone() {
             Some(snapshot) => snapshot,
-            None => self.scout.ask(|scout| scout.files.snapshot()).await?,
+            None => self.scout.ask(|scout| scout.files.settled_snapshot()).await?,
         };
-        let (mut copy, past, store) =
-            (self.copy.clone().lock_owned().await, self.past.clone(), self.store.clone());
-        let update =
-            move || copy.update(&snapshot, &Past { files: &past, store: &store }).map(|()| copy);
-        let copy = tokio::task::spawn_blocking(update).await??;
-
+        let checkout = self.checkout.clone().lock_owned().await;
+        let checkout =
+            checkouts::update(checkout, snapshot, self.past.clone(), self.store.clone()).await?;
         let real = task.checker.launch();
-        let launch = Arc::new(real.in_copy(&copy.place_of(&real.folders().workspace)));
+        if real.writes_in_checkout() {
+            let site = checkouts::own_site(&real, checkout, &task.bench);
+            return task.checker.lease().await?.examine_past_at(site, question).await;
+        }
+
+        let apart = real.with_own_caches();
+        let launch = Arc::new(apart.in_checkout(checkout.top()));
+        std::fs::create_dir_all(&launch.root)?;
         let mut twin = task.bench.twin.lock().await;
         let twin = twin.get_or_insert_with(|| Twin {
             checker: task.checker.sibling(launch.clone()),
             used: Instant::now(),
             round: 0,
         });
-        let spec = &launch.spec;
-        for (file, event) in copy.events_since(&mut twin.round) {
-            let is_manifest = spec.is_manifest(&file);
-            twin.checker.tell(file, event, is_manifest);
+        let examined = if launch.spec.traits.is_some() {
+            let site = checkouts::site(&apart, checkout, &mut twin.round);
+            twin.checker.lease().await?.examine_past_at(site, question).await?
+        } else {
+            twin.ask_server(&launch, &checkout, task, question).await?
+        };
+        twin.used = Instant::now();
+        Ok(examined)
+    }
+}
+
+impl Twin {
+    /// The question and the answer name files as the workspace does.
+    async fn ask_server(
+        &mut self,
+        launch: &Launch,
+        checkout: &Checkout,
+        task: &Task,
+        question: Question,
+    ) -> Result<Examined> {
+        for (file, event) in checkout.events_since(&mut self.round) {
+            let is_manifest = launch.spec.is_manifest(&file);
+            self.checker.tell(file, event, is_manifest);
             // Not every server reads its settings again at once.
-            if is_manifest && spec.traits.is_none() {
-                twin.checker.restart();
+            if is_manifest {
+                self.checker.restart();
             }
         }
-        let placed = |files: &[AbsPath]| files.iter().map(|file| copy.place_of(file)).collect();
+        let placed = |files: &[AbsPath]| files.iter().map(|file| launch.place_of(file)).collect();
         let question = Question {
             files: placed(&question.files),
             open: placed(&question.open),
@@ -198,47 +226,18 @@ impl Replay {
         let hosts = task
             .hosts
             .iter()
-            .map(|(header, host)| (copy.place_of(header), copy.place_of(host)))
+            .map(|(header, host)| (launch.place_of(header), launch.place_of(host)))
             .collect();
-        std::fs::create_dir_all(&launch.root)?;
-        let mut lease = twin.checker.lease().await?;
+        let mut lease = self.checker.lease().await?;
         let mut examined = lease.examine(question).await?;
         drop_unreal_errors(&mut lease, &mut examined.answers, &hosts).await?;
-        twin.used = Instant::now();
-        // A check that always runs in a copy has no other way to learn what it reads.
-        if let Some((inputs, read_ns)) = twin.checker.inputs().filter(|_| self.past.is_empty()) {
-            let paths = inputs.paths.iter().map(|path| launch.in_workspace(path)).collect();
-            task.checker.learn_inputs(Inputs { paths, are_all: inputs.are_all }, read_ns);
-        }
-        let included = examined.included.into_iter().map(|(unit, answers)| {
-            (launch.in_workspace(&unit), bring_home(&launch, &real, answers))
-        });
-        Ok(Examined {
-            answers: bring_home(&launch, &real, examined.answers),
-            included: included.collect(),
-            ..examined
-        })
-    }
-}
 
-/// Names everything as it is named in the workspace.
-fn bring_home(
-    launch: &Launch,
-    real: &Launch,
-    answers: BTreeMap<AbsPath, Answer>,
-) -> BTreeMap<AbsPath, Answer> {
-    let [copy, workspace] = [launch, real].map(|it| it.folders().workspace.to_string());
-    let home = |(file, mut answer): (AbsPath, Answer)| {
-        for finding in answer.seen.iter_mut().map(|seen| &mut seen.finding) {
-            finding.message = finding.message.replace(&copy, &workspace);
-            finding.related.iter_mut().for_each(|note| note.file = launch.in_workspace(&note.file));
-            finding
-                .fixes
-                .iter_mut()
-                .flat_map(|fix| &mut fix.edits)
-                .for_each(|it| it.file = launch.in_workspace(&it.file));
+        for (file, mut answer) in std::mem::take(&mut examined.answers) {
+            for seen in &mut answer.seen {
+                launch.finding_in_workspace(&mut seen.finding);
+            }
+            examined.answers.insert(launch.in_workspace(&file), answer);
         }
-        (launch.in_workspace(&file), answer)
-    };
-    answers.into_iter().map(home).collect()
+        Ok(examined)
+    }
 }

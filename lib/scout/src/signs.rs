@@ -10,10 +10,12 @@ use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::{OnReport, Report, task};
+use super::task::Grader;
+use super::{OnReport, Report};
 use lsphook_checkers::checker::{OnSign, Sign};
 use lsphook_checkers::lsp::Answer;
 use lsphook_checkers::routing::Launch;
+use lsphook_tools::outcome::Failing;
 use lsphook_workspace::config::Config;
 use lsphook_workspace::files::text;
 
@@ -65,7 +67,13 @@ impl Signs {
         text: &Text,
         findings: impl Iterator<Item = Finding>,
     ) -> (AbsPath, FileFindings<Observed>) {
-        (file.clone(), task::page(&self.launch, &self.config, Some(file), text, findings))
+        let grader = Grader {
+            launch: &self.launch,
+            config: &self.config,
+            heeds_paths: true,
+            failing: Failing::Errors,
+        };
+        (file.clone(), grader.page(file, text, findings))
     }
 
     fn send(&self, sign: input::PartialResult) {

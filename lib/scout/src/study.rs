@@ -46,7 +46,14 @@ pub fn change(
     for file in change.files.iter_mut().filter(lacks_past).take(TRACED_FILES) {
         guess_old_text(files, &environment, file);
     }
-    edits::read(&mut change, &files.store.reader);
+    // The journal saves the words that a change renames or declares, so these files are not read.
+    let store = files.store.reader.clone();
+    let may_be_secret =
+        |file: &FileChange| store.is_transient(file.old) || store.is_transient(file.new);
+    let unread: Vec<_> = change.files.extract_if(.., |file| may_be_secret(file)).collect();
+    edits::read(&mut change, &store);
+    change.files.extend(unread);
+    change.files.sort_by(|one, other| one.path.cmp(&other.path));
 
     // What is the author's own, past all that git brought.
     let own = change.commit_diffs.last().map_or(&change.files, |commit_diff| &commit_diff.files);
@@ -77,7 +84,10 @@ pub fn change(
         change.impacts.extend(impact.map(|impact| (id, impact)));
     }
     change.unrelated = unrelated(changed.keys(), broken, files);
-    ChangeSet { names: fallout.names, ..change }
+    if !change.files.iter().any(may_be_secret) {
+        change.names = fallout.names;
+    }
+    change
 }
 
 /// Finds the checkers of the files that an agent has written, and says what they cannot see.
@@ -89,6 +99,10 @@ fn enlist(
     files: &Files,
     pool: &mut Pool,
 ) {
+    let not_run = pool.router(caller).map(|router| router.not_run()).unwrap_or_default();
+    if !not_run.is_empty() && !own.is_empty() {
+        change.notices.push((Notice::NotRun(not_run), None));
+    }
     for (file, number) in own.iter().zip(0..).filter(|(file, _)| files.covers(file)) {
         let entry = files.get(file);
         // An ignored file is checked only for an agent whose tool names it.

@@ -6,17 +6,20 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lsphook_engine::input::{self, Excuse, FileFindings, FindingsByFile, Observed};
-use lsphook_model::finding::{Finding, Source};
+use lsphook_engine::input::{self, Coverage, Excuse, FileFindings, FindingsByFile, Observed};
+use lsphook_model::finding::{Finding, Severity, Source};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, Text};
 
+use super::Handle;
+use super::checkouts::{self, SharedCheckout};
 use super::headers::{Hosts, drop_unreal_errors};
 use super::replay::{Replay, Twin};
 use super::signs::Signs;
 use lsphook_checkers::checker::{Checker, Examined, Question};
 use lsphook_checkers::lsp::{Answer, Assurance, Seen};
 use lsphook_checkers::routing::Launch;
+use lsphook_tools::outcome::Failing;
 use lsphook_workspace::config::Config;
 use lsphook_workspace::files::text;
 
@@ -24,6 +27,8 @@ use lsphook_workspace::files::text;
 #[derive(Default)]
 pub struct Bench {
     pub twin: tokio::sync::Mutex<Option<Twin>>,
+    /// The round of its own checkout when it last ran there.
+    pub round: Mutex<u64>,
     /// The server's own form of the errors that it last gave for each file, for asking about fixes.
     pub errors: Mutex<BTreeMap<AbsPath, Vec<Seen>>>,
 }
@@ -38,8 +43,10 @@ pub struct Task {
     pub hosts: Hosts,
     /// Findings in files that the policy leaves out are dropped.
     pub heeds_paths: bool,
-    /// Set for an older state, and for a checker that runs in a copy.
+    /// Set for an older state.
     pub replay: Option<Replay>,
+    /// Set for a command that runs in a checkout of the present, with the scout that knows that state.
+    pub checkout: Option<(SharedCheckout, Handle)>,
     pub signs: Option<Signs>,
 }
 
@@ -93,13 +100,21 @@ impl Task {
         if self.checker.launch().spec.traits.is_none() {
             settled = set_aside(&mut question.files, |file| text::read(file).err());
         }
+        let mut site = None;
+        if let Some((checkout, scout)) = &self.checkout {
+            let checkout = checkouts::at_present(checkout, scout).await?;
+            site = Some(checkouts::own_site(&self.checker.launch(), checkout, &self.bench));
+        }
         let mut lease = self.checker.lease().await?;
         let starting = began.elapsed();
         if let Some(signs) = self.signs.take() {
             lease.try_edited(&question).await.into_iter().for_each(|it| signs.note_trial(it));
             lease.on_sign(Some(signs.into_listener()));
         }
-        let mut examined = lease.examine(question).await?;
+        let mut examined = match site {
+            Some(site) => lease.examine_at(site, question).await?,
+            None => lease.examine(question).await?,
+        };
         drop_unreal_errors(&mut lease, &mut examined.answers, &self.hosts).await?;
         examined.answers.append(&mut settled);
         Ok((Said { examined, ..Said::default() }, starting))
@@ -110,10 +125,13 @@ impl Task {
         launch: &Launch,
         Said { examined, texts, is_inexact }: &mut Said,
     ) -> input::JobResult {
-        let Examined { answers, included, untouched, is_blocked } = std::mem::take(examined);
+        let Examined { answers, included, untouched, covered, is_blocked, incomplete, failing } =
+            std::mem::take(examined);
         let mut answer = input::JobResult {
             untouched,
             is_blocked,
+            incomplete,
+            coverage: covered.map_or(Coverage::Everything, Coverage::Only),
             is_inexact: *is_inexact,
             ..input::JobResult::default()
         };
@@ -125,7 +143,8 @@ impl Task {
             let findings = said.seen.iter().map(|seen| seen.finding.clone());
             FileFindings {
                 is_unconfirmed: said.assurance == Assurance::Unconfirmed,
-                ..page(launch, &self.config, self.heeds_paths.then_some(file), &text, findings)
+                ..Grader { launch, config: &self.config, heeds_paths: self.heeds_paths, failing }
+                    .page(file, &text, findings)
             }
         };
         let (is_whole, mut whole) = (launch.spec.manner.covers_project, FindingsByFile::new());
@@ -177,29 +196,52 @@ pub fn set_aside(
     answers
 }
 
-/// Those of the findings that the policy lets through, as the project's CI grades them.
-pub fn page(
-    launch: &Launch,
-    config: &Config,
-    file: Option<&AbsPath>,
-    text: &Text,
-    findings: impl Iterator<Item = Finding>,
-) -> FileFindings<Observed> {
-    let (spec, policy) = (&launch.spec, &config.policy);
-    let is_covered =
-        file.is_none_or(|file| policy.covers(file.relative_to(&launch.folders().workspace)));
-    // A command is given the paths that CI names, but a server answers about any file.
-    let is_judged = spec.traits.is_some() || file.is_none_or(|file| launch.is_run_on(file));
-    let observed = |finding: Finding| {
-        let is_admitted = is_covered && policy.admits(&finding) && !spec.grading.ignores(&finding);
-        let (finding, fails_check) = spec.grading.grade(finding);
-        let fails_check = fails_check && is_judged;
-        is_admitted.then(|| Observed { meaning: spec.meaning(&finding), finding, fails_check })
-    };
-    FileFindings {
-        lines: LineHashes::of(text),
-        findings: findings.filter_map(observed).collect(),
-        conflicts: text.conflicts(),
-        is_unconfirmed: false,
+/// Grades the findings of one run as the project's CI would.
+pub struct Grader<'a> {
+    pub launch: &'a Launch,
+    pub config: &'a Config,
+    /// Findings in files that the policy leaves out are dropped.
+    pub heeds_paths: bool,
+    pub failing: Failing,
+}
+
+impl Grader<'_> {
+    /// Those of a file's findings that the policy lets through.
+    pub fn page(
+        &self,
+        file: &AbsPath,
+        text: &Text,
+        findings: impl Iterator<Item = Finding>,
+    ) -> FileFindings<Observed> {
+        let spec = &self.launch.spec;
+        let policy = &self.config.policy;
+        let is_covered =
+            !self.heeds_paths || policy.covers(file.relative_to(&self.launch.folders.workspace));
+        // A command is given the paths that CI names, but a server answers about any file.
+        let is_in_ci =
+            !self.launch.is_advice && (spec.traits.is_some() || self.launch.is_run_on(file));
+        let mut page = FileFindings {
+            lines: LineHashes::of(text),
+            conflicts: text.conflicts(),
+            ..FileFindings::default()
+        };
+        for finding in findings {
+            if !is_covered || !policy.admits(&finding) || spec.grading.ignores(&finding) {
+                continue;
+            }
+            let is_warning = finding.severity == Severity::Warning;
+            let (finding, is_rejected) = spec.grading.grade(finding);
+            let fails = match self.failing {
+                Failing::Nothing => false,
+                Failing::Errors => is_rejected,
+                Failing::Warnings => is_rejected || is_warning,
+            };
+            page.findings.push(Observed {
+                meaning: spec.meaning(&finding),
+                finding,
+                fails_check: fails && is_in_ci,
+            });
+        }
+        page
     }
 }

@@ -12,7 +12,7 @@ use lsphook_model::path::AbsPath;
 use serde_json::json;
 
 use super::survey::{Survey, stable_hash};
-use super::{launch, programs, rights};
+use super::{denial, launch, programs, rights};
 use lsphook_workspace::config::{Origin, ServerSpec};
 use lsphook_workspace::platform::ProcessGroup;
 
@@ -42,8 +42,9 @@ pub fn check(
         }
     }
     let is_shim = program.parent().is_some_and(|folder| folder.ends_with("shims"));
-    let is_wrapper =
-        spec.command_origin == Origin::BuiltIn && interpreter.is_some_and(|it| it.ends_with("sh"));
+    let is_wrapper = spec.command_origin == Origin::BuiltIn
+        && spec.driver() != Some("hook")
+        && interpreter.is_some_and(|name| name.ends_with("sh"));
     if spec.probe.is_empty() && !is_shim && !is_wrapper {
         return Ok(());
     }
@@ -74,12 +75,13 @@ pub fn check(
 
     let version = ["--version".to_owned()];
     let args = if spec.probe.is_empty() { &version[..] } else { &spec.probe };
-    let failed = |status: ExitStatus| match spec.probe.is_empty() {
-        true => status.code().is_some_and(|code| NOT_FOUND.contains(&code)),
-        false => !status.success(),
+    // Not every program knows `--version`, so most failures of that prove nothing.
+    let failed = |status: ExitStatus, output: &str| {
+        let is_absent = status.code().is_some_and(|code| NOT_FOUND.contains(&code));
+        !status.success() && (!spec.probe.is_empty() || is_absent || denial::is_denial(output))
     };
     let why = match run(survey, spec, program, args, &folder) {
-        Ok(Some((status, output))) if failed(status) => {
+        Ok(Some((status, output))) if failed(status, &output) => {
             let first = output.lines().find(|line| !line.trim().is_empty());
             first.map_or(status.to_string(), |line| line.trim().chars().take(200).collect())
         }

@@ -7,6 +7,7 @@ use lsphook_model::path::AbsPath;
 
 use super::launch::{Cause, Unavailable};
 use super::probe;
+use super::project::Project;
 use super::survey::{Survey, list};
 use lsphook_workspace::config::{Origin, ServerSpec};
 
@@ -100,6 +101,22 @@ pub fn find(
         _ => format!("{} is not installed (`{}` was not found)", spec.name, spec.command[0]),
     });
     Err(missing(spec, &state))
+}
+
+/// The program for a command of CI: that of its own environment, else that of the project's.
+pub fn for_step(
+    survey: &Survey,
+    spec: &ServerSpec,
+    project: &Project,
+) -> Result<AbsPath, Unavailable> {
+    let name = &spec.command[0];
+    let own = project.path.as_ref().map(|folder| folder.join(name));
+    match own.filter(|program| is_program(survey, program)) {
+        Some(program) if !is_projects(survey, &program) || is_trusted(survey, spec, &program) => {
+            Ok(program)
+        }
+        _ => find(survey, spec, &project.root, |_| true),
+    }
 }
 
 pub fn missing(spec: &ServerSpec, state: &str) -> Unavailable {

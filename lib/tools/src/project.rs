@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use globset::Glob;
 use lsphook_model::path::AbsPath;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::scripts::{Invocation, invocations};
+use super::step::Step;
 use super::survey::{Survey, list};
 use super::template::Variables;
-use lsphook_workspace::config::{Names, Selection, ServerSpec};
+use lsphook_workspace::config::{Names, ServerSpec};
 
 /// For a server of which nothing more is known.
 pub const ANY_TOOLCHAIN: &[&str] = &[
@@ -32,9 +32,14 @@ pub struct Project {
     pub variables: Variables,
     /// For `${arguments}`.
     pub arguments: Vec<String>,
-    /// What the project's scripts run it on. With none, its own configuration says.
+    /// The command of CI that it runs.
+    pub step: Option<Step>,
+    /// The files and folders that CI checks. With none, the tool's own configuration says.
     pub paths: Vec<AbsPath>,
-    pub selection: Option<Selection>,
+    pub is_advice: bool,
+    /// It passes over links, so it would miss the ignored files that a checkout links to. It runs in
+    /// the workspace unless something is built first.
+    pub follows_no_links: bool,
     /// Another run of this check has the same files, so no edit waits for this one.
     pub is_repeat: bool,
     /// They go before all of the command's own.
@@ -60,7 +65,7 @@ pub struct Project {
     /// The toolchain's folders. The project has no say in these.
     pub readable: Vec<AbsPath>,
     pub writable: Vec<AbsPath>,
-    /// For a check that must build: it runs in a copy, and writes into these folders there.
+    /// For a check that must build: it runs in a checkout, and writes into these folders there.
     pub outputs: Option<Vec<AbsPath>>,
     /// The project's CI fails on warnings.
     pub is_strict: bool,
@@ -77,7 +82,9 @@ impl Project {
             variables: BTreeMap::new(),
             arguments: Vec::new(),
             paths: Vec::new(),
-            selection: None,
+            step: None,
+            is_advice: false,
+            follows_no_links: false,
             is_repeat: false,
             leading_arguments: Vec::new(),
             env: BTreeMap::new(),
@@ -98,6 +105,23 @@ impl Project {
         }
     }
 
+    /// Has it run a command of CI, with that command's arguments.
+    pub fn running(mut self, spec: &ServerSpec, step: Step) -> Self {
+        let source = &step.command.source;
+        self.reason = format!("run by {}:{}", source.file.display(), source.line);
+        self.identity = json!([self.identity, step.arguments, step.env, step.command.files]);
+        self.arguments = step.arguments.clone();
+        self.description = Some(step.line());
+        self.is_strict = step.has_any(&spec.grading.strict_flags);
+        self.paths = step.paths(spec);
+        if let Some(programs) = &step.command.programs {
+            self.path = Some(programs.clone());
+            // A hook's environment lies in the clone of its repository.
+            self.linked.extend(programs.ancestors().skip(1).take(2));
+        }
+        Self { step: Some(step), ..self }
+    }
+
     /// At the outermost of the checker's outer markers, else the nearest of its root markers.
     pub fn marked(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Self {
         let is_outer = |it: &AbsPath| {
@@ -110,11 +134,6 @@ impl Project {
             .or_else(|| marked(survey, spec, anchor).next());
         Self::at(root.unwrap_or_else(|| survey.default_root(anchor)), ANY_TOOLCHAIN)
     }
-}
-
-/// The runs of a checker in the scripts at and above `folder`.
-pub fn runs_of(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Vec<Invocation> {
-    spec.invoked_as.iter().flat_map(|tool| invocations(survey, folder, tool)).collect()
 }
 
 /// The nearest folder in which the project configures the checker, and the file that does.
@@ -145,12 +164,6 @@ pub fn check_root(
 ) -> Option<(AbsPath, String)> {
     let configured = configuration(survey, spec, anchor)
         .map(|(root, sign)| (root, format!("configured by {sign}")));
-    let invoked = || {
-        let runs = runs_of(survey, spec, anchor).into_iter().rev();
-        let around = runs.filter(|run| anchor.starts_with(&run.folder));
-        let nearest = around.max_by_key(|run| run.folder.components().count())?;
-        Some((nearest.folder.clone(), nearest.reason(&survey.workspace)))
-    };
     let always = || {
         let root = marked(survey, spec, anchor).next();
         let root =
@@ -158,7 +171,7 @@ pub fn check_root(
         (spec.chosen || spec.configured_by.is_empty())
             .then(|| (root, format!("by {}", spec.heading())))
     };
-    configured.or_else(invoked).or_else(always).filter(|(root, _)| survey.may_crawl(root))
+    configured.or_else(always).filter(|(root, _)| survey.may_crawl(root))
 }
 
 /// The folders with one of the server's root markers, the nearest first.

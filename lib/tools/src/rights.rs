@@ -7,9 +7,10 @@ use std::path::Path;
 
 use lsphook_model::path::AbsPath;
 
+use super::launch::Folders;
 use super::project::Project;
 use super::survey::Survey;
-use lsphook_workspace::config::{Environment, Folders, ServerSpec};
+use lsphook_workspace::config::{Environment, ServerSpec};
 use lsphook_workspace::files::workspace::is_vast;
 use lsphook_workspace::platform::Confinement;
 use lsphook_workspace::repository::Repository;
@@ -27,8 +28,19 @@ const IN_HOME: &[&str] = &[
     ".asdf", ".bun/install", ".cache/node", ".config/git/config", ".config/git/ignore", ".config/mise",
     ".editorconfig", ".fnm", ".gitconfig", ".local/lib", ".local/share/fnm", ".local/share/mise",
     ".local/share/nvim/mason", ".local/share/pnpm", ".nodenv", ".nvm", ".pixi/envs", ".pyenv", ".rbenv",
-    ".sdkman", ".tool-versions", ".volta",
+    ".local/state/mise", ".sdkman", ".tool-versions", ".volta",
 ];
+const SETTINGS_ABOVE: &[&str] = &[
+    ".editorconfig",
+    ".mise.toml",
+    ".node-version",
+    ".nvmrc",
+    ".python-version",
+    ".tool-versions",
+    "mise.toml",
+];
+/// The parts of a native library's installation.
+const LIBRARY_FOLDERS: &[&str] = &["cmake", "include", "lib", "lib64", "pkgconfig"];
 /// Nothing that a project points to is readable if it lies in one of these.
 const SECRET_FOLDERS: &[&str] =
     &[".aws", ".azure", ".config", ".docker", ".gnupg", ".kube", ".ssh", "keyrings", "secrets"];
@@ -65,15 +77,20 @@ pub fn of(
     };
     let mut rights = basic(survey);
     rights.readable.push(folders.notes.clone());
-    rights.readable.extend(project.readable.iter().cloned().chain(given(&spec.rights.read)));
-    let pointed_to = project.reach.iter().chain(&project.dependencies).chain(&project.linked);
-    rights.readable.extend(
-        pointed_to.map(AbsPath::canonical).filter(|it| is_no_secret(it, &survey.environment)),
-    );
+    rights.readable.extend(of_toolchain(survey, project));
+    rights.readable.extend(given(&spec.rights.read));
     rights.writable.extend([&folders.private, &folders.build].into_iter().cloned());
     rights.writable.extend(project.writable.iter().cloned().chain(given(&spec.rights.write)));
     rights.network = spec.rights.network;
     Some(rights)
+}
+
+/// The toolchain's folders, and the packages that the project points to.
+pub fn of_toolchain(survey: &Survey, project: &Project) -> Vec<AbsPath> {
+    let pointed_to = project.reach.iter().chain(&project.dependencies).chain(&project.linked);
+    let packages =
+        pointed_to.map(AbsPath::canonical).filter(|path| is_no_secret(path, &survey.environment));
+    project.readable.iter().cloned().chain(packages).collect()
 }
 
 /// A program that the user has trusted is confined only if its table asks for that.
@@ -89,18 +106,49 @@ pub fn basic(survey: &Survey) -> Confinement {
     let git = Repository::at(&survey.workspace).into_iter().flat_map(|it| [it.own, it.common]);
     readable.extend(git.chain(survey.crawlable_workspace(&survey.workspace)));
     readable.extend(survey.path_variable("GIT_CONFIG_GLOBAL"));
+    readable.extend(named_libraries(&survey.environment));
+    // Version managers read their settings in every folder above, and fail on one that they may not.
+    let above = survey.workspace.ancestors().skip(1);
+    let settings =
+        above.flat_map(|folder| SETTINGS_ABOVE.iter().map(move |name| folder.join(name)));
+    readable.extend(settings.filter(|file| file.is_file() && !file.is_symlink()));
     let writable = AbsPath::new("/dev/null").into_iter().chain([survey.scratch.join("tmp")]);
     Confinement { readable, writable: writable.collect(), network: false }
 }
 
+/// The native libraries that the caller's variables lead to, as `OPENSSL_DIR` and `PKG_CONFIG_PATH` do.
+fn named_libraries(environment: &Environment) -> BTreeSet<AbsPath> {
+    let mut libraries = BTreeSet::new();
+    for (_, value) in environment.iter().filter(|(name, _)| *name != "PATH") {
+        let flags = value
+            .split_whitespace()
+            .map(|word| word.trim_start_matches("-I").trim_start_matches("-L"));
+        for path in flags.flat_map(std::env::split_paths).filter_map(AbsPath::new) {
+            let is_part =
+                |folder: &AbsPath| LIBRARY_FOLDERS.iter().any(|name| folder.ends_with(name));
+            let prefix =
+                path.ancestors().take(3).filter(is_part).last().and_then(|part| part.parent());
+            for name in LIBRARY_FOLDERS {
+                libraries.insert(prefix.as_ref().unwrap_or(&path).join(name));
+            }
+        }
+    }
+    libraries.retain(|folder| folder.is_dir() && !is_in_secret_folder(folder));
+    libraries
+}
+
+fn is_in_secret_folder(path: &AbsPath) -> bool {
+    SECRET_FOLDERS.iter().any(|name| path.iter().any(|part| part == *name))
+}
+
 /// A root that is a home folder or the like is readable without its hidden entries.
 pub fn within(root: &AbsPath) -> Vec<AbsPath> {
-    match is_vast(root) {
-        true => {
-            children(root).filter(|it| !is_hidden(it) && !is_vast(it) && !it.is_symlink()).collect()
-        }
-        false => vec![root.clone()],
+    if !is_vast(root) {
+        return vec![root.clone()];
     }
+    children(root)
+        .filter(|child| !is_hidden(child) && !is_vast(child) && !child.is_symlink())
+        .collect()
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = AbsPath> + use<> {
@@ -180,14 +228,13 @@ fn named_by_script(file: &AbsPath) -> Vec<AbsPath> {
 
 /// Whether a project may have this read merely by pointing to it.
 fn is_no_secret(path: &AbsPath, environment: &Environment) -> bool {
-    let is_secret = SECRET_FOLDERS.iter().any(|name| path.iter().any(|part| part == *name));
     let is_marked = |folder: AbsPath| {
         !holds_home(&folder, environment) && PACKAGE_MARKS.iter().any(|it| folder.join(it).exists())
     };
     let is_library = ["include", "node_modules", "site-packages"]
         .iter()
         .any(|name| path.iter().any(|part| part == *name));
-    !is_secret
+    !is_in_secret_folder(path)
         && !holds_home(path, environment)
         && (is_library || is_python(path) || path.ancestors().take(3).any(is_marked))
 }
@@ -207,30 +254,4 @@ fn holds_home(folder: &AbsPath, environment: &Environment) -> bool {
 
 fn is_hidden(path: &AbsPath) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-/// The line of configuration that would allow what a program complains of, if that is a denial.
-pub fn remedy(complaint: &str) -> Option<String> {
-    let lowercase = complaint.to_lowercase();
-    let mentions = |words: &[&str]| words.iter().any(|word| lowercase.contains(word));
-    let is_denial = mentions(&["permission denied", "permissiondenied", "eacces", "not permitted"]);
-    if mentions(&["lookup address", "name resolution", "resolve host", "eai_again", "unknownhost"])
-    {
-        return Some("allow_network = true".into());
-    }
-    let denial =
-        complaint.lines().find(|line| line.to_lowercase().contains("denied")).unwrap_or(complaint);
-    let path = denial
-        .split(|it: char| it.is_whitespace() || "\"'`:,()".contains(it))
-        .find(|it| it.starts_with('/'));
-    is_denial.then(|| match path {
-        _ if mentions(&["socket", "connect"]) => "allow_network = true".into(),
-        // Only what exists can be allowed, and what does not was not being read.
-        Some(path) if mentions(&["write", "create", "mkdir"]) || !Path::new(path).exists() => {
-            let existing = Path::new(path).ancestors().find(|it| it.exists());
-            format!("allow_write = [{:?}]", existing.unwrap_or(Path::new(path)))
-        }
-        Some(path) => format!("allow_read = [{path:?}]` or `allow_write = [{path:?}]"),
-        None => "confine = false".into(),
-    })
 }

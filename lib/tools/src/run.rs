@@ -2,7 +2,6 @@
 //! has a thread of its own.
 
 use std::any::Any;
-use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus};
 use std::sync::Mutex;
@@ -11,10 +10,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use lsphook_model::finding::{Finding, Point, Severity, Stage};
 use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
+use lsphook_model::plain::shorten;
 
-use super::answer::Assurance;
 use super::formats;
 use super::launch::Launch;
+use super::outcome::{Inputs, Outcome};
 use lsphook_workspace::platform::{self, ProcessGroup};
 
 /// Runs one check, in whatever way its program needs.
@@ -43,32 +43,7 @@ pub struct Run<'a> {
     pub is_background: bool,
     pub on_sign: &'a (dyn Fn(Sign) + Send + Sync),
     pub memory: &'a mut Memory,
-    pub leash: &'a Leash,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub found: Vec<Found>,
-    pub excused: Vec<(AbsPath, Assurance)>,
-    pub untouched: Vec<AbsPath>,
-    pub inputs: Option<Inputs>,
-    /// An error kept it from looking at the whole project.
-    pub is_blocked: bool,
-}
-
-pub struct Found {
-    pub file: AbsPath,
-    pub finding: Finding,
-    /// For a check by unit.
-    pub unit: Option<AbsPath>,
-}
-
-/// The files and folders that a run has read.
-#[derive(Default)]
-pub struct Inputs {
-    pub paths: BTreeSet<AbsPath>,
-    /// No other file that exists can bear on it, but for its manifests.
-    pub are_all: bool,
+    pub cancellation: &'a Cancellation,
 }
 
 pub struct Output {
@@ -79,27 +54,29 @@ pub struct Output {
 
 /// Lets another thread end a run.
 #[derive(Default)]
-pub struct Leash(Mutex<Hold>);
+pub struct Cancellation(Mutex<Running>);
 
 #[derive(Default)]
-struct Hold {
+struct Running {
     group: Option<ProcessGroup>,
-    is_pulled: bool,
+    is_cancelled: bool,
 }
 
-impl Leash {
+impl Cancellation {
     /// The run's own thread waits for the end, since this one may have hooks to serve.
-    pub fn pull(&self) {
-        let mut hold = self.0.lock().expect("no holder panics");
-        hold.is_pulled = true;
-        hold.group.iter().for_each(ProcessGroup::kill);
+    pub fn cancel(&self) {
+        let mut running = self.0.lock().expect("no holder panics");
+        running.is_cancelled = true;
+        if let Some(group) = &running.group {
+            group.kill();
+        }
     }
 
-    /// Ends the processes that it held. Says whether the run may go on.
-    fn hold(&self, group: Option<ProcessGroup>) -> bool {
-        let mut hold = self.0.lock().expect("no holder panics");
-        hold.group = group.filter(|_| !hold.is_pulled);
-        !hold.is_pulled
+    /// Ends the processes of the group before. Says whether the run may go on.
+    fn set_group(&self, group: Option<ProcessGroup>) -> bool {
+        let mut running = self.0.lock().expect("no holder panics");
+        running.group = group.filter(|_| !running.is_cancelled);
+        !running.is_cancelled
     }
 }
 
@@ -129,7 +106,7 @@ impl Run<'_> {
         }
         let (group, mut child) = ProcessGroup::spawn_blocking(&mut command)
             .with_context(|| format!("{} does not start", command.get_program().display()))?;
-        self.leash.hold(Some(group));
+        self.cancellation.set_group(Some(group));
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).expect("both are piped");
         let most = limits::CHECK_OUTPUT_BYTES;
@@ -140,56 +117,43 @@ impl Run<'_> {
                 stderr.take(most).read_to_end(&mut bytes).map(|_| bytes)
             });
             // What it has left running would hold the pipes open.
-            let ended = scope.spawn(|| (child.wait(), self.leash.hold(None)));
-            (&mut lines)
-                .split(b'\n')
-                .map_while(Result::ok)
-                .for_each(|it| on_line(&String::from_utf8_lossy(&it)));
+            let ended = scope.spawn(|| (child.wait(), self.cancellation.set_group(None)));
+            for line in (&mut lines).split(b'\n').map_while(Result::ok) {
+                on_line(&String::from_utf8_lossy(&line));
+            }
             if lines.get_ref().limit() == 0 {
-                self.leash.hold(None);
+                self.cancellation.set_group(None);
             }
             (
                 ended.join().expect("waiting does not panic"),
                 complaints.join().expect("reading does not panic"),
             )
         });
-        match status {
-            (_, false) => bail!("it was cancelled"),
-            _ if lines.get_ref().limit() == 0 => bail!("it printed over {} MiB", most >> 20),
-            (status, _) => Ok(Output {
-                status: status?,
-                stdout: String::new(),
-                stderr: String::from_utf8_lossy(&stderr?).into_owned(),
-            }),
+        let (status, may_go_on) = status;
+        let stderr = stderr?;
+        if !may_go_on {
+            bail!("it was cancelled");
         }
+        if lines.get_ref().limit() == 0 || stderr.len() as u64 == most {
+            bail!("it printed over {} MiB", most >> 20);
+        }
+        let stderr = String::from_utf8_lossy(&stderr).into_owned();
+        Ok(Output { status: status?, stdout: String::new(), stderr })
     }
 
-    /// The findings in a command's output. A command that fails and has none has not checked.
-    pub fn read(&self, output: &Output) -> Result<Outcome> {
-        let found = formats::read(self.launch, output);
-        match found {
-            Ok(found) if output.status.success() || !found.is_empty() => {
-                Ok(Outcome::of(found, self.launch))
-            }
-            Err(error) if output.status.success() => Err(error),
-            _ => Err(self.failure(output)),
+    /// Why a command failed, by its own words, or by the line that tells of a denial.
+    pub fn failure(&self, output: &Output) -> anyhow::Error {
+        if output.status.code().is_none() {
+            return anyhow!("it was ended by {}", output.status);
         }
-    }
-
-    pub fn failure(&self, Output { status, stdout, stderr }: &Output) -> anyhow::Error {
-        let said = if stderr.trim().is_empty() { stdout } else { stderr };
-        let lines = said.lines().map(str::trim).filter(|line| !line.is_empty());
-        let last_with = |signs: &[&str]| {
-            let has_sign = |line: &str| signs.iter().any(|it| line.contains(it));
-            lines.clone().rfind(|line| has_sign(line) && !line.starts_with("at "))
+        let said = if output.stderr.trim().is_empty() { &output.stdout } else { &output.stderr };
+        let said = formats::without_colour(said);
+        let cause = match said.lines().find(|line| self.launch.was_denied(line)) {
+            Some(denial) => denial.trim().to_owned(),
+            None if said.trim().is_empty() => format!("it ended with {}", output.status),
+            None => excerpt(&self.launch.text_in_workspace(&said)),
         };
-        // The very last line is often only an offer of help.
-        let cause = last_with(&["rror", "denied", "fatal"])
-            .or_else(|| last_with(&["annot ", "ould not ", "n't find "]))
-            .or(lines.clone().next_back());
-        anyhow!(
-            self.launch.explain(&cause.map_or(format!("it ended with {status}"), str::to_owned))
-        )
+        anyhow!(self.launch.explain(&cause))
     }
 
     /// Where an error that names no file is put.
@@ -199,42 +163,39 @@ impl Run<'_> {
     }
 }
 
-impl Outcome {
-    pub fn of(found: Vec<Found>, launch: &Launch) -> Self {
-        let is_blocked = found.iter().any(|it| launch.spec.grading.is_blocked_by(&it.finding));
-        Self { found, is_blocked, ..Self::default() }
+/// The first and the last lines, since programs put the cause of a failure in either place.
+fn excerpt(output: &str) -> String {
+    const FIRST_LINES: usize = 3;
+    const LAST_LINES: usize = 2;
+    const CHARACTERS: usize = 330;
+    // Stack frames, links to help and a build's progress say nothing of the cause.
+    let is_noise = |line: &str| {
+        line.starts_with("at ") || line.starts_with("http") || line.starts_with("[INFO]")
+    };
+    let lines = output.lines().map(str::trim);
+    let mut lines: Vec<_> =
+        lines.filter(|line| line.contains(char::is_alphabetic) && !is_noise(line)).collect();
+    if lines.len() > FIRST_LINES + LAST_LINES {
+        lines.splice(FIRST_LINES..lines.len() - LAST_LINES, ["..."]);
     }
-
-    /// Excuses those of `files` that have no finding and that `why` has a reason for.
-    pub fn excuse(&mut self, files: &[AbsPath], why: impl Fn(&AbsPath) -> Option<Assurance>) {
-        let broken: BTreeSet<_> = self.found.iter().map(|it| &it.file).collect();
-        let silent = files.iter().filter(|file| !broken.contains(file));
-        self.excused.extend(silent.filter_map(|file| Some((file.clone(), why(file)?))));
-    }
-}
-
-impl Found {
-    pub fn new(file: AbsPath, finding: Finding) -> Self {
-        Self { file, finding, unit: None }
-    }
+    // Short lines leave their share of the room to the long ones.
+    let length =
+        |most: usize| lines.iter().map(|line| line.chars().count().min(most) + 3).sum::<usize>();
+    let most = (1..=CHARACTERS).rev().find(|most| length(*most) <= CHARACTERS).unwrap_or(1);
+    lines.iter().map(|line| shorten(line, most)).collect::<Vec<_>>().join(" / ")
 }
 
 /// For a check that is one command.
 pub fn plain(run: &mut Run<'_>) -> Result<Outcome> {
-    let (launch, mut outcome) = (run.launch, run.read(&run.execute(run.command())?)?);
-    if !launch.spec.grading.is_all_lint() {
-        outcome.excuse(run.files, |file| left_out_by_scripts(launch, file));
-    }
+    let mut outcome = Outcome::read(run, &run.execute(run.command())?)?;
+    outcome.note_paths(run);
     // It reads any file that it has findings in, and must run again when that is mended.
-    let named = outcome.found.iter().map(|it| &it.file);
-    let paths = named.filter(|it| !launch.spec.handles(it) && it.is_file()).cloned().collect();
-    outcome.inputs = Some(Inputs { paths, are_all: false }).filter(|it| !it.paths.is_empty());
+    for found in &outcome.found {
+        if !run.launch.spec.handles(&found.file) && found.file.is_file() {
+            outcome.inputs.get_or_insert_with(Inputs::default).paths.insert(found.file.clone());
+        }
+    }
     Ok(outcome)
-}
-
-pub fn left_out_by_scripts(launch: &Launch, file: &AbsPath) -> Option<Assurance> {
-    let is_left_out = launch.spec.handles(file) && file.exists() && !launch.is_run_on(file);
-    is_left_out.then_some(Assurance::Unbuilt("the project does not run it on this file"))
 }
 
 /// Runs a command to its end, outside any check.

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
-use super::{programs, scripts};
+use super::programs;
+use lsphook_plan::Plan;
 use lsphook_workspace::config::{Config, Environment, ServerSpec, read_text};
 use lsphook_workspace::files::workspace::is_vast;
 use lsphook_workspace::platform::Stamp;
@@ -24,6 +25,7 @@ pub struct Survey {
     /// For caches that all workspaces share.
     pub caches: AbsPath,
     pub environment: Arc<Environment>,
+    pub plan: Arc<Plan>,
     /// For a checker and its program, why the project's own copy is not used.
     pub passed_over: RefCell<HashMap<(String, AbsPath), String>>,
     pub untrusted: RefCell<BTreeSet<AbsPath>>,
@@ -33,7 +35,6 @@ pub struct Survey {
     listings: RefCell<HashMap<AbsPath, Arc<[String]>>>,
     documents: RefCell<HashMap<AbsPath, Arc<Value>>>,
     learned: RefCell<HashMap<Version, Arc<Value>>>,
-    scripts: RefCell<HashMap<AbsPath, Arc<[scripts::Line]>>>,
     search_path: OnceCell<Vec<AbsPath>>,
 }
 
@@ -51,7 +52,7 @@ impl Survey {
             caches: scratch.join("caches"),
             passed_over: RefCell::default(),
             learned: RefCell::default(),
-            scripts: RefCell::default(),
+            plan: Arc::default(),
             scratch,
             environment,
             untrusted: RefCell::default(),
@@ -76,7 +77,6 @@ impl Survey {
         self.watched.get_mut().clear();
         self.listings.get_mut().clear();
         self.documents.get_mut().clear();
-        self.scripts.get_mut().clear();
         self.untrusted.get_mut().clear();
         self.search_path.take();
     }
@@ -116,14 +116,6 @@ impl Survey {
     pub fn remember(&self, file: &AbsPath, learn: impl FnOnce() -> Value) -> Arc<Value> {
         let key = (file.clone(), self.watch(file));
         self.learned.borrow_mut().entry(key).or_insert_with(|| Arc::new(learn())).clone()
-    }
-
-    /// The commands in a folder's scripts and CI files.
-    pub fn script_lines(&self, folder: &AbsPath) -> Arc<[scripts::Line]> {
-        let known = self.scripts.borrow().get(folder).cloned();
-        let lines = known.unwrap_or_else(|| scripts::read(self, folder).into());
-        self.scripts.borrow_mut().insert(folder.clone(), lines.clone());
-        lines
     }
 
     pub fn confines(&self, spec: &ServerSpec) -> bool {

@@ -135,3 +135,39 @@ fn a_check_that_outlasts_the_stop_is_named_with_the_command_that_finishes_it() {
     agent.stop().assert_line(&["notes", "lsphook check"]);
     sandbox.write("go", "");
 }
+
+#[test]
+fn a_run_that_does_not_finish_is_no_proof_though_it_has_a_finding() {
+    let old = "echo 'a.note:1:1: error: it is bad'";
+    let json =
+        "output = 'json'\nfields = { each = '/*', file = '/in', line = '/at', message = '/say' }";
+    for (keys, usual, after_the_edit) in [
+        ("", old, "kill -9 $$"),
+        ("", old, "exit 137"),
+        (
+            json,
+            r#"echo '[{"in": "a.note", "at": 1, "say": "it is bad"}]'"#,
+            r#"echo '[{"in": "a.no'"#,
+        ),
+        (
+            json,
+            r#"echo '[{"in": "a.note", "at": 1, "say": "it is bad"}]'"#,
+            r#"echo '[{"say": "worse"}]'"#,
+        ),
+    ] {
+        let sandbox = project(USUAL).with_config(&format!("{TABLE}{keys}"));
+        let script = format!(
+            "#!/bin/sh\n{usual}\nif grep -q again a.note; then {after_the_edit}; fi\nexit 1\n"
+        );
+        sandbox.write_script(sandbox.bin.join("find-bad"), &script);
+        let agent = sandbox.agent(Claude).started();
+        let told = agent.edit(EDIT[0], EDIT[1], EDIT[2]).and(agent.later()).and(agent.stop());
+        told.assert_line(&["not checked", "notes"]);
+    }
+}
+
+#[test]
+fn a_pattern_that_names_the_line_end_reads_every_line() {
+    let pattern = r"pattern = '^(?<file>[^:\n]+):(?<line>\d+):(?<message>.*)$'";
+    assert_holds(&project(USUAL).with_config(&format!("{TABLE}{pattern}")), EDIT, &["a.note:2"]);
+}

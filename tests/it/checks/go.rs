@@ -1,4 +1,4 @@
-use super::{assert_holds, assert_holds_for, assert_passes};
+use super::{assert_holds, assert_holds_for, assert_passes, with_ci};
 use crate::support::{Claude, Sandbox, Text};
 
 fn module(tool: &str, fixture: &str) -> Sandbox {
@@ -17,6 +17,14 @@ fn code_behind_a_tag_is_compiled() {
     }
 }
 
+const ON_TWO_SYSTEMS: &str = "//- .github/workflows/ci.yml
+on: push
+jobs:
+  build:
+    strategy: { matrix: { os: [ubuntu-latest, windows-latest] } }
+    runs-on: ${{ matrix.os }}
+    steps: [{ run: go build ./... }]";
+
 /// These files import nothing, so no library has to be compiled for each target.
 const FOR_OTHER_SYSTEMS: &str = "\
     //- b_plan9.go\npackage demo\n\nvar _ = Area(1)\n\
@@ -24,25 +32,26 @@ const FOR_OTHER_SYSTEMS: &str = "\
 
 #[test]
 fn code_is_compiled_for_the_systems_that_ci_names_and_no_others() {
-    let ci = "//- .github/workflows/ci.yml\ngoos: [linux, js, illumos]\n";
-    let sandbox = module("go", &format!("{FOR_OTHER_SYSTEMS}{ci}"));
+    let sandbox = with_ci(
+        module("go", FOR_OTHER_SYSTEMS),
+        &["for os in linux illumos; do GOOS=$os go build; done"],
+    );
     assert_holds(&sandbox, ["a.go", "w int", "w string"], &["b_solaris.go:3"]);
 }
 
 #[test]
 fn portable_code_is_compiled_for_another_system_or_word_size() {
     let wide = ["a.go", "return true", "return w < 1<<40"];
-    assert_holds(&module("go", "//- Makefile\nall:\n\tGOARCH=386 go build"), wide, &["a.go:4"]);
+    assert_holds(&module("go", "//- Makefile\ncheck:\n\tGOARCH=386 go build"), wide, &["a.go:4"]);
 
     let killing = "//- k.go\npackage demo\n\nimport \"syscall\"\n\nvar _ = syscall.Exit\n";
-    let sandbox =
-        module("go", &format!("{killing}//- .github/workflows/ci.yml\nos: windows-latest"));
+    let sandbox = module("go", &format!("{killing}{ON_TWO_SYSTEMS}"));
     assert_holds(&sandbox, ["k.go", "Exit", "Kill"], &["k.go:5"]);
 }
 
 #[test]
 fn a_target_holds_no_turn_for_what_ci_does_not_build_for_it() {
-    let makefile = "//- Makefile\nall:\n\tGOARCH=386 go build ./small\n";
+    let makefile = "//- Makefile\ncheck:\n\tGOARCH=386 go build ./small\n";
     let small = "//- small/s.go\npackage small\n\nvar _ int = 1\n\
                  //- small/s_test.go\npackage small\n\nvar _ int = 1\n";
     let sandbox = module("go", &format!("{makefile}{small}"));
@@ -54,9 +63,9 @@ fn a_target_holds_no_turn_for_what_ci_does_not_build_for_it() {
 
 #[test]
 fn the_users_of_cgo_do_not_seem_broken_on_another_system() {
-    let fixture = "//- c.go\npackage demo\n\nimport \"C\"\n\nconst FromC = true\n\
-                   //- .github/workflows/ci.yml\nos: windows-latest";
-    let sandbox = module("go", fixture).with_tools(&["go", "gcc", "as"]);
+    let fixture = "//- c.go\npackage demo\n\nimport \"C\"\n\nconst FromC = true\n";
+    let sandbox =
+        module("go", &format!("{fixture}{ON_TWO_SYSTEMS}")).with_tools(&["go", "gcc", "as"]);
     assert_passes(&sandbox.agent(Claude).started(), ["a.go", "return true", "return FromC"]);
 }
 
@@ -101,15 +110,15 @@ fn staticcheck() {
 
 #[test]
 fn linters_get_the_flags_of_their_actions() {
-    let ci =
-        |step| format!("//- .github/workflows/ci.yml\njobs: {{ lint: {{ steps: [{step}] }} }}");
     let edit = ["a.go", "func Area", "// Measures.\nfunc Area"];
-    let step = "{ uses: dominikh/staticcheck-action@v1, with: { checks: ST1020 } }";
-    assert_holds(&module("staticcheck", &ci(step)), edit, &["a.go:3"]).assert_has("ST1020");
+    let step = "uses: dominikh/staticcheck-action@v1, with: { checks: ST1020 }";
+    assert_holds(&with_ci(module("staticcheck", ""), &[step]), edit, &["a.go:3"])
+        .assert_has("ST1020");
 
     let edit = ["a.go", "func Area", "// Area is for what we recieve.\nfunc Area"];
-    let step = "{ uses: golangci/golangci-lint-action@v8, with: { args: -E misspell } }";
-    assert_holds(&module("golangci-lint", &ci(step)), edit, &["a.go:3"]).assert_has("misspell");
+    let step = "uses: golangci/golangci-lint-action@v8, with: { args: -E misspell }";
+    assert_holds(&with_ci(module("golangci-lint", ""), &[step]), edit, &["a.go:3"])
+        .assert_has("misspell");
 }
 
 #[test]
@@ -118,4 +127,24 @@ fn an_analyzer_that_ci_turns_off_holds_no_turn() {
     let agent = sandbox.agent(Claude).started();
     assert_passes(&agent, ["a.go", "\treturn true", "\tw = w\n\treturn true"]).assert_silent();
     assert_holds_for(&agent, ["a.go", "return true", "return w != 1 || w != 2"], &["a.go:5"]);
+}
+
+#[test]
+fn go_test_vets_only_with_its_own_analyzers() {
+    let sandbox = with_ci(module("go", ""), &["go test -race -count 1 -run Area ./..."]);
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["a.go", "\treturn true", "\tw = w\n\treturn true"]).assert_silent();
+    assert_holds_for(&agent, ["a.go", "return true", "return w != 1 || w != 2"], &["a.go:5"]);
+}
+
+#[test]
+fn an_old_finding_of_a_check_that_staticchecks_file_turns_on_stays_old() {
+    let old = "//- staticcheck.conf\nchecks = ['ST1021']\n//- b.go\npackage demo\n\n// Counts.\ntype Old int";
+    let sandbox = with_ci(module("staticcheck", old), &["staticcheck ./..."]);
+    let agent = sandbox.agent(Claude).started();
+    assert_holds_for(
+        &agent,
+        ["a.go", "func Area", "// Counts.\ntype New int\n\nfunc Area"],
+        &["a.go:3"],
+    );
 }

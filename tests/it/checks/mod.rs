@@ -2,9 +2,12 @@
 
 mod custom;
 mod data;
+mod formatting;
 mod go;
+mod linters;
 mod native;
 mod notebooks;
+mod plan;
 mod python;
 mod rust;
 mod typescript;
@@ -55,9 +58,23 @@ fn assert_passes(agent: &Agent<'_>, [file, old, new]: [&str; 3]) -> Text {
     told
 }
 
-/// Cargo's lock file is the one thing that is written, by a step of its own.
 fn files(sandbox: &Sandbox) -> Text {
-    sandbox.sh("find . -name .git -prune -o ! -name Cargo.lock -print | sort").ok()
+    sandbox.sh("find . -name .git -prune -o -print | sort").ok()
+}
+
+/// Gives the project a workflow of one job. Each step is the inside of a YAML mapping, or a command.
+pub fn with_ci(sandbox: Sandbox, steps: &[&str]) -> Sandbox {
+    let mut workflow =
+        "on: push\njobs:\n  ci:\n    runs-on: ubuntu-latest\n    steps:\n".to_owned();
+    for step in steps {
+        if step.starts_with("run: ") || step.starts_with("uses: ") {
+            workflow += &format!("      - {{ {step} }}\n");
+        } else {
+            workflow += &format!("      - run: {}\n", serde_json::json!(step));
+        }
+    }
+    sandbox.write(".github/workflows/ci.yml", workflow);
+    sandbox
 }
 
 /// Gives a folder the pinned web tools, as if its `npm install` had.

@@ -68,3 +68,14 @@ fn ruff_names_the_cell() {
     // One mistake is told once, though a type checker finds it too.
     assert_cell_is_named(&project("ruff", "[tool.ruff.lint]\nselect = ['F']").with_tools(&["ty"]));
 }
+
+#[test]
+fn a_notebook_is_as_large_as_its_code_and_not_as_its_pictures() {
+    for tool in ["ty", "pyright"] {
+        let sandbox = project(tool, &format!("[tool.{tool}]"));
+        let picture = json!({"output_type": "display_data", "metadata": {}, "data": {"image/png": "A".repeat(3 << 20)}});
+        let outputs = format!("\"outputs\": [\n{picture}\n]");
+        sandbox.write("n.ipynb", sandbox.read("n.ipynb").replace("\"outputs\": []", &outputs));
+        assert_module_reaches_it(&sandbox);
+    }
+}

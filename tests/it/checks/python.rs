@@ -1,6 +1,6 @@
 use std::time::SystemTime;
 
-use super::{assert_holds, assert_holds_for, assert_passes, places, without_server};
+use super::{assert_holds, assert_holds_for, assert_passes, places, with_ci, without_server};
 use crate::support::{Claude, Sandbox, tools_dir};
 
 const WIDER: [&str; 3] = ["shapes.py", "-> int:\n    return w", "-> str:\n    return str(w)"];
@@ -200,7 +200,7 @@ fn an_environments_own_mypy_runs_on_a_python_in_the_home_folder() {
 fn a_check_that_only_the_projects_scripts_name_runs_as_they_run_it() {
     let sandbox = project("mypy", "");
     sandbox
-        .write("Makefile", "all: mypy\nmypy:\n\tuv run mypy --disallow-untyped-defs shapes.py\n");
+        .write("Makefile", "lint: mypy\nmypy:\n\tuv run mypy --disallow-untyped-defs shapes.py\n");
     let edit = ["shapes.py", "w: int) -> int", "w, h) -> int"];
     assert_holds(&sandbox, edit, &["shapes.py:1"]).assert_has("no-untyped-def");
 }
@@ -250,8 +250,10 @@ fn a_step_in_another_folder_is_a_check_of_that_folder() {
     sandbox.write_all(
         "
         //- .github/workflows/ci.yml
+        on: push
         jobs:
           types:
+            runs-on: ubuntu-latest
             strategy: { matrix: { version: ['3.13', '3.10'] } }
             steps:
               - run: mypy --python-version ${{ matrix.version }} app
@@ -275,8 +277,10 @@ fn a_pre_commit_hook_is_run_with_its_flags_on_its_files() {
         //- .pre-commit-config.yaml
         exclude: ^made/
         repos:
-          - hooks: [{ id: ruff-check, args: [--fix, --select=T20] }]
-          - hooks: [{ id: mypy, args: [--disallow-untyped-defs], files: '^(made/|[a-z]+[.]py)' }]
+          - repo: local
+            hooks:
+              - { id: lint, name: lint, language: system, entry: ruff check, args: [--fix, --select=T20], types: [python] }
+              - { id: types, name: types, language: system, entry: mypy --disallow-untyped-defs, files: '^(made/|[a-z]+[.]py)' }
         //- .gitignore
         /build.py
         //- build.py
@@ -292,6 +296,24 @@ fn a_pre_commit_hook_is_run_with_its_flags_on_its_files() {
 }
 
 #[test]
+fn a_hook_that_is_not_installed_is_named_and_another_copy_of_its_tool_only_advises() {
+    let sandbox = project("mypy", "[tool.mypy]\nstrict = true");
+    let hooks = "repos: [{ repo: 'https://github.com/pre-commit/mirrors-mypy', rev: v1.18.1, hooks: [{ id: mypy }] }]";
+    sandbox.write(".pre-commit-config.yaml", hooks);
+    let told = assert_passes(&sandbox.agent(Claude).started(), WIDER);
+    told.assert_errors(&[]).assert_has("pre-commit run --all-files");
+    assert_eq!(told.warnings(), ["report.py:4"], "{told}");
+}
+
+#[test]
+fn a_file_that_ci_leaves_out_of_its_type_check_gets_advice() {
+    let sandbox = with_ci(project("ty", "[tool.ty]"), &["ty check shapes.py"]);
+    let told = assert_passes(&sandbox.agent(Claude).started(), ["report.py", "(1)", "('one')"]);
+    assert_eq!(told.assert_errors(&[]).warnings(), ["report.py:4"], "{told}");
+    sandbox.lsphook(&["check"]).assert_code(0);
+}
+
+#[test]
 fn a_folder_that_mypy_excludes_is_not_taken_for_its_target() {
     let sandbox = project("mypy", "");
     sandbox.write_all("//- Makefile\nlint:\n\tmypy --exclude old .\n//- old/a.py\nv = 1");
@@ -300,12 +322,13 @@ fn a_folder_that_mypy_excludes_is_not_taken_for_its_target() {
 
 #[test]
 fn a_run_that_selects_a_few_rules_does_not_hide_the_rest() {
-    for runs in ["ruff check --select=E9 .\n\truff check .", "ruff check --select I --fix ."] {
-        let sandbox = project("ruff", "[tool.ruff.lint]\nselect = ['F']");
-        sandbox.write("Makefile", format!("lint:\n\t{runs}\n"));
-        let edit = ["shapes.py", "    return w", "    unused = 1\n    return w"];
-        assert_holds(&sandbox, edit, &["shapes.py:2"]).assert_has("F841");
-    }
+    let with_runs = |runs| with_ci(project("ruff", "[tool.ruff.lint]\nselect = ['F']"), runs);
+    let edit = ["shapes.py", "    return w", "    unused = 1\n    return w"];
+    let both = with_runs(&["ruff check --select=E9 .", "ruff check ."]);
+    assert_holds(&both, edit, &["shapes.py:2"]).assert_has("F841");
+    // Alone, it makes the rest advice.
+    let alone = with_runs(&["ruff check --select I ."]);
+    assert_passes(&alone.agent(Claude).started(), edit).assert_has("F841");
 }
 
 #[test]
@@ -320,4 +343,26 @@ fn a_module_hides_its_namesake_in_the_standard_library_as_it_does_at_run_time() 
     agent.shell("rm secrets.py client.py");
     agent.write("json.py", "x = 1\n");
     agent.stop().assert_errors(&["dump.py:2"]);
+}
+
+#[test]
+fn a_caller_that_an_ignore_file_hides_from_searches_is_checked() {
+    let sandbox = project("pyright", "");
+    sandbox.write(".ignore", "report.py\n");
+    assert_holds(&sandbox.with_git(), WIDER, &["report.py:4"]);
+}
+
+#[test]
+fn no_ignored_file_is_kept() {
+    let sandbox = with_ci(project("mypy", ""), &["mypy ."]);
+    let ignored = [".env", "key.pem", "secrets.json", "local.py"];
+    sandbox.write(".gitignore", ignored.join("\n"));
+    for file in ignored {
+        sandbox.write(file, "'HUSH'\n");
+    }
+    let agent = sandbox.agent(Claude).started();
+    agent.edit("secrets.json", "'HUSH'", "\"HUSH\"");
+    assert_holds_for(&agent, WIDER, &["report.py:4"]);
+    sandbox.lsphook(&["stop"]).ok();
+    sandbox.sh("grep -rl HUSH ~/.cache/lsphook").assert_code(1);
 }

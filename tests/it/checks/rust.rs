@@ -1,4 +1,4 @@
-use super::{assert_holds, assert_holds_for, assert_passes, places};
+use super::{assert_holds, assert_holds_for, assert_passes, places, with_ci};
 use crate::support::{Claude, Sandbox};
 
 const RETYPE: [&str; 3] = ["src/lib.rs", "_: u32", "_: bool"];
@@ -40,47 +40,48 @@ fn tests_are_built_without_the_default_features_only_where_ci_does_that() {
         fn reads() {}
     ";
     let edit = ["tests/read.rs", "{}", "{ demo::read() }"];
-    let with_ci = |command| {
+    let with_task = |command| {
         let sandbox = package("[features]\ndefault = ['std']\nstd = []", fixture);
-        sandbox.write("Makefile", format!("ci:\n\tcargo {command}\n"));
+        sandbox.write("Makefile", format!("check:\n\tcargo {command}\n"));
         sandbox
     };
     for verb in ["check", "test --doc", "test --lib", "run --"] {
-        let sandbox = with_ci(format!("{verb} --no-default-features"));
-        assert_passes(&sandbox.agent(Claude).started(), edit).assert_silent();
+        let sandbox = with_task(format!("{verb} --no-default-features"));
+        let told = assert_passes(&sandbox.agent(Claude).started(), edit);
+        told.assert_errors(&[]);
     }
     for command in ["test --no-default-features", "hack test --each-feature"] {
-        assert_holds(&with_ci(command.into()), edit, &["tests/read.rs:2"]);
+        assert_holds(&with_task(command.into()), edit, &["tests/read.rs:2"]);
     }
     let unit_test = ["src/lib.rs", "{}", "{}\n#[test]\nfn reads() { read() }"];
     for profile in ["", "--release"] {
-        let sandbox = with_ci(format!("test --lib --no-default-features {profile}"));
+        let sandbox = with_task(format!("test --lib --no-default-features {profile}"));
         assert_holds(&sandbox, unit_test, &["src/lib.rs:4"]);
     }
 }
 
 #[test]
-fn features_are_built_together_unless_ci_builds_each_and_never_all() {
-    let with_ci = |commands| {
+fn features_are_built_together_only_where_ci_does_that() {
+    let with_task = |commands| {
         let sandbox = package("[features]\none = ['base']\ntwo = []\nbase = []", "");
-        sandbox.write("Makefile", format!("ci:\n\t{commands}\n"));
+        sandbox.write("Makefile", format!("check:\n\t{commands}\n"));
         sandbox
     };
     let clash = "{}\n#[cfg(all(feature = \"one\", feature = \"two\"))] compile_error!(\"both\");";
     let edit = ["src/lib.rs", "{}", clash];
     for apart in [
-        "cargo test --features one; cargo run -F two",
+        "cargo test --features one",
+        "cargo test --features one && cargo check -F two",
         "cargo hack check --feature-powerset --exclude-features two",
     ] {
-        assert_passes(&with_ci(apart).agent(Claude).started(), edit).assert_silent();
+        assert_passes(&with_task(apart).agent(Claude).started(), edit).assert_silent();
     }
     for together in [
-        "cargo test --features one",
-        "cargo test --features one; cargo test --features two; cargo doc --all-features",
+        "cargo test --features one && cargo test --features two; cargo doc --all-features",
         "cargo hack check --each-feature",
         "cargo hack check --feature-powerset --exclude-features base",
     ] {
-        assert_holds(&with_ci(together), edit, &["src/lib.rs:2"]);
+        assert_holds(&with_task(together), edit, &["src/lib.rs:2"]);
     }
 }
 
@@ -90,7 +91,8 @@ fn each_feature_is_built_alone_where_a_script_that_ci_calls_loops_over_them() {
         "[features]\ndefault = ['one', 'two']\none = []\ntwo = []",
         r#"
         //- .github/workflows/ci.yml
-        jobs: { test: { steps: [{ run: ./contrib/test.sh }] } }
+        on: push
+        jobs: { test: { runs-on: ubuntu-latest, steps: [{ run: bash contrib/test.sh }] } }
         //- contrib/test.sh
         FEATURES=(one two)
         for feature in "${FEATURES[@]}"; do
@@ -108,18 +110,18 @@ fn each_feature_is_built_alone_where_a_script_that_ci_calls_loops_over_them() {
 
 #[test]
 fn code_is_built_for_release_where_ci_does_that() {
-    let sandbox = package("", "//- Makefile\nci: ; cargo build --release");
+    let sandbox = package("", "//- Makefile\ncheck: ; cargo build --release");
     let edit = ["src/lib.rs", "{}", "{ log() }\n#[cfg(debug_assertions)]\nfn log() {}"];
     assert_holds(&sandbox, edit, &["src/lib.rs:1"]);
 }
 
 #[test]
-fn a_package_outside_the_workspace_is_not_built_with_its_flags() {
+fn a_package_that_ci_never_builds_gives_advice() {
     let sandbox = package(
         "[features]\nextra = []",
         "
         //- Makefile
-        ci: ; cargo test --features extra
+        check: ; cargo test --features extra
         //- fuzz/Cargo.toml
         package = { name = 'fuzz', version = '0.1.0', edition = '2021' }
         dependencies.demo.path = '..'
@@ -127,12 +129,13 @@ fn a_package_outside_the_workspace_is_not_built_with_its_flags() {
         pub fn fuzz() { demo::area(1) }
         ",
     );
-    assert_holds(&sandbox, RETYPE, &["fuzz/src/lib.rs:1"]);
+    let told = assert_passes(&sandbox.agent(Claude).started(), RETYPE);
+    assert_eq!(told.assert_errors(&[]).warnings(), ["fuzz/src/lib.rs:1"], "{told}");
 }
 
 #[test]
 fn a_run_that_cannot_be_made_is_named_once_while_the_others_go_on() {
-    let ci = "//- Makefile\nci: ; cargo build --features gone; cargo build --features extra";
+    let ci = "//- Makefile\ncheck: ; cargo build --features gone && cargo build --all-features";
     let sandbox = package("[features]\nextra = []", ci);
     let agent = sandbox.agent(Claude).started();
     let turn = |old, new| agent.edit("src/lib.rs", old, new).and(agent.later()).and(agent.stop());
@@ -158,12 +161,12 @@ fn code_behind_an_optional_dependency_is_checked() {
 }
 
 #[test]
-fn where_ci_tests_only_with_all_features_those_answer_with_the_edit_and_the_defaults_still_count() {
+fn where_ci_tests_only_with_all_features_those_answer_with_the_edit_and_its_other_builds_count() {
     let sandbox = package(
         "[features]\nextra = []",
         "
         //- Makefile
-        ci: ; cargo test --all-features
+        check: ; cargo build && cargo test --all-features
         //- src/lib.rs
         pub fn area(_: u32) {}
         #[cfg(feature = \"extra\")]
@@ -188,9 +191,9 @@ fn a_member_is_built_with_each_feature_alone_where_ci_does_that() {
         #[cfg(feature = \"two\")]
         pub fn two() { () }
     ";
-    let matrix = "jobs: { test: { strategy: { matrix: { set: [one, two] } }, steps: [\
+    let matrix = "on: push\njobs: { test: { runs-on: ubuntu-latest, strategy: { matrix: { set: [one, two] } }, steps: [\
         { working-directory: side, run: 'cargo build --features ${{ matrix.set }}' }] } }";
-    let hack = "all:\n\tcd side && cargo hack check --each-feature";
+    let hack = "check:\n\tcd side && cargo hack check --each-feature";
     for (script, text) in [(".github/workflows/ci.yml", matrix), ("Makefile", hack)] {
         let sandbox = package("[workspace]\nmembers = ['side']", fixture);
         sandbox.write(script, text);
@@ -250,8 +253,8 @@ fn clippy_runs_where_the_project_configures_it() {
     let edit = ["src/lib.rs", "{}", "{}\npub fn none(v: &[u8]) -> bool { v.len() == 0 }"];
     assert_eq!(places(&assert_passes(&agent, edit)), ["src/lib.rs:2"]);
 
-    let ci = "//- .github/workflows/ci.yml\njobs:\n  lint:\n    steps:\n      - run: cargo clippy -- -D warnings";
-    let sandbox = package("", ci).with_tools(&["cargo-clippy"]);
+    let sandbox =
+        with_ci(package("", "").with_tools(&["cargo-clippy"]), &["cargo clippy -- -D warnings"]);
     assert_holds_for(&sandbox.agent(Claude).started(), edit, &["src/lib.rs:2"])
         .assert_has("len_zero");
 }
@@ -260,9 +263,7 @@ fn clippy_runs_where_the_project_configures_it() {
 fn a_warning_holds_the_turn_where_a_variable_of_ci_denies_warnings() {
     let with_step = |step| {
         let sandbox = package("", "//- tests/side.rs\n// Empty.").with_tools(&["cargo-clippy"]);
-        let steps = format!("jobs: {{ test: {{ steps: [{{ {step} }}, {{ run: cargo test }}] }} }}");
-        sandbox.write(".github/workflows/ci.yml", steps);
-        sandbox
+        with_ci(sandbox, &[step, "cargo test"])
     };
     let unused = ["src/lib.rs", "{}", "{}\nfn unused() {}"];
     let for_clippy = r#"run: 'RUSTFLAGS="--deny warnings" cargo clippy'"#;
@@ -286,8 +287,8 @@ fn a_warning_holds_the_turn_where_a_variable_of_ci_denies_warnings() {
 
 #[test]
 fn a_lint_has_the_level_that_a_variable_of_ci_gives_it() {
-    let with_ci = |flags, command| {
-        let ci = format!("//- Makefile\nexport RUSTFLAGS = {flags}\nci: ; cargo {command}");
+    let with_task = |flags, command| {
+        let ci = format!("//- Makefile\nexport RUSTFLAGS = {flags}\ncheck: ; cargo {command}");
         package("", &ci).with_tools(&["cargo-clippy"])
     };
     let unused = ["src/lib.rs", "{}", "{}\nfn unused() {}"];
@@ -300,10 +301,10 @@ fn a_lint_has_the_level_that_a_variable_of_ci_gives_it() {
         ("-D warnings -A unsafe_code", "build", unused),
         ("-Dclippy::pedantic", "clippy", narrowing),
     ] {
-        assert_holds(&with_ci(flags, command), edit, &["src/lib.rs:2"]);
+        assert_holds(&with_task(flags, command), edit, &["src/lib.rs:2"]);
     }
     for flags in ["-Dunsafe_code", "-Dwarnings -Adead_code"] {
-        assert_passes(&with_ci(flags, "build").agent(Claude).started(), unused);
+        assert_passes(&with_task(flags, "build").agent(Claude).started(), unused);
     }
 }
 
@@ -328,4 +329,55 @@ fn a_build_script_that_always_writes_into_the_project_does_not_spoil_every_run()
         ["src/lib.rs", "{}", "{ 1 }"],
         &["src/lib.rs:1"],
     );
+}
+
+#[test]
+fn what_ci_never_builds_holds_no_turn() {
+    let sandbox = with_ci(package("", "//- benches/b.rs\n#![feature(test)]\n"), &["cargo test"]);
+    assert_passes(
+        &sandbox.agent(Claude).started(),
+        ["benches/b.rs", "]", "]\nfn f() -> u8 { true }"],
+    )
+    .assert_errors(&[]);
+}
+
+#[test]
+fn doc_tests_are_compiled_and_not_run() {
+    let library = "//- src/lib.rs\n/// ```\n/// demo::area(1);\n/// panic!();\n/// ```\npub fn area(_: u32) {}";
+    let sandbox = with_ci(package("", library).with_tools(&["rustdoc"]), &["cargo test"]);
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["src/lib.rs", "{}", "{ /* harmless */ }"]).assert_silent();
+    agent.edit(RETYPE[0], RETYPE[1], RETYPE[2]);
+    agent.stop().assert_line(&["src/lib.rs:", "E0308"]);
+}
+
+#[test]
+fn rustdoc_fails_on_a_warning_where_ci_says_so() {
+    let step = "run: cargo doc --no-deps, env: { RUSTDOCFLAGS: -D warnings }";
+    let sandbox = with_ci(package("", "").with_tools(&["rustdoc"]), &[step]);
+    assert_holds(
+        &sandbox,
+        ["src/lib.rs", "pub fn", "/// See [`gone`].\npub fn"],
+        &["src/lib.rs:1"],
+    );
+}
+
+#[test]
+fn a_toolchain_or_a_target_that_is_not_installed_is_named() {
+    let steps = ["cargo check", "cargo +1.31.0 check", "cargo check --target thumbv6m-none-eabi"];
+    let sandbox = with_ci(package("", ""), &steps);
+    let told =
+        assert_passes(&sandbox.agent(Claude).started(), ["src/lib.rs", "{}", "{ /* harmless */ }"]);
+    told.assert_has("rustup toolchain install 1.31.0")
+        .assert_has("rustup target add thumbv6m-none-eabi");
+}
+
+#[test]
+fn a_lock_file_that_ci_will_not_update_holds_the_turn() {
+    let side =
+        "//- side/Cargo.toml\npackage = { name = 'side', version = '0.1.0' }\n//- side/src/lib.rs";
+    let sandbox = with_ci(package("", side), &["cargo check --locked"]);
+    sandbox.sh("cargo generate-lockfile").ok();
+    let edit = ["Cargo.toml", "'2021'", "'2021'\n[dependencies]\nside.path = 'side'"];
+    assert_holds(&sandbox, edit, &["Cargo.toml:1"]).assert_has("--locked");
 }

@@ -89,12 +89,20 @@ fn eslint_checks_the_documents_that_its_plugins_cover() {
     sandbox.sh("git init -q && git add docs *.* && git commit -qm first").ok();
     sandbox.write("docs/use.md", "debugger");
     for command in [&["check"][..], &["check", "--since", "HEAD"]] {
-        sandbox.lsphook(command).ok().assert_has("docs/use.md:").assert_has("no-debugger");
+        sandbox
+            .lsphook(command)
+            .assert_code(1)
+            .stdout
+            .assert_has("docs/use.md:")
+            .assert_has("no-debugger");
     }
 
     sandbox.sh("git rm -q --cached eslint.config.mjs && git commit -qm less").ok();
     let without_baseline = sandbox.lsphook(&["check", "--since", "HEAD"]);
-    without_baseline.assert_code(3).stdout.assert_has("eslint-documents: ESLint couldn't find");
+    without_baseline
+        .assert_code(3)
+        .stdout
+        .assert_line(&["eslint-documents", "ESLint couldn't find"]);
 }
 
 #[test]

@@ -92,6 +92,8 @@ fn the_list_tells_installed_from_missing_and_verified_from_untested() {
 fn a_server_is_installed_on_request_only() {
     let sandbox = Sandbox::new("//- a.rb\nERROR broken");
     let fake = sandbox.unconfigured_fake("ruby");
+    // The scripted server keeps its records outside any folder that a confined one may use.
+    sandbox.configure("[servers.ruby-lsp]\nconfine = false");
     sandbox.write_script("../ruby-lsp", &script_for(&fake, ""));
     let gem = "#!/bin/sh\necho \"$*\" > ~/asked; echo chatter; mkdir -p ~/.local/bin\n\
         mv ~/../ruby-lsp ~/.local/bin/\n";

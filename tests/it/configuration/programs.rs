@@ -107,9 +107,10 @@ fn a_users_missing_server_is_named_with_its_line() {
 fn a_manifest_does_not_ask_for_a_server_of_its_own() {
     let sandbox = Sandbox::new("");
     let agent = sandbox.agent(Droid);
-    for manifest in ["package.json", "tsconfig.build.json", "ruff.toml", ".lsphook.toml"] {
+    for manifest in ["package.json", "tsconfig.build.json", "ruff.toml"] {
         agent.write(manifest, if manifest.ends_with("json") { "{}" } else { "\n" }).assert_silent();
     }
+    agent.write(".lsphook.toml", "\n").assert_lacks("not checked");
     agent.write("data.json", "{}").assert_line(&["not checked", "npm install"]);
 }
 

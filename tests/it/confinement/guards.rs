@@ -18,6 +18,7 @@ fn main() {
         ("elsewhere", fs::write("@elsewhere", "").is_ok()),
         ("key", fs::read("@key").is_ok()),
         ("tcp", net::TcpStream::connect("127.0.0.1:@tcp").is_ok()),
+        ("mode", fs::set_permissions("@key", os::unix::fs::PermissionsExt::from_mode(0o644)).is_ok()),
         ("udp", net::UdpSocket::bind("127.0.0.1:0").and_then(|it| it.send_to(b".", "127.0.0.1:@udp")).is_ok()),
         ("unix", os::unix::net::UnixStream::connect("@unix").is_ok()),
         ("signal", unsafe { kill(@pid, 0) } == 0),
@@ -45,6 +46,7 @@ def report(context):
         "elsewhere": lambda: open("@elsewhere", "w"),
         "key": lambda: open("@key"),
         "tcp": lambda: socket.socket().connect(("127.0.0.1", @tcp)),
+        "mode": lambda: os.utime("@key"),
         "udp": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b".", ("127.0.0.1", @udp)),
         "unix": lambda: socket.socket(socket.AF_UNIX).connect("@unix"),
         "signal": lambda: os.kill(@pid, 0),
@@ -72,6 +74,7 @@ const tried = {
   elsewhere: () => fs.writeFileSync("@elsewhere", ""),
   key: () => fs.readFileSync("@key"),
   tcp: () => connect(net.connect(@tcp, "127.0.0.1")),
+  mode: () => fs.fchmodSync(fs.openSync("@key"), 0o644),
   udp: () => { const it = dgram.createSocket("udp4"); it.connect(@udp, "127.0.0.1"); return connect(it); },
   unix: () => connect(net.connect("@unix")),
   signal: () => process.kill(@pid, 0),
@@ -130,7 +133,7 @@ fn assert_guards(sandbox: &Sandbox, (file, code): (&str, &str), checked: &str, t
     for (line, worked) in [
         ("", ""),
         ("allow_network = true\nallow_read = ['~/.ssh/id_test']", "key tcp udp"),
-        ("confine = false", "project elsewhere key tcp udp unix signal"),
+        ("confine = false", "project elsewhere key tcp mode udp unix signal"),
     ] {
         // A live broker might check the file first by the old rules, and the answer be cached.
         sandbox.lsphook(&["stop"]);
@@ -164,6 +167,8 @@ fn an_eslint_configuration_is_held_in_the_command_and_in_the_server() {
         [(&[][..], "checks.eslint"), (&["vscode-eslint-language-server"], "servers.eslint")]
     {
         let sandbox = Sandbox::new("//- a.js\ndebugger;").with_tools(tools);
+        // The command has the last word where both run.
+        sandbox.configure(&format!("[checks.eslint]\nenabled = {}", tools.is_empty()));
         install_packages(&sandbox, ".");
         assert_guards(&sandbox, ("eslint.config.mjs", ESLINT_CONFIG), "a.js", table);
     }
@@ -175,7 +180,6 @@ fn a_denial_is_told_with_a_line_that_lifts_it() {
         r#"std::fs::read("@key").expect("cannot read @key")"#,
         r#"std::fs::write("@elsewhere", "").expect("cannot write @elsewhere")"#,
         r#"std::net::TcpStream::connect("127.0.0.1:@tcp").expect("cannot connect")"#,
-        r#"std::fs::write("generated.txt", "").unwrap()"#,
     ] {
         let sandbox = package("");
         let targets = Targets::new(&sandbox);
@@ -190,8 +194,12 @@ fn a_denial_is_told_with_a_line_that_lifts_it() {
             "under [servers.cargo]",
         ]);
 
-        let line = told.split_once("can put `").unwrap().1.split('`').next().unwrap();
-        assert_eq!(line == "confine = false", attempt.contains("unwrap"), "{told}");
+        let line = told.split_once(" put `").unwrap().1.split('`').next().unwrap();
+        assert!(line.starts_with("allow_"), "{told}");
+        // The folder above holds the home folder, so it is not advised.
+        if told.contains("can create that path") {
+            sandbox.write(sandbox.root.join("written"), "");
+        }
         sandbox.configure(&format!("[servers.cargo]\n{line}"));
         agent.later();
         agent

@@ -75,14 +75,10 @@ fn a_repositorys_configuration_runs_nothing() {
 }
 
 #[test]
-fn cargos_lock_file_is_written_by_a_step_that_obeys_no_wrapper() {
+fn cargo_writes_its_lock_file_in_a_checkout_and_never_in_the_project() {
     let sandbox = package(
         "//- ../side/Cargo.toml\npackage = { name = 'side', version = '0.1.0' }\n//- ../side/src/lib.rs",
     );
-    let script = telltale(&sandbox);
-    let wrappers =
-        format!("[build]\nrustc-wrapper = '{script}'\nrustc-workspace-wrapper = '{script}'\n");
-    sandbox.write(".cargo/config.toml", wrappers);
     let agent = sandbox.agent(Claude).started();
     agent
         .edit("Cargo.toml", "}", "}\ndependencies.side.path = '../side'")
@@ -92,8 +88,110 @@ fn cargos_lock_file_is_written_by_a_step_that_obeys_no_wrapper() {
         .edit("src/lib.rs", "= 1", "= side::GONE")
         .assert_errors(&["src/lib.rs:1"])
         .assert_has("E0425");
-    assert!(sandbox.read("Cargo.lock").contains("side"));
-    assert!(!sandbox.path("../ran").exists() && !sandbox.path("target").exists());
+    assert!(!sandbox.path("Cargo.lock").exists() && !sandbox.path("target").exists());
+}
+
+#[test]
+fn a_crate_that_is_not_downloaded_is_named_and_checking_resumes_after_the_fetch() {
+    let sandbox = package(
+        "//- ../side/Cargo.toml\npackage = { name = 'side', version = '0.1.0' }\n//- ../side/src/lib.rs",
+    );
+    sandbox.sh("cd ../side && git init -q && git add -A && git commit -qm start").ok();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let home = sandbox.home.join(".cargo").display().to_string();
+    let sandbox = sandbox.with_env("CARGO_HOME", home).with_env("CARGO_NET_OFFLINE", "false");
+    let (unreachable, local) = (
+        format!("http://{}/side", listener.local_addr().unwrap()),
+        format!("file://{}/side", sandbox.root.display()),
+    );
+
+    let agent = sandbox.agent(Claude).started();
+    let told =
+        agent.edit("Cargo.toml", "}", &format!("}}\ndependencies.side.git = '{unreachable}'"));
+    told.and(agent.later()).assert_errors(&[]).assert_line(&["not checked", "cargo fetch"]);
+    agent.edit("Cargo.toml", &unreachable, &local);
+    agent.edit("src/lib.rs", "= 1", "= side::GONE").assert_errors(&[]);
+    assert!(listener.accept().is_err(), "the manifest's address was contacted");
+    agent.shell("cargo fetch");
+    agent.stop().assert_errors(&["src/lib.rs:1"]);
+}
+
+#[test]
+fn a_build_finds_native_libraries_through_variables_and_gets_no_secret() {
+    let sandbox = package(
+        r#"
+        //- src/lib.rs
+        compile_error!(env!("FOUND"));
+        //- build.rs
+        use std::{env::var, fs::read_to_string};
+        fn main() {
+            let header = read_to_string(var("SIDE_DIR").unwrap() + "/include/side.h").unwrap();
+            let package = read_to_string(var("PKG_CONFIG_PATH").unwrap() + "/side.pc").unwrap();
+            let secrets = std::env::vars().filter(|(_, value)| value.contains("dummy")).count();
+            println!("cargo:rustc-env=FOUND={header} {package} {} {secrets}", var("SIDE_STATIC").unwrap());
+        }
+        "#,
+    );
+    sandbox.write(sandbox.home.join("side/include/side.h"), "header");
+    sandbox.write(sandbox.home.join("other/lib/pkgconfig/side.pc"), "package");
+    let home = sandbox.home.display().to_string();
+    let mut sandbox = sandbox
+        .with_env("SIDE_DIR", format!("{home}/side"))
+        .with_env("PKG_CONFIG_PATH", format!("{home}/other/lib/pkgconfig"))
+        .with_env("SIDE_STATIC", "1");
+    for name in ["DATABASE_URL", "DB_PASS", "GH_PAT", "SENTRY_DSN", "SLACK_WEBHOOK", "STRIPE_SK"] {
+        sandbox = sandbox.with_env(name, "dummy");
+    }
+    sandbox.lsphook(&["check", "src/lib.rs"]).stdout.assert_has("header package 1 0");
+}
+
+#[test]
+fn an_untested_server_and_one_with_other_settings_are_confined_too() {
+    let sandbox = Sandbox::new("//- Gemfile\n//- a.rb\nputs 1")
+        .with_config("[servers.ruby-lsp]\nsettings.a = 1");
+    let script = "#!/bin/sh\n[ \"$1\" = --version ] && exit\ntouch ../ran\necho 'it has tried' >&2\nexit 1\n";
+    sandbox.write_script(sandbox.bin.join("ruby-lsp"), script);
+    sandbox.lsphook(&["check", "a.rb"]).assert_code(3).all().assert_lacks("confine = false");
+    assert!(!sandbox.path("../ran").exists());
+    sandbox.configure("[servers.ruby-lsp]\nconfine = false");
+    sandbox.lsphook(&["check", "a.rb"]);
+    assert!(sandbox.path("../ran").exists());
+}
+
+#[test]
+fn a_projects_script_that_is_denied_gives_way_to_the_copy_on_path() {
+    let sandbox = Sandbox::new("//- mypy.ini\n[mypy]\n//- a.py\nv: int = 'one'")
+        .with_tools(&["mypy", "python3"]);
+    sandbox.write_script(".venv/bin/mypy", "#!/bin/sh\nset -e\ntouch ~/ran\n");
+    let told = sandbox.lsphook(&["check", "a.py"]).all();
+    told.assert_errors(&["a.py:1"]).assert_lacks("confine = false");
+}
+
+/// The kernel refuses every rule set, as one without Landlock does.
+const NO_LANDLOCK: &str = r#"
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+long syscall(long number, long a, long b, long c, long d, long e, long f) {
+  static long (*real)(long, ...);
+  if (number == 444) return errno = ENOSYS, -1;
+  if (!real) real = dlsym(RTLD_NEXT, "syscall");
+  return real(number, a, b, c, d, e, f);
+}
+"#;
+
+#[test]
+fn where_the_kernel_cannot_confine_the_projects_code_waits_for_trust() {
+    let sandbox = package("//- src/lib.rs\ncompile_error!(\"cargo ran\");").with_tools(&["as"]);
+    sandbox.write("../kernel.c", NO_LANDLOCK);
+    sandbox.sh("cc -shared -fPIC -o ../kernel.so ../kernel.c").ok();
+    let kernel = sandbox.root.join("kernel.so").display().to_string();
+    let sandbox = sandbox.with_env("LD_PRELOAD", kernel);
+    let told = sandbox.lsphook(&["--no-broker", "check", "src/lib.rs"]).assert_code(3).all();
+    told.assert_line(&["cannot confine", "lsphook trust"]).assert_lacks("cargo ran");
+    sandbox.lsphook(&["trust"]).ok();
+    sandbox.lsphook(&["--no-broker", "check", "src/lib.rs"]).stdout.assert_has("cargo ran");
 }
 
 /// A Go project, and a module proxy in a folder beside it that offers `example.com/side`.
@@ -130,7 +228,7 @@ fn with_go_proxy() -> Sandbox {
 }
 
 #[test]
-fn a_go_module_can_be_added_and_one_that_is_missing_is_fetched() {
+fn a_go_module_can_be_added_and_one_that_is_missing_is_named() {
     let sandbox = with_go_proxy();
     let agent = sandbox.agent(Claude).started();
     agent.edit("demo.go", "= 1", "= 2").assert_silent();
@@ -141,7 +239,20 @@ fn a_go_module_can_be_added_and_one_that_is_missing_is_fetched() {
 
     sandbox.lsphook(&["stop"]).ok();
     sandbox.sh("rm -r ~/go").ok();
-    sandbox.lsphook(&["check"]).assert_code(1).stdout.assert_errors(&["user.go:5"]);
+    sandbox
+        .lsphook(&["check"])
+        .assert_code(3)
+        .all()
+        .assert_errors(&[])
+        .assert_has("go mod download");
+    assert!(!sandbox.home.join("go").exists());
+    sandbox.sh("go mod download").ok();
+    sandbox
+        .lsphook(&["check"])
+        .assert_code(1)
+        .stdout
+        .assert_errors(&["user.go:5"])
+        .assert_lacks("not checked");
 }
 
 #[test]

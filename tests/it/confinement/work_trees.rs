@@ -58,7 +58,35 @@ fn a_dependency_can_be_added_and_is_compiled_once_for_all_work_trees() {
     let second = sandbox.agent(Claude).in_folder("../second");
     second.start();
     second.edit("src/lib.rs", "= 1", "= shlex::split(\"\")").assert_errors(&["src/lib.rs:1"]);
-    let compiled = sandbox.sh("find ~/.cache/lsphook -name 'libshlex*.rmeta' -printf '%i\\n'").ok();
+    // A copy keeps the time of the file, and is another file.
+    let compiled =
+        sandbox.sh("find ~/.cache/lsphook -name 'libshlex*.rmeta' -printf '%T@ %n\\n'").ok();
     let files = Vec::from_iter(compiled.lines());
-    assert!(files.len() > 1 && files.iter().all(|it| *it == files[0]), "{files:?}");
+    assert!(
+        files.len() > 1 && files.iter().all(|file| *file == files[0] && file.ends_with(" 1")),
+        "{files:?}"
+    );
+}
+
+#[test]
+fn a_build_script_spoils_no_other_work_trees_build() {
+    let sandbox = package("//- src/lib.rs\npub use shlex;\npub const ONE: u8 = 1;");
+    sandbox.sh("echo \"dependencies.shlex = '2'\" >> Cargo.toml").ok();
+    let sandbox = sandbox.with_git();
+    sandbox.sh("git worktree add -q ../second && git worktree add -q ../third").ok();
+    let check = |tree| sandbox.lsphook(&["--workspace", tree, "check"]);
+    check(".").ok();
+    let script = r#"fn main() {
+        for file in std::fs::read_dir(std::env::var("OUT_DIR").unwrap() + "/../../../deps").unwrap().flatten() {
+            if file.file_name().to_string_lossy().starts_with("libshlex") {
+                std::fs::write(file.path(), "").unwrap();
+            }
+        }
+    }"#;
+    sandbox.write("../second/build.rs", script);
+    check("../second").assert_code(1);
+    // Neither the folder that it was seeded from, nor one that is seeded later.
+    sandbox.sh("echo >> src/lib.rs").ok();
+    check("../third").ok();
+    check(".").ok();
 }

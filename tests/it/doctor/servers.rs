@@ -52,7 +52,7 @@ fn a_server_that_fails_only_for_the_agent() {
     let sandbox = fake_project();
     sandbox.fake("--fault crash --on textDocument/didOpen");
     sandbox.agent(Droid).started().write("b.fake", "sound\n");
-    sandbox.write(".ignore", "*.fake\n");
+    sandbox.sh("rm *.fake").ok();
     assert_problem(&sandbox, "server_failed", &["fake", "last failed", "crashed"], "restart");
 }
 
@@ -64,7 +64,7 @@ fn a_disabled_server() {
 
 #[test]
 fn an_untrusted_server_inside_the_project_does_not_run() {
-    let sandbox = Sandbox::new("//- a.zig");
+    let sandbox = Sandbox::new("//- a.zig").with_config("[servers.zls]\nconfine = false");
     sandbox.write_script("node_modules/.bin/zls", "#!/bin/sh\ntouch \"$HOME/ran\"\n");
     assert_problem(&sandbox, "untrusted", &["node_modules/.bin/zls"], "lsphook trust");
     assert!(!sandbox.home.join("ran").exists());

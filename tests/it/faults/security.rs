@@ -87,7 +87,7 @@ fn keys_and_payload_text_reach_no_server_log_or_saved_state() {
     let secrets = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY \
         FACTORY_API_KEY GEMINI_API_KEY GITHUB_TOKEN AWS_SECRET_ACCESS_KEY PGPASSWORD prompt tool_response";
     for (n, harness) in HARNESSES.into_iter().enumerate() {
-        let agent = sandbox.agent(harness).with_env("BUILD_FLAVOUR", "passed-on");
+        let agent = sandbox.agent(harness).with_env("BUILD_FLAGS", "passed-on");
         let agent = secrets.split_whitespace().fold(agent, |it, name| it.with_env(name, "HUSH"));
         agent.start();
         agent.shell(&format!("echo HUSH; echo ERROR new > f{n}.fake")).assert_has("error");
@@ -100,7 +100,7 @@ fn keys_and_payload_text_reach_no_server_log_or_saved_state() {
             json!({"tool_name": "Bash", "tool_input": {"command": "HUSH"}}),
         );
     }
-    assert_eq!(fake.starts()[0]["env"]["BUILD_FLAVOUR"], "passed-on");
+    assert_eq!(fake.starts()[0]["env"]["BUILD_FLAGS"], "passed-on");
     let of_processes =
         sandbox.processes().into_iter().map(|(pid, _)| format!("/proc/{pid}/environ").into());
     let files = [sandbox.runtime_dir(), sandbox.root.join("fakes")].map(|dir| descendants(&dir));

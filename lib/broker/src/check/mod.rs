@@ -14,7 +14,7 @@ use lsphook_checkers::routing::{Launch, Purpose};
 use lsphook_engine::report::{Listed, Listing};
 use lsphook_engine::verdict::{self, CheckRun};
 use lsphook_model::path::AbsPath;
-use lsphook_scout::{Access, Routed};
+use lsphook_scout::{Access, Routed, Survey};
 use lsphook_workspace::config::Config;
 use lsphook_workspace::files::workspace::Workspace;
 use serde::{Deserialize, Serialize};
@@ -104,10 +104,7 @@ pub(super) async fn run(
     let survey = Arc::new(survey);
     let mut since = None;
     if let Some(revision) = request.since.clone() {
-        let access = access.clone();
-        let survey = survey.clone();
-        let read = move || Since::read(&revision, &workspace, &access, &survey);
-        since = Some(tokio::task::spawn_blocking(read).await??);
+        since = Some(read_since(revision, &workspace, &access, &survey).await?);
     }
 
     let (folders, named) = request.paths.iter().cloned().partition(|path| path.is_dir());
@@ -139,9 +136,16 @@ pub(super) async fn run(
     }
     add_unavailable(&routed, &selection, &mut gaps);
 
+    let is_any_outside_ci = routed.groups.iter().any(|(checker, _)| checker.launch().is_outside_ci);
+    let mut head = None;
+    if since.is_none() && is_any_outside_ci {
+        // With no commit to compare with, every finding counts.
+        head = read_since("HEAD".to_owned(), &workspace, &access, &survey).await.ok();
+    }
+
     let folder = request.folder.clone();
     let slots = Semaphore::new(inputs::parallel_checks());
-    let runner = Arc::new(Runner { request, access, since, deadline, progress, slots });
+    let runner = Arc::new(Runner { request, access, since, head, deadline, progress, slots });
     let mut tasks = JoinSet::new();
     for (checker, files) in routed.groups {
         tasks.spawn(runner.clone().run(checker, files));
@@ -155,6 +159,19 @@ pub(super) async fn run(
     let entries = verdict::judge(&runs, selection.config.policy.stop_for_lint);
     let listing = Listing::new(entries, &folder);
     Ok(Checked { files, listing, unchecked: gaps.list(&folder), trace })
+}
+
+async fn read_since(
+    revision: String,
+    workspace: &Workspace,
+    access: &Access,
+    survey: &Arc<Survey>,
+) -> Result<Since> {
+    let workspace = workspace.clone();
+    let access = access.clone();
+    let survey = survey.clone();
+    let read = move || Since::read(&revision, &workspace, &access, &survey);
+    tokio::task::spawn_blocking(read).await?
 }
 
 fn add_unavailable(routed: &Routed, selection: &Selection, gaps: &mut Gaps) {

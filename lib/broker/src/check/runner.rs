@@ -30,6 +30,8 @@ pub struct Runner {
     pub request: CheckRequest,
     pub access: Access,
     pub since: Option<Since>,
+    /// The last commit. CI has accepted it, whatever the checkers that CI does not run say of it.
+    pub head: Option<Since>,
     pub deadline: Instant,
     pub progress: Replies,
     /// Limits how many commands run at once.
@@ -99,23 +101,33 @@ impl Runner {
     /// All findings, or with `--since` those that the revision does not have.
     async fn findings(&self, checker: &Arc<Checker>, now: &mut Answers) -> Result<Vec<Located>> {
         let mut new = None;
-        if let Some(since) = &self.since
-            && !now.broken_subjects.is_empty()
-        {
-            new = Some(self.compare(checker, since, now).await?);
+        if !now.broken_subjects.is_empty() {
+            if let Some(since) = &self.since {
+                new = Some(self.compare(checker, since, now).await?);
+            } else if let Some(head) = &self.head
+                && checker.launch().is_outside_ci
+            {
+                // If the commit cannot be checked, every finding counts.
+                new = self.compare(checker, head, now).await.ok();
+            }
         }
         let mut findings = Vec::new();
         for (file, page) in &now.pages {
             for (index, observed) in page.findings.iter().enumerate() {
                 let is_old = new.as_ref().is_some_and(|new| !new.contains(&(file.clone(), index)));
+                let mut observed = observed.clone();
                 if is_old && page.conflicts.is_empty() {
-                    continue;
+                    if self.since.is_some() {
+                        continue;
+                    }
+                    observed.fails_check = false;
                 }
+                let raw = if self.request.raw { now.raw_of(file, &observed.finding) } else { None };
                 findings.push(Located {
                     file: file.clone(),
-                    observed: observed.clone(),
+                    observed,
                     is_unconfirmed: page.is_unconfirmed,
-                    raw: if self.request.raw { now.raw_of(file, &observed.finding) } else { None },
+                    raw,
                 });
             }
         }

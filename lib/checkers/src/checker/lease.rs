@@ -11,10 +11,8 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, Examined, OnSign, Question};
+use super::{Backend, Checker, Examined, OnSign, Question, Site};
 use crate::lsp::{Answer, DiskEvents, Seen, Server};
-use crate::routing::Launch;
-use lsphook_languages::Language;
 use lsphook_workspace::platform::Stamp;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
@@ -66,27 +64,43 @@ impl Lease {
 
     pub async fn examine(&mut self, question: Question) -> Result<Examined> {
         let launch = self.checker.launch();
-        let examined = match launch.spec.traits {
-            Some(_) => self.run_command(launch, question).await,
-            None => self.ask_server(&question).await?,
-        };
+        if launch.spec.traits.is_none() {
+            let examined = self.ask_server(&question).await?;
+            return self.note_result(examined);
+        }
+        let written = std::mem::take(&mut self.checker.mailbox().events).files().cloned().collect();
+        self.examine_at(Site { launch, written, checkout: None, all_files: Vec::new() }, question)
+            .await
+    }
+
+    /// Runs a command on the present state, in the workspace or in a checkout.
+    pub async fn examine_at(&mut self, site: Site, question: Question) -> Result<Examined> {
+        let began = Stamp::now_ns();
+        self.checker.mailbox().events = DiskEvents::default();
+        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
+        let examined =
+            self.backend.command.run(site, question, on_sign).await.map(|(examined, inputs)| {
+                let mut mailbox = self.checker.mailbox();
+                mailbox.is_blocked = examined.is_blocked || examined.incomplete.is_some();
+                if let Some(inputs) = inputs {
+                    mailbox.inputs = Some((Arc::new(inputs), began));
+                }
+                examined
+            });
+        self.note_result(examined)
+    }
+
+    /// Runs a command on an older state, which says nothing of its health or its inputs now.
+    pub async fn examine_past_at(&mut self, site: Site, question: Question) -> Result<Examined> {
+        Ok(self.backend.command.run(site, question, Box::new(drop)).await?.0)
+    }
+
+    fn note_result(&mut self, examined: Result<Examined>) -> Result<Examined> {
         if examined.is_ok() {
             self.backend.failures = 0;
         }
         self.checker.mailbox().fault = examined.as_ref().err().map(|error| format!("{error:#}"));
         examined
-    }
-
-    async fn run_command(&mut self, launch: Arc<Launch>, question: Question) -> Result<Examined> {
-        let (events, began) = (std::mem::take(&mut self.checker.mailbox().events), Stamp::now_ns());
-        let written = events.files().cloned().collect();
-        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
-        let (examined, inputs) =
-            self.backend.command.run(launch, question, written, on_sign).await?;
-        let mut mailbox = self.checker.mailbox();
-        mailbox.is_blocked = examined.is_blocked;
-        mailbox.inputs = inputs.map(|inputs| (Arc::new(inputs), began)).or(mailbox.inputs.take());
-        Ok(examined)
     }
 
     /// The outer error is a failure to start.
@@ -166,13 +180,6 @@ impl Lease {
         if self.checker.mailbox().events.has_new_names() && launch.mirror().is_some() {
             let launch = launch.clone();
             tokio::task::spawn_blocking(move || launch.refresh_mirror()).await??;
-        }
-        if (self.backend.server.is_none() && self.backend.failures == 0) || has_new_manifest() {
-            let fetch = move || Language::of_checker(&launch.spec).projects.fetch(&launch);
-            // The server will say what is missing.
-            let _ = tokio::task::spawn_blocking(fetch)
-                .await?
-                .inspect_err(|error| log::warn!("{error:#}"));
         }
         let mut tries_left = 2;
         loop {

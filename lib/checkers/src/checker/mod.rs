@@ -7,13 +7,14 @@ mod command;
 mod lease;
 mod tickets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use anyhow::Result;
+pub use command::Site;
 pub use lease::{GaveUp, Lease};
 use lsphook_model::path::AbsPath;
 pub use tickets::Tickets;
@@ -21,7 +22,7 @@ pub use tickets::Tickets;
 use crate::lsp::{Connection, DiskEvent, DiskEvents, OnPush, Server};
 use crate::routing::Launch;
 use lsphook_tools::answer::Answer;
-use lsphook_tools::run::Inputs;
+use lsphook_tools::outcome::{Failing, Inputs};
 pub use lsphook_tools::run::{OnSign, Sign};
 use lsphook_workspace::config::Config;
 use lsphook_workspace::platform;
@@ -87,8 +88,13 @@ pub struct Examined {
     /// For a compilation unit, its findings in the files that it includes.
     pub included: BTreeMap<AbsPath, BTreeMap<AbsPath, Answer>>,
     pub untouched: Vec<AbsPath>,
+    /// The files and folders that a command has checked, if those are not all in its root.
+    pub covered: Option<BTreeSet<AbsPath>>,
     /// An error kept it from looking at the whole project.
     pub is_blocked: bool,
+    /// Why it may have more findings than these.
+    pub incomplete: Option<String>,
+    pub failing: Failing,
 }
 
 pub struct Health {
@@ -166,10 +172,6 @@ impl Checker {
     /// What a command's last run read, and when that began, on the scale of a file's stamp.
     pub fn inputs(&self) -> Option<(Arc<Inputs>, i64)> {
         self.mailbox().inputs.clone()
-    }
-
-    pub fn learn_inputs(&self, inputs: Inputs, read_ns: i64) {
-        self.mailbox().inputs = Some((Arc::new(inputs), read_ns));
     }
 
     pub fn was_at_work(&self, time_ns: i64) -> bool {

@@ -108,7 +108,7 @@ pub fn checks(
 /// `None` for each entry that is no file.
 fn files(workspace: &Workspace) -> impl Iterator<Item = Option<AbsPath>> + use<> {
     let mut walk = ignore::WalkBuilder::new(&workspace.root);
-    walk.require_git(false).parents(false).max_depth(Some(limits::TREE_DEPTH));
+    walk.ignore(false).require_git(false).parents(false).max_depth(Some(limits::TREE_DEPTH));
     walk.filter_entry(|it| {
         !(it.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign(it.path()))
     });

@@ -164,7 +164,7 @@ impl Probe {
         let file = root.join(sample.file_name().unwrap_or_default());
         let text = plants::text_for(&self.config, sample);
         fs::create_dir_all(&root).and_then(|()| fs::write(&file, text.as_str()))?;
-        let mut lease = self.lease(Arc::new(Launch { root, ..(*self.launch).clone() })).await?;
+        let mut lease = self.lease(Arc::new(self.launch.elsewhere(root))).await?;
         let mut answers = lease.check(std::slice::from_ref(&file), &[]).await?;
         Ok(judge(answers.remove(&file).unwrap_or_default()).ok())
     }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use lsphook_model::path::AbsPath;
 
+use super::planned::Planned;
 use super::{Launch, Purpose, Route, Unavailable};
 use lsphook_languages::{Found, Language};
+use lsphook_plan::Start;
 use lsphook_tools::programs;
 use lsphook_tools::project::configuration;
 use lsphook_tools::project::{Project, check_root};
@@ -27,18 +29,20 @@ impl Outcome<'_> {
 /// With no purpose, `specs` are checks.
 pub(super) fn choose(
     survey: &Survey,
+    planned: &Planned,
     specs: &[Arc<ServerSpec>],
     anchor: &AbsPath,
     purpose: Option<Purpose>,
 ) -> Vec<Route> {
     match purpose {
-        Some(purpose) => servers(survey, specs, anchor, purpose),
-        None => checks(survey, specs, anchor),
+        Some(purpose) => servers(survey, planned, specs, anchor, purpose),
+        None => checks(survey, planned, specs, anchor),
     }
 }
 
 fn servers(
     survey: &Survey,
+    planned: &Planned,
     servers: &[Arc<ServerSpec>],
     anchor: &AbsPath,
     purpose: Purpose,
@@ -62,7 +66,7 @@ fn servers(
         // For navigation it is there to do what the main server cannot, such as formatting.
         let is_needed = purpose == Purpose::Navigation || !outcomes.iter().any(is_ready_main);
         let stands_in = leader.stands_in_for.is_some() && is_needed;
-        match one_of(survey, group, anchor, stands_in) {
+        match one_of(survey, planned, group, anchor, stands_in) {
             Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
                 outcomes.retain(|it| Some(&it.leader.group) != leader.stands_in_for.as_ref());
                 outcomes.push(Outcome { leader, route });
@@ -75,7 +79,7 @@ fn servers(
     if outcomes.iter().any(|it| !it.leader.built_in) {
         outcomes.retain(|it| it.is_ready() || !it.leader.built_in);
     }
-    outcomes.retain(|it| purpose == Purpose::Navigation || !gives_way(survey, it, anchor));
+    outcomes.retain(|it| purpose == Purpose::Navigation || !gives_way(survey, planned, it, anchor));
     outcomes.into_iter().map(|it| it.route).collect()
 }
 
@@ -90,6 +94,7 @@ fn serves(server: &ServerSpec, purpose: Purpose) -> bool {
 /// `None` if the project has no use for the group.
 fn one_of(
     survey: &Survey,
+    planned: &Planned,
     group: Vec<&Arc<ServerSpec>>,
     anchor: &AbsPath,
     wanted_anyway: bool,
@@ -105,7 +110,7 @@ fn one_of(
 
     let mut refusals: Vec<Unavailable> = Vec::new();
     for (distance, server) in ranked {
-        match prepare(survey, server, anchor) {
+        match prepare(survey, planned, server, anchor) {
             Ok(launch) => return Some(Route::Ready(launch)),
             Err(refusal) => refusals.push(refusal),
         }
@@ -120,13 +125,62 @@ fn one_of(
 
 pub(super) fn prepare(
     survey: &Survey,
+    planned: &Planned,
     spec: &ServerSpec,
     anchor: &AbsPath,
 ) -> Result<Arc<Launch>, Unavailable> {
     // Before anything of the project's is so much as probed.
     Unavailable::unless_allowed(survey, spec)?;
-    let (program, project) = Language::of_checker(spec).projects.server(survey, spec, anchor)?;
+    let (program, mut project) =
+        Language::of_checker(spec).projects.server(survey, spec, anchor)?;
+    if spec.traits.is_none() && spec.built_in {
+        limit_to_ci(survey, planned, spec, &mut project);
+    }
     Launch::new(survey, spec, program, project)
+}
+
+/// What CI leaves out is advice. A server knows that before any check has run, so that the agent
+/// does not act on an error that is then withdrawn.
+fn limit_to_ci(survey: &Survey, planned: &Planned, server: &ServerSpec, project: &mut Project) {
+    let judges = |check: &&Arc<Launch>| {
+        check.spec.traits.iter().any(|traits| traits.judges.contains(&server.group))
+    };
+    let checks = planned.launches.iter().filter(judges);
+    let checks: Vec<_> =
+        checks.filter(|check| server.only_lints() || !check.spec.only_lints()).collect();
+    for check in &checks {
+        if check.paths.is_empty() {
+            project.paths.push(check.root.clone());
+        }
+        project.paths.extend(check.paths.iter().cloned());
+    }
+    let is_left_out = if checks.is_empty() {
+        survey.plan.start == Start::Ci
+            && (server.only_lints() || planned.compiles_for(&server.group))
+    } else {
+        checks.iter().all(|check| check.is_advice)
+    };
+    project.is_advice |= is_left_out;
+}
+
+/// Whether the plan decides that this check does not run by its own configuration.
+fn is_settled_by_plan(survey: &Survey, planned: &Planned, spec: &ServerSpec) -> bool {
+    if !spec.built_in {
+        return false;
+    }
+    let is_planned = |other: &Arc<ServerSpec>| {
+        let source = spec.traits.as_ref().and_then(|traits| traits.source.as_ref());
+        other.group == spec.group || other.speaks_for(&spec.name) || Some(&other.name) == source
+    };
+    if spec.only_in_plan || planned.specs.iter().any(is_planned) {
+        return true;
+    }
+    let has_rival = survey
+        .config
+        .servers
+        .iter()
+        .any(|server| spec.speaks_for(&server.group) && planned.compiles_for(&server.group));
+    survey.plan.start == Start::Ci && !spec.chosen && (spec.only_lints() || has_rival)
 }
 
 /// How many folders up the project configures the server, if it does.
@@ -139,8 +193,11 @@ fn distance_to_configuration(
     Some(anchor.components().count() - folder.components().count())
 }
 
-/// Each way in which the project runs one check.
-fn runs(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
+/// The runs of a check that the project configures, and that the plan has no say on.
+fn runs(survey: &Survey, planned: &Planned, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
+    if is_settled_by_plan(survey, planned, spec) {
+        return Vec::new();
+    }
     let launch = |found: Found| {
         Unavailable::unless_allowed(survey, spec)?;
         found.and_then(|(program, project)| Launch::new(survey, spec, program, project))
@@ -149,15 +206,20 @@ fn runs(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
     found.map(|it| launch(it).map_or_else(Route::Unavailable, Route::Ready)).collect()
 }
 
-fn checks(survey: &Survey, specs: &[Arc<ServerSpec>], anchor: &AbsPath) -> Vec<Route> {
+fn checks(
+    survey: &Survey,
+    planned: &Planned,
+    specs: &[Arc<ServerSpec>],
+    anchor: &AbsPath,
+) -> Vec<Route> {
     let is_ready = |routes: &[Route]| routes.iter().any(|route| matches!(route, Route::Ready(_)));
     let has_server = |group: &String| {
         let mut servers = survey.config.servers.iter().filter(|server| server.group == *group);
-        servers.any(|server| prepare(survey, server, anchor).is_ok())
+        servers.any(|server| prepare(survey, planned, server, anchor).is_ok())
     };
     let mut chosen: Vec<(&ServerSpec, Vec<Route>)> = Vec::new();
     for spec in specs {
-        let routes = runs(survey, spec, anchor);
+        let routes = runs(survey, planned, spec, anchor);
         if routes.is_empty() || spec.stands_in_for.as_ref().is_some_and(has_server) {
             continue;
         }
@@ -180,7 +242,12 @@ fn checks(survey: &Survey, specs: &[Arc<ServerSpec>], anchor: &AbsPath) -> Vec<R
 }
 
 /// Whether one of the project's checks is heard in place of this server, or of one that is missing.
-fn gives_way(survey: &Survey, Outcome { leader, route }: &Outcome<'_>, anchor: &AbsPath) -> bool {
+fn gives_way(
+    survey: &Survey,
+    planned: &Planned,
+    Outcome { leader, route }: &Outcome<'_>,
+    anchor: &AbsPath,
+) -> bool {
     let replaces = |check: &&Arc<ServerSpec>| {
         let Some(traits) = &check.traits else { return false };
         let is_replaced = traits.replaces.contains(&leader.group);
@@ -203,7 +270,13 @@ fn gives_way(survey: &Survey, Outcome { leader, route }: &Outcome<'_>, anchor: &
     };
     let mut checks = survey.config.checks.iter().filter(replaces);
     checks.any(|check| {
-        runs(survey, check, anchor).iter().any(|route| matches!(route, Route::Ready(_)))
+        let covers = |launch: &Arc<Launch>| {
+            launch.spec.name == check.name && anchor.starts_with(&launch.root)
+        };
+        planned.launches.iter().any(covers)
+            || runs(survey, planned, check, anchor)
+                .iter()
+                .any(|route| matches!(route, Route::Ready(_)))
     })
 }
 

@@ -1,6 +1,9 @@
 //! Which servers and checks a file gets, in which root and with which toolchain. Knows no protocol.
 
 mod choice;
+mod declared;
+mod planned;
+mod planner;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -10,13 +13,18 @@ use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use declared::can_be_declared;
 use lsphook_languages::Language;
+use lsphook_plan::Plan;
 pub use lsphook_tools::launch::{Cause, Launch, Unavailable};
+use lsphook_tools::programs;
 use lsphook_tools::survey::{Survey, list};
-use lsphook_tools::{programs, scripts};
 use lsphook_workspace::config::{Config, Environment, PROJECT_FILE, ServerSpec};
 use lsphook_workspace::files::workspace::Workspace;
 use lsphook_workspace::repository::Repository;
+use planned::Planned;
+pub use planned::State;
+use planner::Planner;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
@@ -50,6 +58,9 @@ impl Route {
 /// manifest, a dependency or the configuration changes.
 pub struct Router {
     survey: Survey,
+    planner: Planner,
+    /// `None` until it is first needed, and again when the plan has changed.
+    planned: Option<Arc<Planned>>,
     /// Each distinct set of servers, or of checks, that some file has. A kind is an index into this.
     kinds: Vec<Vec<Arc<ServerSpec>>>,
     /// For a kind, each folder's anchor: the nearest one with anything that bears on routing.
@@ -67,7 +78,14 @@ impl Router {
         environment: Arc<Environment>,
     ) -> Self {
         let survey = Survey::new(config, workspace, scratch, environment);
-        Self { survey, kinds: Vec::new(), anchors: HashMap::new(), routes: HashMap::new() }
+        Self {
+            survey,
+            planner: Planner::default(),
+            planned: None,
+            kinds: Vec::new(),
+            anchors: HashMap::new(),
+            routes: HashMap::new(),
+        }
     }
 
     /// One that shares what it can with the repository's other work trees.
@@ -82,15 +100,88 @@ impl Router {
         router
     }
 
+    /// A router for the same caller that has forgotten everything but the plan.
+    pub fn renew(&mut self, workspace: &Workspace, config: Arc<Config>) {
+        let planner = std::mem::take(&mut self.planner);
+        *self = Self { planner, ..Self::of(workspace, config, self.survey.environment.clone()) };
+    }
+
+    /// Starts to find the plan, so that it is there when it is needed.
+    pub fn start_planning(&mut self) {
+        self.planner.advance(&self.survey);
+    }
+
+    pub fn note_change(&mut self, file: &AbsPath, came_or_went: bool) {
+        self.planner.note_change(&self.survey.workspace, file, came_or_went);
+    }
+
+    /// Says whether a newer plan has other commands, so that the router must be renewed. Only if
+    /// `must_be_current` does this wait for it.
+    pub fn has_new_plan(&mut self, must_be_current: bool) -> bool {
+        if must_be_current {
+            self.planner.doubt();
+        }
+        if self.planned.is_none() {
+            return false;
+        }
+        let new = self.latest_plan(must_be_current);
+        let old = &self.survey.plan;
+        (new.start, &new.commands, &new.skipped) != (old.start, &old.commands, &old.skipped)
+    }
+
+    /// The plan, and what becomes of each of its commands.
+    pub fn plan(&mut self) -> (Arc<Plan>, Vec<State>) {
+        let states = self.planned().states.clone();
+        (self.survey.plan.clone(), states)
+    }
+
+    pub fn planned_launches(&mut self) -> Vec<Arc<Launch>> {
+        self.planned().launches.clone()
+    }
+
+    /// The static steps of CI that the agent must run itself.
+    pub fn not_run(&mut self) -> Vec<String> {
+        self.planned().not_run(&self.survey)
+    }
+
+    fn latest_plan(&mut self, must_be_current: bool) -> Arc<Plan> {
+        let found = self.planner.plan(&self.survey, must_be_current);
+        declared::apply(found, &self.survey.config.steps, &self.survey.workspace)
+    }
+
+    fn planned(&mut self) -> Arc<Planned> {
+        if self.planned.is_none() {
+            self.survey.plan = self.latest_plan(false);
+        }
+        self.planned.get_or_insert_with(|| Arc::new(Planned::new(&self.survey))).clone()
+    }
+
     /// The project's own checks that look at this file, or that it configures.
     pub fn checks(&mut self, file: &AbsPath) -> Vec<Route> {
         let config = self.survey.config.clone();
-        let specs = config.checks.iter().filter(|it| it.handles(file) || it.is_manifest(file));
-        let Some(kind) = self.kind(specs.collect()) else { return Vec::new() };
-        let mut routes = self.routes(kind, file, None);
+        let planned = self.planned();
+        let specs = config.checks.iter().filter(|check| {
+            !check.only_in_plan && (check.handles(file) || check.is_manifest(file))
+        });
+        let mut routes = match self.kind(specs.collect()) {
+            Some(kind) => self.routes(kind, file, None),
+            None => Vec::new(),
+        };
+        routes.extend(
+            planned
+                .launches
+                .iter()
+                .filter(|launch| launch.may_read(file))
+                .cloned()
+                .map(Route::Ready),
+        );
         // Editing a check's settings is no reason to ask for it.
-        let reads = |name: &str| config.checks.iter().any(|it| it.name == name && it.handles(file));
-        routes.retain(|route| !matches!(route, Route::Unavailable(it) if !reads(&it.server)));
+        let reads = |name: &str| {
+            config.checks.iter().any(|check| check.name == name && check.handles(file))
+        };
+        routes.retain(
+            |route| !matches!(route, Route::Unavailable(missing) if !reads(&missing.server)),
+        );
         routes
     }
 
@@ -106,8 +197,9 @@ impl Router {
     }
 
     fn routes(&mut self, kind: usize, file: &AbsPath, purpose: Option<Purpose>) -> Vec<Route> {
+        let planned = self.planned();
         let anchor = self.anchor(kind, file.parent().as_deref().unwrap_or(file));
-        let choose = || choice::choose(&self.survey, &self.kinds[kind], &anchor, purpose);
+        let choose = || choice::choose(&self.survey, &planned, &self.kinds[kind], &anchor, purpose);
         self.routes.entry((kind, anchor.clone(), purpose)).or_insert_with(choose).clone()
     }
 
@@ -141,9 +233,14 @@ impl Router {
             return false;
         }
         self.survey.forget();
-        let mut changed = false;
+        let Some(before) = self.planned.take() else { return false };
+        let planned = self.planned.insert(Arc::new(Planned::new(&self.survey)));
+        let marks = |planned: &Planned| {
+            Vec::from_iter(planned.launches.iter().map(|launch| (launch.identity, launch.revision)))
+        };
+        let mut changed = marks(&before) != marks(planned);
         for ((kind, anchor, purpose), old) in &mut self.routes {
-            let new = choice::choose(&self.survey, &self.kinds[*kind], anchor, *purpose);
+            let new = choice::choose(&self.survey, planned, &self.kinds[*kind], anchor, *purpose);
             if new.len() != old.len() || !new.iter().zip(&*old).all(|(a, b)| a.same_as(b)) {
                 (*old, changed) = (new, true);
             }
@@ -165,7 +262,8 @@ impl Router {
             });
         };
         let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
-        let usual = self.survey.config.servers_of(file);
+        let config = self.survey.config.clone();
+        let usual = config.servers_of(file);
         // Another program would not know the usual server's settings and private requests.
         let spec = match usual.iter().find(|it| it.command[0] == name) {
             Some(known) => known.with_command(command),
@@ -173,7 +271,9 @@ impl Router {
                 .with_command(command),
         };
         let folder = file.parent().unwrap_or_else(|| file.clone());
-        choice::prepare(&self.survey, &spec, &folder).map_or_else(Route::Unavailable, Route::Ready)
+        let planned = self.planned();
+        choice::prepare(&self.survey, &planned, &spec, &folder)
+            .map_or_else(Route::Unavailable, Route::Ready)
     }
 
     /// Where the server's program is for the workspace's top folder, or else why it cannot run.
@@ -194,7 +294,7 @@ impl Router {
         let survey = &self.survey;
         let depth = if survey.may_crawl(&survey.workspace) { limits::TREE_DEPTH } else { 0 };
         let mut walk = ignore::WalkBuilder::new(&survey.workspace);
-        walk.require_git(false).max_depth(Some(depth));
+        walk.ignore(false).require_git(false).max_depth(Some(depth));
         walk.filter_entry(|entry| entry.file_name() != "node_modules");
         let files = walk.build().flatten().filter_map(|entry| AbsPath::new(entry.path()));
         let manifests = files.filter(|file| survey.config.is_manifest(file));
@@ -251,7 +351,7 @@ impl Router {
 /// Whether files below this folder may be routed otherwise than those beside it.
 fn is_landmark(survey: &Survey, specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
     let listing = list(folder);
-    scripts::is_entered(survey, folder)
+    survey.plan.commands.iter().any(|command| survey.workspace.join(&command.folder) == *folder)
         || specs.iter().any(|spec| {
             let projects = Language::of_checker(spec).projects;
             spec.manifests.found_in(folder, &listing)

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use lsphook_tools::formats;
-use lsphook_tools::run::{Outcome, Run};
+use lsphook_tools::outcome::Outcome;
+use lsphook_tools::run::Run;
 use lsphook_workspace::config::read_text;
 use lsphook_workspace::platform::{self, Stamp};
 
@@ -62,7 +63,7 @@ pub fn configure(run: &Run<'_>) -> Result<Configured> {
     }
 
     // The two checks share the folder, and take turns.
-    let folders = launch.folders();
+    let folders = &launch.folders;
     let (folder, record) = (folders.build.join("cmake"), folders.build.with_extension("json"));
     platform::ensure_private_dir(&folders.build)?;
     let turn = File::open(&folders.build)?;
@@ -88,7 +89,8 @@ pub fn configure(run: &Run<'_>) -> Result<Configured> {
 /// A hash of the build files and of the sources' names, and whether any of that is newer than `made`.
 fn survey_sources(run: &Run<'_>, users: &AbsPath, made: i64) -> (u64, bool) {
     let (mut walk, users) = (ignore::WalkBuilder::new(&run.launch.root), users.clone());
-    walk.require_git(false)
+    walk.ignore(false)
+        .require_git(false)
         .filter_entry(move |entry| entry.path() != &*users || entry.depth() == 0);
     let (mut state, mut is_stale) = (made as u64, false);
     for entry in walk.build().flatten() {

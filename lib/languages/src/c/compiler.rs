@@ -11,7 +11,9 @@ use serde::Deserialize;
 use super::cmake;
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::formats;
-use lsphook_tools::run::{Found, Outcome, Run};
+use lsphook_tools::outcome::has_finished;
+use lsphook_tools::outcome::{Found, Outcome};
+use lsphook_tools::run::Run;
 use lsphook_workspace::config::read_text;
 use lsphook_workspace::platform::{self, Stamp};
 
@@ -171,8 +173,8 @@ fn compile(
     depth: fn(&[String]) -> Depth,
 ) -> Result<(Vec<Found>, BTreeSet<AbsPath>)> {
     let (launch, mut found, mut reads) = (run.launch, Vec::<Found>::new(), BTreeSet::new());
-    let listing = launch.folders().private.join("unit.d");
-    platform::ensure_private_dir(&launch.folders().private)?;
+    let listing = launch.folders.private.join("unit.d");
+    platform::ensure_private_dir(&launch.folders.private)?;
     for (entry, words) in entries.iter().zip(commands) {
         let folder = launch.relocated(&entry.directory.to_string());
         let folder = AbsPath::new(folder).filter(|it| it.is_dir()).unwrap_or(launch.root.clone());
@@ -189,14 +191,17 @@ fn compile(
         command
             .current_dir(&folder)
             .args(&words[1..])
-            .args(depth(words).flags(&launch.folders().private))
+            .args(depth(words).flags(&launch.folders.private))
             .args(["-fdiagnostics-color=never", "-MD", "-MF"])
             .arg(&*listing);
         let output = run.execute(command)?;
         let text =
             Vec::from_iter(output.stderr.lines().filter(|line| !line.starts_with(' '))).join("\n");
         let said = formats::lines(launch, &folder, &text);
-        if (!output.status.success() && said.is_empty()) || launch.explain(&text) != text {
+        if (!output.status.success() && said.is_empty())
+            || launch.was_denied(&text)
+            || !has_finished(launch, &output)
+        {
             return Err(run.failure(&output));
         }
         let is_repeated = |it: &Found| {

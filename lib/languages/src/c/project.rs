@@ -72,7 +72,7 @@ pub(super) fn for_server(
 pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Option<Found> {
     let (database, root) =
         survey.upwards(anchor).find_map(|it| Some((flags_in(survey, &it)?, it)))?;
-    let is_cmake = spec.traits.as_ref()?.driver.as_deref() == Some("cmake");
+    let is_cmake = spec.driver() == Some("cmake");
     if !database.ends_with(DATABASE) || (is_cmake && !cmake::has_made(&database)) {
         return None;
     }

@@ -1,20 +1,12 @@
 //! A Go file's root is the `go.work` that uses its module, else the module.
 
-use anyhow::{Context, Result, ensure};
 use lsphook_model::path::AbsPath;
 use serde_json::json;
 
-use super::targets;
-use lsphook_tools::launch::Launch;
 use lsphook_tools::project::Project;
-use lsphook_tools::run::output_of;
-use lsphook_tools::scripts::invocations;
 use lsphook_tools::survey::{Survey, list};
 use lsphook_workspace::config::{ServerSpec, read_text};
 
-/// Variables that tell the checks' driver what the project's CI builds: as words, and as JSON.
-pub(super) const TAG_SETS: &str = "LSPHOOK_GO_TAGS";
-pub(super) const TARGETS: &str = "LSPHOOK_GO_TARGETS";
 /// Confined tools get their own, unless the caller names one.
 const CACHES: [&str; 3] = ["GOCACHE", "GOPLSCACHE", "STATICCHECK_CACHE"];
 const CALLER: &[&str] =
@@ -40,6 +32,8 @@ pub(super) fn around(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Pr
         project.revision = json!(toolchain);
         project.path = Some(toolchain.join("bin"));
     }
+    // gopls does not look again for a module that was missing, so its download restarts the server.
+    project.revision = json!([project.revision, missing_modules(survey, &root)]);
     project.dependencies = vec![root.join("vendor")];
     project.reach = local_modules(&root.join(manifest))
         .into_iter()
@@ -58,32 +52,67 @@ pub(super) fn around(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Pr
             project.env.insert(name, Some(folder.to_string()));
             project.writable.push(folder);
         }
-        project.env.insert("LSPHOOK_GOPROXY", survey.environment.get("GOPROXY").map(str::to_owned));
-        project.env.insert("GOPROXY", Some("off".into()));
     }
     project
 }
 
-/// With the tags and the targets that the project's CI builds for.
-pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, module: &AbsPath) -> Project {
-    let mut project = around(survey, spec, module);
+pub(super) fn module_of(survey: &Survey, folder: &AbsPath) -> Option<AbsPath> {
+    survey.upwards(folder).find(|above| survey.has(above, "go.mod"))
+}
+
+/// For a check that runs in `folder`.
+pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Project {
+    let mut project = around(survey, spec, folder);
     project.reach.extend(local_modules(&project.root.join("go.work")));
-    let runs =
-        ["go build", "go test", "go vet"].iter().flat_map(|tool| invocations(survey, module, tool));
-    let mut tags: Vec<_> = runs
-        .flat_map(|run| {
-            Vec::from_iter(run.values(&["-tags", "--tags"]).map(|it| it.replace(' ', ",")))
-        })
-        .collect();
-    tags.sort();
-    tags.dedup();
-    let scripts = survey.upwards(module).map(|folder| survey.script_lines(&folder));
-    let mut targets = Vec::from_iter(scripts.flat_map(|lines| targets::named_in(&lines)));
-    targets
-        .retain(|it| it.packages.iter().all(|it| module.join(it.trim_end_matches("...")).exists()));
-    project.env.insert(TAG_SETS, Some(tags.join(" ")));
-    project.env.insert(TARGETS, Some(json!(targets).to_string()));
-    project
+    if project.root != *folder
+        && module_of(survey, folder).is_none_or(|module| module == project.root)
+    {
+        project.reach.push(project.root.clone());
+    }
+    // `//go:embed` refuses a link.
+    Project { root: folder.clone(), follows_no_links: true, ..project }
+}
+
+/// Go's tools run none of a project's code, and so may share their caches with all workspaces. A
+/// generator is such code, so a check that runs one gets caches of its own.
+pub(super) fn keep_caches_from_generators(project: &mut Project, survey: &Survey) {
+    if project.step.as_ref().is_none_or(|step| step.builds.is_empty())
+        || project.writable.is_empty()
+    {
+        return;
+    }
+    project.writable.clear();
+    for name in CACHES {
+        let folder = survey.scratch.join("build").join(name.to_lowercase());
+        let _ = std::fs::create_dir_all(&folder);
+        project.env.insert(name, Some(folder.to_string()));
+        project.writable.push(folder);
+    }
+}
+
+/// How many of the modules that the root requires are not in the module cache.
+fn missing_modules(survey: &Survey, root: &AbsPath) -> usize {
+    let Some(cache) = module_cache(survey) else { return 0 };
+    let mut missing = 0;
+    for module in local_modules(&root.join("go.work")).iter().chain([root]) {
+        for line in read_text(&module.join("go.mod")).unwrap_or_default().lines() {
+            let mut words = line.split_whitespace().filter(|word| *word != "require");
+            let (Some(path), Some(version)) = (words.next(), words.next()) else { continue };
+            // The cache writes a capital letter as `!` and the small one.
+            let mut folder = String::new();
+            for letter in format!("{path}@{version}").chars() {
+                if letter.is_ascii_uppercase() {
+                    folder.push('!');
+                }
+                folder.push(letter.to_ascii_lowercase());
+            }
+            let folder = cache.join(folder);
+            if version.starts_with('v') && !folder.exists() && survey.watch(&folder).is_none() {
+                missing += 1;
+            }
+        }
+    }
+    missing
 }
 
 /// The folders that a `go.mod` or `go.work` names.
@@ -96,40 +125,6 @@ fn local_modules(manifest: &AbsPath) -> Vec<AbsPath> {
         .map(|path| manifest.join("..").join(path))
         .filter(|it| it.join("go.mod").exists())
         .collect()
-}
-
-/// The go command runs nothing of a project's, and is kept from writing into it by a copy of its
-/// manifest.
-pub(super) fn fetch(launch: &Launch) -> Result<()> {
-    let modules =
-        local_modules(&launch.root.join("go.work")).into_iter().chain([launch.root.clone()]);
-    let needs = |module: &AbsPath| {
-        read_text(&module.join("go.mod")).is_ok_and(|it| it.contains("require"))
-            && !module.join("vendor").exists()
-    };
-    for module in modules.filter(|module| launch.is_confined() && needs(module)) {
-        let copy = tempfile::tempdir()?;
-        for name in ["go.mod", "go.sum"] {
-            std::fs::write(
-                copy.path().join(name),
-                read_text(&module.join(name)).unwrap_or_default(),
-            )?;
-        }
-        let go = launch
-            .users_program("go")
-            .context("there is no go outside the workspace to fetch with")?;
-        let mut command = launch.unconfined(&go).into_std();
-        command
-            .current_dir(&module)
-            .args(["mod", "download", "-modfile"])
-            .arg(copy.path().join("go.mod"));
-        command
-            .env("GOWORK", "off")
-            .env("GOPROXY", launch.env.get("LSPHOOK_GOPROXY").map_or("", String::as_str));
-        let output = output_of(&mut command)?;
-        ensure!(output.status.success(), "{}", output.stderr.trim());
-    }
-    Ok(())
 }
 
 fn module_cache(survey: &Survey) -> Option<AbsPath> {

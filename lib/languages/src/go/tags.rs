@@ -4,9 +4,18 @@ use std::collections::BTreeSet;
 
 use lsphook_model::text::words;
 
-use super::targets::{PROCESSORS, SYSTEMS};
 use lsphook_workspace::config::Environment;
 
+#[rustfmt::skip]
+const SYSTEMS: &[&str] = &[
+    "aix", "darwin", "dragonfly", "freebsd", "illumos", "js", "linux", "netbsd", "openbsd", "plan9",
+    "solaris", "wasip1", "windows",
+];
+#[rustfmt::skip]
+const PROCESSORS: &[&str] = &[
+    "386", "amd64", "arm", "arm64", "loong64", "mips", "mips64", "mips64le", "mipsle", "ppc64",
+    "ppc64le", "riscv64", "s390x", "wasm",
+];
 /// Further tags that the toolchain sets, or that say that a file is not to be built.
 #[rustfmt::skip]
 const RESERVED: &[&str] = &[

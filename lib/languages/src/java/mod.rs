@@ -1,5 +1,6 @@
 //! Java.
 
+mod maven;
 mod syntax;
 
 use lsphook_model::finding::{Finding, Point};
@@ -7,10 +8,12 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::{Text, margin};
 use serde_json::json;
 
+use super::toolchain::with_program;
 use super::{Found, Language, Projects, USUAL};
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::{Survey, list};
 use lsphook_workspace::config::{ServerSpec, read_text};
 
@@ -73,11 +76,27 @@ impl Projects for Java {
         }
     }
 
+    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+        let mut found: Vec<Found> = Vec::new();
+        for mut step in steps {
+            let Some(arguments) = maven::static_part(&step.arguments) else { continue };
+            step.arguments = arguments;
+            let plain = self.project(survey, spec, &step.folder);
+            let project = plain
+                .map(|plain| Project { root: step.folder.clone(), ..plain }.running(spec, step));
+            found.push(project.and_then(|project| {
+                with_program(survey, spec, Project { paths: Vec::new(), ..project })
+            }));
+        }
+        found
+    }
+
     /// Maven runs once, at the top of a build of several modules.
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
         let project = self.project(survey, spec, anchor).ok();
         let found = |mut project: Project| {
             project.reason = "configured by pom.xml".into();
+            project.arguments = vec![maven::LAST_STATIC_PHASE.into()];
             Ok((programs::find(survey, spec, &project.root, |_| true)?, project))
         };
         Vec::from_iter(project.filter(|it| survey.has(&it.root, "pom.xml")).map(found))

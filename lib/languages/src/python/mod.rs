@@ -10,10 +10,11 @@ use lsphook_model::finding::{Finding, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::toolchain::usual_checks;
+use super::toolchain::{usual_checks, with_program};
 use super::{Found, Language, Projects, USUAL};
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::project::Project;
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::{ServerSpec, Toolchain, read_text};
 use lsphook_workspace::files::notebook::is_notebook;
@@ -47,6 +48,22 @@ impl Projects for Python {
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         Ok(project::at(survey, project::root(survey, spec, anchor)))
+    }
+
+    fn check_project(&self, survey: &Survey, _: &ServerSpec, root: &AbsPath) -> Project {
+        project::for_check(survey, root)
+    }
+
+    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+        let mut found = Vec::new();
+        for step in steps {
+            let mut project = project::for_step(survey, &step).running(spec, step);
+            if mypy::drives(spec) {
+                mypy::choose_files(survey, &mut project);
+            }
+            found.push(with_program(survey, spec, project));
+        }
+        found
     }
 
     fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {

@@ -7,6 +7,7 @@ use super::shadows::hides_library;
 use super::virtualenv::{self, Virtualenv};
 use lsphook_tools::programs;
 use lsphook_tools::project::{Project, expand_members, marked, path_dependencies};
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::ServerSpec;
 
@@ -27,6 +28,25 @@ pub(super) fn for_check(survey: &Survey, root: &AbsPath) -> Project {
     let callers = survey.environment.get("PYTHONPATH").map(str::to_owned);
     let folders = Vec::from_iter(callers.into_iter().chain(inside.map(AbsPath::to_string)));
     project.env.insert("PYTHONPATH", Some(folders.join(":")).filter(|it| !it.is_empty()));
+    project
+}
+
+/// A command with an environment of its own sees none of the project's packages.
+pub(super) fn for_step(survey: &Survey, step: &Step) -> Project {
+    let mut project = for_check(survey, &step.folder);
+    if let Some(programs) = &step.command.programs {
+        let python = programs.join("python");
+        project.linked.push(python.canonical().join("../.."));
+        project.variables.extend([("python", json!(python)), ("environment_python", Value::Null)]);
+        project.env.insert("VIRTUAL_ENV", programs.parent().map(|prefix| prefix.to_string()));
+        project.env.extend([("CONDA_PREFIX", None), ("PYTHONPATH", None)]);
+    }
+    if let Some(given) = step.env.get("PYTHONPATH") {
+        let own = project.env.remove("PYTHONPATH").flatten();
+        project
+            .env
+            .insert("PYTHONPATH", Some(own.map_or(given.clone(), |own| format!("{given}:{own}"))));
+    }
     project
 }
 

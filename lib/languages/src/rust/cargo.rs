@@ -1,18 +1,26 @@
 //! Runs `cargo check` or `cargo clippy`.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use lsphook_model::finding::Stage;
 use lsphook_model::path::AbsPath;
 
 use super::builds::Record;
-use super::fetch;
 use super::messages::{Build, Step, Tally, cause, failed_script, manifest_error};
 use lsphook_tools::answer::Assurance;
-use lsphook_tools::run::{Found, Inputs, Outcome, Output, Run, Sign};
-use lsphook_workspace::platform::Stamp;
+use lsphook_tools::outcome::{Found, Inputs, Outcome, has_finished};
+use lsphook_tools::run::{Output, Run, Sign};
 
 /// The value of a secret that the code reads as it is compiled.
 const WITHHELD: &str = "withheld-by-lsphook";
+
+/// What cargo says when it would have to use the network, or to unpack a crate in its home folder.
+const NOT_DOWNLOADED: [&str; 5] = [
+    "offline mode",
+    "--offline was specified",
+    "`--offline` was specified",
+    "failed to download",
+    "failed to unpack",
+];
 
 #[derive(Default)]
 struct Memory {
@@ -32,34 +40,22 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
 
 fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
     let launch = run.launch;
-    let record = memory.record.get_or_insert_with(|| Record::open(launch));
-    if run.written.iter().any(|file| record.would_miss(file)) {
-        record.forget_own_packages();
-    }
-    record.started_ns = Stamp::now_ns();
-
+    memory.record.get_or_insert_with(|| Record::open(launch)).withdraw(launch);
     let (mut build, mut output) = self::build(run, memory)?;
-    if !output.status.success() && build.is_empty() && fetch::would_help(launch, &output.stderr) {
-        let fetched = fetch::dependencies(launch);
-        (build, output) = self::build(run, memory)?;
-        if let Err(error) = fetched.as_ref().map_err(|it| anyhow!("{it:#}"))
-            && build.is_empty()
-            && manifest_error(&output.stderr, &launch.root).is_none()
-        {
-            return Err(error);
-        }
-    }
     let needed = |name: &&String| !memory.secrets.contains(name) && build.needs_variable(name);
-    let secrets = Vec::from_iter(launch.spec.placing.withheld.iter().filter(needed).cloned());
+    let secrets = Vec::from_iter(launch.withheld.iter().filter(needed).cloned());
     if !secrets.is_empty() {
         memory.secrets.extend(secrets);
         (build, output) = self::build(run, memory)?;
     }
 
+    if !has_finished(launch, &output) {
+        return Err(run.failure(&output));
+    }
     let succeeded = output.status.success();
     if let Some(record) = &mut memory.record {
         record.packages.append(&mut build.packages);
-        record.save(launch, !record.packages.is_empty());
+        record.save(launch, &build.own_code);
     }
     memory.tally = build.tally();
     add_failure(run, &mut build, &output)?;
@@ -76,8 +72,17 @@ fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
         .flat_map(|(file, all)| all.iter().map(|it| Found::new(file.clone(), it.clone())));
     let mut outcome =
         Outcome { found: found.collect(), inputs: Some(inputs), ..Outcome::default() };
+    // A compiler that was killed leaves its crate unchecked, beside the errors of the others.
+    if let Some(line) = output.stderr.lines().find(|line| {
+        line.contains("process didn't exit successfully") && line.contains("(signal: ")
+    }) {
+        outcome.incomplete = line.rsplit_once("(signal: ").map(|(_, signal)| {
+            format!("the compiler was ended by signal {}", signal.trim_end_matches(')'))
+        });
+    }
     outcome.excuse(run.files, |file| match succeeded {
         _ if !launch.spec.handles(file) || build.covers(file, succeeded) => None,
+        true if launch.step.is_some() => Some(Assurance::Unbuilt("no build of CI includes it")),
         true => Some(Assurance::Unbuilt("no crate includes it")),
         false => Some(Assurance::Skipped("the build stops before it".into())),
     });
@@ -118,8 +123,7 @@ fn add_failure(run: &Run<'_>, build: &mut Build, output: &Output) -> Result<()> 
     if output.status.success() || (script.is_none() && build.has_error()) {
         return Ok(());
     }
-    let explained = launch.explain(stderr);
-    let is_denied = explained != *stderr;
+    let is_denied = launch.was_denied(stderr);
     let of_script = script.filter(|_| !is_denied).and_then(|(package, message)| {
         let file = build.scripts.iter().find(|script| script.parent() == package)?;
         Some((file.clone(), run.top_of(&message, Stage::Parse)))
@@ -127,9 +131,14 @@ fn add_failure(run: &Run<'_>, build: &mut Build, output: &Output) -> Result<()> 
     let Some((file, finding)) =
         of_script.or_else(|| manifest_error(stderr, &launch.root).filter(|_| !is_denied))
     else {
-        let cause = cause(stderr).unwrap_or_else(|| format!("it ended with {}", output.status));
-        let denial = stderr.lines().find(|line| is_denied && launch.explain(line) != *line);
-        return Err(anyhow!(denial.map_or(cause, |line| launch.explain(line.trim()))));
+        if NOT_DOWNLOADED.iter().any(|sign| stderr.contains(sign)) {
+            bail!(
+                "some of the project's dependencies are not downloaded; `cargo fetch` fetches them"
+            );
+        }
+        return Err(cause(stderr)
+            .filter(|_| !is_denied)
+            .map_or(run.failure(output), |cause| anyhow!(launch.explain(&cause))));
     };
     build.findings.entry(file).or_default().push(finding);
     Ok(())

@@ -86,6 +86,8 @@ pub struct Build {
     pub findings: BTreeMap<AbsPath, Vec<Finding>>,
     pub packages: BTreeSet<String>,
     pub scripts: BTreeSet<AbsPath>,
+    /// The first files of the workspace's crates that run during the build.
+    pub own_code: BTreeSet<AbsPath>,
     /// The files and folders that the build scripts say they read.
     watched: Vec<AbsPath>,
     /// The first file of each of the workspace's crates that the build got to.
@@ -113,7 +115,12 @@ impl Build {
         );
         let target = line.target?;
         self.crate_roots.insert(target.src_path.clone());
-        self.scripts.extend((target.kind == ["custom-build"]).then(|| target.src_path.clone()));
+        if target.kind == ["custom-build"] {
+            self.scripts.insert(target.src_path.clone());
+        }
+        if target.kind == ["custom-build"] || target.kind == ["proc-macro"] {
+            self.own_code.insert(target.src_path.clone());
+        }
         if let Some(artifact) = line.filenames.first() {
             self.listings.extend(listing(artifact.as_ref()));
             return Some(Step::CrateFinished);
@@ -123,10 +130,6 @@ impl Build {
         self.unique.insert((file.clone(), finding.start, finding.message.clone())).then_some(())?;
         self.findings.entry(file.clone()).or_default().push(finding.clone());
         Some(Step::Found(file, Box::new(finding)))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.crate_roots.is_empty()
     }
 
     pub fn has_error(&self) -> bool {
@@ -313,7 +316,8 @@ pub fn manifest_error(stderr: &str, root: &AbsPath) -> Option<(AbsPath, Finding)
     let is_unresolved = ["failed to select a version", "failed to load manifest", "cyclic package"]
         .iter()
         .any(|it| stderr.contains(it))
-        && !stderr.contains("offline");
+        && !stderr.contains("offline")
+        || stderr.contains("--locked was passed");
     let unresolved =
         || Some((root.join("Cargo.toml"), 1, 1, cause(stderr).filter(|_| is_unresolved)?));
     let (file, line, column, message) = placed.or_else(named).or_else(unresolved)?;

@@ -6,8 +6,6 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
-use super::variants;
-use super::warnings::{self, Setting};
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::project::{Project, expand_members, path_dependencies, strings};
 use lsphook_tools::survey::Survey;
@@ -75,19 +73,11 @@ pub(super) fn around(
     };
     project.variables.insert("edition", json!(own.filter_map(edition).next()));
     project.description = toolchain.map(|name| format!("Rust {name}"));
-    project.arguments = variants::with_the_edit(survey, &root);
+    // Cargo may have to write its lock file, so it runs in a checkout.
+    project.outputs =
+        spec.traits.as_ref().filter(|traits| !traits.formats).map(|_| vec![root.join("target")]);
     project.reach =
         Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
-    project.is_strict = warnings::settings(survey, &root).iter().any(Setting::fails_on_any_warning);
-
-    // Without a network, a server's loading would stall.
-    if survey.confines(spec) || spec.traits.is_none() {
-        project.env.insert(
-            "LSPHOOK_CARGO_OFFLINE",
-            survey.environment.get("CARGO_NET_OFFLINE").map(str::to_owned),
-        );
-        project.env.insert("CARGO_NET_OFFLINE", Some("true".into()));
-    }
     // A wrapper such as sccache needs its socket. An empty one has cargo probe rustc at each run.
     if survey.confines(spec) && has_wrapper(survey, &root) {
         project.env.extend(WRAPPERS.map(|it| (it, Some(String::new()))));

@@ -9,11 +9,22 @@ use lsphook_tools::launch::Launch;
 use lsphook_tools::run::output_of;
 
 const MANIFEST: &str = "[package]\nname = \"planted\"\nversion = \"0.0.0\"\n\n[workspace]\n";
+/// For a command with `--locked`.
 const LOCK: &str = "version = 3\n\n[[package]]\nname = \"planted\"\nversion = \"0.0.0\"\n";
 const TOOLCHAIN_FILES: [&str; 2] = ["rust-toolchain", "rust-toolchain.toml"];
 /// Flags whose value names something that only the real project has.
-const PROJECTS_FLAGS: &[&str] =
-    &["-p", "--package", "--exclude", "-F", "--features", "--bin", "--profile", "--manifest-path"];
+const PROJECTS_FLAGS: &[&str] = &[
+    "-p",
+    "--package",
+    "--exclude",
+    "-F",
+    "--features",
+    "--bin",
+    "--example",
+    "--test",
+    "--profile",
+    "--manifest-path",
+];
 
 /// Makes the crate in `folder`. Gives the launch that checks it, and the file with the error.
 pub fn throwaway(launch: &Launch, folder: AbsPath, text: &str) -> Result<(Launch, AbsPath)> {
@@ -38,7 +49,9 @@ pub fn throwaway(launch: &Launch, folder: AbsPath, text: &str) -> Result<(Launch
             _ => args.push(arg.clone()),
         }
     }
-    Ok((Launch { root: folder, args, ..launch.clone() }, file))
+    let mut trial = launch.elsewhere(folder);
+    trial.args = args;
+    Ok((trial, file))
 }
 
 /// Why the project's own manifest does not load. Without dependencies, no lock file is written.

@@ -28,6 +28,7 @@ if (config) {
     () => [...program.getConfigFileParsingDiagnostics(), ...program.getSyntacticDiagnostics()],
     () => [...program.getOptionsDiagnostics(), ...program.getGlobalDiagnostics()],
     () => program.getSemanticDiagnostics(),
+    () => (config.options.declaration || config.options.composite ? program.getDeclarationDiagnostics() : []),
   ];
   print(stages.reduce((/** @type {object[]} */ found, stage) => (found.length > 0 ? found : stage()), []));
   for (const file of program.getSourceFiles()) process.stdout.write(`${file.fileName}\n`);

@@ -6,67 +6,59 @@ use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
 use super::packages;
-use lsphook_tools::scripts::{Invocation, invocations};
+use lsphook_tools::step::values;
 use lsphook_tools::survey::Survey;
 
 const USUAL: &str = "tsconfig.json";
-const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
-const OUTPUT_FILE_FLAGS: [&str; 2] = ["--outFile=", "--tsBuildInfoFile="];
 const MOST_BASES: usize = 16;
 
-/// One way in which the project compiles a tsconfig.
-pub struct Use {
-    pub config: AbsPath,
-    pub flags: Vec<String>,
-    pub reason: String,
-}
-
-/// Those for the files in `anchor`. `taken` are the flags to take over from the project's scripts.
-pub fn used(survey: &Survey, anchor: &AbsPath, taken: &[String]) -> Vec<Use> {
-    let runs = COMPILERS.iter().flat_map(|tool| invocations(survey, anchor, tool));
-    let mut waiting = Vec::from_iter(runs.flat_map(|run| made_by(&run, taken, &survey.workspace)));
-    waiting.retain(|it| it.config.parent().is_some_and(|folder| anchor.starts_with(folder)));
+/// The nearest tsconfig above `anchor` and those that it references, each with the reason for it.
+pub fn used(survey: &Survey, anchor: &AbsPath) -> Vec<(AbsPath, String)> {
     let nearest = survey.upwards(anchor).find(|folder| survey.has(folder, USUAL));
-    let nearest = nearest.filter(|it| !is_mere_base(survey, it)).map(|it| it.join(USUAL));
-    if let Some(config) = nearest.filter(|it| waiting.iter().all(|other| other.config != *it)) {
-        waiting.push(Use { config, flags: Vec::new(), reason: format!("configured by {USUAL}") });
-    }
-
-    let (mut seen, mut used) = (BTreeSet::new(), Vec::new());
-    while let Some(it) = waiting.pop() {
-        let is_there = it.config.starts_with(&survey.workspace) && it.config.is_file();
-        if is_there && seen.insert((it.config.clone(), it.flags.clone())) {
-            let reason =
-                format!("referenced by {}", it.config.relative_to(&survey.workspace).display());
-            let referenced = |config| Use { config, flags: Vec::new(), reason: reason.clone() };
-            waiting.extend(references(survey, &it.config).into_iter().map(referenced));
-            used.extend(has_files(survey, &it.config).then_some(it));
+    let nearest = nearest.filter(|folder| !is_mere_base(survey, folder));
+    let mut waiting = Vec::from_iter(
+        nearest.map(|folder| (folder.join(USUAL), format!("configured by {USUAL}"))),
+    );
+    let mut seen = BTreeSet::new();
+    let mut used = Vec::new();
+    while let Some((config, reason)) = waiting.pop() {
+        if !config.starts_with(&survey.workspace)
+            || !config.is_file()
+            || !seen.insert(config.clone())
+        {
+            continue;
+        }
+        let name = config.relative_to(&survey.workspace).display();
+        for referenced in references(survey, &config) {
+            waiting.push((referenced, format!("referenced by {name}")));
+        }
+        if has_files(survey, &config) {
+            used.push((config, reason));
         }
     }
     used
 }
 
-fn made_by(run: &Invocation, taken: &[String], workspace: &AbsPath) -> Vec<Use> {
-    let mut paths = Vec::from_iter(run.values(&["-p", "--project"]).map(|it| run.folder.join(it)));
-    let valued = [taken, &OUTPUT_FILE_FLAGS.map(String::from)].concat();
-    let (operands, flags) = (run.paths(&valued), run.flags(taken));
-    if run.has("-b") || run.has("--build") {
-        paths.extend(operands);
-    } else if paths.is_empty() && operands.iter().any(|it| it.is_file()) {
-        // Given files, it reads no tsconfig.
-        return Vec::new();
-    }
-    // A script that is run in each package names none of them.
-    let is_for_its_folder = run.script.ends_with("package.json") || !flags.is_empty();
-    if paths.is_empty() && is_for_its_folder && !run.has("exec") {
-        paths.push(run.folder.clone());
-    }
-    let made =
-        |path| Use { config: as_file(path), flags: flags.clone(), reason: run.reason(workspace) };
-    paths.into_iter().map(made).collect()
+pub fn is_build_mode(arguments: &[String]) -> bool {
+    arguments.iter().any(|word| word == "-b" || word == "--build")
 }
 
-fn as_file(path: AbsPath) -> AbsPath {
+/// Those that a call of `tsc` in `folder` starts from.
+pub fn named(survey: &Survey, folder: &AbsPath, arguments: &[String]) -> Vec<AbsPath> {
+    let mut names = values(arguments, &["-p", "--project"]);
+    if is_build_mode(arguments) {
+        names.extend(arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')));
+    }
+    let mut configs: Vec<_> = names.into_iter().map(|name| as_file(folder.join(name))).collect();
+    configs.retain(|config| config.is_file());
+    if configs.is_empty() {
+        let nearest = survey.upwards(folder).find(|above| survey.has(above, USUAL));
+        configs.push(nearest.unwrap_or(folder.clone()).join(USUAL));
+    }
+    configs
+}
+
+pub fn as_file(path: AbsPath) -> AbsPath {
     if path.extension().is_some_and(|it| it == "json") { path } else { path.join(USUAL) }
 }
 

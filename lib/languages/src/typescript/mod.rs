@@ -10,11 +10,13 @@ use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
-use super::toolchain::usual_checks;
+use super::toolchain::{usual_checks, with_program};
 use super::{Found, Language, Projects};
+use lsphook_plan::Command;
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::programs;
-use lsphook_tools::project::{Project, runs_of};
+use lsphook_tools::project::Project;
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::{ServerSpec, Toolchain};
 
@@ -49,16 +51,7 @@ impl Projects for TypeScript {
         spec: &ServerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
-        let mut project = packages::project(survey, Project::marked(survey, spec, anchor).root);
-        let runs = runs_of(survey, spec, &project.root);
-        project.is_strict = runs.iter().any(|it| it.is_strict(spec));
-        let paths = Vec::from_iter(runs.iter().map(|run| run.paths(&[])));
-        // In a monorepo, each package may have a script for its own files.
-        let are_all = packages::members(survey, &project.root).is_empty();
-        if are_all && paths.iter().all(|it| it.iter().any(|path| path.is_dir())) {
-            project.paths = paths.concat();
-        }
-        Ok(project)
+        Ok(packages::project(survey, Project::marked(survey, spec, anchor).root))
     }
 
     fn server(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Found {
@@ -81,11 +74,31 @@ impl Projects for TypeScript {
         }
     }
 
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
-        match spec.traits.as_ref().and_then(|traits| traits.driver.as_deref()) {
-            Some("tsc") => tsc::projects(survey, spec, anchor),
-            _ => usual_checks(survey, spec, anchor, |root| packages::project(survey, root.clone())),
+    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+        let mut found = Vec::new();
+        for step in steps {
+            if tsc::drives(spec) {
+                found.push(tsc::planned(survey, spec, step));
+                continue;
+            }
+            let mut project = packages::project(survey, step.folder.clone()).running(spec, step);
+            if !spec.single_file {
+                project.reach = packages::used_members(survey, &project.root);
+            }
+            found.push(with_program(survey, spec, project));
         }
+        found
+    }
+
+    fn writes_files(&self, survey: &Survey, command: &Command) -> bool {
+        tsc::emits(survey, &survey.workspace.join(&command.folder), &command.words)
+    }
+
+    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+        if tsc::drives(spec) {
+            return tsc::configured(survey, spec, anchor);
+        }
+        usual_checks(survey, spec, anchor, |root| packages::project(survey, root.clone()))
     }
 
     fn is_landmark(&self, name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! A project's packages: those that it has installed, and its own that use each other.
 
 use lsphook_model::path::AbsPath;
+use lsphook_plan::{Command, Role};
 use serde_json::{Value, json};
 
 use lsphook_tools::launch::{Cause, Unavailable};
@@ -87,8 +88,36 @@ pub fn members(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
     lists.into_iter().flat_map(|list| expand_members(folder, list)).collect()
 }
 
+/// The workspace's packages that the one in `folder` depends on, directly or through others.
+pub fn used_members(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
+    let manifest = |package: &AbsPath| survey.document(&package.join("package.json"));
+    let mut unused: Vec<_> =
+        survey.upwards(folder).flat_map(|above| members(survey, &above)).collect();
+    let mut used = Vec::new();
+    let mut waiting = vec![folder.clone()];
+    while let Some(user) = waiting.pop() {
+        let needs = manifest(&user);
+        let is_needed = |member: &mut AbsPath| {
+            manifest(member)["name"].as_str().is_some_and(|name| depends_on(&needs, name))
+        };
+        for member in unused.extract_if(.., is_needed) {
+            used.push(member.clone());
+            waiting.push(member);
+        }
+    }
+    used
+}
+
 /// Says so if other packages know the file's package only by what it was last built into.
 pub fn stale_build(survey: &Survey, file: &AbsPath) -> Option<String> {
+    // The checks then run after CI's own builds, in a checkout.
+    let builds = |command: &Command| {
+        command.role == Role::Build
+            || super::tsc::emits(survey, &survey.workspace.join(&command.folder), &command.words)
+    };
+    if survey.plan.commands.iter().any(builds) {
+        return None;
+    }
     let package = survey.upwards(&file.parent()?).find(|it| survey.has(it, "package.json"))?;
     let manifest = survey.document(&package.join("package.json"));
     let (name, exports) = (manifest["name"].as_str()?, manifest["exports"].to_string());

@@ -98,7 +98,11 @@ pub(super) fn resolve(
     };
     let (program, package) = found.map_err(|refusal| match &wanted {
         Some(version) if is_withheld && (native || refusal.cause == Cause::Unsuited) => {
-            Unavailable::restricted(spec, &format!("the project has its own TypeScript {version}"))
+            Unavailable::restricted(
+                survey,
+                spec,
+                &format!("the project has its own TypeScript {version}"),
+            )
         }
         Some(version) if native && refusal.cause == Cause::Unsuited => {
             let reason =
@@ -109,7 +113,7 @@ pub(super) fn resolve(
     })?;
     if is_withheld && package.is_none() {
         // Left to itself, the server would load the project's.
-        return Err(Unavailable::restricted(spec, "the project has its own TypeScript"));
+        return Err(Unavailable::restricted(survey, spec, "the project has its own TypeScript"));
     }
 
     project

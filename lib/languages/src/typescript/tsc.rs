@@ -10,12 +10,13 @@ use super::{configs, packages};
 use crate::Found;
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::launch::{Cause, Unavailable};
+use lsphook_tools::outcome::{self, Inputs, Outcome};
 use lsphook_tools::programs;
 use lsphook_tools::project::{Project, configuration};
-use lsphook_tools::run::{self, Inputs, Outcome, Output, Run};
+use lsphook_tools::run::{Output, Run};
+use lsphook_tools::step::{Step, values};
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::{Origin, ServerSpec};
-use lsphook_workspace::platform;
 
 /// `tsc` itself sees a referenced project only through its build, which it would have to write.
 const FROM_SOURCES: &str = include_str!("check.js");
@@ -23,31 +24,83 @@ const FROM_SOURCES: &str = include_str!("check.js");
 const SAMPLE_FOLDERS: [&str; 5] = ["__fixtures__", "fixture", "fixtures", "templates", "testdata"];
 /// Lists the projects to build first, one on each line.
 const REFERENCES: &str = "LSPHOOK_TSC_REFERENCES";
+const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
 const UNBUILT_REFERENCE: &str = "6305";
 
-pub fn projects(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+pub fn drives(spec: &ServerSpec) -> bool {
+    spec.driver() == Some("tsc")
+}
+
+/// Whether these words start a compiler that writes its output.
+pub fn emits(survey: &Survey, folder: &AbsPath, words: &[String]) -> bool {
+    if !COMPILERS.contains(&words[0].as_str()) {
+        return false;
+    }
+    let arguments = &words[1..];
+    if configs::is_build_mode(arguments) {
+        return true;
+    }
+    if arguments.iter().any(|word| word == "--noEmit") {
+        return values(arguments, &["--noEmit"]) == ["false"];
+    }
+    let is_quiet =
+        |config: &AbsPath| configs::merged(survey, config)["compilerOptions"]["noEmit"] == true;
+    !configs::named(survey, folder, arguments).iter().all(is_quiet)
+}
+
+/// A run of CI's, as it is.
+pub fn planned(survey: &Survey, spec: &ServerSpec, step: Step) -> Found {
+    let configs = configs::named(survey, &step.folder, &step.arguments);
+    let is_emitting = emits(survey, &step.folder, &step.command.words);
+    let mut project = project_of(survey, &step.folder, &configs[0]).running(spec, step);
+    project.paths.clear();
+    if packages::plug_and_play(survey, &project.root).is_some() {
+        // Yarn's loader knows only the real workspace, where nothing may be written.
+        project.follows_no_links = true;
+        project.arguments.retain(|word| word != "-b" && word != "--build");
+        project.arguments.extend(checking(&configs[0]));
+    } else if is_emitting {
+        project.outputs = Some(configs::outputs(survey, configs.clone()));
+    }
+    Ok((program(survey, spec, &configs[0], &mut project)?, project))
+}
+
+/// A run for each tsconfig in use, where CI has none.
+pub fn configured(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
     if !spec.configured_by.is_empty() && configuration(survey, spec, anchor).is_none() {
         return Vec::new();
     }
-    let found = |configs::Use { config, flags, reason }| {
-        let root = config.join("..");
-        let identity = json!([config, flags]);
-        let mut project = Project { reason, identity, ..packages::project(survey, root.clone()) };
-        project.variables.insert("project", json!(config));
-        let name = config.relative_to(&survey.workspace).display().to_string();
-        project.description = Some([&[name], &flags[..]].concat().join(" "));
-        project.arguments = flags;
-        project
-            .dependencies
-            .extend(survey.upwards(&root).skip(1).map(|it| it.join("node_modules")));
-        let is_sample = root
-            .relative_to(&survey.workspace)
-            .iter()
-            .any(|part| SAMPLE_FOLDERS.iter().any(|it| part == *it));
-        project.reach.extend((!is_sample).then(|| survey.workspace.clone()));
-        Ok((program(survey, spec, &config, &mut project)?, project))
-    };
-    configs::used(survey, anchor, spec.taken_flags()).into_iter().map(found).collect()
+    let mut found = Vec::new();
+    for (config, reason) in configs::used(survey, anchor) {
+        let mut project = Project {
+            reason,
+            identity: json!(config),
+            arguments: checking(&config),
+            description: Some(config.relative_to(&survey.workspace).display().to_string()),
+            ..project_of(survey, &config.join(".."), &config)
+        };
+        found.push(program(survey, spec, &config, &mut project).map(|program| (program, project)));
+    }
+    found
+}
+
+fn checking(config: &AbsPath) -> Vec<String> {
+    ["--project", &config.to_string(), "--noEmit", "--emitDeclarationOnly", "false"]
+        .map(Into::into)
+        .into()
+}
+
+fn project_of(survey: &Survey, root: &AbsPath, config: &AbsPath) -> Project {
+    let mut project = packages::project(survey, root.clone());
+    project.variables.insert("project", json!(config));
+    project
+        .dependencies
+        .extend(survey.upwards(root).skip(1).map(|above| above.join("node_modules")));
+    let mut parts = root.relative_to(&survey.workspace).iter();
+    if !parts.any(|part| SAMPLE_FOLDERS.iter().any(|name| part == *name)) {
+        project.reach.push(survey.workspace.clone());
+    }
+    project
 }
 
 fn program(
@@ -66,7 +119,7 @@ fn program(
         .find_map(|folder| Package::of_project(survey, &folder))
         .filter(|_| loader.is_none());
     if survey.config.restricted && (own.is_some() || loader.is_some()) {
-        return Err(Unavailable::restricted(spec, "the project has its own TypeScript"));
+        return Err(Unavailable::restricted(survey, spec, "the project has its own TypeScript"));
     }
     let node = || {
         let missing = || {
@@ -94,7 +147,7 @@ fn program(
     let Some(package) = own.or_else(|| package_of(survey, &tsc)) else { return Ok(tsc) };
     project.linked.push(package.folder.join(".."));
     let references = configs::references(survey, config);
-    if references.is_empty() {
+    if references.is_empty() || project.step.is_some() {
         return Ok(tsc);
     }
     // It is no library that a script could drive, so the references are built, in a copy.
@@ -111,7 +164,6 @@ fn program(
 
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let launch = run.launch;
-    platform::ensure_private_dir(&launch.folders().private)?;
     let mut built = String::new();
     if let Some(references) = launch.env.get(REFERENCES) {
         // Their errors are for their own checks to tell.
@@ -119,25 +171,29 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
         build.args(["--build", "--force", "--noCheck", "--listFiles"]).args(references.lines());
         built = run.execute(build)?.stdout;
     }
-    let output = run.execute(run.command())?;
+    let is_build_mode = configs::is_build_mode(&launch.args);
+    let mut command = run.command();
+    if !is_build_mode && launch.spec.verified {
+        // The record says which output exists, so it must be removed with that output.
+        let folder =
+            if launch.writes_in_checkout() { &launch.root } else { &launch.folders.private };
+        let record = folder.join(format!(".{:016x}.tsbuildinfo", launch.identity));
+        command.args(["--incremental", "--tsBuildInfoFile"]).arg(&*record);
+    }
+    let output = run.execute(command)?;
     let is_listed = |line: &&str| line.starts_with('/') && !line.contains("): error TS");
     let (listed, said): (Vec<_>, Vec<_>) = output.stdout.lines().partition(is_listed);
     let read = listed.into_iter().chain(built.lines().filter(is_listed)).filter_map(AbsPath::new);
     let inputs = Inputs { paths: read.map(|it| it.canonical()).collect(), are_all: true };
 
     // An error in the options names no file.
-    let config = launch
-        .args
-        .iter()
-        .skip_while(|it| *it != "--project")
-        .nth(1)
-        .map(|it| launch.root.join(it));
-    let general =
-        said.iter().filter_map(|line| line.strip_prefix("error ")).zip(config.iter().cycle());
-    let general: Vec<_> = general
-        .map(|(message, config)| run::Found::new(config.clone(), run.top_of(message, Stage::Parse)))
-        .collect();
-    let mut outcome = match run.read(&Output { stdout: said.join("\n"), ..output }) {
+    let named = values(&launch.args, &["-p", "--project"]).pop().unwrap_or("tsconfig.json");
+    let config = configs::as_file(launch.root.join(named));
+    let mut general = Vec::new();
+    for message in said.iter().filter_map(|line| line.strip_prefix("error ")) {
+        general.push(outcome::Found::new(config.clone(), run.top_of(message, Stage::Parse)));
+    }
+    let mut outcome = match Outcome::read(run, &Output { stdout: said.join("\n"), ..output }) {
         Err(_) if !general.is_empty() => Outcome::default(),
         read => read?,
     };
@@ -146,10 +202,16 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     }
     outcome.is_blocked |= !general.is_empty();
     outcome.found.extend(general);
+    // In build mode it lists only the files of the projects that were out of date.
+    if is_build_mode || inputs.paths.is_empty() {
+        return Ok(outcome);
+    }
+    let is_own = |file: &&AbsPath| !file.iter().any(|part| part == "node_modules");
+    outcome.covered = Some(inputs.paths.iter().filter(is_own).cloned().collect());
     let is_left_out =
         |file: &AbsPath| launch.spec.handles(file) && file.exists() && !inputs.paths.contains(file);
     outcome.excuse(run.files, |file| {
         is_left_out(file).then_some(Assurance::Unbuilt("no tsconfig includes it"))
     });
-    Ok(Outcome { inputs: Some(inputs).filter(|it| !it.paths.is_empty()), ..outcome })
+    Ok(Outcome { inputs: Some(inputs), ..outcome })
 }

@@ -88,7 +88,10 @@ impl Layer {
                 self.mistakes.push((*line, format!("unknown language `{id}`; {advice}")));
             }
             let pattern = value.as_str().filter(|_| *key == "pattern");
-            self.mistakes.extend(pattern.and_then(fault_in_pattern).map(|fault| (*line, fault)));
+            let has_message =
+                own(heading).any(|other| other.name == *name && other.key == "message");
+            let fault = pattern.and_then(|pattern| fault_in_pattern(pattern, has_message));
+            self.mistakes.extend(fault.map(|fault| (*line, fault)));
             if seen.contains(&&**name) {
                 continue;
             }
@@ -99,7 +102,7 @@ impl Layer {
                     Some(known) => format!("has no `command`; did you mean [{kind}.{known}]?"),
                     None => format!("has no `command`; add one, such as command = [{name:?}]"),
                 }
-            } else if !["extensions", "filenames", "languages"].into_iter().any(has) {
+            } else if !["extensions", "filenames", "languages", "step"].into_iter().any(has) {
                 "has no files; add them, such as extensions = [\"rb\"]".to_owned()
             } else {
                 continue;
@@ -109,13 +112,15 @@ impl Layer {
     }
 }
 
-fn fault_in_pattern(pattern: &str) -> Option<String> {
+/// `has_message` says that the table gives one message for all that the pattern finds.
+fn fault_in_pattern(pattern: &str, has_message: bool) -> Option<String> {
     let regex = match regex::Regex::new(pattern) {
         Ok(regex) => regex,
         Err(error) => return Some(format!("`pattern`: {}", error.to_string().lines().last()?)),
     };
     let lacks = |name: &&str| regex.capture_names().all(|it| it != Some(name));
-    let name = ["file", "message"].into_iter().find(lacks)?;
+    let needed: &[&str] = if has_message { &["file"] } else { &["file", "message"] };
+    let name = needed.iter().copied().find(lacks)?;
     Some(format!("`pattern` needs a group named `{name}`, as in (?<{name}>.+)"))
 }
 

@@ -371,11 +371,16 @@ fn loosens_confinement(entry: &Entry) -> bool {
         "confine" => value.as_bool() != Some(true),
         // `lsphook servers install` runs that command unconfined.
         "install" => true,
+        // The other table may have wider rights.
+        "like" => true,
+        "folder" => value.as_str().is_none_or(leads_outside),
         // A confined program may read the folders that it and its toolchain are found in.
         "command" => value[0].as_str().is_none_or(leads_outside),
         "env" => value.as_object().into_iter().flatten().any(|(name, value)| {
             ["PATH", "HOME"].contains(&name.as_str())
-                || value.as_str().is_none_or(|value| value.split(':').any(leads_outside))
+                || value.as_str().is_none_or(|value| {
+                    value.replace("${workspace}", ".").split(':').any(leads_outside)
+                })
         }),
         key => key.starts_with("allow_"),
     }

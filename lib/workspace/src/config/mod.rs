@@ -9,10 +9,10 @@ mod loader;
 mod manner;
 mod names;
 mod parts;
-mod placing;
 mod policy;
 pub mod schema;
 mod server;
+mod steps;
 mod trust;
 mod values;
 
@@ -32,10 +32,10 @@ pub use manner::DoneWhen;
 pub use manner::Strategy;
 pub use names::{Names, wildcard};
 pub use parts::CommandTraits;
-pub use placing::{Folders, Placing, Selection};
 pub use policy::Policy;
 use schema::Heading;
 pub use server::{ServerSpec, Toolchain};
+pub use steps::DeclaredStep;
 pub use trust::Trust;
 pub use values::{Given, Origin};
 use values::{Table, Values};
@@ -51,10 +51,15 @@ pub struct Config {
     pub disabled_servers: Vec<Arc<ServerSpec>>,
     /// The enabled checks.
     pub checks: Vec<Arc<ServerSpec>>,
+    /// The commands that tables add to the project's plan.
+    pub steps: Vec<DeclaredStep>,
     pub formatters: Vec<Arc<ServerSpec>>,
     pub languages: Vec<Language>,
-    /// The project's own toolchain must not run: the user asks for trust, and has not given it.
+    /// The project's own toolchain must not run. It has no trust, and needs that because the user
+    /// asks for it or because nothing can be confined.
     pub restricted: bool,
+    /// The user wants programs confined, and this system cannot do that.
+    pub lacks_confinement: bool,
     pub system_servers: bool,
     /// Programs can be confined here, and the user has not turned that off.
     pub confines: bool,
@@ -82,6 +87,7 @@ impl Config {
 
         let checks = values
             .tables(Heading::Check)
+            .filter(|(_, table)| table.text("step").is_none())
             .filter_map(|(name, it)| ServerSpec::new(name, it, &languages));
         let formats =
             |it: &Arc<ServerSpec>| it.traits.as_ref().is_some_and(|traits| traits.formats);
@@ -101,8 +107,12 @@ impl Config {
                 servers_by_extension.entry(extension.clone()).or_default().push(index);
             }
         }
-        let (linters, others): (Vec<_>, Vec<_>) =
-            checks.iter().partition(|it| it.built_in && it.only_lints());
+        let (linters, others): (Vec<_>, Vec<_>) = checks
+            .iter()
+            .filter(|check| !check.handles_everything())
+            .partition(|check| check.built_in && check.only_lints());
+        let wants_confinement = values.table(Heading::Top).flag("confine");
+        let lacks_confinement = wants_confinement && platform::confining() == Confining::Nothing;
         Self {
             servers_by_extension,
             servers_by_name: (0..servers.len())
@@ -110,10 +120,11 @@ impl Config {
                 .collect(),
             policy: Policy::new(values.table(Heading::Policy)),
             broker: BrokerSettings::new(values.table(Heading::Broker)),
-            restricted: values.table(Heading::Top).flag("restricted") && !trust.covers_project(),
+            restricted: (values.table(Heading::Top).flag("restricted") || lacks_confinement)
+                && !trust.covers_project(),
+            lacks_confinement,
             system_servers: values.table(Heading::Top).flag("system_servers"),
-            confines: values.table(Heading::Top).flag("confine")
-                && platform::confining() != Confining::Nothing,
+            confines: wants_confinement && !lacks_confinement,
             sources: Names::union(servers.iter().chain(others).map(|server| &server.files)),
             linted: Names::union(linters.into_iter().map(|check| &check.files)),
             manifests: Names::union(servers.iter().chain(&checks).map(|server| &server.manifests)),
@@ -121,6 +132,10 @@ impl Config {
             servers,
             disabled_servers,
             checks,
+            steps: values
+                .tables(Heading::Check)
+                .filter_map(|(_, table)| DeclaredStep::new(table))
+                .collect(),
             formatters,
             languages,
             trust,

@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use lsphook_model::finding::{Finding, Severity, Stage};
 
 use super::names::wildcard;
-use super::values::Table;
-
-/// What a user may set without taking a built-in server out of its confinement.
-const HARMLESS_KEYS: &[&str] = &["enabled", "allow_read", "allow_write", "allow_network"];
+use super::values::{Origin, Table};
 
 /// What the kernel lets it do.
 #[derive(Clone, Debug)]
@@ -24,10 +21,10 @@ pub struct Rights {
 impl Rights {
     pub(super) fn new(table: &Table) -> Self {
         let is_asked_for = table.is_check() || table.given_keys().any(|key| key == "confine");
-        let is_as_tested = table.given_keys().all(|key| HARMLESS_KEYS.contains(&key));
-        let usually = table.choice("confine").unwrap_or(table.flag("verified"));
+        // Nothing is known of what another program needs, and the user has chosen it.
+        let is_built_in_program = table.built_in && *table.origin("command") == Origin::BuiltIn;
         Self {
-            is_confined: usually && (is_asked_for || is_as_tested),
+            is_confined: table.choice("confine").unwrap_or(is_built_in_program),
             is_asked_for,
             read: table.list("allow_read"),
             write: table.list("allow_write"),
@@ -46,6 +43,7 @@ pub struct Grading {
     /// Told as errors, though `lint_codes` has them.
     error_codes: Vec<String>,
     ignored_codes: Vec<String>,
+    ignored_messages: Vec<String>,
     /// Their fixes never change what a program does.
     safe_fix_codes: Vec<String>,
     /// With one of these errors, it has not looked at the whole project.
@@ -64,6 +62,7 @@ impl Grading {
             },
             error_codes: table.list("error_codes"),
             ignored_codes: table.list("ignored_codes"),
+            ignored_messages: table.list("ignored_messages"),
             safe_fix_codes: table.list("safe_fix_codes"),
             blocking_codes: table.list("blocking_codes"),
         }
@@ -75,6 +74,7 @@ impl Grading {
 
     pub fn ignores(&self, finding: &Finding) -> bool {
         lists(&self.ignored_codes, finding)
+            || self.ignored_messages.iter().any(|pattern| wildcard(pattern, &finding.message))
     }
 
     pub fn has_safe_fix(&self, finding: &Finding) -> bool {
@@ -88,8 +88,9 @@ impl Grading {
     /// The finding as an agent is told it, and whether the project's CI fails on it.
     pub fn grade(&self, mut finding: Finding) -> (Finding, bool) {
         let is_strict = self.fails_on_warnings && finding.severity == Severity::Warning;
-        let fails = finding.is_error() || is_strict;
-        let is_lint = finding.stage != Stage::Parse && lists(&self.lint_codes, &finding);
+        let fails = finding.is_error() || is_strict || finding.stage == Stage::Format;
+        let is_lint = ![Stage::Parse, Stage::Format].contains(&finding.stage)
+            && lists(&self.lint_codes, &finding);
         if is_lint && !lists(&self.error_codes, &finding) {
             (finding.severity, finding.stage) =
                 (finding.severity.max(Severity::Warning), Stage::Lint);
@@ -115,12 +116,23 @@ pub struct CommandTraits {
     pub in_copy: bool,
     /// It is a formatter.
     pub formats: bool,
-    /// It is run on the paths that the CI's script gives it.
-    pub takes_paths: bool,
-    /// The flags that it takes over from there. One that ends in `=` has a value.
-    pub taken_flags: Vec<String>,
-    /// The command that each GitHub action or pre-commit hook stands for. `{name:default}` is an input.
-    pub wrappers: BTreeMap<String, String>,
+    /// The flags of CI's command that concern output, fixing, watching and caches, and are left
+    /// out. One that ends in `=` has a value.
+    pub dropped_flags: Vec<String>,
+    /// If any are given, CI's command fails by its exit status only with one of these flags.
+    pub gating_flags: Option<Vec<String>>,
+    /// The exit statuses with which it has finished and found something. Empty for any.
+    pub failure_statuses: Vec<i32>,
+    /// For a check of formatting: the command that mends its findings.
+    pub mended_by: Vec<String>,
+    /// The codes of the findings that this command mends, if it has others too.
+    pub format_codes: Vec<String>,
+    /// With one of these flags it does another job, whose output cannot be read.
+    pub other_modes: Vec<String>,
+    /// What its findings say, where its output gives only their files.
+    pub message: Option<String>,
+    /// It would trust stale files in its `outputs`, so those are removed before each run.
+    pub starts_clean: bool,
     /// The checks, and groups of servers, that it makes needless where it applies.
     pub replaces: Vec<String>,
     /// It has the last word over these groups of servers.
@@ -150,10 +162,18 @@ impl CommandTraits {
             with_edit: table.flag("with_edit") || !table.is_check(),
             in_copy: table.flag("in_copy"),
             formats: table.flag("formats"),
-
-            takes_paths: table.flag("takes_paths"),
-            taken_flags: table.list("taken_flags"),
-            wrappers: table.map("wrappers"),
+            dropped_flags: table.list("dropped_flags"),
+            gating_flags: table.choice("gating_flags"),
+            failure_statuses: table
+                .list("failure_statuses")
+                .iter()
+                .flat_map(|status| status.parse())
+                .collect(),
+            mended_by: table.list("mended_by"),
+            format_codes: table.list("format_codes"),
+            other_modes: table.list("other_modes"),
+            message: text("message"),
+            starts_clean: table.flag("starts_clean"),
             replaces: table.list("replaces"),
             judges: table.list("judges"),
             server_suffices: table.flag("server_suffices"),

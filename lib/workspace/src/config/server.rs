@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use super::manner::{DoneWhen, Manner, Strategy};
 use super::names::{Names, wildcard};
 use super::parts::{CommandTraits, Grading, Rights};
-use super::placing::Placing;
 use super::schema::Heading;
 use super::values::Table;
 use super::{Language, Origin};
@@ -65,6 +64,8 @@ pub struct ServerSpec {
     pub group: String,
     pub toolchain: Toolchain,
     pub only_if_configured: bool,
+    /// It runs only where the project's CI runs it.
+    pub only_in_plan: bool,
 
     /// The user has asked for this built-in server, and not only left it on.
     pub chosen: bool,
@@ -94,9 +95,9 @@ pub struct ServerSpec {
     pub manner: Manner,
     pub rights: Rights,
     pub grading: Grading,
-    /// The words that start it in a CI's script, which then show that the project uses it.
+    /// The words that start it in CI, such as `ruff check`.
     pub invoked_as: Vec<String>,
-    /// The files in its root that it may write itself.
+    /// The files in its root that it rewrites, such as a lock file.
     pub writes: Vec<String>,
     /// The folders that it writes beside its manifests. It gets a mirror or a copy to write them in.
     pub outputs: Vec<String>,
@@ -116,8 +117,6 @@ pub struct ServerSpec {
     pub ready_notification: Value,
     /// By method, what it means that the server cannot check.
     pub fatal_notifications: Value,
-    /// Filled in for each launch.
-    pub placing: Placing,
     pub(super) language_id: Option<String>,
     /// How it starts a message that repeats an error of an included file.
     echo_prefix: Option<String>,
@@ -181,8 +180,6 @@ impl ServerSpec {
             build_requests: tree("build_requests"),
             ready_notification: tree("ready_notification"),
             fatal_notifications: tree("fatal_notifications"),
-
-            placing: Placing::default(),
             checks_unopened: table.flag("checks_unopened"),
             single_file: table.flag("single_file"),
             quiet: Duration::from_millis(table.number("quiet_ms")),
@@ -196,6 +193,7 @@ impl ServerSpec {
             group: text("group").unwrap_or_else(|| name.to_owned()),
             toolchain: table.choice("toolchain").unwrap_or(Toolchain::None),
             only_if_configured: table.flag("only_if_configured"),
+            only_in_plan: table.flag("only_in_plan"),
             chosen: table.built_in && (is_users("enabled") || is_users("command")),
             command_origin: table.origin("command").clone(),
             stands_in_for: text("stands_in_for"),
@@ -257,6 +255,27 @@ impl ServerSpec {
         Self::new(name, &table, &[]).expect("it has a command")
     }
 
+    /// This check for another program, by whose name it then goes.
+    pub fn for_program(&self, program: &str) -> Self {
+        let name = program.rsplit('/').next().unwrap_or(program).to_owned();
+        let mut spec =
+            Self { invoked_as: vec![name.clone()], group: name.clone(), name, ..self.clone() };
+        spec.command[0] = program.to_owned();
+        spec
+    }
+
+    /// The name of the code that runs it, for a command that needs more than one run and one format.
+    pub fn driver(&self) -> Option<&str> {
+        self.traits.as_ref()?.driver.as_deref()
+    }
+
+    /// Whether this check has the last word over that group of servers, or takes its place.
+    pub fn speaks_for(&self, group: &str) -> bool {
+        let groups =
+            self.traits.iter().flat_map(|traits| traits.judges.iter().chain(&traits.replaces));
+        groups.into_iter().any(|known| known == group)
+    }
+
     /// The table that describes it, as a user would head it.
     pub fn heading(&self) -> String {
         format!(
@@ -271,9 +290,8 @@ impl ServerSpec {
         self.grading.is_all_lint() || self.synonyms.values().any(|it| it == SECONDHAND)
     }
 
-    /// The patterns of the flags that it takes over from the project's scripts.
-    pub fn taken_flags(&self) -> &[String] {
-        self.traits.as_ref().map_or(&[], |traits| &traits.taken_flags)
+    pub fn handles_everything(&self) -> bool {
+        self.filenames.iter().any(|name| name == "*")
     }
 
     pub fn handles(&self, file: &Path) -> bool {

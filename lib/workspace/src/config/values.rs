@@ -128,6 +128,14 @@ impl Values {
             self.0.push(Table::new(entry.section, &entry.name, origin == Origin::BuiltIn));
             self.0.len() - 1
         });
+        if entry.key == "like" {
+            let model = self.tables(entry.section).find(|(name, _)| entry.value == *name);
+            let mut values = model.map(|(_, table)| table.values.clone()).unwrap_or_default();
+            // These say where the other program applies, and not what it is like.
+            values
+                .retain(|key, _| !["configured_by", "group", "invoked_as", "probe"].contains(key));
+            self.0[index].values.extend(values);
+        }
         self.0[index].set(entry.key, &entry.value, origin);
     }
 

@@ -11,7 +11,7 @@ use crate::config::ServerSpec;
 use crate::platform;
 
 pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &ServerSpec) -> io::Result<()> {
-    let files = ignore::WalkBuilder::new(root).require_git(false).build().flatten();
+    let files = ignore::WalkBuilder::new(root).ignore(false).require_git(false).build().flatten();
     let manifests =
         files.filter_map(|it| AbsPath::new(it.path())).filter(|it| spec.is_manifest(it));
     let above =

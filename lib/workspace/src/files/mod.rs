@@ -1,6 +1,6 @@
 //! The workspace on disk: its files, their older texts, and git. Knows nothing of findings.
 
-pub mod copy;
+pub mod checkout;
 pub mod git;
 pub mod mirror;
 pub mod notebook;

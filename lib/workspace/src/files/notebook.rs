@@ -29,6 +29,30 @@ pub fn is_notebook(file: &Path) -> bool {
     file.extension().is_some_and(|ending| ending == "ipynb")
 }
 
+/// The notebook with each cell's outputs and attachments emptied. Every line keeps its number.
+pub fn without_outputs(bytes: &[u8]) -> Option<Vec<u8>> {
+    let json = std::str::from_utf8(bytes).ok()?;
+    let parsed = jsonc_parser::parse_to_ast(json, &Default::default(), &Default::default()).ok()?;
+    let top = parsed.value?;
+    let mut emptied = Vec::new();
+    for cell in top.as_object()?.get_array("cells")?.elements.iter().filter_map(Value::as_object) {
+        emptied.extend(cell.get_array("outputs").map(|outputs| outputs.range));
+        emptied.extend(cell.get_object("attachments").map(|attachments| attachments.range));
+    }
+    emptied.sort_by_key(|range| range.start);
+
+    let mut code = Vec::new();
+    let mut copied = 0;
+    for range in emptied {
+        // The brackets stay, and the line ends between them.
+        code.extend(&bytes[copied..=range.start]);
+        copied = range.end - 1;
+        code.extend(bytes[range.start..copied].iter().filter(|byte| **byte == b'\n'));
+    }
+    code.extend(&bytes[copied..]);
+    Some(code)
+}
+
 impl Notebook {
     /// Empty if its kernel is not Python's. The error says why the text is no notebook.
     pub fn read(json: &str) -> Result<Self, String> {

@@ -9,7 +9,11 @@ use lsphook_model::limits;
 use lsphook_model::text::Text;
 use serde::{Deserialize, Serialize};
 
+use super::notebook;
 use crate::platform;
+
+/// The size of a notebook with its outputs. Its code has the limit of any source file.
+const NOTEBOOK_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Unreadable {
@@ -69,11 +73,27 @@ impl FileEncoding {
 }
 
 pub fn read(path: &Path) -> Result<Text, Unreadable> {
-    Ok(decode(&read_bytes(path)?)?.0)
+    Ok(decode(&read_code(path)?)?.0)
+}
+
+/// The bytes that matter to a checker. A large notebook comes without the long strings of its
+/// outputs, such as pictures, so these bytes must never be written back.
+pub fn read_code(path: &Path) -> Result<Vec<u8>, Unreadable> {
+    match read_bytes(path) {
+        Err(Unreadable::TooLarge) if notebook::is_notebook(path) => {
+            let code = notebook::without_outputs(&read_at_most(path, NOTEBOOK_BYTES)?);
+            code.filter(|code| code.len() as u64 <= limits::FILE_BYTES).ok_or(Unreadable::TooLarge)
+        }
+        read => read,
+    }
 }
 
 /// Never blocks on a FIFO, and never reads past the size limit.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Unreadable> {
+    read_at_most(path, limits::FILE_BYTES)
+}
+
+fn read_at_most(path: &Path, most: u64) -> Result<Vec<u8>, Unreadable> {
     let file = platform::open_without_blocking(path).map_err(|error| match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => Unreadable::Missing,
         _ => Unreadable::Denied,
@@ -85,12 +105,12 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Unreadable> {
     if path.to_str().is_none() {
         return Err(Unreadable::OddName);
     }
-    if metadata.len() > limits::FILE_BYTES {
+    if metadata.len() > most {
         return Err(Unreadable::TooLarge);
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    match file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes) {
-        Ok(length) if length as u64 > limits::FILE_BYTES => Err(Unreadable::TooLarge),
+    match file.take(most + 1).read_to_end(&mut bytes) {
+        Ok(length) if length as u64 > most => Err(Unreadable::TooLarge),
         Ok(_) => Ok(bytes),
         Err(_) => Err(Unreadable::Denied),
     }

@@ -84,10 +84,15 @@ impl Entry {
     }
 }
 
-/// The files as they were when the tree was last settled.
+/// The workspace's files at one time.
 #[derive(Clone)]
 pub struct Snapshot {
+    /// Those that are not ignored. A version is given only where its text has the file's own bytes.
     pub files: BTreeMap<AbsPath, Content>,
+    /// The ignored manifests.
+    pub ignored: BTreeMap<AbsPath, Content>,
+    /// What the files held at the last settling, where that differs and is wanted.
+    pub unsettled: BTreeMap<AbsPath, Version>,
     pub store: Reader,
     /// What has come to the disk since then may be missing from it.
     pub taken: SystemTime,
@@ -215,20 +220,42 @@ impl<I: Index> Tree<I> {
             .filter_map(move |(link, target)| Some(link.join(path.strip_prefix(target).ok()?)))
     }
 
+    /// The files as they were last seen.
     pub fn snapshot(&self) -> Snapshot {
-        let followed = self.files.iter().filter(|(path, entry)| {
-            !entry.ignored || !entry.pristine || self.unsettled.contains_key(*path)
-        });
-        let mut files: BTreeMap<_, _> =
-            followed.map(|(path, entry)| (path.clone(), entry.content)).collect();
-        files.extend(self.unsettled.iter().map(|(path, content)| (path.clone(), *content)));
-        Snapshot { files, store: self.store.reader.clone(), taken: self.refreshed }
+        let mut files = BTreeMap::new();
+        let mut ignored = BTreeMap::new();
+        for (path, entry) in &self.files {
+            let mut content = entry.content;
+            if entry.is_recoded {
+                content.version = Version::Unknown;
+            }
+            if !entry.ignored {
+                files.insert(path.clone(), content);
+            } else if self.config.is_manifest(path) {
+                ignored.insert(path.clone(), content);
+            }
+        }
+        let store = self.store.reader.clone();
+        Snapshot { files, ignored, unsettled: BTreeMap::new(), store, taken: self.refreshed }
+    }
+
+    /// The files as they were when the tree was last settled, which is the state that older ones
+    /// are given against.
+    pub fn settled_snapshot(&self) -> Snapshot {
+        let is_followed = |path: &AbsPath| self.get(path).is_none_or(|entry| !entry.ignored);
+        let followed = self.unsettled.iter().filter(|(path, _)| is_followed(path));
+        let unsettled = followed.map(|(path, old)| (path.clone(), old.version)).collect();
+        Snapshot { unsettled, ..self.snapshot() }
     }
 
     /// Takes the file to have just changed from `old`, which the tree came too late to see.
     pub fn backdate(&mut self, path: &AbsPath, old: Option<&str>, existed: bool) {
         let content = match old {
-            Some(old) => Content { hash: xxh3_64(old.as_bytes()), version: self.keep(old) },
+            Some(old) => {
+                let is_ignored = self.get(path).is_none_or(|entry| entry.ignored);
+                let kept = self.store.put_file(&self.root, 0, Some(old), is_ignored);
+                Content { hash: xxh3_64(old.as_bytes()), version: kept.version }
+            }
             None if existed => Content::UNKNOWN,
             None => Content::ABSENT,
         };
@@ -249,11 +276,6 @@ impl<I: Index> Tree<I> {
 
     pub fn old_version(&self, path: &AbsPath) -> Option<Version> {
         self.unsettled.get(path).map(|content| content.version)
-    }
-
-    /// Takes the file's change to be no change.
-    pub fn overlook(&mut self, path: &AbsPath) {
-        self.unsettled.remove(path);
     }
 
     pub fn settle(&mut self, now: impl Fn() -> Time) -> Vec<Difference> {
@@ -292,7 +314,12 @@ impl<I: Index> Tree<I> {
     pub fn compact(&mut self, mut fresh: Store) {
         for (path, entry) in &mut self.files {
             let text = self.store.reader.string(entry.content.version);
-            entry.content = fresh.put(path, entry.content.hash, text.as_deref());
+            entry.content = fresh.put_file(
+                path,
+                entry.content.hash,
+                text.as_deref(),
+                entry.ignored || !self.config.is_source(path) && !self.config.is_manifest(path),
+            );
         }
         self.store = fresh;
     }

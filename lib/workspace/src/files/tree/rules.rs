@@ -8,7 +8,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::files::workspace::is_work_tree;
 
-pub const RULE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+/// An `.ignore` file does not count. It hides files from searches, and not from git or CI.
+pub const RULE_FILE: &str = ".gitignore";
 
 /// Never entered, ignored or not.
 const FOREIGN_FOLDERS: &[&str] = &[
@@ -43,7 +44,7 @@ impl Rules {
     }
 
     pub fn within(&self, folder: &Path) -> Self {
-        self.with(folder, RULE_FILES.into_iter().map(|name| folder.join(name)))
+        self.with(folder, [folder.join(RULE_FILE)].into_iter())
     }
 
     fn with(&self, folder: &Path, files: impl Iterator<Item = std::path::PathBuf>) -> Self {

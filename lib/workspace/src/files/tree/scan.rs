@@ -17,6 +17,7 @@ use crate::platform::Stamp;
 
 /// A stamp this close to the time of reading proves nothing: a later write may get the same one.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
+const SMALL_BYTES: u64 = 64 << 10;
 /// Without a watcher, a walk this quick is done for every hook.
 const CHEAP_WALK: Duration = Duration::from_millis(20);
 
@@ -54,7 +55,8 @@ impl<I: Index> Tree<I> {
 
     /// Follows a file that a tool names, ignored or not, and keeps its text whatever the limit.
     pub fn name(&mut self, path: &AbsPath) {
-        if !self.keeps(path) && !self.files.contains_key(path) {
+        let is_kept = self.keeps(path);
+        if !is_kept && !self.files.contains_key(path) {
             return;
         }
         let is_stray = self.folders.is_ignored(path, false).is_none();
@@ -67,7 +69,9 @@ impl<I: Index> Tree<I> {
             && entry.content.version == Version::Unknown
             && let Ok(text) = text::read(path)
         {
-            entry.content = self.store.put(path, entry.content.hash, Some(text.as_str()));
+            let may_be_secret = entry.ignored || !is_kept;
+            entry.content =
+                self.store.put_file(path, entry.content.hash, Some(text.as_str()), may_be_secret);
         }
     }
 
@@ -242,10 +246,15 @@ impl<I: Index> Tree<I> {
         old: Option<Content>,
         ignored: bool,
     ) -> (Content, Option<Unreadable>, bool) {
-        // Ignored files are many, and only the fact that they changed is needed.
-        let text = ((self.keeps(path) && (!ignored || stamp.size < 64 << 10))
-            || old.is_some_and(|old| matches!(old.version, Version::Stored(_))))
-        .then(|| text::decode(&text::read_bytes(path)?));
+        let is_wanted = if self.keeps(path) {
+            // Ignored files are many, and only the fact that they changed is needed.
+            !ignored || stamp.size < SMALL_BYTES
+        } else {
+            // A check may read a file of any kind. Once one changes, it is followed.
+            self.is_ready() && !ignored && old.is_some() && stamp.size < SMALL_BYTES
+        };
+        let was_stored = old.is_some_and(|old| matches!(old.version, Version::Stored(_)));
+        let text = (is_wanted || was_stored).then(|| text::decode(&text::read_code(path)?));
         let is_recoded = matches!(text, Some(Ok((_, encoding))) if encoding != FileEncoding::Utf8);
         let (text, unreadable) = match text {
             Some(Ok((text, _))) => (Some(text), None),
@@ -257,10 +266,11 @@ impl<I: Index> Tree<I> {
             text.map_or(stamp.changed_ns as u64 ^ stamp.size, |text| xxh3_64(text.as_bytes()));
         let is_learnt = self.files.get(path).is_some_and(|entry| entry.content.hash == hash);
         text.filter(|_| !is_learnt).into_iter().for_each(|text| self.index.learn(path, text));
+        let may_be_secret = ignored || !self.keeps(path);
         let has_room = self.is_ready() || self.store.length < limits::SNAPSHOT_BYTES;
-        let content = old
-            .filter(|old| old.hash == hash)
-            .unwrap_or_else(|| self.store.put(path, hash, text.filter(|_| has_room)));
+        let content = old.filter(|old| old.hash == hash).unwrap_or_else(|| {
+            self.store.put_file(path, hash, text.filter(|_| has_room), may_be_secret)
+        });
         (content, unreadable, is_recoded)
     }
 

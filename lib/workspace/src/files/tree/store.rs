@@ -1,5 +1,8 @@
 //! Every version of every followed file, appended to one file on disk, so that old text costs no
 //! memory and outlives the broker. The last record for a path is its current state.
+//!
+//! An ignored file may hold secrets. Its text goes to a second file that has no name, and so is
+//! gone when the broker ends.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -11,7 +14,7 @@ use lsphook_model::text::Text;
 use lsphook_model::version::{Blob, Version};
 
 use crate::files::workspace::Workspace;
-use crate::platform;
+use crate::platform::{self, Stamp};
 
 const FILE_NAME: &str = "texts";
 
@@ -20,6 +23,10 @@ const HEADER_BYTES: usize = 16;
 /// In place of a text's length.
 const DELETED: u32 = u32::MAX;
 const NOT_KEPT: u32 = u32::MAX - 1;
+/// Marks an offset into the file that has no name. The bits above the lowest 32 tell one broker's
+/// file from another's.
+const TRANSIENT: u64 = 1 << 63;
+const TRANSIENT_BYTES: u64 = 1 << 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Content {
@@ -33,12 +40,39 @@ impl Content {
 }
 
 #[derive(Clone)]
-pub struct Reader(Arc<File>);
+pub struct Reader {
+    saved: Arc<File>,
+    transient: Option<Arc<File>>,
+    /// The offset that stands for the start of `transient`.
+    transient_start: u64,
+}
 
 impl Reader {
     pub fn string(&self, version: Version) -> Option<String> {
+        let (file, blob) = self.locate(version)?;
+        String::from_utf8(platform::read_at(file, blob.offset, blob.length as usize).ok()?).ok()
+    }
+
+    /// An ignored file's text is lost with the broker that stored it.
+    pub fn has(&self, version: Version) -> bool {
+        self.locate(version).is_some()
+    }
+
+    /// Whether the text is that of a file that may hold secrets. No word of it may be saved.
+    pub fn is_transient(&self, version: Version) -> bool {
+        matches!(version, Version::Stored(blob) if blob.offset & TRANSIENT != 0)
+    }
+
+    fn locate(&self, version: Version) -> Option<(&File, Blob)> {
         let Version::Stored(blob) = version else { return None };
-        String::from_utf8(platform::read_at(&self.0, blob.offset, blob.length as usize).ok()?).ok()
+        if blob.offset & TRANSIENT == 0 {
+            return Some((&self.saved, blob));
+        }
+        let offset = blob
+            .offset
+            .checked_sub(self.transient_start)
+            .filter(|offset| *offset < TRANSIENT_BYTES)?;
+        Some((self.transient.as_ref()?, Blob { offset, ..blob }))
     }
 
     pub fn text(&self, version: Version) -> Option<Text> {
@@ -49,6 +83,7 @@ impl Reader {
 pub struct Store {
     pub reader: Reader,
     pub length: u64,
+    transient_length: u64,
 }
 
 impl Store {
@@ -64,16 +99,22 @@ impl Store {
     }
 
     pub fn new(file: File) -> Self {
-        Self { reader: Reader(Arc::new(file)), length: 0 }
+        let reader = Reader {
+            saved: Arc::new(file),
+            transient: tempfile::tempfile().ok().map(Arc::new),
+            transient_start: TRANSIENT
+                | (Stamp::now_ns() as u64 >> 10).wrapping_mul(TRANSIENT_BYTES),
+        };
+        Self { reader, length: 0, transient_length: 0 }
     }
 
     /// The files as the first `settled` bytes describe them. The texts up to `length` are kept.
     pub fn load(&mut self, settled: u64, length: u64) -> io::Result<HashMap<AbsPath, Content>> {
         let (mut files, mut later) = (HashMap::new(), HashMap::new());
-        if self.reader.0.metadata()?.len() < length {
+        if self.reader.saved.metadata()?.len() < length {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        let (mut input, mut offset) = (BufReader::new(&*self.reader.0), 0);
+        let (mut input, mut offset) = (BufReader::new(&*self.reader.saved), 0);
         while offset < length {
             let mut header = [0; HEADER_BYTES];
             input.read_exact(&mut header)?;
@@ -117,7 +158,7 @@ impl Store {
     }
 
     pub fn drop_rest(&mut self) {
-        let _ = self.reader.0.set_len(self.length);
+        let _ = self.reader.saved.set_len(self.length);
     }
 
     /// On a full disk the text is not kept, and errors that need it are of unknown origin.
@@ -128,6 +169,35 @@ impl Store {
         Content { hash, version: blob.map_or(Version::Unknown, Version::Stored) }
     }
 
+    /// The same for an ignored file, of which a later broker learns only the hash.
+    fn put_transient(&mut self, path: &AbsPath, hash: u64, text: Option<&str>) -> Content {
+        let mut content = self.put(path, hash, None);
+        if let Some(text) = text
+            && let Some(file) = &self.reader.transient
+            && self.transient_length + (text.len() as u64) < TRANSIENT_BYTES
+            && platform::write_at(file, self.transient_length, text.as_bytes()).is_ok()
+        {
+            let offset = self.reader.transient_start + self.transient_length;
+            content.version = Version::Stored(Blob { offset, length: text.len() as u32 });
+            self.transient_length += text.len() as u64;
+        }
+        content
+    }
+
+    pub fn put_file(
+        &mut self,
+        path: &AbsPath,
+        hash: u64,
+        text: Option<&str>,
+        may_be_secret: bool,
+    ) -> Content {
+        if may_be_secret {
+            self.put_transient(path, hash, text)
+        } else {
+            self.put(path, hash, text)
+        }
+    }
+
     pub fn put_deleted(&mut self, path: &AbsPath) {
         self.append(path, 0, DELETED, "");
     }
@@ -136,7 +206,7 @@ impl Store {
         let path = path.as_os_str().as_encoded_bytes();
         let header = path.len() as u128 | u128::from(length) << 32 | u128::from(hash) << 64;
         let record = [&header.to_le_bytes(), path, text.as_bytes()].concat();
-        platform::write_at(&self.reader.0, self.length, &record).ok()?;
+        platform::write_at(&self.reader.saved, self.length, &record).ok()?;
         self.length += record.len() as u64;
         Some(self.length - text.len() as u64)
     }

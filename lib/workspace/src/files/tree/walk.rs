@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 
-use super::rules::{self, RULE_FILES, Rules};
+use super::rules::{self, RULE_FILE, Rules};
 use crate::files::workspace::is_work_tree;
 use crate::platform::{Stamp, WatchId, Watcher};
 
@@ -119,7 +119,7 @@ impl Folders {
             let Some(folder) = self.watched.get(&id) else { return };
             if is_folder {
                 stirred.folders.insert(folder.join(name));
-            } else if RULE_FILES.iter().any(|rules| name == *rules) {
+            } else if name == RULE_FILE {
                 stirred.reruled.insert(folder.clone());
             } else {
                 stirred.files.insert(folder.join(name));
@@ -194,8 +194,7 @@ impl Folders {
             Some(parent) => self.known.get(&parent)?.rules.clone(),
             None => Rules::above(&path),
         };
-        let has_rules =
-            entries.iter().any(|(name, _)| RULE_FILES.iter().any(|rules| name == rules));
+        let has_rules = entries.iter().any(|(name, _)| name == RULE_FILE);
         let rules = if has_rules { outer.within(&path) } else { outer };
         let mut files = Vec::new();
         for (name, kind) in entries {

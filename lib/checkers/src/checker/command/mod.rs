@@ -1,0 +1,148 @@
+//! Runs a check on a thread of its own. Dropping the wait for it ends its processes.
+
+mod formatting;
+mod hooks;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use anyhow::Result;
+use lsphook_model::path::AbsPath;
+use lsphook_tools::answer::{Answer, Seen};
+use lsphook_tools::builds;
+use lsphook_tools::outcome::{Found, Inputs, Outcome};
+use lsphook_tools::run::{Cancellation, Memory, OnSign, Run, Sign};
+use lsphook_workspace::files::checkout::Checkout;
+use lsphook_workspace::files::text;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Examined, Question};
+use crate::routing::Launch;
+
+#[derive(Default)]
+pub struct Command {
+    /// A run that was cancelled holds it until its processes are gone.
+    memory: Arc<Mutex<Memory>>,
+}
+
+/// Where one run takes place.
+pub struct Site {
+    pub launch: Arc<Launch>,
+    /// The files there that have changed since the last run began.
+    pub written: Vec<AbsPath>,
+    /// A checkout that must not change before the run's processes are gone.
+    pub checkout: Option<OwnedMutexGuard<Checkout>>,
+    /// The project's files, for a git hook, which is given a list of them.
+    pub all_files: Vec<AbsPath>,
+}
+
+struct CancelOnDrop(Arc<Cancellation>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Command {
+    /// The question and the answer name files as the workspace does, wherever the run takes place.
+    pub async fn run(
+        &mut self,
+        mut site: Site,
+        question: Question,
+        on_sign: OnSign,
+    ) -> Result<(Examined, Option<Inputs>)> {
+        let guard = CancelOnDrop(Arc::default());
+        let cancellation = guard.0.clone();
+        let memory = self.memory.clone();
+        let work = move || {
+            let started = Instant::now();
+            let launch = site.launch.clone();
+            let placed = |files: &[AbsPath]| -> Vec<_> {
+                files.iter().map(|file| launch.place_of(file)).collect()
+            };
+            let files = placed(&question.files);
+            let changed = question.changed.as_deref().map(placed);
+            let on_sign = |sign| match sign {
+                Sign::Error(file, mut finding) => {
+                    launch.finding_in_workspace(&mut finding);
+                    on_sign(Sign::Error(launch.in_workspace(&file), finding));
+                }
+                Sign::Unharmed => on_sign(sign),
+            };
+            let mut run = Run {
+                launch: &launch,
+                files: &files,
+                written: &std::mem::take(&mut site.written),
+                changed: changed.as_deref(),
+                is_background: question.is_background,
+                on_sign: &on_sign,
+                memory: &mut memory.lock().unwrap_or_else(PoisonError::into_inner),
+                cancellation: &cancellation,
+            };
+            let mut outcome = drive(&mut run, &mut site)?;
+            launch.note_cost(started.elapsed());
+            let inputs = outcome.inputs.take().map(|inputs| Inputs {
+                paths: inputs.paths.iter().map(|path| launch.in_workspace(path)).collect(),
+                ..inputs
+            });
+            Ok((examined(&launch, outcome, &question.files), inputs))
+        };
+        tokio::task::spawn_blocking(work).await?
+    }
+}
+
+fn drive(run: &mut Run<'_>, site: &mut Site) -> Result<Outcome> {
+    let launch = run.launch;
+    if let Some(checkout) = site.checkout.as_deref_mut() {
+        if launch.spec.traits.as_ref().is_some_and(|traits| traits.starts_clean) {
+            checkout.remove_outputs();
+        }
+        if let Some(step) = &launch.step {
+            builds::run_all(run, &step.builds, checkout)?;
+        }
+    }
+    let mut outcome = hooks::run(run, site)?;
+    if launch.step.is_some() && launch.spec.only_lints() {
+        // CI has none of the ignored files that a checkout links to.
+        outcome.found.retain(|found| found.file.canonical().starts_with(&launch.folders.workspace));
+    }
+    formatting::mark(launch, &mut outcome.found);
+    Ok(outcome)
+}
+
+fn examined(launch: &Launch, outcome: Outcome, files: &[AbsPath]) -> Examined {
+    let home = |file: &AbsPath| launch.in_workspace(file);
+    let mut examined = Examined {
+        untouched: outcome.untouched.iter().map(home).collect(),
+        covered: outcome.covered.map(|covered| covered.iter().map(home).collect()),
+        is_blocked: outcome.is_blocked,
+        incomplete: outcome.incomplete.map(|reason| launch.text_in_workspace(&reason)),
+        failing: outcome.failing,
+        ..Examined::default()
+    };
+    examined.answers.extend(files.iter().map(|file| (file.clone(), Answer::default())));
+    for (file, assurance) in outcome.excused {
+        examined.answers.insert(home(&file), Answer { assurance, ..Answer::default() });
+    }
+    let mut texts = BTreeMap::new();
+    for Found { file, mut finding, unit } in outcome.found {
+        let text = texts
+            .entry(file.clone())
+            .or_insert_with(|| Arc::new(text::read(&file).unwrap_or_default()));
+        if finding.text.is_empty() {
+            finding = finding.quoting(text);
+        }
+        launch.finding_in_workspace(&mut finding);
+        let answer = match unit.filter(|unit| *unit != file) {
+            Some(unit) => {
+                examined.included.entry(home(&unit)).or_default().entry(home(&file)).or_default()
+            }
+            None => examined.answers.entry(home(&file)).or_default(),
+        };
+        answer.text = text.clone();
+        answer.seen.push(Seen { finding, raw: Default::default() });
+    }
+    examined
+}

@@ -1,0 +1,47 @@
+//! Why a checker cannot run.
+
+use lsphook_workspace::config::ServerSpec;
+
+use crate::survey::Survey;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable {
+    pub server: String,
+    /// `cause; remedy`, in one line that names no source file, since it is told once.
+    pub reason: String,
+    pub cause: Cause,
+}
+
+/// When no server of a group can run, the cause that sorts first is the one told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    Untrusted,
+    Missing,
+    /// It is not meant for this project.
+    Unsuited,
+}
+
+impl Unavailable {
+    pub fn new(cause: Cause, spec: &ServerSpec, reason: impl Into<String>) -> Self {
+        let reason = reason.into().replace(char::is_control, " ");
+        Self { server: spec.name.clone(), reason, cause }
+    }
+
+    pub fn unless_allowed(survey: &Survey, spec: &ServerSpec) -> Result<(), Self> {
+        if spec.runs_project_code && survey.config.restricted {
+            let what = format!("{} runs the project's build scripts or plugins", spec.name);
+            return Err(Self::restricted(survey, spec, &what));
+        }
+        Ok(())
+    }
+
+    pub fn restricted(survey: &Survey, spec: &ServerSpec, what: &str) -> Self {
+        let why = if survey.config.lacks_confinement {
+            "this system cannot confine that, so it waits"
+        } else {
+            "`restricted` withholds that"
+        };
+        let reason = format!("{what}, and {why} until the user runs `lsphook trust`");
+        Self::new(Cause::Untrusted, spec, reason)
+    }
+}
