@@ -107,7 +107,7 @@ async fn commands_fixes(
             continue;
         }
         let mut answers =
-            checker.lease().await?.check(&files, &[]).await.with_context(|| spec.name.clone())?;
+            context.access.answers(&checker, &files).await.with_context(|| spec.name.clone())?;
         names.insert(spec.name.clone());
         for file in files {
             let source = context.source(&file)?;

@@ -26,8 +26,9 @@ pub async fn offers(context: &QueryContext<'_>, file: &AbsPath, line: u32) -> Re
     let mut offers = Vec::<Offer>::new();
     for (checker, files) in routed.groups {
         let name = checker.launch().spec.name.clone();
+        let mut answers =
+            context.access.answers(&checker, &files).await.with_context(|| name.clone())?;
         let mut lease = checker.lease().await.with_context(|| name.clone())?;
-        let mut answers = lease.check(&files, &files).await.with_context(|| name.clone())?;
         let Some(mut answer) = answers.remove(file) else { continue };
         if let Assurance::Skipped(reason) = &answer.assurance {
             context.gap(format!("{name} did not check {shown}: {reason}"));

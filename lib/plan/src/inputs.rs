@@ -117,13 +117,19 @@ pub(crate) fn walk(folder: &Path, depth: Option<usize>) -> Vec<ignore::DirEntry>
         let is_foreign = [".git", ".jj", "node_modules", "__pycache__"]
             .iter()
             .any(|name| entry.file_name() == *name);
-        !is_environment && !is_foreign
+        !is_environment && !is_foreign && !has_pipe_for_rules(entry.path())
     };
     let mut builder = ignore::WalkBuilder::new(folder);
     builder.hidden(false).ignore(false).git_global(false).max_depth(depth);
+    builder.git_ignore(!folder.ancestors().any(has_pipe_for_rules));
     builder.require_git(folder.ancestors().any(|above| above.join(".git").exists()));
     builder.filter_entry(is_own).sort_by_file_name(Ord::cmp);
     builder.build().flatten().filter(|entry| entry.depth() > 0).collect()
+}
+
+/// The walker would wait forever to open a `.gitignore` that is no regular file.
+fn has_pipe_for_rules(folder: &Path) -> bool {
+    fs::metadata(folder.join(".gitignore")).is_ok_and(|rules| !rules.is_file() && !rules.is_dir())
 }
 
 /// Zero for a file that is missing or cannot be read.

@@ -1,5 +1,6 @@
 //! What a command needs from the scout: the workspace's files and their checkers, as of now.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -10,6 +11,7 @@ use lsphook_model::version::Version;
 use super::task::Task;
 use super::{Handle, Scout, environment_id};
 use lsphook_checkers::checker::{Checker, Question};
+use lsphook_checkers::lsp::Answer;
 use lsphook_checkers::routing::{Purpose, Route, Unavailable};
 use lsphook_workspace::config::{Config, Environment};
 use lsphook_workspace::files::tree::Reader;
@@ -116,6 +118,17 @@ impl Access {
             Ok(Task { heeds_paths: false, ..jobs.task(member, question, past, files) })
         };
         self.scout.ask(make).await?
+    }
+
+    /// The findings in these files as the disk is now, from wherever the checker runs.
+    pub async fn answers(
+        &self,
+        checker: &Checker,
+        files: &[AbsPath],
+    ) -> Result<BTreeMap<AbsPath, Answer>> {
+        let question =
+            Question { files: files.to_vec(), open: files.to_vec(), ..Question::default() };
+        self.task(checker, question, None).await?.answers().await
     }
 
     async fn sort(&self, files: Vec<AbsPath>, purpose: Option<Purpose>) -> Result<Routed> {

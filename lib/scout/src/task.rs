@@ -95,6 +95,12 @@ impl Task {
         Ok(Done { answer, raw, starting, checking })
     }
 
+    /// What the checker says of the present, in its own form.
+    pub async fn answers(mut self) -> Result<BTreeMap<AbsPath, Answer>> {
+        let (said, _) = self.examine(Instant::now()).await?;
+        Ok(said.examined.answers)
+    }
+
     async fn examine(&mut self, began: Instant) -> Result<(Said, Duration)> {
         let (mut question, mut settled) = (self.question.clone(), BTreeMap::new());
         if self.checker.launch().spec.traits.is_none() {

@@ -2,6 +2,7 @@
 //! one of its inputs has changed.
 
 use std::fs;
+use std::io::Write;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -100,7 +101,9 @@ fn start(survey: &Survey, settings: u64) -> JoinHandle<Plan> {
         }
         let plan = find(&survey);
         if let Ok(json) = serde_json::to_vec(&plan) {
-            let _ = platform::write_atomically(&file, &json);
+            // A file that is read half written does not parse, and the plan is then found anew.
+            let opened = platform::private_file().truncate(true).open(&file);
+            let _ = opened.and_then(|mut file| file.write_all(&json));
         }
         plan
     })
