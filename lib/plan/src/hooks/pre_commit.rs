@@ -207,6 +207,13 @@ fn read_hook(
     if WITHOUT_ENVIRONMENT.contains(&language) {
         let count = finder.items.len();
         finder.call(&words, &context);
+        // A hook fails by its status or by changing a file, so its tool need not be known.
+        if let [item] = &mut finder.items[count..]
+            && item.kind == Kind::Call(Purpose::Static)
+            && item.words.last().is_some_and(|word| word == FILES)
+        {
+            item.kind = Kind::Check;
+        }
         return finder.has_gate_since(count) || !context.gates();
     }
     context.programs =
