@@ -74,7 +74,7 @@ fn clang_format() {
 #[test]
 fn a_hook_of_no_known_tool_that_rewrites_a_file() {
     let hook = "{ id: trim, name: trim, language: system, entry: perl trim.pl, files: '[.]txt$' }";
-    let sandbox = with_tools(&[]);
+    let sandbox = with_tools(&["perl"]);
     sandbox.write("trim.pl", "$^I = ''; while (<>) { s/ +$//; print }");
     sandbox
         .write(".pre-commit-config.yaml", format!("repos: [{{ repo: local, hooks: [{hook}] }}]"));

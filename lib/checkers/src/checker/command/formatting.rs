@@ -10,7 +10,7 @@ use lsphook_tools::step::shell_words;
 use crate::routing::Launch;
 
 /// The engine puts the files with such a finding in its place.
-const FILES: &str = "{files}";
+pub const FILES: &str = "{files}";
 
 pub fn mark(launch: &Launch, found: &mut Vec<Found>) {
     let Some(traits) = launch.spec.traits.as_ref().filter(|traits| !traits.mended_by.is_empty())

@@ -63,7 +63,10 @@ fn unknown_tool(run: &Run<'_>, checkout: &Checkout) -> Result<Outcome> {
     }
 
     let mut found = Vec::new();
-    let template = [&launch.spec.command[0], "${arguments}", "{files}"].map(str::to_owned);
+    // The hook was given its files apart, so each of its own words belongs to the remedy.
+    let mut template = vec![launch.spec.command[0].clone()];
+    template.extend(launch.step.iter().flat_map(|step| step.arguments.clone()));
+    template.push(formatting::FILES.to_owned());
     for file in checkout.touched() {
         let place = launch.place_of(&file);
         // A program may write a file again just as it was.
