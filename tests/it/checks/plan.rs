@@ -210,3 +210,14 @@ fn a_declaration_error_counts_in_a_project_with_references() {
         assert_holds(&sandbox, ["src/b.ts", "1", "class { private x = 1; }"], &["src/b.ts:1"]);
     }
 }
+
+#[test]
+fn what_a_checker_outside_ci_finds_in_the_last_commit_does_not_fail_check() {
+    let sandbox = Sandbox::new("//- a.py\nold: int = 'one'").with_tools(&["ty", "ruff", "git"]);
+    let sandbox = with_ci(sandbox, &["ruff check ."]);
+    sandbox.sh("git init -q && git add . && git commit -qm first").ok();
+    sandbox.lsphook(&["check"]).ok().assert_has("a.py:1");
+
+    sandbox.write("b.py", "new: int = 'two'\n");
+    sandbox.lsphook(&["check"]).assert_code(1).stdout.assert_errors(&["b.py:1"]);
+}
