@@ -56,7 +56,9 @@ fn an_input_that_changes_before_a_checks_first_answer_is_not_passed_over() {
     for (command, expected) in
         [("rm page.txt", "that your changes caused"), ("echo bad > page.txt", "of unknown origin")]
     {
-        let sandbox = Sandbox::new("//- a.page\none\n//- page.txt\ngood\n//- .gitignore\ngo");
+        let sandbox = Sandbox::new("//- a.page\none\n//- .gitignore\ngo");
+        // A walk may keep the text of a small file, and the error's origin would then be known.
+        sandbox.write("page.txt", "good\n".repeat(100_000));
         sandbox.write_script(sandbox.bin.join("pages"), script);
         let table = format!(
             "[checks.pages]\ncommand = ['pages', '{}']\nextensions = ['page']\nlearns_inputs = true",
