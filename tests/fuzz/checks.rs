@@ -5,7 +5,7 @@ use std::time::Duration;
 use lsphook_adapters::patch::{self, Change, FilePatch, Hunk};
 use lsphook_adapters::shell;
 use lsphook_broker::wire::{self, Command, Delivery, HookRequest, Request, Response};
-use lsphook_checkers::lsp::framing::{self, Framer};
+use lsphook_lsp::framing::{self, Framer};
 use lsphook_model::event::{Call, ContextId, Event, EventKind, OldText, Write};
 use lsphook_model::finding::Point;
 use lsphook_model::path::AbsPath;

@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use lsphook_model::path::AbsPath;
-use lsphook_workspace::config::{Config, ServerSpec, closest};
+use lsphook_workspace::config::{CheckerSpec, Config, closest};
 use serde::Serialize;
 use serde_json::json;
 
@@ -131,9 +131,9 @@ pub(super) fn install(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> 
     Ok(ExitCode::SUCCESS)
 }
 
-fn named<'a>(config: &'a Config, name: &str) -> Result<&'a ServerSpec, Failure> {
+fn named<'a>(config: &'a Config, name: &str) -> Result<&'a CheckerSpec, Failure> {
     let all = || config.servers.iter().chain(&config.disabled_servers).map(|spec| &**spec);
-    let speaks = |spec: &&ServerSpec| {
+    let speaks = |spec: &&CheckerSpec| {
         config.language_names(spec).iter().any(|language| language.eq_ignore_ascii_case(name))
     };
     all()

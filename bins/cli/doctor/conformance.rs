@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, ensure};
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::plain;
-use lsphook_workspace::config::{Loader, ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, Loader, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -79,7 +79,7 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
 }
 
 /// The one under the server's name, else the first that it takes.
-fn built_in(spec: &ServerSpec) -> Option<Sample> {
+fn built_in(spec: &CheckerSpec) -> Option<Sample> {
     let mut all: BTreeMap<String, Sample> = toml::from_str(SAMPLES).expect("the tests read them");
     let mut names = [&spec.name].into_iter().chain(&spec.languages);
     names
@@ -88,7 +88,7 @@ fn built_in(spec: &ServerSpec) -> Option<Sample> {
 }
 
 /// The user's configuration, with every other server and every check turned off.
-fn alone(spec: &ServerSpec, loader: &Loader) -> Result<String> {
+fn alone(spec: &CheckerSpec, loader: &Loader) -> Result<String> {
     let users = loader.user_file().and_then(|file| read_text(file).ok()).unwrap_or_default();
     let (mut settings, config) = (toml::from_str::<serde_json::Value>(&users)?, loader.config());
     for other in config.servers.iter().filter(|it| it.name != spec.name) {

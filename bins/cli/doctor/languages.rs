@@ -10,7 +10,7 @@ use lsphook_checkers::routing::{Cause, Launch, Router, Unavailable};
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::{counted, plain, shorten};
-use lsphook_workspace::config::{Origin, Toolchain};
+use lsphook_workspace::config::Origin;
 use serde_json::json;
 
 use super::Patient;
@@ -158,11 +158,7 @@ impl Examiner<'_> {
         entry.summary = format!("{files}, with {name}{number}");
         entry.details =
             vec![("program", launch.program.to_string()), ("root", launch.root.to_string())];
-        let label = match launch.spec.toolchain {
-            Toolchain::Python => "interpreter",
-            Toolchain::Clang => "flags",
-            _ => "toolchain",
-        };
+        let label = lsphook_languages::Language::of_checker(&launch.spec).toolchain_label;
         entry.details.extend(launch.toolchain.clone().map(|toolchain| (label, toolchain)));
         entry.facts["version"] = json!(version);
         entry.facts["program"] = json!(launch.program);

@@ -1,4 +1,4 @@
-//! Those who wait for an answer from the core, and where their time goes.
+//! Those who wait for an answer from the engine, and where their time goes.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};

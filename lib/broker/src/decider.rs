@@ -95,7 +95,7 @@ impl Decider {
         let mut earlier_files = None;
         if let Some(Earlier { saved, .. }) = &earlier {
             match store.load(saved.settled, saved.length) {
-                Ok(files) if saved.has_looked => earlier_files = Some(files),
+                Ok(files) if saved.has_scanned => earlier_files = Some(files),
                 Ok(_) => {}
                 Err(_) => earlier = None,
             }

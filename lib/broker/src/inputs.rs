@@ -1,4 +1,4 @@
-//! Puts requests and settings in the core's terms.
+//! Puts requests and settings in the engine's terms.
 
 use std::time::Duration;
 

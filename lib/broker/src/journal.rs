@@ -1,5 +1,5 @@
 //! What outlives a broker, so that a session's errors are still its own after a restart, and old
-//! ones still old. It is a copy of the core, and then each input that the core has had since.
+//! ones still old. It is a copy of the engine, and then each input that the engine has had since.
 //!
 //! It is only a cache. Each record has a checksum, and reading ends at the first that is not whole.
 
@@ -22,7 +22,7 @@ use lsphook_workspace::platform;
 
 /// No session goes on after so long a pause.
 const LIFETIME: Duration = Duration::from_secs(24 * 3600);
-/// A new copy of the core is made once the inputs outweigh the last one by this much.
+/// A new copy of the engine is made once the inputs outweigh the last one by this much.
 const SLACK_BYTES: usize = 256 << 10;
 
 pub struct Journal {
@@ -79,7 +79,7 @@ impl Journal {
         }
     }
 
-    /// Starts again from a copy of the core, if that is due.
+    /// Starts again from a copy of the engine, if that is due.
     pub fn renew(&mut self, now: Time, core: &Engine) {
         let copy = || -> Result<_> {
             let fresh = self.path.with_extension("new");

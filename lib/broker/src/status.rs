@@ -163,7 +163,7 @@ impl ServerStatus {
         let state = match () {
             () if health.busy => "busy",
             () if health.fault.is_some() => "failed",
-            () if health.pid.is_some() || (launch.spec.traits.is_some() && checker.was_used()) => {
+            () if health.pid.is_some() || (launch.spec.is_command() && checker.was_used()) => {
                 "ready"
             }
             () => "stopped",

@@ -1,4 +1,3 @@
 pub mod checker;
-pub mod lsp;
 pub mod probe;
 pub mod routing;

@@ -16,7 +16,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use lsphook_lsp::strategy::auto::Auto;
+use lsphook_lsp::strategy::pull::Pull;
+use lsphook_lsp::{Behaviour, LanguageRules, Strategy};
+use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
 pub use syntax::{Graph, Syntax, mentions};
 pub use toolchain::{Found, Projects, with_program};
 
@@ -24,7 +29,9 @@ use lsphook_plan::{Command, Role};
 use lsphook_tools::run::{self, Driver};
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{self, BuiltIn, Environment, Loader, ServerSpec, Toolchain};
+use lsphook_workspace::config::{
+    self, BuiltIn, CheckerSpec, Environment, Kind, Loader, ServerSpec,
+};
 use lsphook_workspace::files::workspace::Workspace;
 
 pub static BUILT_IN: BuiltIn = BuiltIn::new(&[
@@ -49,9 +56,15 @@ pub struct Language {
     ids: &'static [&'static str],
     /// The extensions of other files that its own may import.
     imported_endings: &'static [&'static str],
-    toolchains: &'static [Toolchain],
+    /// The value of the key `toolchain` with which a table has this code find its projects.
+    toolchain: Option<&'static str>,
+    /// What `doctor` calls the toolchain.
+    pub toolchain_label: &'static str,
+    /// The code that asks its servers, by the value of the key `strategy`.
+    strategies: &'static [(&'static str, &'static dyn Strategy)],
     /// The caller's variables that bear on which checkers its files get.
     variables: &'static [&'static str],
+    /// The code that runs its commands, by the value of the key `driver`.
     drivers: &'static [(&'static str, Driver)],
     /// For a language in which a source can ask for a build other than the usual one.
     pub build_of: Option<BuildOf>,
@@ -70,7 +83,9 @@ impl Syntax for Usual {}
 const USUAL: Language = Language {
     ids: &[],
     imported_endings: &[],
-    toolchains: &[],
+    toolchain: None,
+    toolchain_label: "toolchain",
+    strategies: &[],
     variables: lsphook_tools::project::ANY_TOOLCHAIN,
     drivers: &[],
     build_of: None,
@@ -108,16 +123,13 @@ impl Language {
         known.map_or(&OTHER, |language| language)
     }
 
-    pub fn of_checker(spec: &ServerSpec) -> &'static Self {
-        let by_toolchain = |it: &&Self| it.toolchains.contains(&spec.toolchain);
-        let by_files = |it: &&Self| {
-            it.toolchains.is_empty()
-                && spec.languages.iter().any(|id| it.ids.contains(&id.as_str()))
+    pub fn of_checker(spec: &CheckerSpec) -> &'static Self {
+        let is_its = |language: &&Self| match (language.toolchain, &spec.toolchain) {
+            (Some(own), Some(wanted)) => own == wanted,
+            (None, None) => spec.languages.iter().any(|id| language.ids.contains(&id.as_str())),
+            _ => false,
         };
-        ALL.into_iter()
-            .find(by_toolchain)
-            .or_else(|| ALL.into_iter().find(by_files))
-            .unwrap_or(&OTHER)
+        ALL.into_iter().find(is_its).unwrap_or(&OTHER)
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -125,15 +137,51 @@ impl Language {
     }
 }
 
+impl LanguageRules for Language {
+    fn review(&self, file: &AbsPath, text: &Text, finding: Finding) -> Option<Finding> {
+        let finding = self.projects.as_checks_place(text, finding);
+        let is_real = self.projects.is_foreign(file, text).is_none()
+            && !self.projects.is_artefact(file, text, &finding);
+        is_real.then_some(finding)
+    }
+
+    fn is_notebook_artefact(&self, file: &AbsPath, script: &Text, finding: &Finding) -> bool {
+        Self::of_file(file).projects.is_artefact(file, script, finding)
+    }
+
+    fn is_unit(&self, file: &AbsPath) -> bool {
+        Self::of_file(file).syntax.is_unit(file)
+    }
+}
+
+/// What asks a server.
+pub fn strategy(spec: &ServerSpec) -> &'static dyn Strategy {
+    let mut own = ALL.iter().flat_map(|language| language.strategies);
+    match own.find(|(name, _)| *name == spec.strategy) {
+        Some((_, strategy)) => *strategy,
+        None if spec.strategy == "pull" => &Pull,
+        None => &Auto,
+    }
+}
+
+pub fn behaviour(spec: &CheckerSpec) -> Behaviour {
+    match &spec.kind {
+        Kind::Server(server) => strategy(server).behaviour(),
+        Kind::Command(command) => {
+            Behaviour { covers_project: !command.by_unit, ..Behaviour::default() }
+        }
+    }
+}
+
 /// What runs a command.
-pub fn driver(spec: &ServerSpec) -> Driver {
+pub fn driver(spec: &CheckerSpec) -> Driver {
     let name = spec.driver();
     let mut drivers = ALL.iter().flat_map(|language| language.drivers);
     drivers.find(|(known, _)| Some(*known) == name).map_or(run::plain, |(_, driver)| *driver)
 }
 
 /// The commands of the plan that start this tool.
-pub fn steps_of(survey: &Survey, spec: &ServerSpec) -> Vec<Step> {
+pub fn steps_of(survey: &Survey, spec: &CheckerSpec) -> Vec<Step> {
     let writes_files = |command: &Command| {
         ALL.iter().any(|language| language.projects.writes_files(survey, command))
     };

@@ -11,7 +11,7 @@ use lsphook_tools::programs;
 use lsphook_tools::project::{ANY_TOOLCHAIN, Project, check_root};
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 /// A checker's program, and the project that it is run on.
 pub type Found = Result<(AbsPath, Project), Unavailable>;
@@ -21,13 +21,13 @@ pub trait Projects: Sync {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         Ok(Project::marked(survey, spec, anchor))
     }
 
-    fn server(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Found {
+    fn server(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Found {
         let project = self.project(survey, spec, anchor);
         // A missing program is the first thing to mend.
         let root = project.as_ref().map_or(anchor, |project| &project.root);
@@ -38,19 +38,19 @@ pub trait Projects: Sync {
     fn program(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         folder: &AbsPath,
     ) -> Result<AbsPath, Unavailable> {
         programs::find(survey, spec, folder, |_| true)
     }
 
     /// The project that a check has in this root.
-    fn check_project(&self, _survey: &Survey, _spec: &ServerSpec, root: &AbsPath) -> Project {
+    fn check_project(&self, _survey: &Survey, _spec: &CheckerSpec, root: &AbsPath) -> Project {
         Project::at(root.clone(), ANY_TOOLCHAIN)
     }
 
     /// The runs of a check for the commands of CI that start its tool.
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let run = |step: Step| self.check_project(survey, spec, &step.folder).running(spec, step);
         steps.into_iter().map(|step| with_program(survey, spec, run(step))).collect()
     }
@@ -61,7 +61,7 @@ pub trait Projects: Sync {
     }
 
     /// The runs of a check for the files in `anchor`, where the plan has none.
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         usual_checks(survey, spec, anchor, |root| self.check_project(survey, spec, root))
     }
 
@@ -115,7 +115,7 @@ pub trait Projects: Sync {
 /// A check that runs where the project configures it.
 pub fn usual_checks(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
     project_at: impl FnOnce(&AbsPath) -> Project,
 ) -> Vec<Found> {
@@ -125,6 +125,6 @@ pub fn usual_checks(
 }
 
 /// Finds the program for a run that CI makes.
-pub fn with_program(survey: &Survey, spec: &ServerSpec, project: Project) -> Found {
+pub fn with_program(survey: &Survey, spec: &CheckerSpec, project: Project) -> Found {
     Ok((programs::for_step(survey, spec, &project)?, project))
 }

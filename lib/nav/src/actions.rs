@@ -15,9 +15,9 @@ use super::edit::{Draft, Edit, apply, read_edits};
 use super::outline::document;
 use super::paths::Selection;
 use super::{Change, Offer, Reply};
-use lsphook_checkers::lsp::{Operation, operations};
 use lsphook_checkers::routing::Purpose;
 use lsphook_languages::syntax::Source;
+use lsphook_lsp::{Operation, operations};
 
 const ACTIONS: Feature = feature("textDocument/codeAction", "/codeActionProvider", "code actions");
 const EXECUTE: &str = "workspace/executeCommand";
@@ -103,7 +103,7 @@ async fn commands_fixes(
     for (checker, files) in context.access.route(files.to_vec(), Purpose::Diagnostics).await?.groups
     {
         let spec = checker.launch().spec.clone();
-        if spec.traits.is_none() {
+        if spec.is_server() {
             continue;
         }
         let mut answers =

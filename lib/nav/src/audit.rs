@@ -172,7 +172,7 @@ fn may_import(mention: &Spot, symbol: &Symbol) -> bool {
 fn may_stand_for(context: &QueryContext<'_>, declaration: &Spot, symbol: &Symbol) -> bool {
     let file = declaration.file();
     let is_named = declaration.spells(&symbol.name);
-    // At a name that it does not know, clangd may give the declaration around it.
+    // At a name that it does not know, a server may give the declaration around it.
     if declaration.dialect().is_preprocessed && !is_named {
         return true;
     }

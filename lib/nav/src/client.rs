@@ -11,14 +11,11 @@ use lsphook_model::text::Encoding;
 use serde_json::{Value, json};
 
 use super::context::QueryContext;
-use super::coverage::Coverage;
 use lsphook_checkers::checker::Lease;
-use lsphook_checkers::lsp::{
-    Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, path_of, uri_of,
-};
 use lsphook_checkers::routing::Launch;
 use lsphook_languages::syntax::{Source, Spot, sources_of};
-use lsphook_workspace::config::DoneWhen;
+use lsphook_lsp::{Behaviour, Coverage};
+use lsphook_lsp::{Connection, METHOD_NOT_FOUND, Refusal, Server, offset_of, path_of, uri_of};
 
 /// How long a server that we do not know may report progress before it is asked anyway.
 const PROGRESS_PATIENCE: Duration = Duration::from_secs(15);
@@ -61,6 +58,7 @@ pub struct Client<'a> {
     pub connection: Arc<Connection>,
     pub encoding: Encoding,
     pub coverage: Coverage,
+    behaviour: Behaviour,
     lease: Lease,
     /// Texts that the server takes for its files until the lease ends.
     pretended: HashMap<AbsPath, Arc<Source>>,
@@ -74,7 +72,8 @@ impl<'a> Client<'a> {
             launch: server.launch.clone(),
             connection: server.connection().clone(),
             encoding: server.encoding(),
-            coverage: Coverage::of(server.launch.spec.manner.done_when),
+            coverage: server.behaviour.coverage,
+            behaviour: server.behaviour,
             lease,
             pretended: HashMap::new(),
         })
@@ -177,18 +176,16 @@ impl<'a> Client<'a> {
 
     /// A server that is not built in may report progress for the very request that it was sent.
     fn has_loaded_before(&self) -> bool {
-        self.launch.spec.manner.done_when == DoneWhen::Heard
-            && self.connection.inbox().progress_ended.is_some()
+        self.behaviour.is_unknown && self.connection.inbox().progress_ended.is_some()
     }
 
     fn is_loading(&self) -> bool {
         let inbox = self.connection.inbox();
-        match self.launch.spec.manner.done_when {
-            DoneWhen::AtRest | DoneWhen::Built => !inbox.quiescent && inbox.fault.is_none(),
-            DoneWhen::Heard => !inbox.progress.is_empty(),
-            // Their answers wait for the load.
-            _ => false,
+        if self.behaviour.tells_status {
+            return !inbox.is_loaded && inbox.fault.is_none();
         }
+        // The answers of the other known servers wait for the load.
+        self.behaviour.is_unknown && !inbox.progress.is_empty()
     }
 
     async fn loaded(&mut self) -> Result<bool> {
@@ -199,11 +196,12 @@ impl<'a> Client<'a> {
             return Ok(false);
         }
         let since = Instant::now();
-        let strategy = self.launch.spec.manner.done_when;
+        let is_unknown = self.behaviour.is_unknown;
         let idle = self.server().idle();
-        let waited = match strategy {
-            DoneWhen::Heard => tokio::time::timeout(PROGRESS_PATIENCE, idle).await.ok(),
-            _ => Some(idle.await),
+        let waited = if is_unknown {
+            tokio::time::timeout(PROGRESS_PATIENCE, idle).await.ok()
+        } else {
+            Some(idle.await)
         };
         self.context.spent(&format!("wait for {}", self.name()), since);
         let loaded = waited.transpose().with_context(|| self.name().to_owned())?.is_some();

@@ -13,12 +13,12 @@ use serde_json::Value;
 use super::client::Client;
 use super::{Outcome, Refused, Reply, Trace};
 use lsphook_checkers::checker::Checker;
-use lsphook_checkers::lsp::{Connection, path_of};
 use lsphook_checkers::routing::Purpose;
 use lsphook_languages::Language;
 use lsphook_languages::syntax::{Source, Spot, is_library_folder};
+use lsphook_lsp::{Connection, path_of};
 use lsphook_scout::{Access, Survey};
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 use lsphook_workspace::files::notebook::is_notebook;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::text::Unreadable;
@@ -81,7 +81,7 @@ impl<'a> QueryContext<'a> {
     }
 
     /// A server that the caller chose for one file takes that file's like too.
-    pub fn takes(&self, spec: &ServerSpec, file: &AbsPath) -> bool {
+    pub fn takes(&self, spec: &CheckerSpec, file: &AbsPath) -> bool {
         let is_alike = |focus: &AbsPath| focus.extension() == file.extension();
         (spec.handles(file) && !is_notebook(file))
             || (spec.extensions.is_empty() && self.state().focus.as_ref().is_some_and(is_alike))

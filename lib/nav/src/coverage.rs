@@ -12,45 +12,14 @@ use lsphook_model::plain::counted;
 use super::client::Client;
 use super::declarations::Definitions;
 use super::outline::Entry;
-use lsphook_checkers::lsp::DiskEvents;
 use lsphook_languages::syntax::Source;
-use lsphook_workspace::config::DoneWhen;
+use lsphook_lsp::{Coverage, DiskEvents};
 use lsphook_workspace::platform::Stamp;
 
 /// The most files that one step opens.
 const MOST_OPENED: usize = 400;
 /// How many files are built at once, which bounds the server's memory.
 const BUILT_AT_ONCE: usize = 12;
-
-/// Which files a server's answers cover.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Coverage {
-    /// All of them.
-    Whole,
-    /// All of them, but it reads a changed file only some time after it was told.
-    Lagging,
-    /// Those that it has found so far, or that have been open.
-    Discovered,
-    /// Those of the projects that have a file open.
-    Projects,
-    /// Those that it has built, as they were then.
-    Built,
-    /// Perhaps only the open ones.
-    Open,
-}
-
-impl Coverage {
-    pub fn of(done_when: DoneWhen) -> Self {
-        match done_when {
-            DoneWhen::CommandReturns => Self::Whole,
-            DoneWhen::AtRest => Self::Lagging,
-            DoneWhen::Pulled => Self::Discovered,
-            DoneWhen::CompilerAnswers => Self::Projects,
-            DoneWhen::Rebuilt => Self::Built,
-            DoneWhen::Heard | DoneWhen::Built | DoneWhen::Exited => Self::Open,
-        }
-    }
-}
 
 /// What is known about one server process.
 #[derive(Default)]
@@ -78,7 +47,7 @@ impl Client<'_> {
         match self.coverage {
             Coverage::Lagging => self.introduce(sources).await,
             Coverage::Built => self.build(sources).await,
-            // Even gopls: it checks a package anew for each request, unless a file of it is open.
+            // Even a server that knows all files may check a package anew for each request, unless a file of it is open.
             _ => self.open_all(sources),
         }
     }

@@ -7,8 +7,8 @@ use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
 use super::client::{Client, DEFINITION, REFERENCES};
-use super::coverage::Coverage;
 use lsphook_languages::syntax::{Spot, sources_of};
+use lsphook_lsp::Coverage;
 
 /// Where a server has said that the mentions of one name lead. A look-up, a rename's preview and the
 /// rename itself all ask about the same ones.

@@ -8,8 +8,8 @@ use lsphook_model::plain::counted;
 use super::context::{NO_SERVER, QueryContext};
 use super::edit::{Draft, Edit};
 use super::{Offer, Plan, Reply};
-use lsphook_checkers::lsp::Assurance;
 use lsphook_checkers::routing::Purpose;
+use lsphook_tools::answer::Assurance;
 
 pub async fn offers(context: &QueryContext<'_>, file: &AbsPath, line: u32) -> Result<Reply> {
     let source = context.source(file)?;

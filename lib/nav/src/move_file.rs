@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use lsphook_checkers::checker::Checker;
-use lsphook_checkers::lsp::{Operation, operations, uri_of};
 use lsphook_languages::syntax::{
     Changes, FileMove, Hazard, Region, Relocation, Source, Spot, sources_of,
 };
+use lsphook_lsp::{Operation, operations, uri_of};
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 

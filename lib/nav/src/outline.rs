@@ -13,8 +13,8 @@ use super::context::QueryContext;
 use super::place::Placed;
 use super::target::path_of_name;
 use super::{Item, Reply};
-use lsphook_checkers::lsp::uri_of;
 use lsphook_languages::syntax::{Label, Source, Spot};
+use lsphook_lsp::uri_of;
 
 pub const OUTLINE: Feature =
     feature("textDocument/documentSymbol", "/documentSymbolProvider", "outlines");

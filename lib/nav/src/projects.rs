@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use lsphook_checkers::lsp::{Operation, uri_of};
 use lsphook_languages::syntax::{ProjectRequests, Request, Source, Spot};
+use lsphook_lsp::{Operation, uri_of};
 use serde_json::{Value, json};
 
 use super::client::{Client, DEFINITION};
-use super::coverage::Coverage;
+use lsphook_lsp::Coverage;
 
 impl Client<'_> {
     pub fn project_requests(&self, source: &Source) -> Option<&'static dyn ProjectRequests> {
@@ -34,7 +34,7 @@ impl Client<'_> {
             samples = unloaded.map(|(source, _)| source).collect();
             if let Some(source) = samples.pop() {
                 self.open(source)?;
-                // vtsls passes on an opened file only with a request of the protocol's own.
+                // A wrapper may pass on an opened file only with a request of the protocol's own.
                 self.ask_leniently(DEFINITION.method, &[self.at(&source.spot(0))]).await?;
             }
         }

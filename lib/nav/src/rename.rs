@@ -20,9 +20,9 @@ use super::symbol::{Resolution, Symbol};
 use super::{Change, Refused, Reply, Subject, collision};
 use super::{finish, hidden};
 use lsphook_checkers::checker::Checker;
-use lsphook_checkers::lsp::{Operation, Refusal, operations};
 use lsphook_languages::Language;
 use lsphook_languages::syntax::{Kind, Spot};
+use lsphook_lsp::{Operation, Refusal, operations};
 
 const RENAME: Feature = feature("textDocument/rename", "/renameProvider", "renaming");
 /// The most mentions that are asked about one by one.

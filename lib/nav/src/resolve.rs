@@ -7,13 +7,14 @@ use lsphook_model::finding::Point;
 use lsphook_model::plain::counted;
 
 use super::context::QueryContext;
-use super::coverage::Coverage;
 use super::place::Placed;
 use super::search::{ASKED_ONE_BY_ONE, Search};
 use super::symbol::{Resolution, Symbol, distinguish};
 use super::{Refused, Subject, Target};
 use lsphook_checkers::checker::Checker;
+use lsphook_languages::behaviour;
 use lsphook_languages::syntax::{Region, Source, Spot, sources_of};
+use lsphook_lsp::Coverage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
@@ -108,7 +109,7 @@ pub async fn resolve_mentions(
     name: &str,
 ) -> Result<Vec<Resolution>> {
     // Only an index leads from a declaration to a definition in another file.
-    if Coverage::of(checker.launch().spec.manner.done_when) == Coverage::Built {
+    if behaviour(&checker.launch().spec).coverage == Coverage::Built {
         introduce_all(context, checker, name).await?;
     }
     let found = context.client(checker).await?.declarations(&mentions, name).await?;
@@ -123,7 +124,7 @@ pub async fn introduce_all(
     name: &str,
 ) -> Result<()> {
     let spec = checker.launch().spec.clone();
-    if Coverage::of(spec.manner.done_when) == Coverage::Whole {
+    if behaviour(&spec).coverage == Coverage::Whole {
         return Ok(());
     }
     let mut sources = sources_of(&context.mentions(name).await?);

@@ -62,7 +62,7 @@ pub struct Resolution {
 
 impl Resolution {
     pub fn new(mention: Spot, mut declarations: Vec<Spot>, checker: Arc<Checker>) -> Self {
-        // rust-analyzer leads from an `impl`'s item to the trait's, and from a binding in a pattern
+        // A server may lead from an `impl`'s item to the trait's, and from a binding in a pattern
         // to the field as well.
         let declares = (mention.is_declaration() && !mention.defines(Kind::Module))
             || declarations.contains(&mention);

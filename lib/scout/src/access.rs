@@ -11,8 +11,8 @@ use lsphook_model::version::Version;
 use super::task::Task;
 use super::{Handle, Scout, environment_id};
 use lsphook_checkers::checker::{Checker, Question};
-use lsphook_checkers::lsp::Answer;
 use lsphook_checkers::routing::{Purpose, Route, Unavailable};
+use lsphook_tools::answer::Answer;
 use lsphook_workspace::config::{Config, Environment};
 use lsphook_workspace::files::tree::Reader;
 
@@ -59,8 +59,8 @@ impl Access {
     }
 
     pub async fn survey(&self) -> Result<Survey> {
-        self.ask(|Scout { files, pool, tidings, .. }| {
-            tidings.heed_plans(true, files, pool);
+        self.ask(|Scout { files, pool, pending, .. }| {
+            pending.note_plans(true, files, pool);
             let manifests = files
                 .within(files.root())
                 .filter(|(file, entry)| !entry.ignored && files.config().is_manifest(file));

@@ -27,8 +27,8 @@ impl Baseline {
     /// For the disk with these older versions on it. `None` if the checker's answers do not travel.
     pub fn of(member: &Member, past: &[(AbsPath, Version)], files: &Files) -> Option<Self> {
         let launch = &member.launch;
-        launch.spec.traits.as_ref().filter(|traits| {
-            traits.shares_baselines
+        launch.spec.as_command().filter(|command| {
+            command.shares_baselines
                 && launch.step.as_ref().is_none_or(|step| step.builds.is_empty())
                 && launch.reach.iter().all(|it| it.starts_with(files.root()))
         })?;

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::Handle;
-use super::task::Bench;
+use super::task::TaskState;
 
 pub type SharedCheckout = Arc<Mutex<Checkout>>;
 
@@ -88,8 +88,8 @@ pub fn site(launch: &Launch, checkout: OwnedMutexGuard<Checkout>, round: &mut u6
 }
 
 /// The same in the launch's own checkout. A check that only reads leaves that free for the others.
-pub fn own_site(launch: &Launch, checkout: OwnedMutexGuard<Checkout>, bench: &Bench) -> Site {
-    let mut site = site(launch, checkout, &mut bench.round.lock().expect("no holder panics"));
+pub fn own_site(launch: &Launch, checkout: OwnedMutexGuard<Checkout>, state: &TaskState) -> Site {
+    let mut site = site(launch, checkout, &mut state.round.lock().expect("no holder panics"));
     site.checkout.take_if(|_| !launch.writes_in_checkout());
     site
 }

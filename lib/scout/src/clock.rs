@@ -1,4 +1,4 @@
-//! The core's time: the time of day at the start, and a steady clock from there.
+//! The engine's time: the time of day at the start, and a steady clock from there.
 
 use std::time::{Instant, SystemTime};
 

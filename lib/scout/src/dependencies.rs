@@ -5,7 +5,7 @@ use std::fs;
 
 use lsphook_model::path::AbsPath;
 
-use lsphook_checkers::lsp::DiskEvent;
+use lsphook_workspace::files::tree::DiskEvent;
 use lsphook_workspace::platform::Stamp;
 
 /// How many of a new package's files a server is told about.

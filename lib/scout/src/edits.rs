@@ -67,13 +67,13 @@ pub fn read(change: &mut ChangeSet, store: &Reader) {
 
 /// Describes each change to a file that an agent has just written.
 pub fn rewrites(
-    looked: &ScanResult,
+    scanned: &ScanResult,
     just_written: &BTreeSet<AbsPath>,
     files: &Files,
     clock: Clock,
 ) -> BTreeMap<AbsPath, Rewrite> {
     let mut rewrites = BTreeMap::new();
-    for difference in &looked.differences {
+    for difference in &scanned.differences {
         if just_written.contains(&difference.path)
             && let Some(stamp) = Stamp::at(&difference.path)
             && let Some(old) = files.store.reader.string(difference.old)

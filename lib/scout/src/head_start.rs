@@ -1,11 +1,12 @@
 //! Sets a server to work as soon as a tool has written the file that it announced. The harness takes
 //! some milliseconds to start the next hook, and a fast server needs few more for its answer.
 //!
-//! No answer rests on this. The one that counts is that of the job which the core starts later.
+//! No answer rests on this. The one that counts is that of the job which the engine starts later.
 
 use std::sync::Arc;
 
 use anyhow::Result;
+use lsphook_languages::behaviour;
 use lsphook_model::event::Call;
 use lsphook_model::path::AbsPath;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -34,7 +35,7 @@ impl HeadStart {
     pub fn expect(&self, call: &Call, pool: &Pool) {
         let [write] = call.writes.as_slice() else { return };
         let would_gain = |member: &&Member| {
-            member.launch.spec.manner.works_ahead && member.touched.contains(&write.path)
+            behaviour(&member.launch.spec).works_ahead && member.touched.contains(&write.path)
         };
         let servers =
             Vec::from_iter(pool.enlisted().filter(would_gain).map(|member| member.checker.clone()));

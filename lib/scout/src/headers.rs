@@ -8,9 +8,9 @@ use lsphook_model::path::AbsPath;
 
 use super::Files;
 use lsphook_checkers::checker::Lease;
-use lsphook_checkers::lsp::{Answer, Seen};
 use lsphook_languages::Language;
 use lsphook_languages::syntax::is_in_body;
+use lsphook_tools::answer::{Answer, Seen};
 
 /// How far from a header a file that is compiled with it is looked for.
 const NEAREST_DEPENDENTS: usize = 20;

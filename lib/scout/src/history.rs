@@ -38,7 +38,7 @@ pub struct History {
 
 impl History {
     /// `is_quiet` is set if the scan has left no change without an author.
-    pub fn note_look(
+    pub fn note_scan(
         &mut self,
         files: &Files,
         environment: &Environment,
@@ -50,12 +50,12 @@ impl History {
         }
         self.scanned_ns = began_ns;
         if is_quiet {
-            self.note_study();
+            self.note_analysis();
         }
     }
 
     /// All changes up to the last scan have their authors.
-    pub fn note_study(&mut self) {
+    pub fn note_analysis(&mut self) {
         self.quiet_ns = self.scanned_ns;
     }
 

@@ -45,7 +45,7 @@ pub fn is_input(
             file.starts_with(&launch.root) || launch.root.starts_with(&folder) || is_beside_input;
         return came_or_went && is_code && is_near;
     }
-    let learns_inputs = spec.traits.as_ref().is_some_and(|traits| traits.learns_inputs);
+    let learns_inputs = spec.as_command().is_some_and(|command| command.learns_inputs);
     if learns_inputs && inputs.is_none() && file.starts_with(&launch.root) && !is_ignored {
         return true;
     }

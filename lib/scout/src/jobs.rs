@@ -1,4 +1,4 @@
-//! Starts and cancels the core's jobs, and reports how they end.
+//! Starts and cancels the engine's jobs, and reports how they end.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -16,8 +16,8 @@ use super::baselines::Baseline;
 use super::checkouts::Checkouts;
 use super::member::Member;
 use super::pool::Pool;
+use super::progress::Progress;
 use super::replay::Replay;
-use super::signs::Signs;
 use super::task::Task;
 use super::{Files, Handle, OnReport, Report, headers};
 use lsphook_checkers::checker::{GaveUp, Question};
@@ -56,7 +56,7 @@ impl Jobs {
         let spec = &member.launch.spec;
         // A server of whole projects must be given some file to know which project is meant.
         if member.scope() == Scope::Project
-            && spec.traits.is_none()
+            && spec.is_server()
             && question.files.iter().all(|it| files.get(it).is_none())
         {
             question.files.extend(
@@ -78,11 +78,11 @@ impl Jobs {
         let runs_in_checkout = replay.is_none() && launch.checkout.is_some();
         Task {
             checker: member.checker.clone(),
-            bench: member.bench.clone(),
+            state: member.state.clone(),
             config: files.config().clone(),
             paged: Vec::new(),
             heeds_paths: true,
-            hosts: if spec.traits.is_none() {
+            hosts: if spec.is_server() {
                 headers::hosts(&question.files, files)
             } else {
                 headers::Hosts::new()
@@ -90,7 +90,7 @@ impl Jobs {
             replay,
             checkout: runs_in_checkout
                 .then(|| (self.checkouts.for_launch(launch, false), self.scout.clone())),
-            signs: None,
+            progress: None,
             question,
         }
     }
@@ -134,16 +134,16 @@ impl Jobs {
         );
         task.paged = job.broken;
         let spec = &member.launch.spec;
-        let gives_signs = spec.traits.as_ref().map_or(is_whole, |traits| traits.with_edit);
-        task.signs = (gives_signs && !is_replay).then(|| Signs {
+        let reports_progress = spec.as_command().map_or(is_whole, |command| command.with_edit);
+        task.progress = (reports_progress && !is_replay).then(|| Progress {
             job: id,
             report: report.clone(),
             launch: member.launch.clone(),
             config: files.config().clone(),
         });
 
-        let (name, bench, scout) =
-            (member.launch.spec.name.clone(), member.bench.clone(), self.scout.clone());
+        let (name, state, scout) =
+            (member.launch.spec.name.clone(), member.state.clone(), self.scout.clone());
         let work = self.runtime.spawn(task.run());
         self.running.retain(|_, task| !task.is_finished());
         self.running.insert(id, work.abort_handle());
@@ -163,7 +163,7 @@ impl Jobs {
                     (format!("{name} start"), done.starting),
                     (checking, done.checking),
                 ]));
-                let mut errors = bench.errors.lock().expect("no holder panics");
+                let mut errors = state.errors.lock().expect("no holder panics");
                 if !is_replay {
                     // A hook may ask about the answer before last.
                     if errors.len() > 4 * FIXABLE_FILES && !done.raw.is_empty() {
@@ -190,7 +190,7 @@ impl Jobs {
                         .and_then(|member| Baseline::of(member, &[], &scout.files));
                     (is_replay
                         || (now.as_ref() == Some(&baseline)
-                            && !scout.tidings.has_disturbed(job.checker)))
+                            && !scout.pending.has_disturbed(job.checker)))
                     .then(|| baseline.save(&answer));
                 });
             }
@@ -209,8 +209,8 @@ impl Jobs {
     pub fn find_fixes(&self, hook: HookId, wanted: Vec<Fixable>, pool: &Pool, patience: Duration) {
         let question = |it: Fixable| {
             let member = pool.get(it.checker)?;
-            let errors = member.bench.errors.lock().expect("no holder panics");
-            let is_it = |seen: &&lsphook_checkers::lsp::Seen| {
+            let errors = member.state.errors.lock().expect("no holder panics");
+            let is_it = |seen: &&lsphook_tools::answer::Seen| {
                 (seen.finding.start, &seen.finding.message)
                     == (it.finding.start, &it.finding.message)
             };

@@ -1,26 +1,26 @@
-//! Does for the core all that needs the disk, git or a checker, on a thread of its own, so that no
+//! Does for the engine all that needs the disk, git or a checker, on a thread of its own, so that no
 //! hook's deadline waits on any of those. It knows nothing of sessions, or of who is told what.
 
 mod access;
+mod analysis;
 mod backdating;
 mod baselines;
 mod checkouts;
 mod clock;
 mod dependencies;
+mod dependents;
 pub mod edits;
-mod fallout;
 mod head_start;
 mod headers;
 pub mod history;
 mod impact;
 mod jobs;
-mod look;
 pub mod member;
 mod pool;
+mod progress;
 mod reads;
 mod replay;
-mod signs;
-mod study;
+mod scan;
 pub mod task;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -36,14 +36,14 @@ use lsphook_engine::ids::{EnvironmentId, HookId};
 use lsphook_engine::input::AnalysisResult;
 use lsphook_engine::{Effect, Input};
 use lsphook_model::event::{Call, EventKind};
-pub use pool::{Memo, environment_id};
+pub use pool::{SavedPool, environment_id};
 use serde::{Deserialize, Serialize};
 
 use self::head_start::HeadStart;
 use self::history::History;
 use self::jobs::Jobs;
-use self::look::Tidings;
 use self::pool::Pool;
+use self::scan::PendingScan;
 use lsphook_languages::Graph;
 use lsphook_workspace::config::{Config, Environment};
 use lsphook_workspace::files::tree::{Store, Tree};
@@ -63,8 +63,8 @@ pub type Files = Tree<Graph>;
 /// What the scout tells the deciding thread.
 pub enum Report {
     Input(Input),
-    /// A look or a study is done. The two are saved as one record: with only the second, a later
-    /// broker would take changes for known that the core has never heard of.
+    /// A scan or an analysis is done. The two are saved as one record: with only the second, a later
+    /// broker would take changes for known that the engine has never heard of.
     Done(Input, Saved),
     /// Where time has gone.
     Spent(Vec<(String, Duration)>),
@@ -77,27 +77,27 @@ pub type OnReport = Arc<dyn Fn(Report) + Send + Sync>;
 /// What a later broker needs, to go on where this one was.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Saved {
-    /// How much of the store the core has heard of, and how much of it the core may refer to.
+    /// How much of the store the engine has heard of, and how much of it the engine may refer to.
     pub settled: u64,
     pub length: u64,
-    /// Until the first look has ended, a file that the store lacks may only not have been read yet.
-    pub has_looked: bool,
+    /// Until the first scan has ended, a file that the store lacks may only not have been read yet.
+    pub has_scanned: bool,
     /// `None` while it is as it was.
-    pub memo: Option<Memo>,
+    pub saved_pool: Option<SavedPool>,
 }
 
 impl Saved {
     pub fn update(&mut self, newer: Self) {
-        *self = Self { memo: newer.memo.or(self.memo.take()), ..newer };
+        *self = Self { saved_pool: newer.saved_pool.or(self.saved_pool.take()), ..newer };
     }
 }
 
-type Errand = Box<dyn FnOnce(&mut Scout) + Send>;
+type Callback = Box<dyn FnOnce(&mut Scout) + Send>;
 
 enum Message {
     /// It can wait for the first reading of the workspace.
-    Later(Errand),
-    Now(Errand),
+    Later(Callback),
+    Now(Callback),
     Stop,
 }
 
@@ -136,21 +136,21 @@ pub struct Scout {
     clock: Clock,
     head_start: HeadStart,
     history: History,
-    tidings: Tidings,
+    pending: PendingScan,
     report: OnReport,
-    /// The events of the hooks that are waiting for a look.
+    /// The events of the hooks that are waiting for a scan.
     events: HashMap<HookId, EventKind>,
-    /// Those that some agent had at the last look.
+    /// Those that some agent had at the last scan.
     environments: BTreeSet<EnvironmentId>,
     /// As last reported, by this broker or else by an earlier one.
     saved: Saved,
-    is_first_look: bool,
+    is_first_scan: bool,
 }
 
 /// Tells of a panic, so that the broker does not go on without its scout.
-struct Lifeline(OnReport);
+struct PanicGuard(OnReport);
 
-impl Drop for Lifeline {
+impl Drop for PanicGuard {
     fn drop(&mut self) {
         if std::thread::panicking() {
             self.0(Report::Failed);
@@ -173,9 +173,9 @@ pub fn prepare(
         Arc::new(move |checker, file| on_revised(Report::Input(Input::Revised(checker, file))));
     let (workspace, own) = (workspace.clone(), handle.clone());
     let work = move || {
-        let (_lifeline, _in_runtime) = (Lifeline(report.clone()), runtime.enter());
+        let (_guard, _in_runtime) = (PanicGuard(report.clone()), runtime.enter());
         let mut pool = Pool::new(&workspace, on_revised);
-        saved.memo.iter().for_each(|memo| pool.restore(memo.clone(), &files));
+        saved.saved_pool.iter().for_each(|saved_pool| pool.restore(saved_pool.clone(), &files));
         let scout = Scout {
             jobs: Jobs::new(runtime.clone(), report.clone(), own, workspace.scratch_dir()),
             files,
@@ -184,12 +184,12 @@ pub fn prepare(
             clock,
             head_start: HeadStart::new(),
             history: History::default(),
-            tidings: Tidings::default(),
+            pending: PendingScan::default(),
             report,
             events: HashMap::new(),
             environments: BTreeSet::new(),
             saved,
-            is_first_look: true,
+            is_first_scan: true,
         };
         scout.run(&inbox, &runtime);
     };
@@ -236,10 +236,10 @@ impl Scout {
     }
 
     pub fn configure(&mut self, config: Arc<Config>) {
-        self.tidings.adopt(config, &mut self.files, &mut self.pool);
+        self.pending.adopt(config, &mut self.files, &mut self.pool);
     }
 
-    /// Hears of a hook before the core asks for its look.
+    /// Hears of a hook before the engine asks for its scan.
     pub fn expect(
         &mut self,
         hook: HookId,
@@ -258,8 +258,8 @@ impl Scout {
 
     pub fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Scan(look) => self.look(look),
-            Effect::Analyse(study) => self.study(&study),
+            Effect::Scan(request) => self.scan(request),
+            Effect::Analyse(request) => self.analyse(&request),
             Effect::Run(job) => self.jobs.start(job, &self.files, &self.pool),
             Effect::Cancel(job) => self.jobs.cancel(job),
             Effect::FindFixes(hook, wanted) => {
@@ -276,10 +276,10 @@ impl Scout {
         }
     }
 
-    /// Has the checkers learn of every write that has finished. Whose they are is for the core to say.
+    /// Has the checkers learn of every write that has finished. Whose they are is for the engine to say.
     pub fn catch_up(&mut self, is_for_caller: bool) {
         self.files.refresh(is_for_caller);
-        self.tidings.pass_on(&mut self.files, &mut self.pool, is_for_caller);
+        self.pending.pass_on(&mut self.files, &mut self.pool, is_for_caller);
     }
 
     fn name_files(&mut self, call: &Call) {
@@ -288,25 +288,25 @@ impl Scout {
         }
     }
 
-    fn look(&mut self, look: ScanRequest) {
+    fn scan(&mut self, request: ScanRequest) {
         let (began, began_ns, environment) =
             (Instant::now(), Stamp::now_ns(), self.pool.environment(None));
-        self.environments = look.environments;
-        if look.may_compact
+        self.environments = request.environments;
+        if request.may_compact
             && let Ok(store) = Store::create(&self.workspace)
         {
             self.files.compact(store);
         }
-        self.files.refresh(look.depth > Depth::Quick);
-        self.files.verify(look.verify.iter());
-        if look.depth == Depth::Thorough {
+        self.files.refresh(request.depth > Depth::Quick);
+        self.files.verify(request.verify.iter());
+        if request.depth == Depth::Thorough {
             self.files.sweep();
             self.rest_untouched(Duration::ZERO);
         }
         let kinds: Vec<_> =
-            look.queries.iter().map(|query| self.events.remove(&query.hook)).collect();
-        let mut follows_command = look.depth == Depth::Thorough;
-        for (query, kind) in look.queries.iter().zip(&kinds) {
+            request.queries.iter().map(|query| self.events.remove(&query.hook)).collect();
+        let mut follows_command = request.depth == Depth::Thorough;
+        for (query, kind) in request.queries.iter().zip(&kinds) {
             let Some(EventKind::After(call)) = kind else { continue };
             self.name_files(call);
             call.reads
@@ -316,52 +316,55 @@ impl Scout {
             backdating::backdate(&mut self.files, call, query.was_announced);
             follows_command |= call.shell.is_some();
         }
-        for query in &look.queries {
+        for query in &request.queries {
             self.pool.ensure_plan(query.environment, &self.files);
         }
-        self.tidings.pass_on(&mut self.files, &mut self.pool, !look.queries.is_empty());
-        self.tidings.heed_plans(look.depth == Depth::Thorough, &self.files, &mut self.pool);
+        self.pending.pass_on(&mut self.files, &mut self.pool, !request.queries.is_empty());
+        self.pending.note_plans(request.depth == Depth::Thorough, &self.files, &mut self.pool);
         if follows_command {
-            self.tidings.heed_inputs(look.depth, &self.files, &mut self.pool);
+            self.pending.note_inputs(request.depth, &self.files, &mut self.pool);
         }
-        let is_reruled = std::mem::take(&mut self.tidings.is_reruled);
-        if std::mem::take(&mut self.is_first_look) || is_reruled || look.depth == Depth::Thorough {
+        let is_reruled = std::mem::take(&mut self.pending.is_reruled);
+        if std::mem::take(&mut self.is_first_scan) || is_reruled || request.depth == Depth::Thorough
+        {
             self.history.note_tracked(&mut self.files, &environment, is_reruled);
         }
 
-        let mut looked = self.tidings.conclude(&mut self.files, &mut self.pool, self.clock);
-        looked.rewrites = edits::rewrites(&looked, &look.just_written, &self.files, self.clock);
-        self.history.note_look(
+        let mut scanned = self.pending.conclude(&mut self.files, &mut self.pool, self.clock);
+        scanned.rewrites =
+            edits::rewrites(&scanned, &request.just_written, &self.files, self.clock);
+        self.history.note_scan(
             &self.files,
             &environment,
             began_ns,
-            looked.differences.is_empty() && look.is_all_claimed,
+            scanned.differences.is_empty() && request.is_all_claimed,
         );
-        for (query, kind) in look.queries.iter().zip(&kinds) {
-            looked.notes.push(look::notes(query, kind.as_ref(), &self.files, &mut self.pool));
+        for (query, kind) in request.queries.iter().zip(&kinds) {
+            scanned.notes.push(scan::notes(query, kind.as_ref(), &self.files, &mut self.pool));
         }
-        looked.checker_updates = self.pool.checker_updates(&self.files);
-        (self.saved.settled, self.saved.has_looked) = (self.files.store.length, true);
-        self.answer(!looked.checker_updates.is_empty(), Input::Scanned(looked), began);
+        scanned.checker_updates = self.pool.checker_updates(&self.files);
+        (self.saved.settled, self.saved.has_scanned) = (self.files.store.length, true);
+        self.answer(!scanned.checker_updates.is_empty(), Input::Scanned(scanned), began);
     }
 
-    fn study(&mut self, AnalysisRequest { claims, broken }: &AnalysisRequest) {
+    fn analyse(&mut self, AnalysisRequest { claims, broken }: &AnalysisRequest) {
         let began = Instant::now();
         let changes = claims.iter().map(|claim| {
-            study::change(claim, broken, &mut self.files, &mut self.pool, &mut self.history)
+            analysis::change(claim, broken, &mut self.files, &mut self.pool, &mut self.history)
         });
-        let studied = AnalysisResult {
+        let analysed = AnalysisResult {
             changes: changes.collect(),
             checker_updates: self.pool.checker_updates(&self.files),
         };
-        self.history.note_study();
-        self.answer(!studied.checker_updates.is_empty(), Input::Analysed(studied), began);
+        self.history.note_analysis();
+        self.answer(!analysed.checker_updates.is_empty(), Input::Analysed(analysed), began);
     }
 
-    fn answer(&mut self, has_new_roster: bool, input: Input, began: Instant) {
-        let memo = has_new_roster.then(|| self.pool.memo());
-        let memo = memo.filter(|memo| self.saved.memo.as_ref() != Some(memo));
-        let news = Saved { memo, length: self.files.store.length, ..self.saved };
+    fn answer(&mut self, has_new_checkers: bool, input: Input, began: Instant) {
+        let saved_pool = has_new_checkers.then(|| self.pool.saved_pool());
+        let saved_pool =
+            saved_pool.filter(|saved_pool| self.saved.saved_pool.as_ref() != Some(saved_pool));
+        let news = Saved { saved_pool, length: self.files.store.length, ..self.saved };
         self.saved.update(news.clone());
         (self.report)(Report::Spent(vec![("finding changes".into(), began.elapsed())]));
         (self.report)(Report::Done(input, news));
@@ -386,17 +389,17 @@ impl Scout {
     }
 
     fn tidy(&mut self) {
-        if !self.is_first_look || self.pool.enlisted().next().is_none() {
+        if !self.is_first_scan || self.pool.enlisted().next().is_none() {
             self.pool.forget_unused(&self.environments, &self.files);
         }
         self.rest_untouched(UNTOUCHED);
         self.files.config().max_memory_bytes.into_iter().for_each(|it| self.pool.keep_within(it));
         for member in self.pool.all() {
             member.checker.shed();
-            let twin = member.bench.twin.try_lock();
-            let twin = twin.iter().flat_map(|twin| twin.as_ref());
-            twin.for_each(|it| {
-                if it.used.elapsed() > replay::TWIN_IDLE {
+            let second = member.state.replay_checker.try_lock();
+            let second = second.iter().flat_map(|second| second.as_ref());
+            second.for_each(|it| {
+                if it.used.elapsed() > replay::REPLAY_CHECKER_IDLE {
                     it.checker.rest()
                 } else {
                     it.checker.shed()

@@ -6,18 +6,18 @@ use std::time::Instant;
 
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{Profile, Scope};
+use lsphook_languages::behaviour;
 use lsphook_model::path::AbsPath;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Files;
 use super::dependencies::{self, Dependencies};
 use super::impact;
-use super::task::Bench;
+use super::task::TaskState;
 use lsphook_checkers::checker::Checker;
 use lsphook_checkers::routing::Launch;
 use lsphook_languages::Language;
 use lsphook_tools::hook_files::Matcher;
-use lsphook_workspace::config::DoneWhen;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::tree::{DiskEvent, Event};
 use lsphook_workspace::platform::Stamp;
@@ -30,14 +30,14 @@ const HEARD_AT_ONCE: usize = 24;
 pub struct Member {
     pub checker: Arc<Checker>,
     pub launch: Arc<Launch>,
-    pub bench: Arc<Bench>,
+    pub state: Arc<TaskState>,
     /// A file that leads here, for finding out whether it still does.
     pub sample: AbsPath,
     /// Those whose agents hear from it. None if only commands use it.
     pub environments: BTreeSet<EnvironmentId>,
     /// The files of its own that an agent has changed or read.
     pub touched: BTreeSet<AbsPath>,
-    /// What the core was last told of it, and the checks that it left the sweep to then.
+    /// What the engine was last told of it, and the checks that it left the sweep to then.
     pub told: Option<(Profile, Vec<CheckerId>)>,
     /// A command has used it.
     pub is_commanded: bool,
@@ -64,7 +64,7 @@ impl Member {
                 .and_then(|step| Matcher::new(step.command.files.as_ref()?).ok()),
             checker,
             launch,
-            bench: Arc::default(),
+            state: Arc::default(),
             sample: sample.clone(),
             environments: BTreeSet::new(),
             touched: BTreeSet::new(),
@@ -86,7 +86,7 @@ impl Member {
         self.dependencies.follow(&launch.dependencies);
         let differs = self.checker.relaunch(launch.clone(), files.config().clone());
         if differs {
-            self.bench = Arc::default();
+            self.state = Arc::default();
         }
         self.launch = launch;
         differs
@@ -94,7 +94,7 @@ impl Member {
 
     pub fn scope(&self) -> Scope {
         match &self.launch.spec {
-            spec if spec.manner.covers_project => Scope::Project,
+            spec if behaviour(spec).covers_project => Scope::Project,
             spec if spec.single_file => Scope::LoneFile,
             _ => Scope::File,
         }
@@ -103,7 +103,7 @@ impl Member {
     /// As if it had no checks, and no server beside it.
     pub fn profile(&self) -> Profile {
         let spec = &self.launch.spec;
-        let is_heard = spec.manner.done_when == DoneWhen::Heard;
+        let is_heard = behaviour(spec).is_unknown;
         Profile {
             id: self.id(),
             name: spec.name.clone(),
@@ -111,10 +111,11 @@ impl Member {
             environments: self.environments.clone(),
             scope: self.scope(),
             answers_with_edit: true,
-            reads_disk: spec.reads_disk,
+            reads_disk: spec.reads_disk(),
             // A server that only pushes would go on with the old text, and that push would pass for the next.
             is_interruptible: !is_heard,
-            surveys_cheaply: spec.checks_unopened && self.scope() == Scope::File,
+            surveys_cheaply: spec.as_server().is_some_and(|server| server.checks_unopened)
+                && self.scope() == Scope::File,
             least_batch: if is_heard && !spec.single_file { HEARD_AT_ONCE } else { 1 },
             checks: BTreeSet::new(),
             endings: spec.extensions.iter().filter(|_| spec.is_check).cloned().collect(),
@@ -127,7 +128,7 @@ impl Member {
     /// Whether this is one of the project's checks for the code that `server` looks at.
     pub fn judges(&self, server: &Self) -> bool {
         let (own, other) = (&self.launch, &server.launch);
-        own.spec.traits.as_ref().is_some_and(|traits| traits.judges.contains(&other.spec.group))
+        own.spec.as_command().is_some_and(|command| command.judges.contains(&other.spec.group))
             && !other.spec.is_check
             && (own.root.starts_with(&other.root) || other.root.starts_with(&own.root))
             && !self.environments.is_disjoint(&server.environments)
@@ -137,7 +138,7 @@ impl Member {
     pub fn may_answer_for(&self, file: &AbsPath) -> bool {
         let spec = &self.launch.spec;
         let is_unit = || {
-            !spec.traits.as_ref().is_some_and(|it| it.by_unit)
+            !spec.as_command().is_some_and(|it| it.by_unit)
                 || Language::of_file(file).syntax.is_unit(file)
         };
         spec.handles(file) && is_unit()
@@ -153,18 +154,18 @@ impl Member {
     /// Whether a change to the file can change its answers. No guess from a file's text says no.
     pub fn can_notice(&self, file: &AbsPath, is_new: bool, files: &Files) -> bool {
         let spec = &self.launch.spec;
-        if spec.traits.is_some() {
+        if spec.is_command() {
             return self.is_input(file, is_new, files)
                 || files.aliases(file).any(|it| self.is_input(&it, is_new, files));
         }
         let is_own = || {
-            spec.manner.covers_project
+            behaviour(spec).covers_project
                 || self.touched.contains(file)
                 || files.get(file).is_none_or(|entry| !entry.ignored)
         };
         let is_imported = || files.index.importers(file).any(|importer| spec.handles(&importer));
         let is_watched = || {
-            spec.manner.done_when == DoneWhen::Heard
+            behaviour(spec).is_unknown
                 && !spec.single_file
                 && is_own()
                 && self.checker.watches(file)
@@ -189,7 +190,7 @@ impl Member {
     /// Passes on what happened to a file, if it may read it. That costs it little.
     pub fn tell(&self, Event { file, event, folder }: &Event, is_noticed: bool, files: &Files) {
         let (spec, language) = (&self.launch.spec, Language::of_file(file));
-        let is_kin = spec.traits.is_none()
+        let is_kin = spec.is_server()
             && (spec.handles(file)
                 || spec.is_manifest(file)
                 || (language.syntax.has_imports() && language.is(Language::of_file(&self.sample))));
@@ -203,19 +204,19 @@ impl Member {
         let may_hide = *event == DiskEvent::Created && files.index.importers(file).next().is_some();
         let upsets = is_included_unit
             || self.is_configured_by(file, files)
-            || (spec.manner.remembers_folders && (is_library || may_hide));
+            || (behaviour(spec).remembers_folders && (is_library || may_hide));
         for name in files.aliases(file).chain([file.clone()]) {
             self.checker.tell(name, *event, upsets);
         }
         // An import of a deleted `a.d.ts` now leads to `a.js`, which a server may never look for.
         if *event == DiskEvent::Deleted
-            && spec.manner.is_general()
+            && behaviour(spec).is_unknown
             && spec.also_reads.matches(file)
             && files.namesakes(file).any(|heir| spec.also_reads.matches(heir))
         {
             self.checker.restart();
         }
-        if let Some(folder) = folder.as_ref().filter(|_| spec.manner.remembers_folders) {
+        if let Some(folder) = folder.as_ref().filter(|_| behaviour(spec).remembers_folders) {
             self.checker.tell(folder.clone(), *event, false);
         }
     }
@@ -224,7 +225,7 @@ impl Member {
     /// that in every run, and would spoil them all.
     pub fn has_rewritten(&mut self, file: &AbsPath) -> bool {
         let (spec, before) = (&self.launch.spec, self.products.remove(file));
-        let may_write = spec.traits.is_some()
+        let may_write = spec.is_command()
             && self.launch.checkout.is_none()
             && (!self.launch.is_confined() || !spec.rights.write.is_empty());
         let is_its_time =
@@ -236,14 +237,14 @@ impl Member {
     }
 
     /// Says whether any of its packages has been installed, replaced or removed.
-    pub fn heed_installs(&mut self) -> bool {
+    pub fn note_installs(&mut self) -> bool {
         let changes = self.dependencies.changes();
         if changes.len() > MOST_PACKAGES {
             self.checker.restart();
         }
         for (package, event) in changes
             .iter()
-            .filter(|_| changes.len() <= MOST_PACKAGES && self.launch.spec.traits.is_none())
+            .filter(|_| changes.len() <= MOST_PACKAGES && self.launch.spec.is_server())
         {
             let event = if *event == DiskEvent::Changed && package.is_dir() {
                 DiskEvent::Created

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{CheckerUpdate, CheckerUpdates, Profile, Scope, Urgency};
 use lsphook_engine::report::Notice;
+use lsphook_languages::behaviour;
 use lsphook_model::path::AbsPath;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,7 @@ use super::Files;
 use super::member::Member;
 use lsphook_checkers::checker::{Checker, Tickets};
 use lsphook_checkers::routing::{Launch, Purpose, Route, Router, Unavailable};
-use lsphook_workspace::config::{DoneWhen, Environment};
+use lsphook_workspace::config::Environment;
 use lsphook_workspace::files::workspace::Workspace;
 
 const UNUSED_ENVIRONMENT: Duration = Duration::from_secs(600);
@@ -31,7 +32,7 @@ pub struct Pool {
     callers: BTreeMap<EnvironmentId, Caller>,
     members: BTreeMap<CheckerId, Member>,
     retired: Vec<CheckerId>,
-    /// Files may have changed their checkers since the core was last told.
+    /// Files may have changed their checkers since the engine was last told.
     is_rerouted: bool,
 }
 
@@ -49,19 +50,19 @@ struct Caller {
 
 /// What a later broker needs to find the same checkers.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memo {
+pub struct SavedPool {
     environments: Vec<(EnvironmentId, Environment)>,
     members: Vec<(CheckerId, AbsPath, BTreeSet<EnvironmentId>)>,
 }
 
 /// A file's checkers for one caller.
 #[derive(Default)]
-pub struct Enlistment {
+pub struct FileCheckers {
     pub ready: Vec<CheckerId>,
     pub unavailable: Vec<Unavailable>,
 }
 
-impl Enlistment {
+impl FileCheckers {
     /// What an agent should know, once, of the file's checkers.
     pub fn notices(&self, pool: &Pool) -> impl Iterator<Item = Notice> {
         let remarks = self
@@ -87,11 +88,12 @@ impl Pool {
         }
     }
 
-    pub fn restore(&mut self, memo: Memo, files: &Files) {
-        memo.environments
+    pub fn restore(&mut self, saved_pool: SavedPool, files: &Files) {
+        saved_pool
+            .environments
             .into_iter()
             .for_each(|(id, environment)| self.admit(id, environment, files));
-        for (id, sample, environments) in memo.members {
+        for (id, sample, environments) in saved_pool.members {
             match environments.iter().find_map(|it| self.launch_of(id, *it, &sample)) {
                 Some(launch) => self.member(launch, &sample, files).environments = environments,
                 None => self.retired.push(id),
@@ -99,12 +101,12 @@ impl Pool {
         }
     }
 
-    pub fn memo(&self) -> Memo {
+    pub fn saved_pool(&self) -> SavedPool {
         let members =
             self.enlisted().map(|it| (it.id(), it.sample.clone(), it.environments.clone()));
         let environments =
             self.callers.iter().map(|(id, it)| (*id, Environment::clone(&it.environment)));
-        Memo { environments: environments.collect(), members: members.collect() }
+        SavedPool { environments: environments.collect(), members: members.collect() }
     }
 
     /// The first caller's variables stand for all who share its id.
@@ -148,7 +150,7 @@ impl Pool {
         self.members.values_mut()
     }
 
-    /// Those that the core knows.
+    /// Those that the engine knows.
     pub fn enlisted(&self) -> impl Iterator<Item = &Member> + Clone {
         self.all().filter(|member| !member.environments.is_empty())
     }
@@ -157,8 +159,7 @@ impl Pool {
     pub fn member(&mut self, launch: Arc<Launch>, sample: &AbsPath, files: &Files) -> &mut Member {
         let id = CheckerId(launch.identity);
         let member = self.members.entry(id).or_insert_with(|| {
-            let on_revised =
-                (launch.spec.manner.done_when == DoneWhen::Heard).then(|| self.on_revised.clone());
+            let on_revised = (behaviour(&launch.spec).is_unknown).then(|| self.on_revised.clone());
             let on_push = Arc::new(move |file: AbsPath| {
                 on_revised.iter().for_each(|call| call(id, file.clone()))
             });
@@ -211,18 +212,18 @@ impl Pool {
     }
 
     /// Has this caller's agents hear from the file's own checkers.
-    pub fn enlist(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> Enlistment {
-        let mut enlistment = Enlistment::default();
+    pub fn enlist(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> FileCheckers {
+        let mut checkers = FileCheckers::default();
         for route in self.routes(caller, file).into_iter().filter(|_| files.covers(file)) {
             match route {
                 Route::Ready(launch) => {
-                    enlistment.ready.push(CheckerId(launch.identity));
+                    checkers.ready.push(CheckerId(launch.identity));
                     self.member(launch, file, files).environments.insert(caller);
                 }
-                Route::Unavailable(reason) => enlistment.unavailable.push(reason),
+                Route::Unavailable(reason) => checkers.unavailable.push(reason),
             }
         }
-        enlistment
+        checkers
     }
 
     /// A command of the plan may read a file of any kind, so it does not wait for one that leads
@@ -280,12 +281,12 @@ impl Pool {
     }
 
     /// The same, for a file that an agent works in.
-    pub fn touch(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> Enlistment {
-        let enlistment = self.enlist(caller, file, files);
-        for member in self.members.values_mut().filter(|it| enlistment.ready.contains(&it.id())) {
+    pub fn touch(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> FileCheckers {
+        let checkers = self.enlist(caller, file, files);
+        for member in self.members.values_mut().filter(|it| checkers.ready.contains(&it.id())) {
             member.touched.insert(file.clone());
         }
-        enlistment
+        checkers
     }
 
     /// Also enlists the checkers of other projects that may read the file.
@@ -409,7 +410,7 @@ impl Pool {
         relaunched
     }
 
-    /// What the core has yet to be told.
+    /// What the engine has yet to be told.
     pub fn checker_updates(&mut self, files: &Files) -> CheckerUpdates {
         let is_rerouted = std::mem::take(&mut self.is_rerouted);
         let mut checker_updates = CheckerUpdates {
@@ -460,11 +461,11 @@ impl Pool {
         let (mut profile, spec) = (member.profile(), &member.launch.spec);
         let checks = self.enlisted().filter(|check| check.judges(member));
         profile.checks = checks.clone().map(Member::id).collect();
-        profile.yields = spec.traits.is_none() && !profile.checks.is_empty();
-        if let Some(traits) = spec.traits.as_ref().filter(|traits| !traits.with_edit) {
+        profile.yields = spec.is_server() && !profile.checks.is_empty();
+        if let Some(command) = spec.as_command().filter(|command| !command.with_edit) {
             let has_server = self.enlisted().any(|server| member.judges(server));
             profile.answers_with_edit =
-                !traits.judges.is_empty() && !has_server && !member.touched.is_empty();
+                !command.judges.is_empty() && !has_server && !member.touched.is_empty();
         }
         let sound = checks.filter(|check| profile.yields && check.checker.is_sound());
         (profile.clone(), sound.map(Member::id).collect())

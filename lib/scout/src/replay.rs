@@ -1,11 +1,12 @@
 //! An answer about an older state. A server is shown the old texts where that comes to the same.
-//! Otherwise a twin of the checker runs in a private checkout.
+//! Otherwise a second instance of the checker runs in a private checkout.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use lsphook_languages::behaviour;
 use lsphook_model::finding::{Finding, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -14,7 +15,7 @@ use lsphook_model::version::Version;
 use super::checkouts::{self, SharedCheckout};
 use super::headers::drop_unreal_errors;
 use super::member::Member;
-use super::task::{Said, Task, set_aside};
+use super::task::{Checked, Task, set_aside};
 use super::{Files, Handle};
 use lsphook_checkers::checker::{Checker, Examined, Question};
 use lsphook_checkers::routing::Launch;
@@ -25,8 +26,8 @@ use lsphook_workspace::files::tree::{Reader, Snapshot};
 
 /// A server is not asked to open more.
 const MOST_SHOWN: usize = 300;
-/// A twin's server is stopped after this long unused.
-pub const TWIN_IDLE: Duration = Duration::from_secs(30);
+/// A replay checker's server is stopped after this long unused.
+pub const REPLAY_CHECKER_IDLE: Duration = Duration::from_secs(30);
 
 pub struct Replay {
     /// Each file that differed then.
@@ -41,7 +42,7 @@ pub struct Replay {
     scout: Handle,
 }
 
-pub struct Twin {
+pub struct ReplayChecker {
     pub checker: Arc<Checker>,
     pub used: Instant,
     /// The checkout's round that it knows of.
@@ -61,7 +62,7 @@ impl Replay {
     ) -> Self {
         let spec = &member.launch.spec;
         let is_seen = |file: &AbsPath| match spec.single_file
-            || (spec.manner.is_costly && Language::of_file(file).syntax.is_unit(file))
+            || (behaviour(spec).is_costly && Language::of_file(file).syntax.is_unit(file))
         {
             true => subjects.contains(file) || member.is_configured_by(file, files),
             false => member.can_notice(file, true, files),
@@ -79,7 +80,7 @@ impl Replay {
         // A file that is shown empty is still found, in place of any other of its name.
         let is_unchanged = |file: &AbsPath| past.binary_search_by(|(it, _)| it.cmp(file)).is_err();
         let shadows = |file: &AbsPath| {
-            !spec.manner.covers_project
+            !behaviour(spec).covers_project
                 && files.index.importers(file).any(|importer| is_unchanged(&importer))
         };
         let can_show = |(file, version): &(AbsPath, Version)| {
@@ -91,7 +92,7 @@ impl Replay {
         let known: Vec<_> =
             noticed.into_iter().filter(|(_, version)| *version != Version::Unknown).collect();
         let shown = Some(known)
-            .filter(|it| !spec.reads_disk && it.len() <= MOST_SHOWN && it.iter().all(can_show));
+            .filter(|it| !spec.reads_disk() && it.len() <= MOST_SHOWN && it.iter().all(can_show));
         Self {
             snapshot: shown.is_none().then(|| files.settled_snapshot()),
             past,
@@ -103,7 +104,7 @@ impl Replay {
         }
     }
 
-    pub async fn run(self, task: &Task) -> Result<Said> {
+    pub async fn run(self, task: &Task) -> Result<Checked> {
         let past: BTreeMap<_, _> = self.past.iter().cloned().collect();
         let mut question = task.question.clone();
         let fault = |file: &AbsPath| match past.get(file) {
@@ -126,7 +127,7 @@ impl Replay {
             .filter_map(|file| Some((file, past.get(file).filter(|it| **it != Version::Unknown)?)));
         let texts =
             known.map(|(file, version)| (file.clone(), self.store.text(*version))).collect();
-        Ok(Said { examined, texts, is_inexact: self.is_inexact })
+        Ok(Checked { examined, texts, is_inexact: self.is_inexact })
     }
 
     /// Has the running server take each of these files for what it was. `None` if it may not heed that.
@@ -175,31 +176,31 @@ impl Replay {
             checkouts::update(checkout, snapshot, self.past.clone(), self.store.clone()).await?;
         let real = task.checker.launch();
         if real.writes_in_checkout() {
-            let site = checkouts::own_site(&real, checkout, &task.bench);
+            let site = checkouts::own_site(&real, checkout, &task.state);
             return task.checker.lease().await?.examine_past_at(site, question).await;
         }
 
         let apart = real.with_own_caches();
         let launch = Arc::new(apart.in_checkout(checkout.top()));
         std::fs::create_dir_all(&launch.root)?;
-        let mut twin = task.bench.twin.lock().await;
-        let twin = twin.get_or_insert_with(|| Twin {
+        let mut second = task.state.replay_checker.lock().await;
+        let second = second.get_or_insert_with(|| ReplayChecker {
             checker: task.checker.sibling(launch.clone()),
             used: Instant::now(),
             round: 0,
         });
-        let examined = if launch.spec.traits.is_some() {
-            let site = checkouts::site(&apart, checkout, &mut twin.round);
-            twin.checker.lease().await?.examine_past_at(site, question).await?
+        let examined = if launch.spec.is_command() {
+            let site = checkouts::site(&apart, checkout, &mut second.round);
+            second.checker.lease().await?.examine_past_at(site, question).await?
         } else {
-            twin.ask_server(&launch, &checkout, task, question).await?
+            second.ask_server(&launch, &checkout, task, question).await?
         };
-        twin.used = Instant::now();
+        second.used = Instant::now();
         Ok(examined)
     }
 }
 
-impl Twin {
+impl ReplayChecker {
     /// The question and the answer name files as the workspace does.
     async fn ask_server(
         &mut self,

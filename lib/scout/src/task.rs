@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use lsphook_engine::input::{self, Coverage, Excuse, FileFindings, FindingsByFile, Observed};
+use lsphook_languages::behaviour;
 use lsphook_model::finding::{Finding, Severity, Source};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, Text};
@@ -14,19 +15,19 @@ use lsphook_model::text::{LineHashes, Text};
 use super::Handle;
 use super::checkouts::{self, SharedCheckout};
 use super::headers::{Hosts, drop_unreal_errors};
-use super::replay::{Replay, Twin};
-use super::signs::Signs;
+use super::progress::Progress;
+use super::replay::{Replay, ReplayChecker};
 use lsphook_checkers::checker::{Checker, Examined, Question};
-use lsphook_checkers::lsp::{Answer, Assurance, Seen};
 use lsphook_checkers::routing::Launch;
+use lsphook_tools::answer::{Answer, Assurance, Seen};
 use lsphook_tools::outcome::Failing;
 use lsphook_workspace::config::Config;
 use lsphook_workspace::files::text;
 
 /// What a checker's tasks keep between them.
 #[derive(Default)]
-pub struct Bench {
-    pub twin: tokio::sync::Mutex<Option<Twin>>,
+pub struct TaskState {
+    pub replay_checker: tokio::sync::Mutex<Option<ReplayChecker>>,
     /// The round of its own checkout when it last ran there.
     pub round: Mutex<u64>,
     /// The server's own form of the errors that it last gave for each file, for asking about fixes.
@@ -35,7 +36,7 @@ pub struct Bench {
 
 pub struct Task {
     pub checker: Arc<Checker>,
-    pub bench: Arc<Bench>,
+    pub state: Arc<TaskState>,
     pub config: Arc<Config>,
     pub question: Question,
     /// Each needs a page, with or without findings.
@@ -47,7 +48,7 @@ pub struct Task {
     pub replay: Option<Replay>,
     /// Set for a command that runs in a checkout of the present, with the scout that knows that state.
     pub checkout: Option<(SharedCheckout, Handle)>,
-    pub signs: Option<Signs>,
+    pub progress: Option<Progress>,
 }
 
 pub struct Done {
@@ -60,14 +61,14 @@ pub struct Done {
 
 /// What a checker has said, of files that are named as in the workspace.
 #[derive(Default)]
-pub struct Said {
+pub struct Checked {
     pub examined: Examined,
     /// The texts that differ from the disk's, for the pages that have no finding.
     pub texts: BTreeMap<AbsPath, Option<Text>>,
     pub is_inexact: bool,
 }
 
-impl Said {
+impl Checked {
     /// A server that is silent about an older state has nothing to add to what it last said.
     fn with_silence_as_word(mut self) -> Self {
         let silent =
@@ -80,42 +81,43 @@ impl Said {
 impl Task {
     pub async fn run(mut self) -> Result<Done> {
         let (began, launch) = (Instant::now(), self.checker.launch());
-        let was_warm = launch.spec.traits.is_some() || self.checker.health().pid.is_some();
-        let (mut said, starting) = match self.replay.take() {
+        let was_warm = launch.spec.is_command() || self.checker.health().pid.is_some();
+        let (mut checked, starting) = match self.replay.take() {
             Some(replay) => (replay.run(&self).await?.with_silence_as_word(), Duration::ZERO),
             None => self.examine(began).await?,
         };
         let checking = began.elapsed() - starting;
         let with_findings =
-            said.examined.answers.iter().filter(|(_, answer)| !answer.seen.is_empty());
+            checked.examined.answers.iter().filter(|(_, answer)| !answer.seen.is_empty());
         let raw = with_findings.map(|(file, answer)| (file.clone(), answer.seen.clone())).collect();
         // It may read every file, and the hooks' sockets are served on this thread.
-        let answer = tokio::task::spawn_blocking(move || self.answer(&launch, &mut said)).await?;
+        let answer =
+            tokio::task::spawn_blocking(move || self.answer(&launch, &mut checked)).await?;
         let answer = input::JobResult { took: was_warm.then_some(checking), ..answer };
         Ok(Done { answer, raw, starting, checking })
     }
 
     /// What the checker says of the present, in its own form.
     pub async fn answers(mut self) -> Result<BTreeMap<AbsPath, Answer>> {
-        let (said, _) = self.examine(Instant::now()).await?;
-        Ok(said.examined.answers)
+        let (checked, _) = self.examine(Instant::now()).await?;
+        Ok(checked.examined.answers)
     }
 
-    async fn examine(&mut self, began: Instant) -> Result<(Said, Duration)> {
+    async fn examine(&mut self, began: Instant) -> Result<(Checked, Duration)> {
         let (mut question, mut settled) = (self.question.clone(), BTreeMap::new());
-        if self.checker.launch().spec.traits.is_none() {
+        if self.checker.launch().spec.is_server() {
             settled = set_aside(&mut question.files, |file| text::read(file).err());
         }
         let mut site = None;
         if let Some((checkout, scout)) = &self.checkout {
             let checkout = checkouts::at_present(checkout, scout).await?;
-            site = Some(checkouts::own_site(&self.checker.launch(), checkout, &self.bench));
+            site = Some(checkouts::own_site(&self.checker.launch(), checkout, &self.state));
         }
         let mut lease = self.checker.lease().await?;
         let starting = began.elapsed();
-        if let Some(signs) = self.signs.take() {
-            lease.try_edited(&question).await.into_iter().for_each(|it| signs.note_trial(it));
-            lease.on_sign(Some(signs.into_listener()));
+        if let Some(progress) = self.progress.take() {
+            lease.try_edited(&question).await.into_iter().for_each(|it| progress.note_trial(it));
+            lease.on_progress(Some(progress.into_listener()));
         }
         let mut examined = match site {
             Some(site) => lease.examine_at(site, question).await?,
@@ -123,13 +125,13 @@ impl Task {
         };
         drop_unreal_errors(&mut lease, &mut examined.answers, &self.hosts).await?;
         examined.answers.append(&mut settled);
-        Ok((Said { examined, ..Said::default() }, starting))
+        Ok((Checked { examined, ..Checked::default() }, starting))
     }
 
     fn answer(
         &self,
         launch: &Launch,
-        Said { examined, texts, is_inexact }: &mut Said,
+        Checked { examined, texts, is_inexact }: &mut Checked,
     ) -> input::JobResult {
         let Examined { answers, included, untouched, covered, is_blocked, incomplete, failing } =
             std::mem::take(examined);
@@ -141,21 +143,24 @@ impl Task {
             is_inexact: *is_inexact,
             ..input::JobResult::default()
         };
-        let mut page = |file: &AbsPath, said: &Answer| {
+        let mut page = |file: &AbsPath, checked: &Answer| {
             let mut text =
                 || texts.remove(file).unwrap_or_else(|| text::read(file).ok()).unwrap_or_default();
-            let text =
-                if said.text.as_str().is_empty() { Arc::new(text()) } else { said.text.clone() };
-            let findings = said.seen.iter().map(|seen| seen.finding.clone());
+            let text = if checked.text.as_str().is_empty() {
+                Arc::new(text())
+            } else {
+                checked.text.clone()
+            };
+            let findings = checked.seen.iter().map(|seen| seen.finding.clone());
             FileFindings {
-                is_unconfirmed: said.assurance == Assurance::Unconfirmed,
+                is_unconfirmed: checked.assurance == Assurance::Unconfirmed,
                 ..Grader { launch, config: &self.config, heeds_paths: self.heeds_paths, failing }
                     .page(file, &text, findings)
             }
         };
-        let (is_whole, mut whole) = (launch.spec.manner.covers_project, FindingsByFile::new());
-        for (file, said) in &answers {
-            match &said.assurance {
+        let (is_whole, mut whole) = (behaviour(&launch.spec).covers_project, FindingsByFile::new());
+        for (file, checked) in &answers {
+            match &checked.assurance {
                 Assurance::Silent => answer.excused.push((file.clone(), Excuse::Silent)),
                 Assurance::Skipped(why) => {
                     answer.excused.push((file.clone(), Excuse::Skipped(why.clone())))
@@ -163,13 +168,13 @@ impl Task {
                 Assurance::Unbuilt(why) => {
                     answer.excused.push((file.clone(), Excuse::Unbuilt((*why).to_owned())))
                 }
-                _ if is_whole => drop(whole.insert(file.clone(), page(file, said))),
+                _ if is_whole => drop(whole.insert(file.clone(), page(file, checked))),
                 _ if answer.untouched.contains(file) => {}
                 _ => {
                     let others = included.get(file).into_iter().flatten();
                     let pages = others
-                        .chain([(file, said)])
-                        .map(|(file, said)| (file.clone(), page(file, said)));
+                        .chain([(file, checked)])
+                        .map(|(file, checked)| (file.clone(), page(file, checked)));
                     answer.by_subject.insert(file.clone(), pages.collect());
                 }
             }
@@ -224,8 +229,7 @@ impl Grader<'_> {
         let is_covered =
             !self.heeds_paths || policy.covers(file.relative_to(&self.launch.folders.workspace));
         // A command is given the paths that CI names, but a server answers about any file.
-        let is_in_ci =
-            !self.launch.is_advice && (spec.traits.is_some() || self.launch.is_run_on(file));
+        let is_in_ci = !self.launch.is_advice && (spec.is_command() || self.launch.is_run_on(file));
         let mut page = FileFindings {
             lines: LineHashes::of(text),
             conflicts: text.conflicts(),

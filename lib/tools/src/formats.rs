@@ -42,7 +42,7 @@ pub struct Reading {
 
 pub fn read(launch: &Launch, output: &Output) -> Reading {
     let mut reader = Reader::new(launch, &launch.root);
-    match launch.spec.traits.as_ref().map(|traits| (traits.output.as_str(), &traits.fields)) {
+    match launch.spec.as_command().map(|command| (command.output.as_str(), &command.fields)) {
         Some(("sarif", _)) => {
             let fields = SARIF.map(|(name, pointer)| (name.into(), pointer.into()));
             reader.read_json(&output.stdout, &fields.into());
@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
     /// may span lines itself.
     fn read_lines(&mut self, text: &str) {
         let text = without_colour(text).replace("\r\n", "\n");
-        let own = self.launch.spec.traits.as_ref().and_then(|traits| traits.pattern.as_deref());
+        let own = self.launch.spec.as_command().and_then(|command| command.pattern.as_deref());
         let pattern = own.unwrap_or(USUAL_PATTERN);
         let Ok(regex) = RegexBuilder::new(pattern).multi_line(true).build() else {
             self.reading.unread = Some("its pattern is not valid".into());
@@ -161,9 +161,9 @@ impl<'a> Reader<'a> {
 
     /// Says whether the fields made a finding.
     fn add(&mut self, field: impl Fn(&str) -> Option<String>) -> bool {
-        let Some(traits) = &self.launch.spec.traits else { return false };
+        let Some(command) = self.launch.spec.as_command() else { return false };
         let severity = severity(&field("severity").unwrap_or_default());
-        let message = field("message").or(traits.message.clone());
+        let message = field("message").or(command.message.clone());
         let (Some(name), Some(message)) = (field("file"), message.clone()) else {
             if severity <= Severity::Warning {
                 let what = message.or(field("file")).unwrap_or_default();
@@ -174,7 +174,7 @@ impl<'a> Reader<'a> {
         };
         let number = |name| {
             let given: u32 = field(name)?.parse().ok()?;
-            Some((given.saturating_add(1) - traits.counts_from).max(1))
+            Some((given.saturating_add(1) - command.counts_from).max(1))
         };
         let start =
             Point { line: number("line").unwrap_or(1), column: number("column").unwrap_or(1) };
@@ -187,7 +187,7 @@ impl<'a> Reader<'a> {
 
         let file = self.locate(&name);
         // A bare list of files cannot be told from the tool's other output in any other way.
-        if traits.message.is_some() && !file.is_file() {
+        if command.message.is_some() && !file.is_file() {
             return false;
         }
         if let Some(cell) = number("cell").or(number("code_cell")).filter(|_| is_notebook(&file)) {
@@ -273,7 +273,7 @@ pub fn finding(
         Severity::Error => Stage::Type,
         _ => Stage::Lint,
     };
-    let source = spec.traits.as_ref().and_then(|traits| traits.source.clone());
+    let source = spec.as_command().and_then(|command| command.source.clone());
     Finding {
         start,
         end,

@@ -134,7 +134,7 @@ impl Outcome {
 
 /// Whether the command ended of its own accord, with a status that it gives for a finished run.
 pub fn has_finished(launch: &Launch, output: &Output) -> bool {
-    let known = launch.spec.traits.as_ref().map_or(&[][..], |traits| &traits.failure_statuses);
+    let known = launch.spec.as_command().map_or(&[][..], |command| &command.failure_statuses);
     match output.status.code() {
         Some(0) => true,
         Some(status) if known.is_empty() => status < SHELLS_OWN_STATUS,

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::survey::{Survey, stable_hash};
 use super::{denial, launch, programs, rights};
-use lsphook_workspace::config::{Origin, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Origin};
 use lsphook_workspace::platform::ProcessGroup;
 
 const TIMEOUT: Duration = Duration::from_millis(1500);
@@ -27,7 +27,7 @@ static PASSED: LazyLock<Mutex<HashSet<u64>>> = LazyLock::new(Mutex::default);
 /// The error says why the program cannot run.
 pub fn check(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     program: &AbsPath,
     root: &AbsPath,
 ) -> Result<(), String> {
@@ -99,7 +99,7 @@ pub fn check(
 /// The exit status and the start of the output, or `None` if it takes too long.
 pub fn run(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     program: &AbsPath,
     args: &[String],
     folder: &AbsPath,

@@ -9,7 +9,7 @@ use super::launch::{Cause, Unavailable};
 use super::probe;
 use super::project::Project;
 use super::survey::{Survey, list};
-use lsphook_workspace::config::{Origin, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Origin};
 
 /// A harness started from a desktop often has none of these on its PATH.
 const IN_HOME: &[&str] = &[
@@ -59,7 +59,7 @@ pub fn search_path(survey: &Survey) -> Vec<AbsPath> {
 /// The first copy that is trusted, `suits` and runs: the project's own, then the user's.
 pub fn find(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     root: &AbsPath,
     suits: impl Fn(&AbsPath) -> bool,
 ) -> Result<AbsPath, Unavailable> {
@@ -106,7 +106,7 @@ pub fn find(
 /// The program for a command of CI: that of its own environment, else that of the project's.
 pub fn for_step(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     project: &Project,
 ) -> Result<AbsPath, Unavailable> {
     let name = &spec.command[0];
@@ -119,7 +119,7 @@ pub fn for_step(
     }
 }
 
-pub fn missing(spec: &ServerSpec, state: &str) -> Unavailable {
+pub fn missing(spec: &CheckerSpec, state: &str) -> Unavailable {
     let remedy = match (spec.how_to_install(), &spec.command_origin) {
         (Some(command), _) if !spec.install.is_empty() => format!("install it with `{command}`"),
         (Some(hint), _) => hint,
@@ -129,7 +129,7 @@ pub fn missing(spec: &ServerSpec, state: &str) -> Unavailable {
 }
 
 /// The programs that the server itself will run.
-pub fn find_needed(survey: &Survey, spec: &ServerSpec) -> Result<Vec<AbsPath>, Unavailable> {
+pub fn find_needed(survey: &Survey, spec: &CheckerSpec) -> Result<Vec<AbsPath>, Unavailable> {
     let find = |name: &String| {
         let reason = format!("{} needs `{name}`, which is not installed or not on PATH", spec.name);
         on_path(survey, name).next().ok_or_else(|| Unavailable::new(Cause::Missing, spec, reason))
@@ -151,7 +151,7 @@ pub fn is_projects(survey: &Survey, path: &AbsPath) -> bool {
 }
 
 /// Each with whether it comes from the project's own folders.
-fn copies(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<(AbsPath, bool)> {
+fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, bool)> {
     let name = &*with_folders(survey, &spec.command[0]);
     if name.contains('/') {
         let mut paths = survey.upwards(root).map(|folder| folder.join(name));
@@ -202,7 +202,7 @@ fn is_program(survey: &Survey, path: &AbsPath) -> bool {
 }
 
 /// The workspace's files among the arguments, as in `node tools/server.js`.
-fn scripts(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<AbsPath> {
+fn scripts(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<AbsPath> {
     let counts = |arg: &&String| match spec.command_origin {
         Origin::Project { .. } => true,
         Origin::User { .. } => Path::new(arg).is_relative(),
@@ -213,7 +213,7 @@ fn scripts(survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Vec<AbsPath> {
     paths.filter(|path| path.is_file() && survey.is_in_workspace(path)).collect()
 }
 
-fn is_trusted(survey: &Survey, spec: &ServerSpec, file: &AbsPath) -> bool {
+fn is_trusted(survey: &Survey, spec: &CheckerSpec, file: &AbsPath) -> bool {
     survey.watch(file);
     let real = file.canonical();
     let trusted =

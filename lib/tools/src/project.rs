@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::step::Step;
 use super::survey::{Survey, list};
 use super::template::Variables;
-use lsphook_workspace::config::{Names, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Names};
 
 /// For a server of which nothing more is known.
 pub const ANY_TOOLCHAIN: &[&str] = &[
@@ -106,7 +106,7 @@ impl Project {
     }
 
     /// Has it run a command of CI, with that command's arguments.
-    pub fn running(mut self, spec: &ServerSpec, step: Step) -> Self {
+    pub fn running(mut self, spec: &CheckerSpec, step: Step) -> Self {
         let source = &step.command.source;
         self.reason = format!("run by {}:{}", source.file.display(), source.line);
         self.identity = json!([self.identity, step.arguments, step.env, step.command.files]);
@@ -123,7 +123,7 @@ impl Project {
     }
 
     /// At the outermost of the checker's outer markers, else the nearest of its root markers.
-    pub fn marked(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Self {
+    pub fn marked(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Self {
         let is_outer = |it: &AbsPath| {
             survey.may_crawl(it) && spec.outer_markers.found_in(it, &survey.listing(it))
         };
@@ -139,7 +139,7 @@ impl Project {
 /// The nearest folder in which the project configures the checker, and the file that does.
 pub fn configuration(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Option<(AbsPath, String)> {
     let is_in = |folder: &AbsPath, sign: &String| match sign.split_once(':') {
@@ -159,7 +159,7 @@ pub fn configuration(
 /// Where a check runs for the files in `anchor`, and why. `None` if the project does not use it.
 pub fn check_root(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Option<(AbsPath, String)> {
     let configured = configuration(survey, spec, anchor)
@@ -177,7 +177,7 @@ pub fn check_root(
 /// The folders with one of the server's root markers, the nearest first.
 pub fn marked(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> impl Iterator<Item = AbsPath> {
     survey.upwards(anchor).filter(|folder| spec.markers.found_in(folder, &survey.listing(folder)))

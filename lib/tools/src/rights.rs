@@ -10,7 +10,7 @@ use lsphook_model::path::AbsPath;
 use super::launch::Folders;
 use super::project::Project;
 use super::survey::Survey;
-use lsphook_workspace::config::{Environment, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Environment};
 use lsphook_workspace::files::workspace::is_vast;
 use lsphook_workspace::platform::Confinement;
 use lsphook_workspace::repository::Repository;
@@ -63,7 +63,7 @@ const SCRIPT_BYTES: u64 = 8 << 10;
 /// `None` for a program that runs with the user's own rights.
 pub fn of(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     program: &AbsPath,
     project: &Project,
     folders: &Folders,
@@ -94,7 +94,7 @@ pub fn of_toolchain(survey: &Survey, project: &Project) -> Vec<AbsPath> {
 }
 
 /// A program that the user has trusted is confined only if its table asks for that.
-pub fn apply(survey: &Survey, spec: &ServerSpec, program: &AbsPath) -> bool {
+pub fn apply(survey: &Survey, spec: &CheckerSpec, program: &AbsPath) -> bool {
     let is_trusted = || survey.config.trust.covers_program(&program.canonical());
     survey.confines(spec) && (spec.rights.is_asked_for || !is_trusted())
 }

@@ -21,13 +21,13 @@ use lsphook_workspace::platform::{self, ProcessGroup};
 pub type Driver = fn(&mut Run<'_>) -> Result<Outcome>;
 
 /// What shows while a build goes on.
-pub enum Sign {
+pub enum BuildProgress {
     /// A compilation unit of each changed file is done, with nothing new. Given once.
     Unharmed,
     Error(AbsPath, Box<Finding>),
 }
 
-pub type OnSign = Box<dyn Fn(Sign) + Send + Sync>;
+pub type OnProgress = Box<dyn Fn(BuildProgress) + Send + Sync>;
 
 /// What a driver keeps from one run to the next.
 pub type Memory = Option<Box<dyn Any + Send + Sync>>;
@@ -41,7 +41,7 @@ pub struct Run<'a> {
     /// For a check by unit: a unit that reads none of these may be passed over. `None` if none may.
     pub changed: Option<&'a [AbsPath]>,
     pub is_background: bool,
-    pub on_sign: &'a (dyn Fn(Sign) + Send + Sync),
+    pub on_progress: &'a (dyn Fn(BuildProgress) + Send + Sync),
     pub memory: &'a mut Memory,
     pub cancellation: &'a Cancellation,
 }

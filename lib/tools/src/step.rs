@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lsphook_model::path::AbsPath;
 use lsphook_plan::{Command, FailsBy, Role};
-use lsphook_workspace::config::{ServerSpec, wildcard};
+use lsphook_workspace::config::{CheckerSpec, wildcard};
 use serde_json::{Value, json};
 
 use super::survey::Survey;
@@ -62,14 +62,14 @@ impl Step {
     /// check whether it also builds.
     pub fn new(
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         index: usize,
         writes_files: impl Fn(&Command) -> bool,
     ) -> Option<Self> {
         let command = &survey.plan.commands[index];
-        let traits = spec.traits.as_ref()?;
+        let tool = spec.as_command()?;
         let given = arguments_for(spec, &filled(survey, &command.words))?;
-        if let Some(flags) = &traits.gating_flags
+        if let Some(flags) = &tool.gating_flags
             && command.fails_by == FailsBy::Status
             && !given.iter().any(|word| flags.contains(word))
         {
@@ -88,12 +88,12 @@ impl Step {
             }
         }
         // Formatting depends on nothing that is built.
-        if !traits.mended_by.is_empty() {
+        if !tool.mended_by.is_empty() {
             builds.clear();
         }
         Some(Self {
             folder: survey.workspace.join(&command.folder),
-            arguments: without_flags(&given, &traits.dropped_flags),
+            arguments: without_flags(&given, &tool.dropped_flags),
             env: environment(survey, command),
             builds,
             command: command.clone(),
@@ -119,7 +119,7 @@ impl Step {
     }
 
     /// The files and folders that it is given to check. Empty if it is given none, or if that is unsure.
-    pub fn paths(&self, spec: &ServerSpec) -> Vec<AbsPath> {
+    pub fn paths(&self, spec: &CheckerSpec) -> Vec<AbsPath> {
         let operands: Vec<_> =
             self.operands(spec).into_iter().map(|at| &self.arguments[at]).collect();
         if operands.iter().any(|word| is_glob(word)) {
@@ -129,14 +129,14 @@ impl Step {
     }
 
     /// Its arguments less the files, folders and globs that it is given to check.
-    pub fn options(&self, spec: &ServerSpec) -> Vec<String> {
+    pub fn options(&self, spec: &CheckerSpec) -> Vec<String> {
         let operands = self.operands(spec);
         let options = self.arguments.iter().enumerate().filter(|(at, _)| !operands.contains(at));
         options.map(|(_, word)| word.clone()).collect()
     }
 
     /// Their indices among the arguments.
-    fn operands(&self, spec: &ServerSpec) -> BTreeSet<usize> {
+    fn operands(&self, spec: &CheckerSpec) -> BTreeSet<usize> {
         let mut operands = BTreeSet::new();
         let mut previous = "";
         for (at, word) in self.arguments.iter().enumerate() {
@@ -187,9 +187,9 @@ pub fn shell_words(words: &[String]) -> String {
 }
 
 /// The words after the tool's name and subcommand, if these words start that tool.
-pub fn arguments_for(spec: &ServerSpec, words: &[String]) -> Option<Vec<String>> {
+pub fn arguments_for(spec: &CheckerSpec, words: &[String]) -> Option<Vec<String>> {
     let (program, rest) = words.split_first()?;
-    let other_modes = &spec.traits.as_ref()?.other_modes;
+    let other_modes = &spec.as_command()?.other_modes;
     if rest.iter().any(|word| other_modes.contains(word)) {
         return None;
     }

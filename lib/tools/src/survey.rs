@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::programs;
 use lsphook_plan::Plan;
-use lsphook_workspace::config::{Config, Environment, ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, Config, Environment, read_text};
 use lsphook_workspace::files::workspace::is_vast;
 use lsphook_workspace::platform::Stamp;
 
@@ -118,7 +118,7 @@ impl Survey {
         self.learned.borrow_mut().entry(key).or_insert_with(|| Arc::new(learn())).clone()
     }
 
-    pub fn confines(&self, spec: &ServerSpec) -> bool {
+    pub fn confines(&self, spec: &CheckerSpec) -> bool {
         self.config.confines && spec.rights.is_confined
     }
 

@@ -16,7 +16,7 @@ fn type_of(key: &Key) -> String {
         Kind::Number { most, .. } if most < 1_000_000 => format!("number, at most {most}"),
         Kind::Number { .. } => "number".into(),
         Kind::Choice(words) => format!("`{}`", words.join("`, `")),
-        Kind::Text => "string".into(),
+        Kind::Text | Kind::Word => "string".into(),
         Kind::Path => "path".into(),
         Kind::List | Kind::Command | Kind::Extensions | Kind::Globs => "list".into(),
         Kind::Map | Kind::Tree => "table".into(),

@@ -211,7 +211,7 @@ fn runs_to_judge(results: Vec<CheckerResult>, selection: &Selection) -> Vec<Chec
         run.findings
             .retain(|found| selection.has(&found.file) || launch.spec.is_manifest(&found.file));
         run.checks = (0..launches.len()).filter(|at| judges(&launches[*at], &launch)).collect();
-        run.yields = launch.spec.traits.is_none();
+        run.yields = launch.spec.is_server();
         runs.push(run);
     }
     runs
@@ -219,6 +219,6 @@ fn runs_to_judge(results: Vec<CheckerResult>, selection: &Selection) -> Vec<Chec
 
 /// Whether `check` is one of the project's checks for the code that `server` looks at.
 fn judges(check: &Launch, server: &Launch) -> bool {
-    let Some(traits) = &check.spec.traits else { return false };
-    !server.spec.is_check && traits.judges.contains(&server.spec.group)
+    let Some(command) = check.spec.as_command() else { return false };
+    !server.spec.is_check && command.judges.contains(&server.spec.group)
 }

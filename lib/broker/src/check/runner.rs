@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use lsphook_checkers::checker::{Checker, Question};
-use lsphook_checkers::lsp::Seen;
 use lsphook_checkers::routing::Launch;
 use lsphook_engine::input::{Excuse, FindingsByFile};
 use lsphook_engine::new_findings;
 use lsphook_engine::verdict::{CheckRun, Extent, Located};
+use lsphook_languages::behaviour;
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::plain;
 use lsphook_scout::Access;
+use lsphook_tools::answer::Seen;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
@@ -62,7 +63,8 @@ impl Runner {
     pub async fn run(self: Arc<Self>, checker: Arc<Checker>, files: Vec<AbsPath>) -> CheckerResult {
         let launch = checker.launch();
         let name = &launch.spec.name;
-        let batch_size = if launch.spec.manner.covers_project { files.len().max(1) } else { BATCH };
+        let batch_size =
+            if behaviour(&launch.spec).covers_project { files.len().max(1) } else { BATCH };
         let mut answers = Answers::default();
         let mut done = 0;
         for batch in files.chunks(batch_size) {
@@ -163,7 +165,7 @@ impl Runner {
         answers: &mut Answers,
     ) -> Result<()> {
         let work = async {
-            let is_command = checker.launch().spec.traits.is_some();
+            let is_command = checker.launch().spec.is_command();
             let _slot = if is_command { Some(self.slots.acquire().await?) } else { None };
             let mut task = self.access.task(checker, question, since.map(Since::past)).await?;
             if let Some(since) = &self.since {

@@ -5,14 +5,16 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use lsphook_model::finding::Fix;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Backend, Checker, Examined, OnSign, Question, Site};
-use crate::lsp::{Answer, DiskEvents, Seen, Server};
+use super::{Backend, Checker, Examined, OnProgress, Question, Site};
+use lsphook_languages::Language;
+use lsphook_lsp::{DiskEvents, Server};
+use lsphook_tools::answer::{Answer, Seen};
 use lsphook_workspace::platform::Stamp;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
@@ -35,7 +37,7 @@ impl std::error::Error for GaveUp {}
 pub struct Lease {
     pub(super) checker: Arc<Checker>,
     pub(super) backend: OwnedMutexGuard<Backend>,
-    pub(super) on_sign: Option<OnSign>,
+    pub(super) on_progress: Option<OnProgress>,
 }
 
 impl Lease {
@@ -47,8 +49,8 @@ impl Lease {
     }
 
     /// For the next check.
-    pub fn on_sign(&mut self, call: Option<OnSign>) {
-        self.on_sign = call;
+    pub fn on_progress(&mut self, call: Option<OnProgress>) {
+        self.on_progress = call;
     }
 
     /// The findings as the disk is now. `open` are the files that the agent is working in.
@@ -64,7 +66,7 @@ impl Lease {
 
     pub async fn examine(&mut self, question: Question) -> Result<Examined> {
         let launch = self.checker.launch();
-        if launch.spec.traits.is_none() {
+        if launch.spec.is_server() {
             let examined = self.ask_server(&question).await?;
             return self.note_result(examined);
         }
@@ -77,16 +79,17 @@ impl Lease {
     pub async fn examine_at(&mut self, site: Site, question: Question) -> Result<Examined> {
         let began = Stamp::now_ns();
         self.checker.mailbox().events = DiskEvents::default();
-        let on_sign = self.on_sign.take().unwrap_or_else(|| Box::new(drop));
-        let examined =
-            self.backend.command.run(site, question, on_sign).await.map(|(examined, inputs)| {
+        let on_progress = self.on_progress.take().unwrap_or_else(|| Box::new(drop));
+        let examined = self.backend.command.run(site, question, on_progress).await.map(
+            |(examined, inputs)| {
                 let mut mailbox = self.checker.mailbox();
                 mailbox.is_blocked = examined.is_blocked || examined.incomplete.is_some();
                 if let Some(inputs) = inputs {
                     mailbox.inputs = Some((Arc::new(inputs), began));
                 }
                 examined
-            });
+            },
+        );
         self.note_result(examined)
     }
 
@@ -111,7 +114,7 @@ impl Lease {
             self.prepare().await?;
             let server = self.server_with(&question.open)?;
             answers = server.check(&question.files).await;
-            if server.is_spoiled() {
+            if server.is_spoiled {
                 self.checker.restart();
             } else if answers.is_ok() || server.ended().is_none() {
                 break;
@@ -163,7 +166,7 @@ impl Lease {
     }
 
     pub(super) async fn prepare(&mut self) -> Result<()> {
-        if self.checker.launch().spec.traits.is_some() {
+        if self.checker.launch().spec.is_command() {
             return Ok(());
         }
         let launch = self.checker.launch();
@@ -207,8 +210,10 @@ impl Lease {
             };
             let ticket = self.checker.tickets.take(&self.checker, config.broker.max_servers).await;
             log::info!("{}: starting {} in {}", launch.spec.name, launch.program, launch.root);
-            let patience = config.broker.server_timeout;
-            match Server::spawn(launch, config, patience, self.checker.on_push.clone()) {
+            let spec = launch.spec.as_server().context("it is not a language server")?;
+            let strategy = lsphook_languages::strategy(spec);
+            let language = Language::of_checker(&launch.spec);
+            match Server::spawn(launch, strategy, language, config, self.checker.on_push.clone()) {
                 Ok(server) => {
                     let mut mailbox = self.checker.mailbox();
                     mailbox.connection = Some(server.connection().clone());

@@ -19,12 +19,13 @@ pub use lease::{GaveUp, Lease};
 use lsphook_model::path::AbsPath;
 pub use tickets::Tickets;
 
-use crate::lsp::{Connection, DiskEvent, DiskEvents, OnPush, Server};
 use crate::routing::Launch;
+use lsphook_lsp::{Connection, DiskEvents, OnPush, Server};
 use lsphook_tools::answer::Answer;
 use lsphook_tools::outcome::{Failing, Inputs};
-pub use lsphook_tools::run::{OnSign, Sign};
+pub use lsphook_tools::run::{BuildProgress, OnProgress};
 use lsphook_workspace::config::Config;
+use lsphook_workspace::files::tree::DiskEvent;
 use lsphook_workspace::platform;
 use lsphook_workspace::platform::Stamp;
 
@@ -161,7 +162,7 @@ impl Checker {
             return;
         }
         let mut mailbox = self.mailbox();
-        if mailbox.connection.is_some() || mailbox.launch.spec.traits.is_some() {
+        if mailbox.connection.is_some() || mailbox.launch.spec.is_command() {
             mailbox.events.add(file, event);
             mailbox.events.reconfigure |= reconfigure;
             let flooded = mailbox.events.files().len() > MOST_EVENTS;
@@ -273,7 +274,7 @@ impl Checker {
     pub async fn lease(self: &Arc<Self>) -> Result<Lease> {
         let backend = self.backend.clone().lock_owned().await;
         self.mailbox().at_work = Stamp::now_ns() - Stamp::LAG_NS..i64::MAX;
-        let mut lease = Lease { checker: self.clone(), backend, on_sign: None };
+        let mut lease = Lease { checker: self.clone(), backend, on_progress: None };
         lease.prepare().await?;
         Ok(lease)
     }

@@ -10,7 +10,7 @@ use lsphook_model::path::AbsPath;
 
 use super::plants;
 use crate::routing::{Launch, Purpose, Route, Router, Unavailable};
-use lsphook_workspace::config::{Config, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Config};
 use lsphook_workspace::files::tree::is_foreign_folder;
 use lsphook_workspace::files::workspace::Workspace;
 
@@ -41,7 +41,7 @@ pub struct Group {
 pub enum Coverage {
     Served(Arc<Launch>),
     Unavailable(Unavailable),
-    Disabled(Arc<ServerSpec>),
+    Disabled(Arc<CheckerSpec>),
     /// The policy leaves these paths out.
     Excluded,
 }

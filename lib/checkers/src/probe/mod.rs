@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 pub use census::{Census, Coverage, Group, checks};
+use lsphook_languages::behaviour;
 use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -22,10 +23,10 @@ use tokio::task::JoinSet;
 use tokio::time::timeout_at;
 
 use crate::checker::{Checker, Lease, Tickets};
-use crate::lsp::{Answer, Assurance};
 use crate::routing::Launch;
 use lsphook_languages::Language;
-use lsphook_workspace::config::{Config, DoneWhen};
+use lsphook_tools::answer::{Answer, Assurance};
+use lsphook_workspace::config::Config;
 use lsphook_workspace::platform::ProcessGroup;
 
 /// Each server may take a gigabyte.
@@ -108,9 +109,10 @@ impl Probe {
     async fn run(self, deadline: Instant) -> Trial {
         let (started, mut log) = (Instant::now(), Vec::new());
         let round_trip = async {
-            let verdict = match self.launch.spec.traits {
-                Some(_) => timeout_at(deadline.into(), self.in_throwaway_project()).await,
-                None => timeout_at(deadline.into(), self.in_memory(&mut log)).await,
+            let verdict = if self.launch.spec.is_command() {
+                timeout_at(deadline.into(), self.in_throwaway_project()).await
+            } else {
+                timeout_at(deadline.into(), self.in_memory(&mut log)).await
             };
             let failed = |error| Verdict::Failed(format!("{error:#}"));
             (verdict.map_or(Verdict::TimedOut, |it| it.unwrap_or_else(failed)), started.elapsed())
@@ -150,7 +152,7 @@ impl Probe {
             }
         }
         drop(lease);
-        if self.launch.spec.manner.done_when == DoneWhen::Heard
+        if behaviour(&self.launch.spec).is_unknown
             && let Ok(Some(catch)) = self.in_throwaway_folder().await
         {
             return Ok(Verdict::Caught(catch));

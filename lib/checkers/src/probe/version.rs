@@ -23,7 +23,10 @@ pub async fn of_program(launch: &Launch) -> Option<String> {
     if let Some(version) = of_npm_package(launch) {
         return Some(version);
     }
-    let question = [spec.version_argument.as_str()];
+    let mut question: Vec<_> = spec.probe.iter().map(String::as_str).collect();
+    if question.is_empty() {
+        question.push("--version");
+    }
     let output = tokio::time::timeout(PATIENCE, output_of(launch, &question)).await.ok()?.ok()?;
     let said = String::from_utf8_lossy(&output.stdout);
     // Go's word for a program that was built from a source folder.

@@ -6,17 +6,17 @@ use lsphook_model::path::AbsPath;
 
 use super::planned::Planned;
 use super::{Launch, Purpose, Route, Unavailable};
-use lsphook_languages::{Found, Language};
+use lsphook_languages::{Found, Language, behaviour};
 use lsphook_plan::Start;
 use lsphook_tools::programs;
 use lsphook_tools::project::configuration;
 use lsphook_tools::project::{Project, check_root};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{DoneWhen, ServerSpec};
+use lsphook_workspace::config::CheckerSpec;
 
 struct Outcome<'a> {
     /// The group's first server.
-    leader: &'a ServerSpec,
+    leader: &'a CheckerSpec,
     route: Route,
 }
 
@@ -30,7 +30,7 @@ impl Outcome<'_> {
 pub(super) fn choose(
     survey: &Survey,
     planned: &Planned,
-    specs: &[Arc<ServerSpec>],
+    specs: &[Arc<CheckerSpec>],
     anchor: &AbsPath,
     purpose: Option<Purpose>,
 ) -> Vec<Route> {
@@ -43,11 +43,11 @@ pub(super) fn choose(
 fn servers(
     survey: &Survey,
     planned: &Planned,
-    servers: &[Arc<ServerSpec>],
+    servers: &[Arc<CheckerSpec>],
     anchor: &AbsPath,
     purpose: Purpose,
 ) -> Vec<Route> {
-    let mut groups: Vec<Vec<&Arc<ServerSpec>>> = Vec::new();
+    let mut groups: Vec<Vec<&Arc<CheckerSpec>>> = Vec::new();
     for server in servers.iter().filter(|server| serves(server, purpose)) {
         match groups.iter_mut().find(|group| group[0].group == server.group) {
             Some(group) => group.push(server),
@@ -83,11 +83,10 @@ fn servers(
     outcomes.into_iter().map(|it| it.route).collect()
 }
 
-fn serves(server: &ServerSpec, purpose: Purpose) -> bool {
-    match server.manner.done_when {
-        DoneWhen::Exited => purpose == Purpose::Diagnostics,
-        DoneWhen::AtRest => purpose == Purpose::Navigation,
-        _ => true,
+fn serves(server: &CheckerSpec, purpose: Purpose) -> bool {
+    match purpose {
+        Purpose::Diagnostics => !behaviour(server).only_navigates,
+        Purpose::Navigation => server.is_server(),
     }
 }
 
@@ -95,7 +94,7 @@ fn serves(server: &ServerSpec, purpose: Purpose) -> bool {
 fn one_of(
     survey: &Survey,
     planned: &Planned,
-    group: Vec<&Arc<ServerSpec>>,
+    group: Vec<&Arc<CheckerSpec>>,
     anchor: &AbsPath,
     wanted_anyway: bool,
 ) -> Option<Route> {
@@ -126,14 +125,14 @@ fn one_of(
 pub(super) fn prepare(
     survey: &Survey,
     planned: &Planned,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<Arc<Launch>, Unavailable> {
     // Before anything of the project's is so much as probed.
     Unavailable::unless_allowed(survey, spec)?;
     let (program, mut project) =
         Language::of_checker(spec).projects.server(survey, spec, anchor)?;
-    if spec.traits.is_none() && spec.built_in {
+    if spec.is_server() && spec.built_in {
         limit_to_ci(survey, planned, spec, &mut project);
     }
     Launch::new(survey, spec, program, project)
@@ -141,9 +140,9 @@ pub(super) fn prepare(
 
 /// What CI leaves out is advice. A server knows that before any check has run, so that the agent
 /// does not act on an error that is then withdrawn.
-fn limit_to_ci(survey: &Survey, planned: &Planned, server: &ServerSpec, project: &mut Project) {
+fn limit_to_ci(survey: &Survey, planned: &Planned, server: &CheckerSpec, project: &mut Project) {
     let judges = |check: &&Arc<Launch>| {
-        check.spec.traits.iter().any(|traits| traits.judges.contains(&server.group))
+        check.spec.as_command().into_iter().any(|command| command.judges.contains(&server.group))
     };
     let checks = planned.launches.iter().filter(judges);
     let checks: Vec<_> =
@@ -164,12 +163,12 @@ fn limit_to_ci(survey: &Survey, planned: &Planned, server: &ServerSpec, project:
 }
 
 /// Whether the plan decides that this check does not run by its own configuration.
-fn is_settled_by_plan(survey: &Survey, planned: &Planned, spec: &ServerSpec) -> bool {
+fn is_settled_by_plan(survey: &Survey, planned: &Planned, spec: &CheckerSpec) -> bool {
     if !spec.built_in {
         return false;
     }
-    let is_planned = |other: &Arc<ServerSpec>| {
-        let source = spec.traits.as_ref().and_then(|traits| traits.source.as_ref());
+    let is_planned = |other: &Arc<CheckerSpec>| {
+        let source = spec.as_command().and_then(|command| command.source.as_ref());
         other.group == spec.group || other.speaks_for(&spec.name) || Some(&other.name) == source
     };
     if spec.only_in_plan || planned.specs.iter().any(is_planned) {
@@ -186,7 +185,7 @@ fn is_settled_by_plan(survey: &Survey, planned: &Planned, spec: &ServerSpec) -> 
 /// How many folders up the project configures the server, if it does.
 fn distance_to_configuration(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Option<usize> {
     let (folder, _) = configuration(survey, spec, anchor)?;
@@ -194,7 +193,7 @@ fn distance_to_configuration(
 }
 
 /// The runs of a check that the project configures, and that the plan has no say on.
-fn runs(survey: &Survey, planned: &Planned, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Route> {
+fn runs(survey: &Survey, planned: &Planned, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Route> {
     if is_settled_by_plan(survey, planned, spec) {
         return Vec::new();
     }
@@ -209,7 +208,7 @@ fn runs(survey: &Survey, planned: &Planned, spec: &ServerSpec, anchor: &AbsPath)
 fn checks(
     survey: &Survey,
     planned: &Planned,
-    specs: &[Arc<ServerSpec>],
+    specs: &[Arc<CheckerSpec>],
     anchor: &AbsPath,
 ) -> Vec<Route> {
     let is_ready = |routes: &[Route]| routes.iter().any(|route| matches!(route, Route::Ready(_)));
@@ -217,7 +216,7 @@ fn checks(
         let mut servers = survey.config.servers.iter().filter(|server| server.group == *group);
         servers.any(|server| prepare(survey, planned, server, anchor).is_ok())
     };
-    let mut chosen: Vec<(&ServerSpec, Vec<Route>)> = Vec::new();
+    let mut chosen: Vec<(&CheckerSpec, Vec<Route>)> = Vec::new();
     for spec in specs {
         let routes = runs(survey, planned, spec, anchor);
         if routes.is_empty() || spec.stands_in_for.as_ref().is_some_and(has_server) {
@@ -231,11 +230,11 @@ fn checks(
     }
     let replaced: Vec<_> = chosen
         .iter()
-        .flat_map(|(spec, _)| spec.traits.iter().flat_map(|it| it.replaces.clone()))
+        .flat_map(|(spec, _)| spec.as_command().into_iter().flat_map(|it| it.replaces.clone()))
         .collect();
     chosen.retain(|(spec, routes)| {
-        let traits = spec.traits.as_ref().filter(|traits| traits.server_suffices);
-        let is_needless = || traits.is_some_and(|traits| traits.judges.iter().any(has_server));
+        let command = spec.as_command().filter(|command| command.server_suffices);
+        let is_needless = || command.is_some_and(|command| command.judges.iter().any(has_server));
         !replaced.contains(&spec.name) && (is_ready(routes) || !is_needless())
     });
     chosen.into_iter().flat_map(|(_, routes)| routes).collect()
@@ -248,9 +247,9 @@ fn gives_way(
     Outcome { leader, route }: &Outcome<'_>,
     anchor: &AbsPath,
 ) -> bool {
-    let replaces = |check: &&Arc<ServerSpec>| {
-        let Some(traits) = &check.traits else { return false };
-        let is_replaced = traits.replaces.contains(&leader.group);
+    let replaces = |check: &&Arc<CheckerSpec>| {
+        let Some(command) = check.as_command() else { return false };
+        let is_replaced = command.replaces.contains(&leader.group);
         match route {
             Route::Ready(it) => {
                 is_replaced
@@ -263,7 +262,7 @@ fn gives_way(
                     || check
                         .stands_in_for
                         .iter()
-                        .chain(&traits.judges)
+                        .chain(&command.judges)
                         .any(|it| *it == leader.group)
             }
         }
@@ -281,7 +280,7 @@ fn gives_way(
 }
 
 /// `None` if the project does not use it, or if it is missing and a server does the same.
-pub(super) fn formatter(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Option<Route> {
+pub(super) fn formatter(survey: &Survey, spec: &CheckerSpec, folder: &AbsPath) -> Option<Route> {
     let (root, _) = check_root(survey, spec, folder)?;
     let launch = || {
         Unavailable::unless_allowed(survey, spec)?;
@@ -289,7 +288,7 @@ pub(super) fn formatter(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) ->
         let program = programs::find(survey, spec, folder, |_| true)?;
         Launch::new(survey, spec, program, Project { root, ..project })
     };
-    let is_needless = spec.traits.as_ref()?.server_suffices;
+    let is_needless = spec.as_command()?.server_suffices;
     launch().map_or_else(
         |why| (!is_needless).then_some(Route::Unavailable(why)),
         |it| Some(Route::Ready(it)),

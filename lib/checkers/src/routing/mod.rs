@@ -19,7 +19,7 @@ use lsphook_plan::Plan;
 pub use lsphook_tools::launch::{Cause, Launch, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::survey::{Survey, list};
-use lsphook_workspace::config::{Config, Environment, PROJECT_FILE, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Config, Environment, PROJECT_FILE};
 use lsphook_workspace::files::workspace::Workspace;
 use lsphook_workspace::repository::Repository;
 use planned::Planned;
@@ -62,7 +62,7 @@ pub struct Router {
     /// `None` until it is first needed, and again when the plan has changed.
     planned: Option<Arc<Planned>>,
     /// Each distinct set of servers, or of checks, that some file has. A kind is an index into this.
-    kinds: Vec<Vec<Arc<ServerSpec>>>,
+    kinds: Vec<Vec<Arc<CheckerSpec>>>,
     /// For a kind, each folder's anchor: the nearest one with anything that bears on routing.
     anchors: HashMap<usize, HashMap<AbsPath, AbsPath>>,
     /// With no purpose, for checks.
@@ -267,7 +267,7 @@ impl Router {
         // Another program would not know the usual server's settings and private requests.
         let spec = match usual.iter().find(|it| it.command[0] == name) {
             Some(known) => known.with_command(command),
-            None => ServerSpec::stranger(&name, file, usual.first().map(|it| &***it))
+            None => CheckerSpec::stranger(&name, file, usual.first().map(|it| &***it))
                 .with_command(command),
         };
         let folder = file.parent().unwrap_or_else(|| file.clone());
@@ -277,7 +277,7 @@ impl Router {
     }
 
     /// Where the server's program is for the workspace's top folder, or else why it cannot run.
-    pub fn locate(&self, spec: &ServerSpec) -> Result<AbsPath, String> {
+    pub fn locate(&self, spec: &CheckerSpec) -> Result<AbsPath, String> {
         let found =
             Language::of_checker(spec).projects.program(&self.survey, spec, &self.survey.workspace);
         let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
@@ -309,7 +309,7 @@ impl Router {
         survey.untrusted.borrow().iter().cloned().collect()
     }
 
-    fn kind(&mut self, servers: Vec<&Arc<ServerSpec>>) -> Option<usize> {
+    fn kind(&mut self, servers: Vec<&Arc<CheckerSpec>>) -> Option<usize> {
         servers.first()?;
         let same = |kind: &Vec<_>| {
             kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|it| Arc::as_ptr(it)))
@@ -349,7 +349,7 @@ impl Router {
 }
 
 /// Whether files below this folder may be routed otherwise than those beside it.
-fn is_landmark(survey: &Survey, specs: &[Arc<ServerSpec>], folder: &AbsPath) -> bool {
+fn is_landmark(survey: &Survey, specs: &[Arc<CheckerSpec>], folder: &AbsPath) -> bool {
     let listing = list(folder);
     survey.plan.commands.iter().any(|command| survey.workspace.join(&command.folder) == *folder)
         || specs.iter().any(|spec| {

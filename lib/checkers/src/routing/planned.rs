@@ -9,7 +9,7 @@ use lsphook_tools::launch::{Launch, Unavailable};
 use lsphook_tools::project::{ANY_TOOLCHAIN, Project};
 use lsphook_tools::step::{Step, arguments_for, command_line};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 /// The table for git hooks whose tools have none.
 const OTHER_HOOKS: &str = "other-hooks";
@@ -22,7 +22,7 @@ pub struct Planned {
     /// For each of the plan's commands.
     pub states: Vec<State>,
     /// The checks that run one of those commands.
-    pub specs: Vec<Arc<ServerSpec>>,
+    pub specs: Vec<Arc<CheckerSpec>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +90,7 @@ impl Planned {
         }
     }
 
-    fn note(&mut self, survey: &Survey, spec: &Arc<ServerSpec>, step: &Step, runs: Vec<Found>) {
+    fn note(&mut self, survey: &Survey, spec: &Arc<CheckerSpec>, step: &Step, runs: Vec<Found>) {
         let Some(index) = survey.plan.commands.iter().position(|command| *command == step.command)
         else {
             return;
@@ -112,7 +112,7 @@ impl Planned {
         }
     }
 
-    fn add(&mut self, survey: &Survey, spec: &ServerSpec, found: Found) {
+    fn add(&mut self, survey: &Survey, spec: &CheckerSpec, found: Found) {
         let launch = Unavailable::unless_allowed(survey, spec).and(found).and_then(
             |(program, mut project)| {
                 project.is_advice = project

@@ -1,5 +1,6 @@
 //! C and C++.
 
+mod clangd;
 mod cmake;
 mod compiler;
 mod project;
@@ -12,12 +13,14 @@ use super::{Found, Language, Projects};
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::project::Project;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, Toolchain};
+use lsphook_workspace::config::CheckerSpec;
 
 pub static C: Language = Language {
     ids: &["c", "cpp"],
     imported_endings: &["inc", "inl", "ipp", "tpp", "def", "m", "mm", "cu", "cuh"],
-    toolchains: &[Toolchain::Clang],
+    toolchain: Some("c"),
+    toolchain_label: "flags",
+    strategies: &[("clangd", &clangd::Clangd)],
     variables: project::CALLER,
     drivers: &[("compiler", compiler::check), ("cmake", cmake::check)],
     build_of: None,
@@ -31,13 +34,13 @@ impl Projects for Clang {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         project::for_server(survey, spec, anchor)
     }
 
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         Vec::from_iter(project::for_check(survey, spec, anchor))
     }
 

@@ -12,7 +12,7 @@ use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, read_text};
 use lsphook_workspace::platform::{self, Stamp};
 
 const DATABASE: &str = "compile_commands.json";
@@ -30,7 +30,7 @@ pub(super) fn is_build_folder(name: &str) -> bool {
 
 pub(super) fn for_server(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<Project, Unavailable> {
     let found =
@@ -69,7 +69,7 @@ pub(super) fn for_server(
 }
 
 /// The compile commands name the programs, so the check's own is only a stand-in.
-pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Option<Found> {
+pub(super) fn for_check(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Option<Found> {
     let (database, root) =
         survey.upwards(anchor).find_map(|it| Some((flags_in(survey, &it)?, it)))?;
     let is_cmake = spec.driver() == Some("cmake");

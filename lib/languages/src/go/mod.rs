@@ -2,6 +2,7 @@
 
 mod builds;
 mod checks;
+mod gopls;
 mod project;
 mod syntax;
 mod tags;
@@ -20,11 +21,12 @@ use super::{Found, Language, Projects, USUAL};
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::project::Project;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, Toolchain};
+use lsphook_workspace::config::CheckerSpec;
 
 pub static GO: Language = Language {
     ids: &["go"],
-    toolchains: &[Toolchain::Go],
+    toolchain: Some("go"),
+    strategies: &[("gopls", &gopls::Gopls)],
     variables: &[
         "GOFLAGS",
         "GOOS",
@@ -50,7 +52,7 @@ const ANALYZERS_CODE: &str = "default";
 struct Go;
 
 /// One run for each module, which makes all of CI's builds there.
-fn by_module(survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Project> {
+fn by_module(survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Project> {
     let mut modules: BTreeMap<AbsPath, (Step, BTreeSet<Build>)> = BTreeMap::new();
     for step in steps {
         let module = project::module_of(survey, &step.folder).unwrap_or(step.folder.clone());
@@ -79,17 +81,17 @@ impl Projects for Go {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         Ok(project::around(survey, spec, anchor))
     }
 
-    fn check_project(&self, survey: &Survey, spec: &ServerSpec, root: &AbsPath) -> Project {
+    fn check_project(&self, survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Project {
         project::for_check(survey, spec, root)
     }
 
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let mut projects = Vec::new();
         if spec.driver().is_some() {
             projects = by_module(survey, spec, steps);
@@ -105,7 +107,7 @@ impl Projects for Go {
     }
 
     /// The go command takes one module at a time.
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         let Some(module) = project::module_of(survey, anchor) else { return Vec::new() };
         let mut found =
             usual_checks(survey, spec, &module, |_| project::for_check(survey, spec, &module));

@@ -5,14 +5,14 @@ use serde_json::json;
 
 use lsphook_tools::project::Project;
 use lsphook_tools::survey::{Survey, list};
-use lsphook_workspace::config::{ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, read_text};
 
 /// Confined tools get their own, unless the caller names one.
 const CACHES: [&str; 3] = ["GOCACHE", "GOPLSCACHE", "STATICCHECK_CACHE"];
 const CALLER: &[&str] =
     &["GOFLAGS", "GOOS", "GOARCH", "GOROOT", "GOPATH", "GOWORK", "GOEXPERIMENT", "CGO_ENABLED"];
 
-pub(super) fn around(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Project {
+pub(super) fn around(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Project {
     let nearest = |name| survey.upwards(anchor).find(|folder| survey.has(folder, name));
     let module = nearest("go.mod");
     let work = nearest("go.work").filter(|_| survey.environment.get("GOWORK") != Some("off"));
@@ -61,7 +61,7 @@ pub(super) fn module_of(survey: &Survey, folder: &AbsPath) -> Option<AbsPath> {
 }
 
 /// For a check that runs in `folder`.
-pub(super) fn for_check(survey: &Survey, spec: &ServerSpec, folder: &AbsPath) -> Project {
+pub(super) fn for_check(survey: &Survey, spec: &CheckerSpec, folder: &AbsPath) -> Project {
     let mut project = around(survey, spec, folder);
     project.reach.extend(local_modules(&project.root.join("go.work")));
     if project.root != *folder

@@ -1,5 +1,6 @@
 //! Java.
 
+mod jdtls;
 mod maven;
 mod syntax;
 
@@ -15,10 +16,16 @@ use lsphook_tools::programs;
 use lsphook_tools::project::Project;
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::{Survey, list};
-use lsphook_workspace::config::{ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, read_text};
 
-pub static JAVA: Language =
-    Language { ids: &["java"], variables: CALLER, projects: &Java, syntax: &Java, ..USUAL };
+pub static JAVA: Language = Language {
+    ids: &["java"],
+    strategies: &[("jdtls", &jdtls::Jdtls)],
+    variables: CALLER,
+    projects: &Java,
+    syntax: &Java,
+    ..USUAL
+};
 
 const CALLER: &[&str] = &["JAVA_HOME"];
 const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
@@ -31,7 +38,7 @@ impl Projects for Java {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         let mut project = Project::at(Project::marked(survey, spec, anchor).root, CALLER);
@@ -76,7 +83,7 @@ impl Projects for Java {
         }
     }
 
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let mut found: Vec<Found> = Vec::new();
         for mut step in steps {
             let Some(arguments) = maven::static_part(&step.arguments) else { continue };
@@ -92,7 +99,7 @@ impl Projects for Java {
     }
 
     /// Maven runs once, at the top of a build of several modules.
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         let project = self.project(survey, spec, anchor).ok();
         let found = |mut project: Project| {
             project.reason = "configured by pom.xml".into();

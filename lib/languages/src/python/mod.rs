@@ -16,12 +16,13 @@ use lsphook_tools::launch::Unavailable;
 use lsphook_tools::project::Project;
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, Toolchain, read_text};
+use lsphook_workspace::config::{CheckerSpec, read_text};
 use lsphook_workspace::files::notebook::is_notebook;
 
 pub static PYTHON: Language = Language {
     ids: &["python", "jupyter"],
-    toolchains: &[Toolchain::Python],
+    toolchain: Some("python"),
+    toolchain_label: "interpreter",
     variables: &[
         "PYTHONPATH",
         "MYPYPATH",
@@ -44,17 +45,17 @@ impl Projects for Python {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         Ok(project::at(survey, project::root(survey, spec, anchor)))
     }
 
-    fn check_project(&self, survey: &Survey, _: &ServerSpec, root: &AbsPath) -> Project {
+    fn check_project(&self, survey: &Survey, _: &CheckerSpec, root: &AbsPath) -> Project {
         project::for_check(survey, root)
     }
 
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let mut found = Vec::new();
         for step in steps {
             let mut project = project::for_step(survey, &step).running(spec, step);
@@ -66,7 +67,7 @@ impl Projects for Python {
         found
     }
 
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         let mut found = usual_checks(survey, spec, anchor, |root| project::for_check(survey, root));
         for (_, project) in found.iter_mut().flatten().filter(|_| mypy::drives(spec)) {
             mypy::choose_files(survey, project);

@@ -12,7 +12,7 @@ use lsphook_tools::outcome::Outcome;
 use lsphook_tools::project::Project;
 use lsphook_tools::run::Run;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 use lsphook_workspace::platform::{self, Stamp};
 
 /// Each file that may configure it, and the table there.
@@ -37,7 +37,7 @@ struct Memory {
     written: BTreeSet<AbsPath>,
 }
 
-pub fn drives(spec: &ServerSpec) -> bool {
+pub fn drives(spec: &CheckerSpec) -> bool {
     spec.driver() == Some("mypy")
 }
 

@@ -9,7 +9,7 @@ use lsphook_tools::programs;
 use lsphook_tools::project::{Project, expand_members, marked, path_dependencies};
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 const CHECKER_FILES: &[&str] = &["pyrightconfig.json", "ty.toml", "pyrefly.toml"];
 const CHECKER_TABLES: &[&str] = &["pyright", "basedpyright", "ty", "pyrefly"];
@@ -121,7 +121,7 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
     project
 }
 
-pub(super) fn root(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> AbsPath {
+pub(super) fn root(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> AbsPath {
     // A module that happens to be called `setup.py` marks nothing.
     let is_importable = |folder: &AbsPath| survey.has(folder, "__init__.py");
     let mut package = None;

@@ -8,7 +8,7 @@ use super::builds::Record;
 use super::messages::{Build, Step, Tally, cause, failed_script, manifest_error};
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::outcome::{Found, Inputs, Outcome, has_finished};
-use lsphook_tools::run::{Output, Run, Sign};
+use lsphook_tools::run::{BuildProgress, Output, Run};
 
 /// The value of a secret that the code reads as it is compiled.
 const WITHHELD: &str = "withheld-by-lsphook";
@@ -105,11 +105,11 @@ fn build(run: &Run<'_>, memory: &Memory) -> Result<(Build, Output)> {
             Some(Step::Found(file, finding))
                 if finding.is_error() && !finding.message.starts_with("environment variable") =>
             {
-                (run.on_sign)(Sign::Error(file, finding));
+                (run.on_progress)(BuildProgress::Error(file, finding));
             }
             Some(Step::CrateFinished) if !is_released && is_unharmed(&build) => {
                 is_released = true;
-                (run.on_sign)(Sign::Unharmed);
+                (run.on_progress)(BuildProgress::Unharmed);
             }
             _ => {}
         })?;

@@ -7,7 +7,7 @@ use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::project::Project;
 use lsphook_tools::step::{Step, values, without_flags};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 use super::project::{self, MANIFEST};
 use super::toolchains;
@@ -30,7 +30,7 @@ pub const BACKGROUND: &str = "cargo in the background";
 /// The runs of one of cargo's checks for these steps, each once.
 pub fn planned(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     steps: Vec<Step>,
 ) -> Vec<Result<Project, Unavailable>> {
     let mut runs: Vec<Result<Project, Unavailable>> = Vec::new();
@@ -94,14 +94,14 @@ fn keep_widest_of_each_package(runs: &mut Vec<Result<Project, Unavailable>>) {
     });
 }
 
-fn is_for_doc_tests(spec: &ServerSpec) -> bool {
+fn is_for_doc_tests(spec: &CheckerSpec) -> bool {
     spec.command.iter().any(|word| word == "--doc")
 }
 
 /// `None` if the step has nothing for this check to do.
 fn convert(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     mut step: Step,
 ) -> Result<Option<Project>, Unavailable> {
     let given = values(&step.arguments, &["--manifest-path"]).pop();
@@ -152,7 +152,7 @@ fn convert(
 }
 
 /// The step's arguments for this check's own subcommand.
-fn arguments(spec: &ServerSpec, step: &Step, has_library: bool) -> Option<Vec<String>> {
+fn arguments(spec: &CheckerSpec, step: &Step, has_library: bool) -> Option<Vec<String>> {
     let given = without_flags(&step.arguments, &["--manifest-path="]);
     let verb = step.command.words[1..].iter().find(|word| !word.starts_with('-'))?;
     if !["test", "nextest", "bench", "run"].contains(&verb.as_str()) {

@@ -3,7 +3,7 @@
 use lsphook_model::path::AbsPath;
 use lsphook_tools::project::{Project, configuration};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 use serde_json::{Value, json};
 
 use super::commands::BACKGROUND;
@@ -19,7 +19,7 @@ pub fn with_the_edit(survey: &Survey, root: &AbsPath) -> Vec<String> {
 }
 
 /// `None` if the project has no use for the check.
-pub fn check(survey: &Survey, spec: &ServerSpec, plain: Project) -> Option<Project> {
+pub fn check(survey: &Survey, spec: &CheckerSpec, plain: Project) -> Option<Project> {
     let any_manifest = |has: fn(&Value) -> bool| {
         packages(survey, &plain.root)
             .iter()

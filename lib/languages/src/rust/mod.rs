@@ -7,6 +7,7 @@ mod defaults;
 mod doc_tests;
 mod messages;
 mod project;
+mod rust_analyzer;
 mod syntax;
 mod toolchains;
 mod trial;
@@ -20,11 +21,12 @@ use lsphook_tools::launch::{Cause, Launch, Unavailable};
 use lsphook_tools::project::Project;
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, Toolchain};
+use lsphook_workspace::config::CheckerSpec;
 
 pub static RUST: Language = Language {
     ids: &["rust"],
-    toolchains: &[Toolchain::Cargo],
+    toolchain: Some("rust"),
+    strategies: &[("rust-analyzer", &rust_analyzer::RustAnalyzer)],
     variables: &["RUSTUP_*", "RUSTC", "*RUSTFLAGS", "CARGO_HOME", "CARGO_BUILD_TARGET"],
     drivers: &[("cargo", cargo::check), ("doc tests", doc_tests::check)],
     projects: &Rust,
@@ -61,7 +63,7 @@ fn planned_builds(survey: &Survey) -> Vec<Project> {
     lints
 }
 
-fn formatting(survey: &Survey, spec: &ServerSpec, mut step: Step) -> Found {
+fn formatting(survey: &Survey, spec: &CheckerSpec, mut step: Step) -> Found {
     if let Err(missing) = toolchains::choose(survey, &mut step, &[]) {
         return Err(Unavailable::new(Cause::Unsuited, spec, missing));
     }
@@ -81,11 +83,11 @@ impl Projects for Rust {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         let mut project = project::around(survey, spec, anchor)?;
-        if spec.traits.as_ref().is_none_or(|traits| traits.formats) {
+        if spec.as_command().is_none_or(|command| command.formats) {
             return Ok(project);
         }
         // The widest of CI's own builds answers with the edit, so that no code is compiled twice.
@@ -102,8 +104,8 @@ impl Projects for Rust {
         Ok(project)
     }
 
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
-        if spec.traits.as_ref().is_some_and(|traits| !traits.mended_by.is_empty()) {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
+        if spec.as_command().is_some_and(|command| !command.mended_by.is_empty()) {
             return steps.into_iter().map(|step| formatting(survey, spec, step)).collect();
         }
         let mut runs = commands::planned(survey, spec, steps);
@@ -120,7 +122,7 @@ impl Projects for Rust {
         runs.into_iter().map(|run| with_program(survey, spec, run?)).collect()
     }
 
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         let plain = project::around(survey, spec, anchor).ok();
         let project = plain.and_then(|plain| defaults::check(survey, spec, plain));
         Vec::from_iter(project.map(|project| with_program(survey, spec, project)))

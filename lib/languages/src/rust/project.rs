@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::project::{Project, expand_members, path_dependencies, strings};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, read_text};
+use lsphook_workspace::config::{CheckerSpec, read_text};
 
 /// All but the credentials.
 const IN_CARGO_HOME: [&str; 8] = [
@@ -37,7 +37,7 @@ const CALLER: &[&str] =
 
 pub(super) fn around(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<Project, Unavailable> {
     let Some(package) = survey.upwards(anchor).find(|folder| survey.has(folder, MANIFEST)) else {
@@ -47,7 +47,7 @@ pub(super) fn around(
     let root = match workspace_of(survey, &package) {
         Some(root) if root.starts_with(&survey.workspace) => root,
         // Cargo names files from there, so its errors would be lost.
-        Some(above) if spec.traits.is_some() => {
+        Some(above) if spec.is_command() => {
             let reason = format!(
                 "this package belongs to the Cargo workspace at {above}; start the session there"
             );
@@ -75,7 +75,7 @@ pub(super) fn around(
     project.description = toolchain.map(|name| format!("Rust {name}"));
     // Cargo may have to write its lock file, so it runs in a checkout.
     project.outputs =
-        spec.traits.as_ref().filter(|traits| !traits.formats).map(|_| vec![root.join("target")]);
+        spec.as_command().filter(|command| !command.formats).map(|_| vec![root.join("target")]);
     project.reach =
         Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
     // A wrapper such as sccache needs its socket. An empty one has cargo probe rustc at each run.

@@ -1,24 +1,27 @@
 //! TypeScript and JavaScript, and the components of Vue, Svelte and Astro.
 
 mod configs;
+mod eslint;
+mod native;
 mod packages;
 mod project;
 mod syntax;
 mod tsc;
+mod tsserver;
 
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
 use super::toolchain::{usual_checks, with_program};
-use super::{Found, Language, Projects};
+use super::{Found, Language, Projects, USUAL};
 use lsphook_plan::Command;
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{ServerSpec, Toolchain};
+use lsphook_workspace::config::CheckerSpec;
 
 pub static TYPESCRIPT: Language = Language {
     ids: &[
@@ -31,12 +34,17 @@ pub static TYPESCRIPT: Language = Language {
         "astro",
     ],
     imported_endings: &["json"],
-    toolchains: &[Toolchain::Typescript, Toolchain::TypescriptNative],
+    toolchain: Some("typescript"),
+    strategies: &[
+        (project::WRAPPED, &tsserver::Tsserver),
+        (project::NATIVE, &native::NativeServer),
+        ("eslint", &eslint::EslintServer),
+    ],
     variables: &["NODE_PATH", "DENO_DIR"],
     drivers: &[("tsc", tsc::check)],
-    build_of: None,
     projects: &TypeScript,
     syntax: &TypeScript,
+    ..USUAL
 };
 
 const COMPONENT_ENDINGS: [&str; 3] = [".vue", ".svelte", ".astro"];
@@ -48,13 +56,13 @@ impl Projects for TypeScript {
     fn project(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
         Ok(packages::project(survey, Project::marked(survey, spec, anchor).root))
     }
 
-    fn server(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Found {
+    fn server(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Found {
         if project::runs_typescript(spec) {
             return project::resolve(survey, spec, anchor);
         }
@@ -65,16 +73,16 @@ impl Projects for TypeScript {
     fn program(
         &self,
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         folder: &AbsPath,
     ) -> Result<AbsPath, Unavailable> {
-        match spec.toolchain {
-            Toolchain::TypescriptNative => project::any_native_server(survey, spec, folder),
-            _ => programs::find(survey, spec, folder, |_| true),
+        if project::has_strategy(spec, project::NATIVE) {
+            return project::any_native_server(survey, spec, folder);
         }
+        programs::find(survey, spec, folder, |_| true)
     }
 
-    fn planned(&self, survey: &Survey, spec: &ServerSpec, steps: Vec<Step>) -> Vec<Found> {
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let mut found = Vec::new();
         for step in steps {
             if tsc::drives(spec) {
@@ -94,7 +102,7 @@ impl Projects for TypeScript {
         tsc::emits(survey, &survey.workspace.join(&command.folder), &command.words)
     }
 
-    fn checks(&self, survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+    fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
         if tsc::drives(spec) {
             return tsc::configured(survey, spec, anchor);
         }

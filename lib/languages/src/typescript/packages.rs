@@ -8,7 +8,7 @@ use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::{Project, expand_members};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 const INSTALLED: &str = "node_modules";
 const DEPENDENCY_KINDS: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
@@ -59,7 +59,7 @@ pub fn plug_and_play(survey: &Survey, folder: &AbsPath) -> Option<AbsPath> {
 /// The folder whose `node_modules` has Vue's plugin for TypeScript: the project's, else the user's.
 pub fn vue_plugin(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<AbsPath, Unavailable> {
     let programs = [spec.command[0].as_str(), "vue-tsc", "vue-language-server"];

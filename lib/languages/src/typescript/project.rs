@@ -9,9 +9,12 @@ use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::project::{Project, marked};
 use lsphook_tools::survey::Survey;
 use lsphook_tools::{probe, programs};
-use lsphook_workspace::config::{DoneWhen, Origin, ServerSpec, Toolchain};
+use lsphook_workspace::config::{CheckerSpec, Origin};
 
 const FIRST_NATIVE: u32 = 7;
+/// The strategies for the server of that version, and for those that wrap an earlier one.
+pub(super) const NATIVE: &str = "typescript-native";
+pub(super) const WRAPPED: &str = "tsserver";
 
 /// An installed `typescript` package.
 #[derive(Clone)]
@@ -47,15 +50,17 @@ impl Package {
 }
 
 /// Whether it is TypeScript's own server or a wrapper of it, and so must suit the project's version.
-pub(super) fn runs_typescript(spec: &ServerSpec) -> bool {
-    spec.toolchain == Toolchain::TypescriptNative
-        || spec.manner.done_when == DoneWhen::CompilerAnswers
-        || !spec.built_in
+pub(super) fn runs_typescript(spec: &CheckerSpec) -> bool {
+    has_strategy(spec, NATIVE) || has_strategy(spec, WRAPPED) || !spec.built_in
+}
+
+pub(super) fn has_strategy(spec: &CheckerSpec, name: &str) -> bool {
+    spec.as_server().is_some_and(|server| server.strategy == name)
 }
 
 pub(super) fn resolve(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<(AbsPath, Project), Unavailable> {
     let own = survey.upwards(anchor).find_map(|it| Some((Package::of_project(survey, &it)?, it)));
@@ -67,7 +72,7 @@ pub(super) fn resolve(
     };
     let wanted =
         own.as_ref().map(|(it, _)| it.version.clone()).or_else(|| declared(survey, anchor));
-    let native = spec.toolchain == Toolchain::TypescriptNative;
+    let native = has_strategy(spec, NATIVE);
     if let Some(version) = wanted.as_ref().filter(|it| is_native(it) == Some(!native)) {
         let reason = format!("{} does not serve the project's TypeScript {version}", spec.name);
         return Err(Unavailable::new(Cause::Unsuited, spec, reason));
@@ -127,7 +132,7 @@ pub(super) fn resolve(
 
 pub(super) fn any_native_server(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     folder: &AbsPath,
 ) -> Result<AbsPath, Unavailable> {
     let own = Package::of_project(survey, folder)
@@ -141,7 +146,7 @@ type Found = Result<(AbsPath, Option<Package>), Unavailable>;
 
 fn native_server(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     root: &AbsPath,
     own: Option<Package>,
 ) -> Found {
@@ -174,7 +179,7 @@ fn native_server(
     Ok((program, package))
 }
 
-fn wrapper(survey: &Survey, spec: &ServerSpec, root: &AbsPath, own: Option<Package>) -> Found {
+fn wrapper(survey: &Survey, spec: &CheckerSpec, root: &AbsPath, own: Option<Package>) -> Found {
     let program = programs::find(survey, spec, root, |_| true)?;
     let usable = |package: &Package| {
         let is_withheld =

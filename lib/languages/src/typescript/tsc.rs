@@ -16,7 +16,7 @@ use lsphook_tools::project::{Project, configuration};
 use lsphook_tools::run::{Output, Run};
 use lsphook_tools::step::{Step, values};
 use lsphook_tools::survey::Survey;
-use lsphook_workspace::config::{Origin, ServerSpec};
+use lsphook_workspace::config::{CheckerSpec, Origin};
 
 /// `tsc` itself sees a referenced project only through its build, which it would have to write.
 const FROM_SOURCES: &str = include_str!("check.js");
@@ -27,7 +27,7 @@ const REFERENCES: &str = "LSPHOOK_TSC_REFERENCES";
 const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
 const UNBUILT_REFERENCE: &str = "6305";
 
-pub fn drives(spec: &ServerSpec) -> bool {
+pub fn drives(spec: &CheckerSpec) -> bool {
     spec.driver() == Some("tsc")
 }
 
@@ -49,7 +49,7 @@ pub fn emits(survey: &Survey, folder: &AbsPath, words: &[String]) -> bool {
 }
 
 /// A run of CI's, as it is.
-pub fn planned(survey: &Survey, spec: &ServerSpec, step: Step) -> Found {
+pub fn planned(survey: &Survey, spec: &CheckerSpec, step: Step) -> Found {
     let configs = configs::named(survey, &step.folder, &step.arguments);
     let is_emitting = emits(survey, &step.folder, &step.command.words);
     let mut project = project_of(survey, &step.folder, &configs[0]).running(spec, step);
@@ -66,7 +66,7 @@ pub fn planned(survey: &Survey, spec: &ServerSpec, step: Step) -> Found {
 }
 
 /// A run for each tsconfig in use, where CI has none.
-pub fn configured(survey: &Survey, spec: &ServerSpec, anchor: &AbsPath) -> Vec<Found> {
+pub fn configured(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
     if !spec.configured_by.is_empty() && configuration(survey, spec, anchor).is_none() {
         return Vec::new();
     }
@@ -105,7 +105,7 @@ fn project_of(survey: &Survey, root: &AbsPath, config: &AbsPath) -> Project {
 
 fn program(
     survey: &Survey,
-    spec: &ServerSpec,
+    spec: &CheckerSpec,
     config: &AbsPath,
     project: &mut Project,
 ) -> Result<AbsPath, Unavailable> {

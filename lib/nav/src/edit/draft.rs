@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::plan::{Plan, Step, fingerprint, hunks};
 use super::splice::{narrow, read_edits};
 use crate::context::QueryContext;
-use lsphook_checkers::lsp::Operation;
 use lsphook_languages::Language;
 use lsphook_languages::syntax::{Disturbance, Edit, Source, apply, verify};
+use lsphook_lsp::Operation;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::text::FileEncoding;
 

@@ -1,8 +1,8 @@
 //! Reads a server's edits, and narrows an edit to the words that it changes.
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-use lsphook_checkers::lsp::offset_of;
 use lsphook_languages::syntax::{Edit, Misfit};
+use lsphook_lsp::offset_of;
 use lsphook_model::text::{Encoding, Text, is_word_character};
 use serde_json::Value;
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Context;
 use lsphook_model::path::AbsPath;
 use lsphook_plan::Start;
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::{CheckerSpec, Kind};
 use lsphook_workspace::files::checkout::Rules;
 use lsphook_workspace::files::mirror;
 use lsphook_workspace::platform::{self, Confinement};
@@ -42,7 +42,7 @@ const HANDS_OFF: &[(&str, &str)] = &[
 /// All that it takes to start one server or check.
 #[derive(Clone, Debug)]
 pub struct Launch {
-    pub spec: Arc<ServerSpec>,
+    pub spec: Arc<CheckerSpec>,
     pub root: AbsPath,
     /// Equal for callers who can share a server: it covers the server's name, root and program,
     /// and the caller's toolchain variables. It is stable from one run of the broker to the next.
@@ -106,7 +106,7 @@ pub struct Folders {
 impl Launch {
     pub fn new(
         survey: &Survey,
-        spec: &ServerSpec,
+        spec: &CheckerSpec,
         program: AbsPath,
         mut project: Project,
     ) -> Result<Arc<Self>, Unavailable> {
@@ -134,15 +134,17 @@ impl Launch {
         let variables = &project.variables;
         let mut args = project.leading_arguments.clone();
         args.extend(fill_words(&spec.command[1..], variables));
-        let settings = fill(&spec.settings, variables).unwrap_or_else(|| json!({}));
-        let options = fill(&spec.initialization_options, variables).unwrap_or_else(|| json!({}));
+        let server = spec.as_server();
+        let settings = server.and_then(|server| fill(&server.settings, variables));
+        let settings = settings.unwrap_or_else(|| json!({}));
+        let options = server.and_then(|server| fill(&server.initialization_options, variables));
+        let options = options.unwrap_or_else(|| json!({}));
         let confinement = rights::of(survey, spec, &program, &project, &folders);
         let own_env = own_environment(spec, &project);
         let revision = stable_hash(&json!([
             [json!(args), json!(own_env), json!(project.revision)],
             [&settings, &options],
-            [spec.quiet, spec.silence],
-            [format!("{:?} {:?} {:?}", spec.strategy, spec.rights, spec.traits)],
+            [format!("{:?} {:?}", spec.kind, spec.rights)],
             [confinement.is_some(), project.is_strict, project.is_repeat, project.is_advice],
             project.step.as_ref().map(Step::fingerprint),
             // An upgrade replaces the file, and so does mending a broken server.
@@ -158,8 +160,8 @@ impl Launch {
         }
         let mut spec = spec.clone();
         spec.grading.fails_on_warnings |= project.is_strict;
-        if let Some(traits) = &mut spec.traits {
-            traits.with_edit &= !project.is_repeat;
+        if let Kind::Command(command) = &mut spec.kind {
+            command.with_edit &= !project.is_repeat;
         }
         let passed_over =
             survey.passed_over.borrow().get(&(spec.name.clone(), program.clone())).cloned();
@@ -258,7 +260,7 @@ impl Launch {
 
     /// What a server that builds inside its root takes for that root.
     pub fn mirror(&self) -> Option<AbsPath> {
-        let is_mirrored = !self.spec.outputs.is_empty() && self.spec.traits.is_none();
+        let is_mirrored = !self.spec.outputs.is_empty() && self.spec.is_server();
         is_mirrored.then(|| self.folders.private.canonical().join("mirror"))
     }
 
@@ -305,7 +307,7 @@ impl Launch {
 }
 
 impl Folders {
-    fn new(survey: &Survey, spec: &ServerSpec, project: &Project, identity: u64) -> Self {
+    fn new(survey: &Survey, spec: &CheckerSpec, project: &Project, identity: u64) -> Self {
         // One build folder per root, whoever calls: the checker itself tells toolchains and flags apart.
         let builder = project.builder.unwrap_or(&spec.name);
         let place = project.root.relative_to(&survey.workspace).to_string_lossy();
@@ -326,7 +328,7 @@ impl Folders {
 }
 
 /// What CI sets, then the language's code, then the checker's table. `None` removes a variable.
-fn own_environment(spec: &ServerSpec, project: &Project) -> BTreeMap<String, Option<String>> {
+fn own_environment(spec: &CheckerSpec, project: &Project) -> BTreeMap<String, Option<String>> {
     let mut env = BTreeMap::new();
     for (name, value) in project.step.iter().flat_map(|step| &step.env) {
         env.insert(name.clone(), Some(value.clone()));
@@ -343,9 +345,9 @@ fn own_environment(spec: &ServerSpec, project: &Project) -> BTreeMap<String, Opt
 }
 
 /// A command of CI runs in a checkout, as it does in CI, and so does any other that must write.
-fn checkout_rules(spec: &ServerSpec, project: &Project) -> Option<Rules> {
+fn checkout_rules(spec: &CheckerSpec, project: &Project) -> Option<Rules> {
     let is_clean = project.step.as_ref().is_some_and(|step| !step.builds.is_empty());
-    let is_writable = spec.traits.as_ref()?.in_copy || project.outputs.is_some() || is_clean;
+    let is_writable = spec.as_command()?.in_copy || project.outputs.is_some() || is_clean;
     if !is_writable && (project.step.is_none() || project.follows_no_links) {
         return None;
     }

@@ -1,6 +1,6 @@
 //! Why a checker cannot run.
 
-use lsphook_workspace::config::ServerSpec;
+use lsphook_workspace::config::CheckerSpec;
 
 use crate::survey::Survey;
 
@@ -22,12 +22,12 @@ pub enum Cause {
 }
 
 impl Unavailable {
-    pub fn new(cause: Cause, spec: &ServerSpec, reason: impl Into<String>) -> Self {
+    pub fn new(cause: Cause, spec: &CheckerSpec, reason: impl Into<String>) -> Self {
         let reason = reason.into().replace(char::is_control, " ");
         Self { server: spec.name.clone(), reason, cause }
     }
 
-    pub fn unless_allowed(survey: &Survey, spec: &ServerSpec) -> Result<(), Self> {
+    pub fn unless_allowed(survey: &Survey, spec: &CheckerSpec) -> Result<(), Self> {
         if spec.runs_project_code && survey.config.restricted {
             let what = format!("{} runs the project's build scripts or plugins", spec.name);
             return Err(Self::restricted(survey, spec, &what));
@@ -35,7 +35,7 @@ impl Unavailable {
         Ok(())
     }
 
-    pub fn restricted(survey: &Survey, spec: &ServerSpec, what: &str) -> Self {
+    pub fn restricted(survey: &Survey, spec: &CheckerSpec, what: &str) -> Self {
         let why = if survey.config.lacks_confinement {
             "this system cannot confine that, so it waits"
         } else {

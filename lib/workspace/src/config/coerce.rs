@@ -46,6 +46,10 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
             })
         }
         Kind::Text if value.is_string() => Ok(value),
+        Kind::Word => match unquoted {
+            Some(word) => Ok(word.replace('_', "-").into()),
+            None => Err(wrong("a string", key.default)),
+        },
         Kind::Text => Err(wrong("a string", "\"...\"")),
         Kind::Path => match value.as_str().filter(|path| !path.is_empty()) {
             Some(path) => Ok(folder.join(expand_home(path)).to_string_lossy().into()),

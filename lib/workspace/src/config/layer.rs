@@ -1,5 +1,6 @@
 //! One file, read and checked against the schema. Every mistake has its line and a suggestion.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -65,9 +66,26 @@ impl Layer {
     /// Finds the servers and checks that neither this layer nor those `below` it define in full.
     pub fn check_servers(&mut self, below: &Values) {
         if self.mistakes.is_empty() {
-            [Heading::Server, Heading::Check]
-                .into_iter()
-                .for_each(|it| self.check_tables(it, below));
+            self.check_tables(Heading::Server, below);
+            self.check_tables(Heading::Check, below);
+            self.check_strategies(below);
+        }
+    }
+
+    /// The strategies are those that the built-in servers have.
+    fn check_strategies(&mut self, below: &Values) {
+        let servers = below.tables(Heading::Server).filter(|(_, table)| table.built_in);
+        let known: BTreeSet<_> = servers.filter_map(|(_, table)| table.text("strategy")).collect();
+        for entry in self.entries.iter().filter(|entry| entry.key == "strategy") {
+            let name = entry.value.as_str().unwrap_or_default();
+            if !known.contains(name) {
+                let names = Vec::from_iter(known.iter().copied()).join(", ");
+                let example = closest(name, known.iter().copied()).unwrap_or("auto");
+                let mistake = format!(
+                    "`strategy` must be one of {names}, not {name:?}; write strategy = {example:?}"
+                );
+                self.mistakes.push((entry.line, mistake));
+            }
         }
     }
 

@@ -1,17 +1,17 @@
 //! The checked configuration. The rest of the code sees only this, never the files.
 
 mod built_in;
+mod checker;
 mod coerce;
 mod environment;
 mod import;
+mod kind;
 mod layer;
 mod loader;
-mod manner;
 mod names;
 mod parts;
 mod policy;
 pub mod schema;
-mod server;
 mod steps;
 mod trust;
 mod values;
@@ -22,19 +22,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use built_in::BuiltIn;
+pub use checker::CheckerSpec;
 pub use coerce::closest;
 pub use environment::Environment;
 pub use import::{Imported, import};
+pub use kind::{CommandSpec, Kind, ServerSpec};
 pub use layer::{mistakes_in, read_text};
 pub use loader::{Loader, PROJECT_FILE, runtime_dir};
 use lsphook_model::path::AbsPath;
-pub use manner::DoneWhen;
-pub use manner::Strategy;
 pub use names::{Names, wildcard};
-pub use parts::CommandTraits;
 pub use policy::Policy;
 use schema::Heading;
-pub use server::{ServerSpec, Toolchain};
 pub use steps::DeclaredStep;
 pub use trust::Trust;
 pub use values::{Given, Origin};
@@ -47,13 +45,13 @@ pub struct Config {
     pub policy: Policy,
     pub broker: BrokerSettings,
     /// The enabled servers, in order of preference.
-    pub servers: Vec<Arc<ServerSpec>>,
-    pub disabled_servers: Vec<Arc<ServerSpec>>,
+    pub servers: Vec<Arc<CheckerSpec>>,
+    pub disabled_servers: Vec<Arc<CheckerSpec>>,
     /// The enabled checks.
-    pub checks: Vec<Arc<ServerSpec>>,
+    pub checks: Vec<Arc<CheckerSpec>>,
     /// The commands that tables add to the project's plan.
     pub steps: Vec<DeclaredStep>,
-    pub formatters: Vec<Arc<ServerSpec>>,
+    pub formatters: Vec<Arc<CheckerSpec>>,
     pub languages: Vec<Language>,
     /// The project's own toolchain must not run. It has no trust, and needs that because the user
     /// asks for it or because nothing can be confined.
@@ -79,24 +77,28 @@ impl Config {
     fn new(values: &Values, trust: Trust) -> Self {
         let languages: Vec<_> =
             values.tables(Heading::Language).map(|(id, table)| Language::new(id, table)).collect();
+        let drivers: Vec<_> =
+            values.tables(Heading::Check).filter_map(|(_, table)| table.text("driver")).collect();
+        let spec = |(name, table)| CheckerSpec::new(name, table, &languages, &drivers);
         let (mut servers, disabled_servers): (Vec<_>, Vec<_>) = values
             .tables(Heading::Server)
-            .filter_map(|(name, table)| ServerSpec::new(name, table, &languages).map(Arc::new))
+            .filter_map(spec)
+            .map(Arc::new)
             .partition(|server| server.enabled);
         servers.sort_by_key(|server| !server.chosen);
 
         let checks = values
             .tables(Heading::Check)
             .filter(|(_, table)| table.text("step").is_none())
-            .filter_map(|(name, it)| ServerSpec::new(name, it, &languages));
+            .filter_map(spec);
         let formats =
-            |it: &Arc<ServerSpec>| it.traits.as_ref().is_some_and(|traits| traits.formats);
+            |it: &Arc<CheckerSpec>| it.as_command().is_some_and(|command| command.formats);
         let (mut formatters, checks): (Vec<_>, Vec<_>) =
             checks.filter(|check| check.enabled).map(Arc::new).partition(formats);
         formatters.sort_by_key(|formatter| formatter.built_in);
         let of_languages = languages.iter().map(|language| (&language.extensions, &language.id));
         let of_servers =
-            servers.iter().filter_map(|s| Some((&s.extensions, s.language_id.as_ref()?)));
+            servers.iter().filter_map(|spec| Some((&spec.extensions, spec.language_id.as_ref()?)));
         let language_by_extension = of_languages
             .chain(of_servers)
             .flat_map(|(extensions, id)| extensions.iter().map(|it| (it.clone(), id.clone())))
@@ -156,7 +158,7 @@ impl Config {
     }
 
     /// The servers that could take the file, in order of preference.
-    pub fn servers_of(&self, file: &Path) -> Vec<&Arc<ServerSpec>> {
+    pub fn servers_of(&self, file: &Path) -> Vec<&Arc<CheckerSpec>> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let mut indices: Vec<usize> = names::extensions(&name)
             .filter_map(|extension| self.servers_by_extension.get(extension))
@@ -174,7 +176,7 @@ impl Config {
     }
 
     /// People's names for what the server checks.
-    pub fn language_names(&self, server: &ServerSpec) -> Vec<String> {
+    pub fn language_names(&self, server: &CheckerSpec) -> Vec<String> {
         let spoken = self.languages.iter().filter(|it| server.languages.contains(&it.id));
         let mut names: Vec<_> = spoken.map(|language| language.name.clone()).collect();
         names.dedup();

@@ -67,6 +67,8 @@ pub enum Kind {
     },
     Choice(&'static [&'static str]),
     Text,
+    /// Text in which case does not count, and `_` is `-`.
+    Word,
     /// May start with `~`, or be relative to the file that gives it.
     Path,
     List,
@@ -105,7 +107,7 @@ const fn between(least: u64, most: u64) -> Kind {
 pub const UNBOUNDED: u64 = i64::MAX as u64;
 const YEAR_SECONDS: u64 = 365 * 24 * 3600;
 
-use Kind::{Choice, Command, Extensions, Flag, Globs, List, Map, Path, Text, Tree};
+use Kind::{Choice, Command, Extensions, Flag, Globs, List, Map, Path, Text, Tree, Word};
 
 #[rustfmt::skip]
 const TOP: &[Key] = &[
@@ -166,7 +168,7 @@ const SERVER: &[Key] = &[
     key("group", Text, "", "Of the servers in one group, one runs"),
     key("configured_by", List, "", "Files, or `pyproject.toml:tool.NAME`, that show a project to use it, which puts it first in its group"),
     key("only_if_configured", Flag, "false", "Run only where `configured_by` is found"),
-    key("strategy", Choice(&["auto", "pull", "tsserver", "gopls", "clangd", "cargo", "rust-analyzer"]), r#""auto""#, "How to know that its answer is final"),
+    key("strategy", Word, r#""auto""#, "How it is asked, and when its answer is final: `auto`, `pull`, or the strategy of a built-in server"),
     key("env", Map, "", "Environment variables, over the caller's"),
     key("settings", Tree, "", "Answers to `workspace/configuration`"),
     key("initialization_options", Tree, "", "Sent with `initialize`"),
@@ -223,10 +225,9 @@ const ALLOW_NETWORK: Key = key("allow_network", Flag, "", "It may use TCP and UD
 const QUIRKS: &[Key] = &[
     key("install_hint", Text, "", ""),
     key("verified", Flag, "", ""),
-    key("toolchain", Choice(&["none", "python", "typescript", "typescript-native", "cargo", "go", "clang"]), "", ""),
+    key("toolchain", Text, "", ""),
     key("stands_in_for", Text, "", ""),
     key("probe", List, "", ""),
-    key("version_argument", Text, r#""--version""#, ""),
     key("numbered", Flag, "", ""),
     key("needs", List, "", ""),
     key("runs_project_code", Flag, "", ""),
@@ -235,11 +236,6 @@ const QUIRKS: &[Key] = &[
     key("also_reads", List, "", ""),
     key("outer_markers", List, "", ""),
     key("reads_disk", Flag, "", ""),
-    key("pushes_in_parts", Flag, "", ""),
-    key("needs_changes_opened", Flag, "", ""),
-    key("build_requests", Tree, "", ""),
-    key("fatal_notifications", Tree, "", ""),
-    key("ready_notification", Tree, "", ""),
     key("driver", Text, "", ""),
     key("invoked_as", List, "", ""),
     key("like", Text, "", ""),
@@ -269,7 +265,6 @@ const QUIRKS: &[Key] = &[
     key("safe_fix_codes", List, "", ""),
     key("blocking_codes", List, "", ""),
     key("synonyms", Map, "", ""),
-    key("echo_prefix", Text, "", ""),
     key("hiding_sources", List, "", ""),
     key("hiding_codes", List, "", ""),
     key("hiding_messages", List, r#"["*syntax error*", "*parse error*", "*parsing error*"]"#, ""),

@@ -7,10 +7,10 @@ use std::{fs, io};
 use lsp_types::Url;
 use lsphook_model::path::AbsPath;
 
-use crate::config::ServerSpec;
+use crate::config::CheckerSpec;
 use crate::platform;
 
-pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &ServerSpec) -> io::Result<()> {
+pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &CheckerSpec) -> io::Result<()> {
     let files = ignore::WalkBuilder::new(root).ignore(false).require_git(false).build().flatten();
     let manifests =
         files.filter_map(|it| AbsPath::new(it.path())).filter(|it| spec.is_manifest(it));

@@ -13,14 +13,14 @@ use crate::routing::Launch;
 pub const FILES: &str = "{files}";
 
 pub fn mark(launch: &Launch, found: &mut Vec<Found>) {
-    let Some(traits) = launch.spec.traits.as_ref().filter(|traits| !traits.mended_by.is_empty())
+    let Some(command) = launch.spec.as_command().filter(|command| !command.mended_by.is_empty())
     else {
         return;
     };
-    let remedy = remedy(launch, &traits.mended_by);
+    let remedy = remedy(launch, &command.mended_by);
     let mut files = HashSet::new();
     found.retain_mut(|found| {
-        if !traits.format_codes.is_empty() && !traits.format_codes.contains(&found.finding.code) {
+        if !command.format_codes.is_empty() && !command.format_codes.contains(&found.finding.code) {
             return true;
         }
         as_formatting(found, &remedy);

@@ -12,7 +12,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_tools::answer::{Answer, Seen};
 use lsphook_tools::builds;
 use lsphook_tools::outcome::{Found, Inputs, Outcome};
-use lsphook_tools::run::{Cancellation, Memory, OnSign, Run, Sign};
+use lsphook_tools::run::{BuildProgress, Cancellation, Memory, OnProgress, Run};
 use lsphook_workspace::files::checkout::Checkout;
 use lsphook_workspace::files::text;
 use tokio::sync::OwnedMutexGuard;
@@ -51,7 +51,7 @@ impl Command {
         &mut self,
         mut site: Site,
         question: Question,
-        on_sign: OnSign,
+        on_progress: OnProgress,
     ) -> Result<(Examined, Option<Inputs>)> {
         let guard = CancelOnDrop(Arc::default());
         let cancellation = guard.0.clone();
@@ -64,12 +64,12 @@ impl Command {
             };
             let files = placed(&question.files);
             let changed = question.changed.as_deref().map(placed);
-            let on_sign = |sign| match sign {
-                Sign::Error(file, mut finding) => {
+            let on_progress = |event| match event {
+                BuildProgress::Error(file, mut finding) => {
                     launch.finding_in_workspace(&mut finding);
-                    on_sign(Sign::Error(launch.in_workspace(&file), finding));
+                    on_progress(BuildProgress::Error(launch.in_workspace(&file), finding));
                 }
-                Sign::Unharmed => on_sign(sign),
+                BuildProgress::Unharmed => on_progress(event),
             };
             let mut run = Run {
                 launch: &launch,
@@ -77,7 +77,7 @@ impl Command {
                 written: &std::mem::take(&mut site.written),
                 changed: changed.as_deref(),
                 is_background: question.is_background,
-                on_sign: &on_sign,
+                on_progress: &on_progress,
                 memory: &mut memory.lock().unwrap_or_else(PoisonError::into_inner),
                 cancellation: &cancellation,
             };
@@ -96,7 +96,7 @@ impl Command {
 fn drive(run: &mut Run<'_>, site: &mut Site) -> Result<Outcome> {
     let launch = run.launch;
     if let Some(checkout) = site.checkout.as_deref_mut() {
-        if launch.spec.traits.as_ref().is_some_and(|traits| traits.starts_clean) {
+        if launch.spec.as_command().is_some_and(|command| command.starts_clean) {
             checkout.remove_outputs();
         }
         if let Some(step) = &launch.step {

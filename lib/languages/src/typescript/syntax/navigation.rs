@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::TypeScript;
 use crate::syntax::{Label, Navigation, ProjectRequests, Request, Spot};
+use crate::typescript::tsserver::{EXECUTE, command, items, range};
 
 impl Navigation for TypeScript {
     fn library_folders(&self) -> &'static [&'static str] {
@@ -101,23 +102,11 @@ impl ProjectRequests for Tsserver {
 }
 
 fn request(name: &str, arguments: Value) -> Request {
-    let command = json!({"command": "typescript.tsserverRequest", "arguments": [name, arguments]});
-    ("workspace/executeCommand", command)
+    (EXECUTE, command(name, arguments))
 }
 
 /// tsserver counts lines and columns from 1.
 fn from_one(position: &Value) -> (u64, u64) {
     let number = |key: &str| position[key].as_u64().unwrap_or(0) + 1;
     (number("line"), number("character"))
-}
-
-fn range(span: &Value) -> Value {
-    let less_one = |number: &Value| number.as_u64().unwrap_or(1).saturating_sub(1);
-    let position =
-        |at: &Value| json!({"line": less_one(&at["line"]), "character": less_one(&at["offset"])});
-    json!({"start": position(&span["start"]), "end": position(&span["end"])})
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

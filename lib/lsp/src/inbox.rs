@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::path_of;
 use super::registrations::Registrations;
-use crate::routing::Launch;
+use lsphook_tools::launch::Launch;
 
 pub const REFRESH: &str = "workspace/diagnostic/refresh";
 const MOST_PROGRESS: usize = 1_000;
@@ -33,10 +33,10 @@ pub struct Inbox {
     pub progress_heard: Option<Instant>,
     /// When progress last ended.
     pub progress_ended: Option<Instant>,
-    pub quiescent: bool,
-    pub has_told_status: bool,
-    /// It has sent the event after which it pushes what its builds find.
-    pub pushes_builds: bool,
+    /// It has said that it has loaded the project.
+    pub is_loaded: bool,
+    /// The steps of its start that its strategy has heard of.
+    pub milestones: HashSet<&'static str>,
     /// Since when we have waited without a response, a push or the end of some work.
     pub unanswered_since: Option<Instant>,
     pub log: VecDeque<String>,
@@ -72,23 +72,12 @@ impl Inbox {
                 }
                 _ => {}
             },
-            "experimental/serverStatus" => self.quiescent = params["quiescent"] == true,
             "window/logMessage" | "window/showMessage" => {
                 self.remember(params["message"].as_str().unwrap_or_default());
             }
             _ => {}
         }
         None
-    }
-
-    /// `meanings` is the server's `ready_notification`.
-    pub fn note_status(&mut self, params: &Value, meanings: &Value) {
-        (self.unanswered_since, self.has_told_status) = (None, true);
-        self.quiescent |= params["type"] == meanings["ready"];
-        if params["type"] == meanings["failed"] && !self.quiescent {
-            let why = params["message"].as_str().unwrap_or("it gives no reason");
-            self.fault = Some(format!("the project did not import: {why}"));
-        }
     }
 
     fn push(&mut self, params: &mut Value) -> Option<AbsPath> {

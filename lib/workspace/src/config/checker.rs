@@ -2,49 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
-use lsphook_model::finding::SECONDHAND;
-use lsphook_model::finding::{ECHO, Finding, Source};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use lsphook_model::finding::{Finding, SECONDHAND, Source};
+use serde_json::json;
 
-use super::manner::{DoneWhen, Manner, Strategy};
+use super::kind::{CommandSpec, Kind, ServerSpec};
 use super::names::{Names, wildcard};
-use super::parts::{CommandTraits, Grading, Rights};
+use super::parts::{Grading, Rights};
 use super::schema::Heading;
 use super::values::Table;
 use super::{Language, Origin};
 
-/// How to find a project's root, and what it is built with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Toolchain {
-    /// The nearest root marker, and nothing more.
-    None,
-    Python,
-    /// Up to version 6, which a server wraps.
-    Typescript,
-    /// From version 7, which is its own server.
-    TypescriptNative,
-    Cargo,
-    Go,
-    Clang,
-}
-
 #[derive(Clone, Debug)]
-pub struct ServerSpec {
+pub struct CheckerSpec {
     pub name: String,
-    pub strategy: Strategy,
-    /// It gives true answers about files that are not open.
-    pub checks_unopened: bool,
+    pub kind: Kind,
     /// It judges each file by itself, so a change has no dependents.
     pub single_file: bool,
-    /// `Auto`: how long after an unversioned push no further one is expected.
-    pub quiet: Duration,
-    /// `Auto`: how long to wait for a server that may say nothing.
-    pub silence: Duration,
-    /// Codes that mean the same as another server's, each with the name they share.
+    /// Codes that mean the same as another checker's, each with the name that they share. A key with
+    /// a `*` is a pattern for messages.
     pub synonyms: BTreeMap<String, String>,
 
     pub built_in: bool,
@@ -62,7 +38,8 @@ pub struct ServerSpec {
     pub filenames: Vec<String>,
     pub root_markers: Vec<String>,
     pub group: String,
-    pub toolchain: Toolchain,
+    /// The folder of the language whose code finds its projects.
+    pub toolchain: Option<String>,
     pub only_if_configured: bool,
     /// It runs only where the project's CI runs it.
     pub only_in_plan: bool,
@@ -75,16 +52,12 @@ pub struct ServerSpec {
     pub stands_in_for: Option<String>,
     /// Arguments with which a working program exits at once, with success.
     pub probe: Vec<String>,
-    /// Has the program print its version.
-    pub version_argument: String,
     /// Debian installs it as `NAME-19`, with no `NAME` unless asked.
     pub numbered: bool,
     /// Other programs that it cannot work without.
     pub needs: Vec<String>,
     pub runs_project_code: bool,
     pub env: BTreeMap<String, String>,
-    pub settings: Value,
-    pub initialization_options: Value,
     pub files: Names,
     pub markers: Names,
     pub manifests: Names,
@@ -92,7 +65,6 @@ pub struct ServerSpec {
     pub outer_markers: Names,
     /// Files of other languages that its own may use.
     pub also_reads: Names,
-    pub manner: Manner,
     pub rights: Rights,
     pub grading: Grading,
     /// The words that start it in CI, such as `ruff check`.
@@ -101,37 +73,25 @@ pub struct ServerSpec {
     pub writes: Vec<String>,
     /// The folders that it writes beside its manifests. It gets a mirror or a copy to write them in.
     pub outputs: Vec<String>,
-    /// Set for a command.
-    pub traits: Option<CommandTraits>,
     /// It is from a `[checks]` table.
     pub is_check: bool,
-    /// It ignores the text that it is sent.
-    pub reads_disk: bool,
-    /// It is known not to follow a push with another of the same version.
-    pub pushes_once: bool,
-    /// Its answers go stale unless it is first asked about the files that have changed.
-    pub needs_changes_opened: bool,
-    /// The requests for the `project`, and then for each open `file`, after which it has pushed all.
-    pub build_requests: Value,
-    /// A `method`, and the `type` that it has when the server is `ready`, and when it has `failed`.
-    pub ready_notification: Value,
-    /// By method, what it means that the server cannot check.
-    pub fatal_notifications: Value,
     pub(super) language_id: Option<String>,
-    /// How it starts a message that repeats an error of an included file.
-    echo_prefix: Option<String>,
     hiding_sources: Vec<String>,
     hiding_codes: Vec<String>,
     hiding_messages: Vec<String>,
 }
 
-impl ServerSpec {
+impl CheckerSpec {
     /// `None` without a command, as when the layer that gave it is gone.
-    pub(super) fn new(name: &str, table: &Table, known: &[Language]) -> Option<Self> {
+    pub(super) fn new(
+        name: &str,
+        table: &Table,
+        known: &[Language],
+        drivers: &[&str],
+    ) -> Option<Self> {
         let command = Some(table.list("command")).filter(|command| !command.is_empty())?;
         let is_users = |key| *table.origin(key) != Origin::BuiltIn;
         let text = |key| table.text(key).map(str::to_owned);
-        let tree = |key| table.get(key).cloned().unwrap_or_else(|| json!({}));
         // These describe the built-in program, and would misjudge another.
         let of_program =
             |key| if is_users("command") && !is_users(key) { vec![] } else { table.list(key) };
@@ -149,41 +109,20 @@ impl ServerSpec {
         let mut manifests =
             [table.list("manifests"), table.list("outer_markers"), root_markers.clone()].concat();
         manifests.extend(configured_by.iter().filter_map(|it| Some(it.split(':').next()?.into())));
-        let strategy = table.choice("strategy").unwrap_or(Strategy::Cargo);
-        let traits =
-            (strategy.manner().done_when == DoneWhen::Exited).then(|| CommandTraits::new(table));
-        let by_unit = traits.as_ref().is_some_and(|traits| traits.by_unit);
         let read = known.iter().filter(|language| table.list("also_reads").contains(&language.id));
         let also_read: Vec<_> = read.flat_map(|language| language.extensions.clone()).collect();
         Some(Self {
             name: name.to_owned(),
-            strategy,
-            manner: match table.get("build_requests") {
-                Some(_) => strategy.manner().building(),
-                None => Manner {
-                    covers_project: strategy.manner().covers_project && !by_unit,
-                    ..strategy.manner()
-                },
-            },
+            kind: Kind::new(table, drivers),
             rights: Rights::new(table),
             grading: Grading::new(table),
             is_check: table.is_check(),
             writes: table.list("writes"),
             outputs: table.list("outputs"),
             invoked_as: table.list("invoked_as"),
-            reads_disk: table.flag("reads_disk") || traits.is_some(),
-            pushes_once: table.flag("verified") && !table.flag("pushes_in_parts"),
-            traits,
             outer_markers: Names::new(&table.list("outer_markers"), &[]),
             also_reads: Names::new([], &also_read),
-            needs_changes_opened: table.flag("needs_changes_opened"),
-            build_requests: tree("build_requests"),
-            ready_notification: tree("ready_notification"),
-            fatal_notifications: tree("fatal_notifications"),
-            checks_unopened: table.flag("checks_unopened"),
             single_file: table.flag("single_file"),
-            quiet: Duration::from_millis(table.number("quiet_ms")),
-            silence: Duration::from_millis(table.number("silence_ms")),
             synonyms: table.map("synonyms"),
             built_in: table.built_in,
             enabled: table.flag("enabled"),
@@ -191,25 +130,21 @@ impl ServerSpec {
             install: table.list("install"),
             install_hint: text("install_hint"),
             group: text("group").unwrap_or_else(|| name.to_owned()),
-            toolchain: table.choice("toolchain").unwrap_or(Toolchain::None),
+            toolchain: text("toolchain"),
             only_if_configured: table.flag("only_if_configured"),
             only_in_plan: table.flag("only_in_plan"),
             chosen: table.built_in && (is_users("enabled") || is_users("command")),
             command_origin: table.origin("command").clone(),
             stands_in_for: text("stands_in_for"),
             probe: of_program("probe"),
-            version_argument: text("version_argument").unwrap_or_default(),
             numbered: table.flag("numbered"),
             needs: of_program("needs"),
             runs_project_code: table.flag("runs_project_code"),
             env: table.map("env"),
-            settings: tree("settings"),
-            initialization_options: tree("initialization_options"),
             files: Names::new(&filenames, &extensions),
             markers: Names::new(&root_markers, &[]),
             manifests: Names::new(&manifests, &[]),
             language_id: text("language_id"),
-            echo_prefix: text("echo_prefix"),
             hiding_sources: table.list("hiding_sources"),
             hiding_codes: table.list("hiding_codes"),
             hiding_messages: table.list("hiding_messages"),
@@ -220,6 +155,33 @@ impl ServerSpec {
             root_markers,
             configured_by,
         })
+    }
+
+    pub fn as_server(&self) -> Option<&ServerSpec> {
+        match &self.kind {
+            Kind::Server(server) => Some(server),
+            Kind::Command(_) => None,
+        }
+    }
+
+    pub fn as_command(&self) -> Option<&CommandSpec> {
+        match &self.kind {
+            Kind::Server(_) => None,
+            Kind::Command(command) => Some(command),
+        }
+    }
+
+    pub fn is_server(&self) -> bool {
+        self.as_server().is_some()
+    }
+
+    pub fn is_command(&self) -> bool {
+        self.as_command().is_some()
+    }
+
+    /// Whether it judges the files on the disk, and no text that it is sent.
+    pub fn reads_disk(&self) -> bool {
+        self.as_server().is_none_or(|server| server.reads_disk)
     }
 
     /// This server with a command given on the command line.
@@ -252,7 +214,7 @@ impl ServerSpec {
         ] {
             table.set(key, &value, Origin::CommandLine);
         }
-        Self::new(name, &table, &[]).expect("it has a command")
+        Self::new(name, &table, &[], &[]).expect("it has a command")
     }
 
     /// This check for another program, by whose name it then goes.
@@ -266,13 +228,15 @@ impl ServerSpec {
 
     /// The name of the code that runs it, for a command that needs more than one run and one format.
     pub fn driver(&self) -> Option<&str> {
-        self.traits.as_ref()?.driver.as_deref()
+        self.as_command()?.driver.as_deref()
     }
 
     /// Whether this check has the last word over that group of servers, or takes its place.
     pub fn speaks_for(&self, group: &str) -> bool {
-        let groups =
-            self.traits.iter().flat_map(|traits| traits.judges.iter().chain(&traits.replaces));
+        let groups = self
+            .as_command()
+            .into_iter()
+            .flat_map(|command| command.judges.iter().chain(&command.replaces));
         groups.into_iter().any(|known| known == group)
     }
 
@@ -318,13 +282,16 @@ impl ServerSpec {
     }
 }
 
-impl Source for ServerSpec {
+impl Source for CheckerSpec {
     fn name(&self) -> &str {
         &self.name
     }
 
     fn meaning(&self, finding: &Finding) -> Option<String> {
-        let is_echo = self.echo_prefix.as_ref().is_some_and(|it| finding.message.starts_with(it));
-        if is_echo { Some(ECHO.to_owned()) } else { self.synonyms.get(&finding.code).cloned() }
+        let by_message = || {
+            let mut patterns = self.synonyms.iter().filter(|(key, _)| key.contains('*'));
+            patterns.find(|(pattern, _)| wildcard(pattern, &finding.message)).map(|(_, name)| name)
+        };
+        by_message().or(self.synonyms.get(&finding.code)).cloned()
     }
 }

@@ -4,17 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use lsphook_model::finding::Point;
 use lsphook_model::path::AbsPath;
-use lsphook_model::text::{Encoding, Text};
-use serde_json::{Value, json};
+use lsphook_model::text::Text;
+use serde_json::json;
 
-use super::barrier::same_directives;
-use super::{DiskEvent, Server, uri_of};
-use lsphook_languages::Language;
-use lsphook_workspace::config::DoneWhen;
+use super::strategy::Change;
+use super::{Server, uri_of};
 use lsphook_workspace::files::notebook::is_notebook;
 use lsphook_workspace::files::text;
+use lsphook_workspace::files::tree::DiskEvent;
 
 /// Servers check open documents again after each change, so few stay open.
 const OPEN_DOCUMENTS: usize = 12;
@@ -54,22 +52,16 @@ pub(super) struct Documents {
     pub changes: u64,
     /// Counts all changes, real or pretended.
     generation: u64,
-    /// Changed files that gopls or rust-analyzer may have yet to take in.
+    /// Changed files that a lazy server may have yet to take in.
     pub unloaded: BTreeSet<AbsPath>,
 }
 
-impl Documents {
-    fn count_change(&mut self, file: &AbsPath) {
-        self.changes += u64::from(!Language::of_file(file).syntax.is_unit(file));
-    }
-}
-
-pub(super) struct Document {
+pub struct Document {
     pub version: i64,
     pub text: Arc<Text>,
     /// How many pushes had come when this text was sent.
     pub pushes_before: u64,
-    /// `Documents::changes` when the server last read all that this file includes.
+    /// [`Server::shared_changes`] when the server last read all that this file includes.
     pub built_at: Option<u64>,
     /// The text is not the disk's.
     replayed: bool,
@@ -98,6 +90,30 @@ impl Server {
         self.documents.open.contains_key(file)
     }
 
+    pub fn open_documents(&self) -> &HashMap<AbsPath, Document> {
+        &self.documents.open
+    }
+
+    /// Counts the changes to files that other files may include.
+    pub fn shared_changes(&self) -> u64 {
+        self.documents.changes
+    }
+
+    /// The changed files that a lazy server may have yet to take in.
+    pub fn unloaded(&mut self) -> &mut BTreeSet<AbsPath> {
+        &mut self.documents.unloaded
+    }
+
+    pub fn take_unloaded(&mut self) -> BTreeSet<AbsPath> {
+        std::mem::take(self.unloaded())
+    }
+
+    fn count_change(&mut self, file: &AbsPath) {
+        if !self.language.is_unit(file) {
+            self.documents.changes += 1;
+        }
+    }
+
     /// While this stays the same, so does every text that the server knows.
     pub fn generation(&self) -> u64 {
         self.documents.generation
@@ -107,7 +123,7 @@ impl Server {
     pub fn pretend(&mut self, file: &AbsPath, text: Arc<Text>) {
         self.documents.generation += 1;
         if !self.is_open(file) {
-            self.documents.count_change(file);
+            self.count_change(file);
         }
         self.send_text(file, text);
         self.document(file).replayed = true;
@@ -132,7 +148,7 @@ impl Server {
                     document.rewritten = hidden;
                     stale.push(file.clone());
                 }
-                None => self.documents.count_change(&file),
+                None => self.count_change(&file),
             }
             if (!hidden || self.launch.spec.is_manifest(&file)) && self.wants_to_hear(&file, event)
             {
@@ -147,7 +163,7 @@ impl Server {
                     self.note_unloaded(&file);
                 }
                 Err(_) => {
-                    self.documents.count_change(&file);
+                    self.count_change(&file);
                     self.close(&file);
                 }
             }
@@ -157,9 +173,9 @@ impl Server {
         }
         if events.reconfigure {
             self.documents.changes += 1;
-            // Pyright otherwise takes seconds to see a new package or new settings.
-            let settings = (self.launch.spec.manner.done_when != DoneWhen::Pulled)
-                .then_some(&self.launch.settings);
+            // A server may otherwise take seconds to see a new package or new settings.
+            let settings =
+                if self.behaviour.pulls_settings { None } else { Some(&self.launch.settings) };
             self.connection
                 .notify("workspace/didChangeConfiguration", json!({"settings": settings}));
         }
@@ -169,7 +185,7 @@ impl Server {
     /// One of which nothing is known hears only what it has asked to, if it has asked.
     fn wants_to_hear(&self, file: &AbsPath, event: DiskEvent) -> bool {
         let registrations = &self.connection.inbox().registrations;
-        self.launch.spec.manner.done_when != DoneWhen::Heard
+        !self.behaviour.is_unknown
             || !registrations.has_watchers()
             || registrations.watches(file, Some(event))
     }
@@ -187,17 +203,17 @@ impl Server {
         let changes = self.documents.changes;
         self.send_change(file, self.documents.open[file].text.clone());
         self.notify_saved(file);
-        (self.documents.changes, self.document(file).built_at) = (changes, Some(changes));
+        self.documents.changes = changes;
+        self.document(file).built_at = Some(changes);
     }
 
     fn note_unloaded(&mut self, file: &AbsPath) {
-        let spec = &self.launch.spec;
-        if (spec.manner.loads_lazily || spec.needs_changes_opened) && spec.handles(file) {
+        if self.behaviour.loads_lazily && self.launch.spec.handles(file) {
             self.documents.unloaded.insert(file.clone());
         }
     }
 
-    pub(super) fn reopen(&mut self, file: &AbsPath) {
+    pub fn reopen(&mut self, file: &AbsPath) {
         if let Some(old) = self.documents.open.remove(file) {
             self.notify_closed(file);
             self.send_text(file, old.text);
@@ -240,8 +256,8 @@ impl Server {
         self.documents.clock += 1;
         let is_changed = |open: &&Document| open.text != text;
         let changed = self.documents.open.get(file).filter(is_changed);
-        if changed.is_some_and(|open| self.needs_reopening(file, open)) {
-            self.documents.count_change(file);
+        if changed.is_some_and(|open| self.strategy.needs_reopening(self, file, open)) {
+            self.count_change(file);
             self.close(file);
         }
         let used = self.documents.clock;
@@ -251,20 +267,6 @@ impl Server {
             None => self.send_open(file, text),
         }
         self.notify_saved(file);
-    }
-
-    /// Whether the server cannot be trusted with a change to this document.
-    fn needs_reopening(&self, file: &AbsPath, open: &Document) -> bool {
-        match self.launch.spec.manner.done_when {
-            // tsserver ends lines at these too, so no range of ours would be right.
-            DoneWhen::CompilerAnswers => open.text.as_str().contains(['\u{2028}', '\u{2029}']),
-            // clangd deadlocks if a file is closed while one change queues behind another.
-            DoneWhen::Rebuilt => {
-                let pushed = self.connection.inbox().pushes.get(file).and_then(|it| it.version);
-                open.built_at.is_some() && pushed != Some(open.version)
-            }
-            _ => false,
-        }
     }
 
     fn send_open(&mut self, file: &AbsPath, text: Arc<Text>) {
@@ -283,28 +285,15 @@ impl Server {
 
     fn send_change(&mut self, file: &AbsPath, text: Arc<Text>) {
         let old = self.documents.open.remove(file).expect("it is open");
-        let done_when = self.launch.spec.manner.done_when;
-        let keeps_build = done_when == DoneWhen::Rebuilt
-            && old.built_at == Some(self.documents.changes)
-            && same_directives(&old.text, &text);
-        self.documents.count_change(file);
-        let change = match done_when {
-            DoneWhen::CompilerAnswers => ranged_change(&old.text, &text),
-            _ => json!({"text": text.as_str()}),
-        };
+        let Change { mut params, is_built } = self.strategy.change(self, &old, &text);
+        self.count_change(file);
         let document = Document {
-            built_at: (keeps_build || done_when == DoneWhen::Heard)
-                .then_some(self.documents.changes),
+            built_at: is_built.then_some(self.documents.changes),
             replayed: old.replayed,
             rewritten: old.rewritten,
             ..self.next_version(text)
         };
-        let identity = json!({"uri": uri_of(file), "version": document.version});
-        let mut params = json!({"textDocument": identity, "contentChanges": [change]});
-        if done_when == DoneWhen::Rebuilt {
-            // Skips the debounce, or the build itself where the file must be reopened anyway.
-            params["wantDiagnostics"] = keeps_build.into();
-        }
+        params["textDocument"] = json!({"uri": uri_of(file), "version": document.version});
         if self.syncs("change") && !is_notebook(file) {
             self.connection.notify("textDocument/didChange", params);
         }
@@ -332,7 +321,7 @@ impl Server {
         // A bare number is the older form, which asks for every notification.
         let is_wanted =
             *save == true || save.is_object() || sync.as_u64().is_some_and(|kind| kind > 0);
-        if self.launch.spec.manner.is_general() && is_wanted && !is_notebook(file) {
+        if self.behaviour.needs_settings_and_saves && is_wanted && !is_notebook(file) {
             let mut params = json!({"textDocument": {"uri": uri_of(file)}});
             if save["includeText"] == true {
                 params["text"] = self.documents.open[file].text.as_str().into();
@@ -340,25 +329,4 @@ impl Server {
             self.connection.notify("textDocument/didSave", params);
         }
     }
-}
-
-/// Only the lines that differ. tsserver then parses less, and vtsls crashes on a change of the
-/// whole text.
-fn ranged_change(old: &Text, new: &Text) -> Value {
-    let line = |text: &Text, number| text.offset(Point { line: number, column: 1 });
-    let same = |old_line: u32, new_line: u32| {
-        old.as_str()[line(old, old_line)..line(old, old_line + 1)]
-            == new.as_str()[line(new, new_line)..line(new, new_line + 1)]
-    };
-    let (old_count, new_count) = (old.line_count(), new.line_count());
-    let shorter = old_count.min(new_count);
-    let head = (1..shorter).take_while(|&number| same(number, number)).count() as u32;
-    let tail = (0..shorter - head)
-        .take_while(|&back| same(old_count - back, new_count - back))
-        .count() as u32;
-    let position = |number| old.position(Point { line: number, column: 1 }, Encoding::Utf16);
-    json!({
-        "range": {"start": position(head + 1), "end": position(old_count + 1 - tail)},
-        "text": new.as_str()[line(new, head + 1)..line(new, new_count + 1 - tail)],
-    })
 }

@@ -1,35 +1,48 @@
 //! Reads diagnostics one by one and leniently, so that an off-spec one costs no other.
 
-use std::sync::Arc;
-
 use lsp_types::Position;
 use lsphook_model::finding::{Finding, Point, Related, Severity, Stage};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use serde_json::Value;
 
-use super::{Seen, Server, path_of, position};
-use lsphook_languages::Language;
+use lsphook_tools::answer::{Answer, Seen};
+
+use crate::strategy::Report;
+use crate::{Server, path_of, position};
 
 const MESSAGE_CHARACTERS: usize = 4_000;
 /// For a source or a code.
 const LABEL_CHARACTERS: usize = 100;
 const RELATED_PLACES: usize = 4;
 
+/// What the client must ask of a server's language.
+pub trait LanguageRules: Sync {
+    /// A server's finding as the project's own tools would have it. `None` if they would not.
+    fn review(&self, file: &AbsPath, text: &Text, finding: Finding) -> Option<Finding>;
+
+    /// Whether a finding in a notebook's script comes only from its being made a script.
+    fn is_notebook_artefact(&self, file: &AbsPath, script: &Text, finding: &Finding) -> bool;
+
+    /// Whether no other file includes this one, as with a C source.
+    fn is_unit(&self, file: &AbsPath) -> bool;
+}
+
 impl Server {
-    pub(super) fn understand(&self, file: &AbsPath, items: Vec<Value>) -> (Arc<Text>, Vec<Seen>) {
+    pub fn understand(&self, file: &AbsPath, (items, assurance): Report) -> Answer {
         if items.is_empty() && !self.is_open(file) {
-            return Default::default();
+            return Answer { assurance, ..Answer::default() };
         }
         let text = self.text_of(file).unwrap_or_default();
-        let projects = Language::of_checker(&self.launch.spec).projects;
-        let read = |raw: Value| {
-            Some(Seen { finding: projects.as_checks_place(&text, self.finding(&raw, &text)?), raw })
-        };
-        let is_real = |seen: &Seen| !projects.is_artefact(file, &text, &seen.finding);
-        let is_own = projects.is_foreign(file, &text).is_none();
-        let seen = items.into_iter().filter_map(read).filter(|it| is_own && is_real(it)).collect();
-        (text, seen)
+        let mut seen = Vec::new();
+        for raw in items {
+            if let Some(finding) = self.finding(&raw, &text)
+                && let Some(finding) = self.language.review(file, &text, finding)
+            {
+                seen.push(Seen { finding, raw });
+            }
+        }
+        Answer { text, seen, assurance }
     }
 
     fn finding(&self, raw: &Value, text: &Text) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! The language server client. Documents are keyed by decoded path, never by URI.
 
-mod barrier;
+mod check;
 mod connection;
 mod diagnostics;
 mod documents;
@@ -8,61 +8,77 @@ mod fixes;
 pub mod framing;
 mod handshake;
 mod inbox;
+mod notebooks;
 mod pipes;
 mod registrations;
-pub mod tsserver;
+pub mod strategy;
 mod workspace_edit;
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 pub use connection::{Connection, METHOD_NOT_FOUND, OnPush, Refusal};
-pub use documents::DiskEvents;
+pub use diagnostics::LanguageRules;
+pub use documents::{DiskEvents, Document};
+pub use inbox::Inbox;
 use lsp_types::{Position, Url};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{Encoding, Text};
-use serde_json::Value;
-pub use workspace_edit::{Operation, operations};
-
-use crate::routing::Launch;
-pub use lsphook_tools::answer::{Answer, Assurance, Seen};
-use lsphook_workspace::config::{Config, DoneWhen};
-pub use lsphook_workspace::files::tree::DiskEvent;
+use lsphook_tools::launch::Launch;
+use lsphook_workspace::config::{Config, ServerSpec};
 use lsphook_workspace::platform::Stamp;
+use serde_json::Value;
+pub use strategy::{Behaviour, Coverage, Strategy};
+pub use workspace_edit::{Operation, operations};
 
 /// A running server and the documents that it has open. Dropping it ends the server.
 pub struct Server {
     pub launch: Arc<Launch>,
+    pub behaviour: Behaviour,
+    /// On the scale of a file's [`Stamp`].
+    pub started_ns: i64,
+    /// Its answers can no longer be trusted, and a new server's can.
+    pub is_spoiled: bool,
+    strategy: &'static dyn Strategy,
+    language: &'static dyn LanguageRules,
     config: Arc<Config>,
     connection: Arc<Connection>,
     documents: documents::Documents,
-    habits: barrier::Habits,
-    /// On the scale of a file's [`Stamp`].
-    started_ns: i64,
-    notes: Option<Box<dyn Any + Send + Sync>>,
+    observed: strategy::auto::Observed,
+    notes: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
 }
 
 impl Server {
     pub fn spawn(
         launch: Arc<Launch>,
+        strategy: &'static dyn Strategy,
+        language: &'static dyn LanguageRules,
         config: Arc<Config>,
-        patience: Duration,
         on_push: OnPush,
     ) -> Result<Self> {
-        let connection = Connection::spawn(launch.clone(), patience, on_push)?;
-        tokio::spawn(handshake::perform(connection.clone(), launch.clone()));
+        let patience = config.broker.server_timeout;
+        let connection = Connection::spawn(launch.clone(), strategy, patience, on_push)?;
+        tokio::spawn(handshake::perform(connection.clone()));
         Ok(Self {
             launch,
+            behaviour: strategy.behaviour(),
+            started_ns: Stamp::now_ns(),
+            is_spoiled: false,
+            strategy,
+            language,
             config,
             connection,
             documents: Default::default(),
-            habits: Default::default(),
-            started_ns: Stamp::now_ns(),
-            notes: None,
+            observed: Default::default(),
+            notes: HashMap::new(),
         })
+    }
+
+    fn spec(&self) -> &ServerSpec {
+        self.launch.spec.as_server().expect("only a server is spawned")
     }
 
     pub fn name(&self) -> &str {
@@ -75,8 +91,8 @@ impl Server {
 
     /// What a caller keeps about this very process. It ends with it.
     pub fn notes<T: Any + Default + Send + Sync>(&mut self) -> &mut T {
-        let notes = self.notes.get_or_insert_with(|| Box::new(T::default()));
-        notes.downcast_mut().expect("only one kind of notes is kept")
+        let notes = self.notes.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        notes.downcast_mut().expect("notes are kept by their type")
     }
 
     /// Waits for the handshake. Nothing else may be sent before.
@@ -86,11 +102,9 @@ impl Server {
 
     /// Waits until the server reports no work in progress.
     pub async fn idle(&self) -> Result<()> {
-        let tells_status =
-            matches!(self.launch.spec.manner.done_when, DoneWhen::AtRest | DoneWhen::Built);
-        let idle = |inbox: &inbox::Inbox| {
-            if tells_status {
-                inbox.quiescent || inbox.fault.is_some()
+        let idle = |inbox: &Inbox| {
+            if self.behaviour.tells_status {
+                inbox.is_loaded || inbox.fault.is_some()
             } else {
                 inbox.progress.is_empty()
             }

@@ -16,8 +16,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::framing::frame;
 use super::inbox::{Inbox, REFRESH};
-use super::{pipes, uri_of};
-use crate::routing::Launch;
+use super::{Strategy, pipes, uri_of};
+use lsphook_tools::launch::Launch;
 use lsphook_workspace::files::mirror::Addresses;
 use lsphook_workspace::platform::ProcessGroup;
 
@@ -55,6 +55,7 @@ pub type OnPush = Arc<dyn Fn(AbsPath) + Send + Sync>;
 pub struct Connection {
     pub pid: u32,
     pub(super) launch: Arc<Launch>,
+    pub(super) strategy: &'static dyn Strategy,
     pub(super) mirror: Option<Addresses>,
     patience: Duration,
     inbox: watch::Sender<Inbox>,
@@ -68,7 +69,12 @@ pub struct Connection {
 
 impl Connection {
     /// A server that stays silent for `patience` while we wait is ended.
-    pub fn spawn(launch: Arc<Launch>, patience: Duration, on_push: OnPush) -> Result<Arc<Self>> {
+    pub fn spawn(
+        launch: Arc<Launch>,
+        strategy: &'static dyn Strategy,
+        patience: Duration,
+        on_push: OnPush,
+    ) -> Result<Arc<Self>> {
         let mut command = launch.command();
         command.args(&launch.args).stdin(Stdio::piped());
         if let Some(mirror) = launch.refresh_mirror()? {
@@ -86,6 +92,7 @@ impl Connection {
             pid: child.id().unwrap_or_default(),
             mirror: launch.mirror().map(|it| Addresses::new(&launch.root, &it)),
             launch,
+            strategy,
             patience,
             inbox: watch::Sender::default(),
             outgoing,
@@ -147,7 +154,7 @@ impl Connection {
     }
 
     /// For a request that only sets the server to work. Its answer is dropped.
-    pub(super) fn prompt(&self, method: &str, params: Value) {
+    pub fn prompt(&self, method: &str, params: Value) {
         self.send(json!({"id": self.next_id(), "method": method, "params": params}));
     }
 
@@ -253,25 +260,17 @@ impl Connection {
 
     pub(super) fn receive(&self, mut message: Value, on_push: &OnPush) {
         let (id, params) = (message["id"].take(), message["params"].take());
-        let fault = message["method"]
-            .as_str()
-            .and_then(|it| self.launch.spec.fatal_notifications[it].as_str());
-        if let Some(fault) = fault {
-            self.amend(|inbox| inbox.fault = Some(fault.to_owned()));
-        }
-        let status = &self.launch.spec.ready_notification;
-        if status.get("method").is_some_and(|method| *method == message["method"]) {
-            self.amend(|inbox| inbox.note_status(&params, status));
-        }
-        let event = self.launch.spec.build_requests.get("after_event");
-        if message["method"] == "telemetry/event" && params.get("name") == event {
-            self.amend(|inbox| inbox.pushes_builds = true);
+        if let Some(method) = message["method"].as_str() {
+            // Those who wait are woken below.
+            self.amend_quietly(|inbox| self.strategy.hear(inbox, method, &params));
         }
         match message["method"].as_str() {
             Some(method) if id.is_null() => {
                 let mut changed = None;
                 self.amend(|inbox| changed = inbox.notice(method, params));
-                changed.into_iter().for_each(|file| on_push(file));
+                if let Some(file) = changed {
+                    on_push(file);
+                }
             }
             Some(method) => {
                 let mut result = None;

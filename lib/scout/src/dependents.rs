@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lsphook_engine::input::{FileChange, Urgency};
+use lsphook_languages::behaviour;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::words;
 
@@ -20,7 +21,7 @@ const SEARCHED_FILES: usize = 5_000;
 const MOST_NAMES: usize = 100;
 
 #[derive(Default)]
-pub struct Fallout {
+pub struct Dependents {
     pub ranks: BTreeMap<AbsPath, Urgency>,
     /// The names whose declarations changed.
     pub names: BTreeSet<String>,
@@ -28,10 +29,10 @@ pub struct Fallout {
     pub travels: bool,
 }
 
-impl Fallout {
+impl Dependents {
     pub fn of(files: &[FileChange], tree: &Files) -> Self {
         let is_read = files.len() <= READ_FILES;
-        let mut fallout = Self::default();
+        let mut reached = Self::default();
         let mut parse_budget = PARSED_BYTES;
         let mut public = Vec::new();
         let mut likely = BTreeSet::new();
@@ -44,7 +45,7 @@ impl Fallout {
             if !impact.code {
                 continue;
             }
-            fallout.travels |= impact.alters || impact.importers || impact.tests;
+            reached.travels |= impact.alters || impact.importers || impact.tests;
             if !impact.importers && !impact.alters && impact.names.is_empty() {
                 continue;
             }
@@ -58,19 +59,19 @@ impl Fallout {
                 public.extend(users.iter().cloned());
                 likely.extend(users);
             }
-            fallout.names.extend(impact.names.into_iter().take(MOST_NAMES - fallout.names.len()));
+            reached.names.extend(impact.names.into_iter().take(MOST_NAMES - reached.names.len()));
         }
         let dependents = tree.index.dependents(&public, usize::MAX);
-        likely.extend(users_among(dependents.iter(), &mut fallout.names.clone(), tree));
-        let unsearched = dependents.len() > SEARCHED_FILES && !fallout.names.is_empty();
+        likely.extend(users_among(dependents.iter(), &mut reached.names.clone(), tree));
+        let unsearched = dependents.len() > SEARCHED_FILES && !reached.names.is_empty();
         if !likely.is_empty() || unsearched {
-            fallout.rank(dependents, Urgency::Dependent);
+            reached.rank(dependents, Urgency::Dependent);
         }
-        fallout.rank(likely, Urgency::Likely);
-        fallout.ranks.retain(|file, _| {
+        reached.rank(likely, Urgency::Likely);
+        reached.ranks.retain(|file, _| {
             tree.get(file).is_some_and(|entry| entry.unreadable.is_none() && !entry.ignored)
         });
-        fallout
+        reached
     }
 
     fn rank(&mut self, files: impl IntoIterator<Item = AbsPath>, rank: Urgency) {
@@ -105,7 +106,7 @@ fn has_unread_imports(file: &AbsPath, tree: &Files) -> bool {
     let servers = tree.config().servers_of(file);
     !Language::of_file(file).syntax.has_imports()
         && servers.iter().any(|spec| !spec.single_file)
-        && !servers.iter().any(|spec| spec.manner.covers_project)
+        && !servers.iter().any(|spec| behaviour(spec).covers_project)
 }
 
 /// The files of the same language.

@@ -6,10 +6,11 @@ use lsphook_engine::effect::Claim;
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{ChangeSet, FileChange, Impact, Reach, Scope, Urgency};
 use lsphook_engine::report::Notice;
+use lsphook_languages::behaviour;
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 
-use super::fallout::Fallout;
+use super::dependents::Dependents;
 use super::history::{History, guess_old_text};
 use super::member::Member;
 use super::pool::Pool;
@@ -57,10 +58,10 @@ pub fn change(
 
     // What is the author's own, past all that git brought.
     let own = change.commit_diffs.last().map_or(&change.files, |commit_diff| &commit_diff.files);
-    let fallout = if claim.environment.is_some() {
-        Fallout::of(own, files)
+    let reached = if claim.environment.is_some() {
+        Dependents::of(own, files)
     } else {
-        Fallout { travels: true, ..Fallout::default() }
+        Dependents { travels: true, ..Dependents::default() }
     };
     let in_commits = change.commit_diffs.iter().flat_map(|commit_diff| &commit_diff.files);
     let mut changed = BTreeMap::new();
@@ -73,19 +74,19 @@ pub fn change(
         enlist(&mut change, caller, &own, &claim.named, files, pool);
         for file in changed
             .keys()
-            .chain(fallout.ranks.keys())
+            .chain(reached.ranks.keys())
             .filter(|file| files.get(file).is_none_or(|it| !it.ignored))
         {
             pool.enlist(caller, file, files);
         }
     }
     for id in Vec::from_iter(pool.enlisted().map(Member::id)) {
-        let impact = impact(id, claim.upsets.contains(&id), &changed, &fallout, files, pool);
+        let impact = impact(id, claim.upsets.contains(&id), &changed, &reached, files, pool);
         change.impacts.extend(impact.map(|impact| (id, impact)));
     }
     change.unrelated = unrelated(changed.keys(), broken, files);
     if !change.files.iter().any(may_be_secret) {
-        change.names = fallout.names;
+        change.names = reached.names;
     }
     change
 }
@@ -109,7 +110,7 @@ fn enlist(
         if entry.is_some_and(|entry| entry.ignored) && !named.contains(file) {
             continue;
         }
-        let (enlistment, is_source) =
+        let (checkers, is_source) =
             (pool.touch(caller, file, files), files.config().is_source(file));
         pool.enlist_users(caller, file, files);
         if files.config().is_manifest(file) {
@@ -125,7 +126,7 @@ fn enlist(
             samples.into_iter().for_each(|sample| drop(pool.enlist(caller, sample, files)));
         }
         let is_expected = entry.is_some() && (is_source || files.config().is_document(file));
-        let mut notices: Vec<_> = enlistment.notices(pool).filter(|_| is_expected).collect();
+        let mut notices: Vec<_> = checkers.notices(pool).filter(|_| is_expected).collect();
         let unreadable = entry.and_then(|entry| entry.unreadable).filter(|_| is_source);
         notices.extend(unreadable.map(|reason| Notice::Unchecked(reason.to_string())));
         let caveat = pool
@@ -134,7 +135,7 @@ fn enlist(
             .and_then(|it| it.caveat(file));
         notices.extend(caveat.map(Notice::Unavailable));
         change.notices.extend(notices.into_iter().map(|notice| (notice, Some(file.clone()))));
-        if enlistment.ready.is_empty() && !enlistment.unavailable.is_empty() && entry.is_some() {
+        if checkers.ready.is_empty() && !checkers.unavailable.is_empty() && entry.is_some() {
             change.unserved.push(file.clone());
         }
     }
@@ -145,7 +146,7 @@ fn impact(
     id: CheckerId,
     is_upset: bool,
     changed: &BTreeMap<AbsPath, bool>,
-    fallout: &Fallout,
+    reached: &Dependents,
     files: &Files,
     pool: &mut Pool,
 ) -> Option<Impact> {
@@ -163,7 +164,7 @@ fn impact(
     }
     let is_inside =
         is_reconfigured || noticed.iter().any(|file| file.starts_with(&root) && files.keeps(file));
-    let is_sparing = member.launch.spec.manner.is_costly
+    let is_sparing = behaviour(&member.launch.spec).is_costly
         && pool.enlisted().any(|check| check.judges(member) && check.checker.is_sound());
     let is_asked = |file: &&&AbsPath| {
         files.covers(file)
@@ -174,7 +175,7 @@ fn impact(
 
     let importers: HashSet<_> =
         noticed.iter().take(TRACED_FILES).flat_map(|file| files.index.importers(file)).collect();
-    let dependents = fallout.ranks.iter().filter(|(file, _)| {
+    let dependents = reached.ranks.iter().filter(|(file, _)| {
         scope == Scope::File && !changed.contains_key(*file) && files.covers(file)
     });
     let mut dependents: Vec<_> =
@@ -205,7 +206,7 @@ fn impact(
         Scope::LoneFile if !is_reconfigured => Reach::ChangedFiles,
         _ => Reach::Everything,
     };
-    Some(Impact { reach, files: listed, spreads: is_reconfigured || fallout.travels })
+    Some(Impact { reach, files: listed, spreads: is_reconfigured || reached.travels })
 }
 
 /// For each changed file, the broken files that do not import it in any way.

@@ -12,24 +12,24 @@ use lsphook_model::text::Text;
 
 use super::task::Grader;
 use super::{OnReport, Report};
-use lsphook_checkers::checker::{OnSign, Sign};
-use lsphook_checkers::lsp::Answer;
+use lsphook_checkers::checker::{BuildProgress, OnProgress};
 use lsphook_checkers::routing::Launch;
+use lsphook_tools::answer::Answer;
 use lsphook_tools::outcome::Failing;
 use lsphook_workspace::config::Config;
 use lsphook_workspace::files::text;
 
 /// A build's errors are passed on one by one up to this many, and then each time that they double.
-const EAGER_SIGNS: usize = 8;
+const EAGER_ERRORS: usize = 8;
 
-pub struct Signs {
+pub struct Progress {
     pub job: JobId,
     pub report: OnReport,
     pub launch: Arc<Launch>,
     pub config: Arc<Config>,
 }
 
-impl Signs {
+impl Progress {
     /// A server has compiled the edited files, and these are harmed.
     pub fn note_trial(&self, harmed: BTreeMap<AbsPath, Answer>) {
         let page = |(file, Answer { text, seen, .. })| {
@@ -42,10 +42,10 @@ impl Signs {
     }
 
     /// For a command that streams its errors.
-    pub fn into_listener(self) -> OnSign {
+    pub fn into_listener(self) -> OnProgress {
         let errors = Mutex::new(BTreeMap::<AbsPath, Vec<Finding>>::new());
-        Box::new(move |sign| {
-            let Sign::Error(file, finding) = sign else {
+        Box::new(move |event| {
+            let BuildProgress::Error(file, finding) = event else {
                 return self.send(input::PartialResult::EditIsClean);
             };
             let mut errors = errors.lock().expect("no holder panics");
@@ -55,7 +55,7 @@ impl Signs {
                 let text = text::read(file).unwrap_or_default();
                 self.page(file, &text, findings.iter().map(|it| it.clone().quoting(&text)))
             };
-            if count <= EAGER_SIGNS || count.is_power_of_two() {
+            if count <= EAGER_ERRORS || count.is_power_of_two() {
                 self.send(input::PartialResult::ErrorsSoFar(errors.iter().map(page).collect()));
             }
         })
@@ -76,7 +76,7 @@ impl Signs {
         (file.clone(), grader.page(file, text, findings))
     }
 
-    fn send(&self, sign: input::PartialResult) {
-        (self.report)(Report::Input(Input::Partial(self.job, sign)));
+    fn send(&self, event: input::PartialResult) {
+        (self.report)(Report::Input(Input::Partial(self.job, event)));
     }
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use lsphook_model::finding::{Fix, Splice};
 use lsphook_model::path::AbsPath;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Operation, Seen, Server, operations, tsserver, uri_of};
-use lsphook_workspace::config::DoneWhen;
+use super::{Operation, Server, operations};
+use lsphook_tools::answer::Seen;
 use lsphook_workspace::files::notebook::is_notebook;
 
 /// Silencing a finding does not fix it.
@@ -20,44 +20,10 @@ impl Server {
             return Ok(Vec::new());
         }
         self.open(file)?;
-        if self.launch.spec.manner.done_when == DoneWhen::CompilerAnswers {
-            return self.compilers_fixes(file, seen).await;
-        }
-        let params = json!({
-            "textDocument": {"uri": uri_of(file)},
-            "range": seen.raw["range"],
-            "context": {"diagnostics": [seen.raw], "only": ["quickfix"]},
-        });
-        let answer = self.request("textDocument/codeAction", params).await?;
+        let answer = self.strategy.code_actions(self, file, seen).await?;
         let mut actions: Vec<_> = answer.as_array().into_iter().flatten().collect();
         actions.sort_by_key(|action| action["isPreferred"] != true);
         Ok(actions.into_iter().filter_map(|action| self.fix(action)).collect())
-    }
-
-    /// The server in front of tsserver waits half a second for diagnostics of its own first.
-    async fn compilers_fixes(&self, file: &AbsPath, seen: &Seen) -> Result<Vec<Fix>> {
-        let at =
-            |end: &str, key: &str| seen.raw["range"][end][key].as_u64().unwrap_or_default() + 1;
-        let arguments = json!({
-            "file": file,
-            "startLine": at("start", "line"),
-            "startOffset": at("start", "character"),
-            "endLine": at("end", "line"),
-            "endOffset": at("end", "character"),
-            "errorCodes": [seen.raw["code"]],
-        });
-        let answer =
-            self.request(tsserver::EXECUTE, tsserver::command("getCodeFixes", arguments)).await?;
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let edit = |it: Value| json!({"range": tsserver::range(&it), "newText": it["newText"]});
-        let of_file = |it: Value| {
-            Some((
-                uri_of(it["fileName"].as_str()?.as_ref()),
-                list(&it["textChanges"]).into_iter().map(edit).collect::<Value>(),
-            ))
-        };
-        let action = |it: Value| json!({"title": it["description"], "edit": {"changes": list(&it["changes"]).into_iter().filter_map(of_file).collect::<Value>()}});
-        Ok(list(&answer["body"]).into_iter().filter_map(|it| self.fix(&action(it))).collect())
     }
 
     fn fix(&self, action: &Value) -> Option<Fix> {

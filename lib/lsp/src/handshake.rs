@@ -6,26 +6,29 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::uri_of;
-use crate::routing::Launch;
-use lsphook_workspace::config::DoneWhen;
+use crate::Behaviour;
 
 /// Runs as a task of its own, so that a caller who gives up leaves no server half started.
-pub async fn perform(connection: Arc<Connection>, launch: Arc<Launch>) {
+pub async fn perform(connection: Arc<Connection>) {
+    let launch = &connection.launch;
+    let behaviour = connection.strategy.behaviour();
+    let mut capabilities = capabilities(behaviour);
+    connection.strategy.amend_capabilities(&mut capabilities);
     let params = json!({
         // A confined server cannot see whether we live, and would take us for dead.
-    "processId": (!launch.is_confined()).then(std::process::id),
+        "processId": (!launch.is_confined()).then(std::process::id),
         "clientInfo": {"name": "lsphook", "version": env!("CARGO_PKG_VERSION")},
         "rootUri": uri_of(&launch.root),
         "rootPath": launch.mirror().unwrap_or(launch.root.clone()),
         "workspaceFolders": connection.folders(),
         "initializationOptions": launch.initialization_options,
-        "capabilities": capabilities(launch.spec.manner.done_when),
+        "capabilities": capabilities,
     });
     match connection.request("initialize", params).await {
         Ok(result) => {
             connection.notify("initialized", json!({}));
             // Some servers never ask for their settings.
-            if launch.spec.manner.is_general()
+            if behaviour.needs_settings_and_saves
                 && launch.settings.as_object().is_some_and(|all| !all.is_empty())
             {
                 connection.notify(
@@ -39,7 +42,7 @@ pub async fn perform(connection: Arc<Connection>, launch: Arc<Launch>) {
     }
 }
 
-fn capabilities(done_when: DoneWhen) -> Value {
+fn capabilities(behaviour: Behaviour) -> Value {
     let symbol_kinds = json!({"valueSet": (1..=26).collect::<Vec<u8>>()});
     let mut text_document = json!({
         "synchronization": {"didSave": true},
@@ -58,8 +61,8 @@ fn capabilities(done_when: DoneWhen) -> Value {
         "callHierarchy": {},
         "typeHierarchy": {},
     });
-    if matches!(done_when, DoneWhen::Heard | DoneWhen::Pulled | DoneWhen::AtRest) {
-        // Pyright keeps pushing unless this is dynamic.
+    if behaviour.may_be_pulled {
+        // A server may keep pushing unless this is dynamic.
         text_document["diagnostic"] =
             json!({"dynamicRegistration": true, "relatedInformation": true});
     }
@@ -72,15 +75,13 @@ fn capabilities(done_when: DoneWhen) -> Value {
             "configuration": true,
             "workspaceFolders": true,
             "didChangeWatchedFiles": {"dynamicRegistration": true, "relativePatternSupport": true},
-            "diagnostics": {"refreshSupport": done_when == DoneWhen::Heard},
+            "diagnostics": {"refreshSupport": behaviour.is_unknown},
             "symbol": {"symbolKind": symbol_kinds},
             "workspaceEdit": {
                 "documentChanges": true,
                 "resourceOperations": ["create", "rename", "delete"],
             },
-            // Given this, rust-analyzer leaves all text edits out of a module's rename.
-            "fileOperations": {"willRename": done_when != DoneWhen::AtRest},
+            "fileOperations": {"willRename": true},
         },
-        "experimental": {"serverStatusNotification": true},
     })
 }

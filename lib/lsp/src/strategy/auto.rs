@@ -1,18 +1,21 @@
 //! For servers that we know nothing about: a pull, else a versioned push, else a quiet period.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use async_trait::async_trait;
 use lsphook_model::path::AbsPath;
+use lsphook_model::text::Text;
+use lsphook_tools::answer::Assurance;
 use serde_json::Value;
 use tokio::time::timeout_at;
 
-use super::pull::items_of;
-use super::{Assurance, Raw};
-use crate::lsp::connection::NOT_NOW;
-use crate::lsp::inbox::{Inbox, Push};
-use crate::lsp::{DiskEvents, METHOD_NOT_FOUND, Refusal, Server};
-use lsphook_workspace::config::DoneWhen;
+use super::{Behaviour, Change, Report, Reports, Strategy, pull};
+use crate::connection::NOT_NOW;
+use crate::inbox::{Inbox, Push};
+use crate::{DiskEvents, Document, METHOD_NOT_FOUND, Refusal, Server};
 
 /// How long a first pull may lag behind a push before the push is taken.
 const PULL_GRACE: Duration = Duration::from_millis(500);
@@ -23,8 +26,42 @@ const MOST_PULLS: usize = 3;
 /// Some servers never end their progress. One that has said nothing of it for this long is not loading.
 const STALLED: Duration = Duration::from_secs(5);
 
+pub struct Auto;
+
+#[async_trait]
+impl Strategy for Auto {
+    fn behaviour(&self) -> Behaviour {
+        Behaviour {
+            is_unknown: true,
+            needs_open_files: true,
+            may_be_pulled: true,
+            needs_settings_and_saves: true,
+            ..Behaviour::default()
+        }
+    }
+
+    async fn diagnose(&self, server: &mut Server, files: &[AbsPath]) -> Result<Reports> {
+        server.pull_or_listen(files).await
+    }
+
+    fn change(&self, _: &Server, _: &Document, text: &Text) -> Change {
+        Change { is_built: true, ..Change::whole(text) }
+    }
+}
+
+/// What a server has shown of itself while it ran.
+#[derive(Default)]
+pub(crate) struct Observed {
+    pull: Pull,
+    has_answered: bool,
+    /// Files whose last push was about a replayed text.
+    unheard: Vec<AbsPath>,
+    /// The text that each file had when it was last sent again unchanged.
+    nudged: BTreeMap<AbsPath, Arc<Text>>,
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Pull {
+enum Pull {
     #[default]
     Untried,
     Works,
@@ -33,36 +70,40 @@ pub enum Pull {
 }
 
 enum Heard {
-    Pushes(Raw),
+    Pushes(Reports),
     PullOffered,
 }
 
 impl Server {
-    pub(super) async fn pull_or_listen(&mut self, files: &[AbsPath]) -> Result<Raw> {
+    pub(crate) fn answers_pulls(&self) -> bool {
+        self.observed.pull == Pull::Works
+    }
+
+    async fn pull_or_listen(&mut self, files: &[AbsPath]) -> Result<Reports> {
         let mut tries = 0;
-        let raw = loop {
-            if self.habits.pull == Pull::Refused
+        let reports = loop {
+            if self.observed.pull == Pull::Refused
                 || !self.offers_pull(&self.connection.inbox(), files)
             {
                 self.nudge_outdated(files);
-                match self.listen(files, self.habits.pull != Pull::Refused).await? {
-                    Heard::Pushes(raw) => break raw,
+                match self.listen(files, self.observed.pull != Pull::Refused).await? {
+                    Heard::Pushes(reports) => break reports,
                     Heard::PullOffered => continue,
                 }
             }
-            if self.habits.pull == Pull::Ignored {
+            if self.observed.pull == Pull::Ignored {
                 self.nudge_outdated(files);
             }
-            let (may_push, stirrings) =
-                (self.habits.pull != Pull::Works, self.connection.inbox().stirrings);
+            let may_push = self.observed.pull != Pull::Works;
+            let stirrings = self.connection.inbox().stirrings;
             let pulled = tokio::select! {
                 biased;
-                pulled = self.request_pulls(files) => Ok(pulled?),
+                pulled = pull::request(self, files) => Ok(pulled?),
                 pushed = self.pushes_instead(files), if may_push => Err(pushed?),
             };
             match pulled {
                 Ok(answers) if answers.iter().any(is_unknown_method) => {
-                    self.habits.pull = Pull::Refused;
+                    self.observed.pull = Pull::Refused;
                 }
                 Ok(answers)
                     if tries < MOST_PULLS && self.was_too_early(&answers, stirrings).await? =>
@@ -70,17 +111,21 @@ impl Server {
                     tries += 1
                 }
                 Ok(answers) => {
-                    self.habits.pull = Pull::Works;
-                    break files.iter().cloned().zip(answers.into_iter().map(items_of)).collect();
+                    self.observed.pull = Pull::Works;
+                    break files
+                        .iter()
+                        .cloned()
+                        .zip(answers.into_iter().map(pull::report))
+                        .collect();
                 }
-                Err(raw) => {
-                    self.habits.pull = Pull::Ignored;
-                    break raw;
+                Err(reports) => {
+                    self.observed.pull = Pull::Ignored;
+                    break reports;
                 }
             }
         };
-        self.habits.has_answered = true;
-        Ok(raw)
+        self.observed.has_answered = true;
+        Ok(reports)
     }
 
     fn offers_pull(&self, inbox: &Inbox, files: &[AbsPath]) -> bool {
@@ -113,7 +158,7 @@ impl Server {
     fn nudge_outdated(&mut self, files: &[AbsPath]) {
         for file in files.iter().filter(|_| !self.launch.spec.single_file).collect::<Vec<_>>() {
             if self.documents.open[file].built_at != Some(self.documents.changes) {
-                self.habits.nudged.insert(file.clone(), self.documents.open[file].text.clone());
+                self.observed.nudged.insert(file.clone(), self.documents.open[file].text.clone());
                 self.nudge(file);
             }
         }
@@ -122,43 +167,44 @@ impl Server {
     /// Some servers push only what differs from their last push. With a replay as its last word,
     /// such a one would never say that the errors are gone, so it gets the disk's text back at once.
     pub fn end_replay(&mut self, files: &[AbsPath]) {
-        if self.launch.spec.manner.done_when == DoneWhen::Heard && self.habits.pull != Pull::Works {
+        if self.behaviour.is_unknown && self.observed.pull != Pull::Works {
             let has_spoken = |file: &&AbsPath| {
                 self.is_open(file) && self.current_push(&self.connection.inbox(), file).is_some()
             };
             let spoken: Vec<_> = files.iter().filter(has_spoken).cloned().collect();
-            self.habits.unheard.extend(spoken);
+            self.observed.unheard.extend(spoken);
             self.catch_up(DiskEvents::default());
         }
     }
 
     /// Waits for the pushes that [`Self::end_replay`] calls for. A newer text would cancel them.
     pub async fn hear_out(&mut self) {
-        self.habits.unheard.retain(|file| self.documents.open.contains_key(file));
-        if !self.habits.unheard.is_empty() {
+        self.observed.unheard.retain(|file| self.documents.open.contains_key(file));
+        if !self.observed.unheard.is_empty() {
             // A server that has ended fails the next check.
-            let _ = self.listen(&self.habits.unheard, false).await;
-            self.habits.unheard.clear();
+            let _ = self.listen(&self.observed.unheard, false).await;
+            self.observed.unheard.clear();
         }
     }
 
     /// Ends only if the server pushes for every file while it leaves the pull unanswered.
-    async fn pushes_instead(&self, files: &[AbsPath]) -> Result<Raw> {
+    async fn pushes_instead(&self, files: &[AbsPath]) -> Result<Reports> {
         let all_pushed =
             |inbox: &Inbox| files.iter().all(|file| self.current_push(inbox, file).is_some());
         self.connection.watch(|inbox| all_pushed(inbox).then_some(())).await?;
-        if self.habits.pull == Pull::Untried {
+        if self.observed.pull == Pull::Untried {
             tokio::time::sleep(PULL_GRACE).await;
         }
         match self.listen(files, false).await? {
-            Heard::Pushes(raw) => Ok(raw),
+            Heard::Pushes(reports) => Ok(reports),
             Heard::PullOffered => unreachable!("no offer was asked for"),
         }
     }
 
     async fn listen(&self, files: &[AbsPath], heed_offer: bool) -> Result<Heard> {
-        let (spec, asked) = (&self.launch.spec, Instant::now());
-        let silence = spec.silence * if self.habits.has_answered { 1 } else { COLD_PATIENCE };
+        let spec = self.spec();
+        let asked = Instant::now();
+        let silence = spec.silence * if self.observed.has_answered { 1 } else { COLD_PATIENCE };
         loop {
             // A push during progress may be only a part.
             self.connection.until(|inbox| inbox.progress.is_empty().then_some(())).await?;
@@ -171,8 +217,8 @@ impl Server {
                 let settled = files.iter().map(|file| match self.current_push(&inbox, file) {
                     Some(push)
                         if push.version.is_some()
-                            && self.habits.has_answered
-                            && spec.pushes_once =>
+                            && self.observed.has_answered
+                            && self.launch.spec.verified =>
                     {
                         push.at
                     }
@@ -196,9 +242,10 @@ impl Server {
         }
     }
 
-    fn heard(&self, file: &AbsPath) -> (Vec<Value>, Assurance) {
+    fn heard(&self, file: &AbsPath) -> Report {
         let inbox = self.connection.inbox();
-        let was_only_nudged = self.habits.nudged.get(file) == Some(&self.documents.open[file].text);
+        let was_only_nudged =
+            self.observed.nudged.get(file) == Some(&self.documents.open[file].text);
         match self.current_push(&inbox, file) {
             Some(push) if push.version.is_some() => (push.items.clone(), Assurance::Final),
             Some(push) => (push.items.clone(), Assurance::Unconfirmed),

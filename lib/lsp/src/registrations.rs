@@ -6,7 +6,8 @@ use globset::{GlobBuilder, GlobMatcher};
 use lsphook_model::path::AbsPath;
 use serde_json::Value;
 
-use super::{DiskEvent, path_of};
+use super::path_of;
+use lsphook_workspace::files::tree::DiskEvent;
 
 const WATCHED_FILES: &str = "workspace/didChangeWatchedFiles";
 const ALL_KINDS: u64 = 7;

@@ -1,4 +1,4 @@
-//! Brings the checkers up to date with the disk, and gathers what the core must hear of that.
+//! Brings the checkers up to date with the disk, and gathers what the engine must hear of that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,23 +23,23 @@ const WARMING_SAMPLE: usize = 3_000;
 /// How many other projects' checks get a baseline before anyone needs it.
 const WARMED_USERS: usize = 64;
 
-/// What has been found since the last look, by it or for a command.
+/// What has been found since the last scan, by it or for a command.
 #[derive(Default)]
-pub struct Tidings {
-    looked: ScanResult,
+pub struct PendingScan {
+    scanned: ScanResult,
     /// Changed files that are neither source nor manifest, and that some checker can notice.
     noticed: BTreeSet<AbsPath>,
     /// A file with rules of what to ignore has changed.
     pub is_reruled: bool,
 }
 
-impl Tidings {
+impl PendingScan {
     pub fn adopt(&mut self, config: Arc<Config>, files: &mut Files, pool: &mut Pool) {
         let is_policy_new =
             files.config().policy.describe_filters() != config.policy.describe_filters();
         files.reconfigure(config);
-        self.looked.reconfigured.extend(pool.reroute(files));
-        self.looked.reconfigured.extend(pool.enlisted().filter(|_| is_policy_new).map(Member::id));
+        self.scanned.reconfigured.extend(pool.reroute(files));
+        self.scanned.reconfigured.extend(pool.enlisted().filter(|_| is_policy_new).map(Member::id));
     }
 
     /// Takes up the changes that the tree has found, and those to programs and packages.
@@ -56,30 +56,30 @@ impl Tidings {
                     && !member.has_rewritten(file);
                 member.tell(&event, is_noticed, files);
                 if is_noticed {
-                    self.looked.disturbed.insert(member.id());
+                    self.scanned.disturbed.insert(member.id());
                     self.noticed.extend((!files.keeps(file)).then(|| file.clone()));
                 }
             }
         }
         let installed: Vec<_> =
-            pool.all_mut().filter_map(|it| it.heed_installs().then(|| it.id())).collect();
+            pool.all_mut().filter_map(|it| it.note_installs().then(|| it.id())).collect();
         // New packages, flags or layouts have an author. A new server's findings have none.
         if is_reshaped || !installed.is_empty() || (has_new_modules && pool.refresh_routers()) {
-            self.looked.installed.extend(installed.into_iter().chain(pool.reroute(files)));
+            self.scanned.installed.extend(installed.into_iter().chain(pool.reroute(files)));
         } else if is_for_caller && pool.refresh_routers() {
-            self.looked.reconfigured.extend(pool.reroute(files));
+            self.scanned.reconfigured.extend(pool.reroute(files));
         }
     }
 
     /// Takes up a plan that has changed. Only if `must_be_current` is it waited for.
-    pub fn heed_plans(&mut self, must_be_current: bool, files: &Files, pool: &mut Pool) {
+    pub fn note_plans(&mut self, must_be_current: bool, files: &Files, pool: &mut Pool) {
         if pool.has_new_plan(must_be_current) {
-            self.looked.reconfigured.extend(pool.reroute(files));
+            self.scanned.reconfigured.extend(pool.reroute(files));
         }
     }
 
     /// Finds the changes that no event tells of, as to generated types among the packages.
-    pub fn heed_inputs(&mut self, depth: Depth, files: &Files, pool: &mut Pool) {
+    pub fn note_inputs(&mut self, depth: Depth, files: &Files, pool: &mut Pool) {
         let changed =
             pool.all_mut().map(|it| (it.id(), it.changed_inputs(files, depth == Depth::Thorough)));
         for (id, _) in Vec::from_iter(changed.filter(|(_, changed)| !changed.is_empty())) {
@@ -87,25 +87,25 @@ impl Tidings {
             for member in pool.all().filter(|member| member.id() == id || check.judges(member)) {
                 // A server watches no file among the packages.
                 member.checker.restart();
-                self.looked.installed.insert(member.id());
+                self.scanned.installed.insert(member.id());
             }
         }
     }
 
     pub fn has_disturbed(&self, id: CheckerId) -> bool {
-        self.looked.disturbed.contains(&id)
+        self.scanned.disturbed.contains(&id)
     }
 
     pub fn conclude(&mut self, files: &mut Files, pool: &mut Pool, clock: Clock) -> ScanResult {
-        let (mut looked, noticed) =
-            (std::mem::take(&mut self.looked), std::mem::take(&mut self.noticed));
-        looked.differences = files.settle(|| clock.now());
-        looked.differences.retain(|it| files.keeps(&it.path) || noticed.contains(&it.path));
-        for set in [&mut looked.disturbed, &mut looked.installed, &mut looked.reconfigured] {
+        let (mut scanned, noticed) =
+            (std::mem::take(&mut self.scanned), std::mem::take(&mut self.noticed));
+        scanned.differences = files.settle(|| clock.now());
+        scanned.differences.retain(|it| files.keeps(&it.path) || noticed.contains(&it.path));
+        for set in [&mut scanned.disturbed, &mut scanned.installed, &mut scanned.reconfigured] {
             set.retain(|id| pool.get(*id).is_some_and(|member| member.told.is_some()));
         }
-        (looked.gap, looked.is_wasteful) = (files.gap().cloned(), files.is_wasteful());
-        looked
+        (scanned.gap, scanned.is_wasteful) = (files.gap().cloned(), files.is_wasteful());
+        scanned
     }
 }
 
@@ -199,15 +199,15 @@ fn note_call(
     let reads =
         call.reads.iter().filter(|read| config.policy.report_reads && config.is_source(&read.path));
     for file in reads.filter_map(|read| reads::file_of(files, read)) {
-        let enlistment = pool.touch(caller, &file, files);
-        notes.notices.extend(enlistment.notices(pool).map(|notice| (notice, Some(file.clone()))));
+        let checkers = pool.touch(caller, &file, files);
+        notes.notices.extend(checkers.notices(pool).map(|notice| (notice, Some(file.clone()))));
         if let Some(reason) =
             files.get(&file).and_then(|entry| entry.unreadable).filter(|_| files.covers(&file))
         {
             notes.notices.push(unchecked(reason, &file));
             continue;
         }
-        for id in enlistment.ready.into_iter().filter(|id| pool.answers_for(*id, &file)) {
+        for id in checkers.ready.into_iter().filter(|id| pool.answers_for(*id, &file)) {
             notes.reads.push((id, file.clone()));
         }
     }
