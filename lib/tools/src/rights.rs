@@ -12,7 +12,7 @@ use super::project::Project;
 use super::survey::Survey;
 use lsphook_workspace::config::{CheckerSpec, Environment};
 use lsphook_workspace::files::workspace::is_vast;
-use lsphook_workspace::platform::Confinement;
+use lsphook_workspace::platform::{Confinement, can_give_loopback};
 use lsphook_workspace::repository::Repository;
 
 #[rustfmt::skip]
@@ -82,6 +82,10 @@ pub fn of(
     rights.writable.extend([&folders.private, &folders.build].into_iter().cloned());
     rights.writable.extend(project.writable.iter().cloned().chain(given(&spec.rights.write)));
     rights.network = spec.rights.network;
+    if spec.rights.loopback {
+        rights.loopback = can_give_loopback();
+        rights.network |= !rights.loopback && survey.config.trust.covers_project();
+    }
     Some(rights)
 }
 
@@ -113,7 +117,7 @@ pub fn basic(survey: &Survey) -> Confinement {
         above.flat_map(|folder| SETTINGS_ABOVE.iter().map(move |name| folder.join(name)));
     readable.extend(settings.filter(|file| file.is_file() && !file.is_symlink()));
     let writable = AbsPath::new("/dev/null").into_iter().chain([survey.scratch.join("tmp")]);
-    Confinement { readable, writable: writable.collect(), network: false }
+    Confinement { readable, writable: writable.collect(), ..Confinement::default() }
 }
 
 /// The native libraries that the caller's variables lead to, as `OPENSSL_DIR` and `PKG_CONFIG_PATH` do.

@@ -239,3 +239,27 @@ fn links_lead_a_check_no_further_than_its_copy() {
     sandbox.lsphook(&["check", "a.note"]);
     assert_eq!(&*sandbox.sh("ls ../outside").ok(), "b.note\n");
 }
+
+#[test]
+fn a_loopback_of_its_own_leads_to_no_other_process() {
+    let sandbox = Sandbox::new("//- a.note").with_tools(&["python3"]);
+    let targets = Targets::new(&sandbox);
+    let script = r#"
+import socket
+own = socket.create_server(("127.0.0.1", 0))
+tried = {
+    "own": socket.socket().connect_ex(own.getsockname()),
+    "tcp": socket.socket().connect_ex(("127.0.0.1", @tcp)),
+}
+try:
+    tried["unix"] = socket.socket(socket.AF_UNIX).connect_ex("@unix")
+except OSError:
+    pass
+print("a.note:1: error: worked:", [name for name, error in tried.items() if not error])
+"#;
+    sandbox.write("try.py", targets.fill(&sandbox, script));
+    sandbox.configure(
+        "[checks.notes]\ncommand = ['python3', 'try.py']\nextensions = ['note']\nloopback = true",
+    );
+    sandbox.lsphook(&["check", "a.note"]).all().assert_has("worked: ['own']");
+}

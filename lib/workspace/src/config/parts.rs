@@ -14,6 +14,8 @@ pub struct Rights {
     pub read: Vec<String>,
     pub write: Vec<String>,
     pub network: bool,
+    /// Its processes talk to each other through sockets.
+    pub loopback: bool,
 }
 
 impl Rights {
@@ -27,6 +29,7 @@ impl Rights {
             read: table.list("allow_read"),
             write: table.list("allow_write"),
             network: table.flag("allow_network"),
+            loopback: table.flag("loopback"),
         }
     }
 }

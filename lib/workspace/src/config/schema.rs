@@ -231,6 +231,7 @@ const QUIRKS: &[Key] = &[
     key("numbered", Flag, "", ""),
     key("needs", List, "", ""),
     key("runs_project_code", Flag, "", ""),
+    key("loopback", Flag, "", ""),
     key("checks_unopened", Flag, "", ""),
     key("single_file", Flag, "", ""),
     key("also_reads", List, "", ""),

@@ -8,7 +8,7 @@ mod socket;
 mod watch;
 
 pub use confine::Confinement;
-pub use confine::{Confining, confining};
+pub use confine::{Confining, can_give_loopback, confining};
 pub use files::{Ownership, create, has_come_since};
 pub use files::{
     Stamp, ensure_private_dir, file_size_limit, make_executable, open_without_blocking, os_string,

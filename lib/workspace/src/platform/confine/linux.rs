@@ -18,6 +18,7 @@ use seccompiler::{
 };
 
 use super::attributes::AttributeGuard;
+use super::loopback::{Loopback, can_hold_unix_sockets};
 use super::{Confinement, Confining};
 
 /// The first version of Landlock that can refuse to truncate a file.
@@ -34,7 +35,9 @@ pub fn confining() -> Confining {
             let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
             strict.handle_access(AccessFs::from_all(LEAST))
         };
-        if files().and_then(Ruleset::create).is_err() || socket_filter(false).is_err() {
+        if files().and_then(Ruleset::create).is_err()
+            || socket_filter(&Confinement::default()).is_err()
+        {
             return Confining::Nothing;
         }
         let with_signals = files().and_then(|rules| rules.scope(Scope::Signal));
@@ -52,10 +55,14 @@ struct Prepared {
     rules: OwnedFd,
     sockets: BpfProgram,
     attributes: AttributeGuard,
+    loopback: Option<Loopback>,
 }
 
 impl Prepared {
     fn restrict_self(&self) -> io::Result<()> {
+        if let Some(loopback) = &self.loopback {
+            loopback.enter()?;
+        }
         // This also gives up new privileges, as Landlock requires.
         seccompiler::apply_filter(&self.sockets).map_err(|_| io::Error::last_os_error())?;
         self.attributes.restrict_self()?;
@@ -81,13 +88,26 @@ impl Confinement {
     fn prepare(&self) -> Result<Prepared> {
         Ok(Prepared {
             rules: self.rules()?,
-            sockets: socket_filter(self.network)?,
+            sockets: socket_filter(self)?,
+            loopback: self.has_own_network().then(Loopback::new),
             attributes: AttributeGuard::start(&self.writable)?,
         })
     }
 
+    fn has_own_network(&self) -> bool {
+        self.loopback && !self.network
+    }
+
+    fn has_unix_sockets(&self) -> bool {
+        self.has_own_network() && can_hold_unix_sockets()
+    }
+
     fn rules(&self) -> Result<OwnedFd> {
-        let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(BEST))?;
+        let mut all = AccessFs::from_all(BEST);
+        if self.has_unix_sockets() {
+            all |= AccessFs::ResolveUnix;
+        }
+        let mut ruleset = Ruleset::default().handle_access(all)?;
         if confining() == Confining::Whole {
             ruleset = ruleset.scope(Scope::from_all(BEST))?;
         }
@@ -95,22 +115,33 @@ impl Confinement {
         let ruleset = ruleset
             .create()?
             .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(BEST)))?
-            .add_rules(path_beneath_rules(&self.writable, AccessFs::from_all(BEST) & !devices))?;
+            .add_rules(path_beneath_rules(&self.writable, all & !devices))?;
         Option::from(ruleset).context("the kernel has no Landlock")
     }
 }
 
 /// Connected pairs are allowed, as runtimes use them for pipes. A pair for datagrams could send
 /// anywhere, and io_uring could open a socket unseen.
-fn socket_filter(network: bool) -> Result<BpfProgram> {
+fn socket_filter(confinement: &Confinement) -> Result<BpfProgram> {
     let argument = |index, operation, value| {
         let condition = SeccompCondition::new(index, SeccompCmpArgLen::Dword, operation, value)?;
         SeccompRule::new(vec![condition])
     };
-    let local = argument(0, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
+    let mut sockets = Vec::new();
+    if confinement.network {
+        sockets.push(argument(0, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?);
+    } else if confinement.loopback {
+        // A namespace does not hold every family of sockets.
+        let mut held = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+        held.extend(confinement.has_unix_sockets().then_some(libc::AF_UNIX));
+        let is_not = |family| {
+            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
+        };
+        sockets.push(SeccompRule::new(held.into_iter().map(is_not).collect::<Result<_, _>>()?)?);
+    }
     let of_kind = |kind| argument(1, SeccompCmpOp::MaskedEq(SOCKET_KIND), kind as u64);
     let refused = [
-        (libc::SYS_socket, if network { vec![local] } else { Vec::new() }),
+        (libc::SYS_socket, sockets),
         (libc::SYS_socketpair, vec![of_kind(libc::SOCK_DGRAM)?, of_kind(libc::SOCK_RAW)?]),
         (libc::SYS_io_uring_setup, Vec::new()),
     ];

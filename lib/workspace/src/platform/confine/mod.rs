@@ -6,9 +6,13 @@
 mod attributes;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
+mod loopback;
 
 #[cfg(target_os = "linux")]
 pub use linux::confining;
+#[cfg(target_os = "linux")]
+pub use loopback::can_give_loopback;
 use lsphook_model::path::AbsPath;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +20,9 @@ pub struct Confinement {
     pub readable: Vec<AbsPath>,
     pub writable: Vec<AbsPath>,
     pub network: bool,
+    /// Without `network`, it gets a network of its own that leads nowhere. Where the kernel can
+    /// hold them there, it also gets Unix sockets in its writable folders.
+    pub loopback: bool,
 }
 
 /// How far this system can confine a process.
@@ -30,6 +37,11 @@ pub enum Confining {
 #[cfg(not(target_os = "linux"))]
 pub fn confining() -> Confining {
     Confining::Nothing
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn can_give_loopback() -> bool {
+    false
 }
 
 #[cfg(not(target_os = "linux"))]
