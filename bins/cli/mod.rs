@@ -138,6 +138,10 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return output::usage(&error),
     };
+    // A dry run of `install` or `uninstall` must change nothing.
+    if !matches!(command, Command::Setup(_)) {
+        setup::follow_upgrade(&globals);
+    }
     if matches!(command, Command::Check(_)) {
         navigate::warn_of_half_written_change(&globals);
     }

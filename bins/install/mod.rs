@@ -9,6 +9,7 @@ mod footprint;
 mod json;
 mod layout;
 mod ledger;
+mod package;
 mod places;
 mod problem;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use lsphook_adapters::Harness;
 use lsphook_model::path::AbsPath;
 use lsphook_workspace::config::Environment;
 use lsphook_workspace::platform;
+pub use package::Package;
 pub use places::{Places, Site};
 pub use problem::{Kind, Problem};
 use target::{Form, Target};
@@ -138,6 +140,12 @@ impl Installer {
             !is_here || plan.files.iter().any(|each| each.file == *file && each.record.is_some())
         });
         self.ledger.save(&self.places)
+    }
+
+    /// Copies a package's binaries for the hooks. Returns whether that replaced others.
+    pub fn copy(&mut self, package: &Package) -> Result<bool> {
+        self.ledger.claim_missing(&self.places.copied_binaries());
+        package.copy(&self.places)
     }
 
     /// Removes the folders that were made for our files and are empty now.

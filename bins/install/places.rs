@@ -63,6 +63,12 @@ impl Places {
         self.config.join("lsphook")
     }
 
+    /// Where the hooks find the binaries that came in a wheel or an npm package.
+    pub fn copied_binaries(&self) -> AbsPath {
+        let data = self.environment.get("XDG_DATA_HOME").and_then(AbsPath::new);
+        data.unwrap_or_else(|| self.home.join(".local/share")).join("lsphook/bin")
+    }
+
     /// Whether the harness is on PATH or has left its settings here.
     pub fn has(&self, harness: Harness) -> bool {
         let folder = self.user_folder(harness);

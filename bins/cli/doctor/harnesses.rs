@@ -14,7 +14,7 @@ use serde_json::json;
 use super::Patient;
 use super::chart::{Entry, Remark};
 use crate::install::status::{Installed, Scope, Status};
-use crate::install::{HooksDir, Installer, Kind, Places, Problem};
+use crate::install::{HooksDir, Installer, Kind, Package, Places, Problem};
 use crate::program;
 
 /// Where the plugin looks for `lsphook` besides PATH, under the home folder.
@@ -110,6 +110,9 @@ fn remark_on_binaries(installed: &Installed, places: &Places, install: &str) -> 
     if let Some(hook) = HooksDir(folder.clone()).binaries().find(cannot_run) {
         let cause = format!("the hook binary {hook} is not executable");
         return Some(Remark::problem("missing_binary", cause, "restore its mode with `chmod +x`"));
+    }
+    if Package::running().is_some_and(|package| package.has_copy_in(folder)) {
+        return None;
     }
     let ours = HooksDir::locate().ok()?.0;
     (folder.is_dir() && folder.canonical() != ours).then(|| {

@@ -4,20 +4,29 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use lsphook_adapters::Harness;
+use lsphook_broker::client;
 use serde_json::json;
 
 use super::sites::{self, Outcome, Selection, State};
 use crate::cli::{Globals, output};
-use crate::install::{HooksDir, Installer, SKIPS_UNTRUSTED, TRUST_STEP};
+use crate::install::{HooksDir, Installer, Package, SKIPS_UNTRUSTED, TRUST_STEP};
 
 pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
     let mut installer = Installer::new()?;
-    let hooks = HooksDir::locate()?;
+    let mut hooks = HooksDir::locate()?;
     hooks.ensure_complete()?;
     let root = selection.root(globals, &installer.places)?;
 
+    let harnesses = selection.harnesses_or(|harness| installer.places.has(harness));
+    if let Some(package) = Package::running() {
+        hooks = HooksDir(installer.places.copied_binaries());
+        if !selection.dry_run && !harnesses.is_empty() {
+            copy(&package, &mut installer, globals)?;
+        }
+    }
+
     let mut outcomes = Vec::new();
-    for harness in selection.harnesses_or(|harness| installer.places.has(harness)) {
+    for harness in harnesses {
         let site = installer.places.site(harness, root.as_ref());
         let mut outcome = sites::change(&mut installer, &site, Some(&hooks), selection.dry_run);
         if selection.dry_run {
@@ -45,6 +54,27 @@ pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
         state => state == State::Failed,
     };
     Ok(if outcomes.iter().any(falls_short) { output::FAILED.into() } else { ExitCode::SUCCESS })
+}
+
+/// Once a package has been upgraded, its first command brings the hooks' binaries up to date.
+pub fn follow_upgrade(globals: &Globals) {
+    let Some(package) = Package::running() else { return };
+    let Ok(mut installer) = Installer::new() else { return };
+    if package.has_outdated_copy(&installer.places)
+        && let Err(error) = copy(&package, &mut installer, globals)
+    {
+        output::remark(format_args!(
+            "lsphook: the hooks' update is not finished ({error:#}); run `lsphook install`"
+        ));
+    }
+}
+
+fn copy(package: &Package, installer: &mut Installer, globals: &Globals) -> Result<()> {
+    if installer.copy(package)? {
+        // The next hook starts a broker of this version.
+        client::stop_all(&globals.runtime()?)?;
+    }
+    Ok(())
 }
 
 fn print(outcomes: &[Outcome], selection: &Selection) {

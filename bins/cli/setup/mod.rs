@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Subcommand;
 
+pub use self::install::follow_upgrade;
 use super::Globals;
 
 #[derive(Subcommand)]

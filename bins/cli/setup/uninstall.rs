@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::sites::{self, Outcome, Selection, State};
 use crate::cli::{Globals, output};
-use crate::install::{Footprint, HooksDir, Installer};
+use crate::install::{Footprint, HooksDir, Installer, Package};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -90,7 +90,12 @@ fn remove_the_rest(
         summary.notes.push(format!("Your configuration stays in {config}."));
     }
     let hooks = HooksDir::locate()?;
-    if !footprint.add_binaries(&hooks) {
+    let copy = places.copied_binaries();
+    footprint.add([copy.clone()]);
+    if Package::running().is_some() {
+        let note = "The package itself stays. Remove it with the program that installed it.";
+        summary.notes.push(note.to_owned());
+    } else if hooks.0 != copy.canonical() && !footprint.add_binaries(&hooks) {
         summary.notes.push(format!(
             "The binaries in {} stay, since install.sh did not put them there. If cargo did, run \
              `cargo uninstall lsphook`.",

@@ -2,6 +2,7 @@
 
 mod commands;
 mod firing;
+mod packages;
 mod scripts;
 mod settings;
 mod status;

@@ -322,6 +322,7 @@ pub fn introduction(command_path: Option<&Path>) -> String {
         "lsphook reports new errors after your edits. Its shell command{place} is exact, unlike grep:\n\
          lsphook definition|references|hover|callers|callees|implementations [FILE] NAME\n\
          lsphook symbols QUERY, outline FILE, check [PATH]\n\
-         lsphook rename NAME NEW, delete NAME, replace NAME <code, move OLD NEW, format|fix FILE (preview; --apply writes)"
+         lsphook rename NAME NEW, delete NAME, replace NAME <code, move OLD NEW, format|fix FILE,\n\
+         signature NAME --add|--remove PARAMETER (all preview; --apply writes)"
     )
 }
