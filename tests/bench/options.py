@@ -23,6 +23,8 @@ class Sizes:
     releases: int = 99
     files_per_turn: int = 8
     stops: int = 5
+    # Of the part on cost, after one that warms up.
+    turns: int = 6
     rounds: int = 30
     edits: int = 60
     breaking_edits: int = 10

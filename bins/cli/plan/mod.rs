@@ -2,6 +2,8 @@
 
 mod write;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -33,7 +35,11 @@ pub struct Listing {
 
 #[derive(Serialize)]
 pub struct Run {
+    /// As a line for the shell, with its folder.
     pub command: String,
+    pub words: Vec<String>,
+    pub folder: PathBuf,
+    pub env: BTreeMap<String, String>,
     #[serde(flatten)]
     pub source: Source,
     /// The checks that run it. Empty for a command that builds before them.
@@ -55,13 +61,21 @@ impl Listing {
         for (command, state) in plan.commands.iter().zip(states) {
             let line = command_line(command);
             let source = command.source.clone();
+            let run = |checks: &[String]| Run {
+                command: line.clone(),
+                words: command.words.clone(),
+                folder: command.folder.clone(),
+                env: command.env.clone(),
+                source: source.clone(),
+                checks: checks.to_vec(),
+            };
             let (kind, reason) = match state {
                 State::Builds => {
-                    listing.commands.push(Run { command: line, source, checks: Vec::new() });
+                    listing.commands.push(run(&[]));
                     continue;
                 }
                 State::Runs(checks) => {
-                    listing.commands.push(Run { command: line, source, checks: checks.clone() });
+                    listing.commands.push(run(checks));
                     continue;
                 }
                 State::StandIn(reason) => {
