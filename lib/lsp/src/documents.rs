@@ -37,6 +37,10 @@ impl DiskEvents {
         self.files.values().any(|event| *event != DiskEvent::Changed)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&AbsPath, DiskEvent)> {
+        self.files.iter().map(|(file, event)| (file, *event))
+    }
+
     pub fn files(&self) -> impl ExactSizeIterator<Item = &AbsPath> {
         self.files.keys()
     }

@@ -306,16 +306,25 @@ impl Assembly<'_> {
     /// Keeps each check once, and what builds only where a check that is kept follows it.
     fn drop_repeats_and_idle_builds(&mut self) {
         let commands = std::mem::take(&mut self.commands);
-        let is_repeat = |index: usize, within_job: bool| {
+        let is_repeat = |index: usize| {
             let command = &commands[index];
-            let mut earlier = commands[..index].iter();
-            earlier
-                .any(|other| is_same(other, command) && (!within_job || other.job == command.job))
+            commands[..index]
+                .iter()
+                .any(|other| is_same(other, command) && other.job == command.job)
+        };
+        let builds_before = |index: usize| {
+            let in_job = commands[..index].iter().filter(|other| other.job == commands[index].job);
+            in_job.filter(|other| other.role == Role::Build).count()
+        };
+        // Of several jobs that run a check, the one that builds least is cheapest and surest to run here.
+        let is_chosen = |index: usize| {
+            let twins =
+                (0..commands.len()).filter(|other| is_same(&commands[*other], &commands[index]));
+            twins.min_by_key(|twin| builds_before(*twin)) == Some(index)
         };
         let is_new_check: Vec<bool> = (0..commands.len())
-            .map(|index| commands[index].role == Role::Check && !is_repeat(index, false))
+            .map(|index| commands[index].role == Role::Check && is_chosen(index))
             .collect();
-
         let mut idle = Vec::new();
         for (index, command) in commands.iter().enumerate() {
             let mut later = (index + 1..commands.len())
@@ -323,7 +332,7 @@ impl Assembly<'_> {
             let is_read =
                 later.any(|other| is_new_check[other] && commands[other].job == command.job);
             let builds = command.role == Role::Build || programs::is_emitter(&command.words);
-            if is_new_check[index] || (builds && is_read && !is_repeat(index, true)) {
+            if is_new_check[index] || (builds && is_read && !is_repeat(index)) {
                 self.commands.push(command.clone());
             } else if command.role == Role::Build {
                 idle.push(command);

@@ -81,7 +81,7 @@ pub fn site(launch: &Launch, checkout: OwnedMutexGuard<Checkout>, round: &mut u6
     let is_hook = launch.step.as_ref().is_some_and(|step| step.command.files.is_some());
     Site {
         launch: Arc::new(launch.in_checkout(checkout.top())),
-        written: checkout.events_since(round).into_iter().map(|(file, _)| file).collect(),
+        written: checkout.events_since(round),
         all_files: checkout.files().filter(|_| is_hook).cloned().collect(),
         checkout: Some(checkout),
     }

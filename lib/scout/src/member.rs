@@ -239,7 +239,7 @@ impl Member {
     /// Says whether any of its packages has been installed, replaced or removed.
     pub fn note_installs(&mut self) -> bool {
         let changes = self.dependencies.changes();
-        if changes.len() > MOST_PACKAGES {
+        if changes.len() > MOST_PACKAGES || (self.launch.spec.is_command() && !changes.is_empty()) {
             self.checker.restart();
         }
         for (package, event) in changes

@@ -176,8 +176,9 @@ impl Replay {
             checkouts::update(checkout, snapshot, self.past.clone(), self.store.clone()).await?;
         let real = task.checker.launch();
         if real.writes_in_checkout() {
+            let mut lease = task.checker.lease().await?;
             let site = checkouts::own_site(&real, checkout, &task.state);
-            return task.checker.lease().await?.examine_past_at(site, question).await;
+            return lease.examine_past_at(site, question).await;
         }
 
         let apart = real.with_own_caches();
@@ -190,8 +191,9 @@ impl Replay {
             round: 0,
         });
         let examined = if launch.spec.is_command() {
+            let mut lease = second.checker.lease().await?;
             let site = checkouts::site(&apart, checkout, &mut second.round);
-            second.checker.lease().await?.examine_past_at(site, question).await?
+            lease.examine_past_at(site, question).await?
         } else {
             second.ask_server(&launch, &checkout, task, question).await?
         };

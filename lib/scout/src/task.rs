@@ -108,10 +108,9 @@ impl Task {
         if self.checker.launch().spec.is_server() {
             settled = set_aside(&mut question.files, |file| text::read(file).err());
         }
-        let mut site = None;
-        if let Some((checkout, scout)) = &self.checkout {
-            let checkout = checkouts::at_present(checkout, scout).await?;
-            site = Some(checkouts::own_site(&self.checker.launch(), checkout, &self.state));
+        let mut checkout = None;
+        if let Some((shared, scout)) = &self.checkout {
+            checkout = Some(checkouts::at_present(shared, scout).await?);
         }
         let mut lease = self.checker.lease().await?;
         let starting = began.elapsed();
@@ -119,8 +118,12 @@ impl Task {
             lease.try_edited(&question).await.into_iter().for_each(|it| progress.note_trial(it));
             lease.on_progress(Some(progress.into_listener()));
         }
-        let mut examined = match site {
-            Some(site) => lease.examine_at(site, question).await?,
+        let mut examined = match checkout {
+            Some(checkout) => {
+                // The site has the checkout's events, which a wait that is cancelled would lose.
+                let site = checkouts::own_site(&self.checker.launch(), checkout, &self.state);
+                lease.examine_at(site, question).await?
+            }
             None => lease.examine(question).await?,
         };
         drop_unreal_errors(&mut lease, &mut examined.answers, &self.hosts).await?;

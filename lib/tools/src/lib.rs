@@ -16,3 +16,4 @@ pub mod run;
 pub mod step;
 pub mod survey;
 pub mod template;
+pub mod worker;

@@ -16,7 +16,7 @@ use super::run::{Output, Run};
 /// A shell gives this status, or a higher one, for a program that it could not run or that was killed.
 const SHELLS_OWN_STATUS: i32 = 126;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     pub found: Vec<Found>,
     pub excused: Vec<(AbsPath, Assurance)>,
@@ -43,6 +43,7 @@ pub enum Failing {
     Warnings,
 }
 
+#[derive(Clone)]
 pub struct Found {
     pub file: AbsPath,
     pub finding: Finding,
@@ -51,7 +52,7 @@ pub struct Found {
 }
 
 /// The files and folders that a run has read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inputs {
     pub paths: BTreeSet<AbsPath>,
     /// No other file that exists can bear on it, but for its manifests.

@@ -15,6 +15,7 @@ use lsphook_model::plain::shorten;
 use super::formats;
 use super::launch::Launch;
 use super::outcome::{Inputs, Outcome};
+use super::worker::WorkerLimits;
 use lsphook_workspace::platform::{self, ProcessGroup};
 
 /// Runs one check, in whatever way its program needs.
@@ -38,6 +39,11 @@ pub struct Run<'a> {
     pub files: &'a [AbsPath],
     /// The files written since its last run began.
     pub written: &'a [AbsPath],
+    /// Since its last run that ended, only the texts of these sources have changed. `None` if more
+    /// may have: a manifest, the installed packages, or which files there are.
+    pub edited: Option<&'a [AbsPath]>,
+    /// `None` if no program may stay alive after this run.
+    pub worker_limits: Option<WorkerLimits>,
     /// For a check by unit: a unit that reads none of these may be passed over. `None` if none may.
     pub changed: Option<&'a [AbsPath]>,
     pub is_background: bool,
@@ -70,6 +76,10 @@ impl Cancellation {
         if let Some(group) = &running.group {
             group.kill();
         }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.lock().expect("no holder panics").is_cancelled
     }
 
     /// Ends the processes of the group before. Says whether the run may go on.
@@ -187,7 +197,12 @@ fn excerpt(output: &str) -> String {
 
 /// For a check that is one command.
 pub fn plain(run: &mut Run<'_>) -> Result<Outcome> {
-    let mut outcome = Outcome::read(run, &run.execute(run.command())?)?;
+    read_plainly(run, &run.execute(run.command())?)
+}
+
+/// For the output of such a command.
+pub fn read_plainly(run: &Run<'_>, output: &Output) -> Result<Outcome> {
+    let mut outcome = Outcome::read(run, output)?;
     outcome.note_paths(run);
     // It reads any file that it has findings in, and must run again when that is mended.
     for found in &outcome.found {

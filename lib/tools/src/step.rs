@@ -120,12 +120,14 @@ impl Step {
 
     /// The files and folders that it is given to check. Empty if it is given none, or if that is unsure.
     pub fn paths(&self, spec: &CheckerSpec) -> Vec<AbsPath> {
-        let operands: Vec<_> =
-            self.operands(spec).into_iter().map(|at| &self.arguments[at]).collect();
-        if operands.iter().any(|word| is_glob(word)) {
+        if self.has_globs(spec) {
             return Vec::new();
         }
-        operands.into_iter().map(|word| self.folder.join(word)).collect()
+        self.operands(spec).into_iter().map(|at| self.folder.join(&self.arguments[at])).collect()
+    }
+
+    pub fn has_globs(&self, spec: &CheckerSpec) -> bool {
+        self.operands(spec).into_iter().any(|at| is_glob(&self.arguments[at]))
     }
 
     /// Its arguments less the files, folders and globs that it is given to check.
@@ -133,6 +135,15 @@ impl Step {
         let operands = self.operands(spec);
         let options = self.arguments.iter().enumerate().filter(|(at, _)| !operands.contains(at));
         options.map(|(_, word)| word.clone()).collect()
+    }
+
+    /// Whether it is plain which arguments are the files to check. One that follows a flag may be
+    /// that flag's value.
+    pub fn has_plain_operands(&self, spec: &CheckerSpec) -> bool {
+        let takes_value =
+            |word: &String| word.starts_with('-') && word != "--" && !word.contains('=');
+        let operands = self.operands(spec);
+        operands.iter().all(|at| !self.arguments[..*at].last().is_some_and(takes_value))
     }
 
     /// Their indices among the arguments.
@@ -157,12 +168,20 @@ impl Step {
 
     /// Whether a build reads the file, or the command names it, as it may name its configuration.
     pub fn may_read(&self, file: &AbsPath) -> bool {
-        let names = |word: &String| {
+        self.builds.iter().any(|build| file.starts_with(&build.folder))
+            || self.is_among(file, &self.arguments)
+    }
+
+    /// Whether one of its flags or variables names the file.
+    pub fn names(&self, file: &AbsPath, spec: &CheckerSpec) -> bool {
+        self.is_among(file, &self.options(spec))
+    }
+
+    fn is_among(&self, file: &AbsPath, words: &[String]) -> bool {
+        words.iter().chain(self.env.values()).any(|word| {
             let value = word.rsplit('=').next().unwrap_or(word);
             !value.is_empty() && self.folder.join(value) == *file
-        };
-        self.builds.iter().any(|build| file.starts_with(&build.folder))
-            || self.arguments.iter().chain(self.env.values()).any(names)
+        })
     }
 }
 

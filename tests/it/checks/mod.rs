@@ -4,6 +4,7 @@ mod custom;
 mod data;
 mod formatting;
 mod go;
+mod incremental;
 mod linters;
 mod native;
 mod notebooks;

@@ -54,7 +54,7 @@ fn the_plan_lists_each_step_with_its_place() {
       .github/workflows/ci.yml:11: ruff check (the script passes even if it fails)
     ");
     let plan = sandbox.lsphook(&["plan", "--json"]).json();
-    let first = serde_json::json!({"command": "mypy --strict app", "file": ".github/workflows/ci.yml", "line": 7, "checks": ["mypy"]});
+    let first = serde_json::json!({"command": "mypy --strict app", "words": ["mypy", "--strict", "app"], "folder": "", "env": {}, "file": ".github/workflows/ci.yml", "line": 7, "checks": ["mypy"]});
     assert_eq!(plan["commands"][0], first);
     sandbox
         .lsphook(&["doctor"])

@@ -15,12 +15,17 @@ use super::{Backend, Checker, Examined, OnProgress, Question, Site};
 use lsphook_languages::Language;
 use lsphook_lsp::{DiskEvents, Server};
 use lsphook_tools::answer::{Answer, Seen};
+use lsphook_tools::launch::Launch;
+use lsphook_tools::worker::WorkerLimits;
 use lsphook_workspace::platform::Stamp;
 
 /// The wait before a restart, by the number of failures in a row. After these, we give up.
 const BACK_OFF_MS: [u64; 4] = [0, 100, 400, 1_000];
 /// Failures that lie further apart than this are not in a row.
 const FORGIVEN: Duration = Duration::from_secs(3600);
+
+/// The checks that stay alive between runs get one part in so many of the memory budget.
+const WORKERS_SHARE: u64 = 4;
 
 /// The server kept failing, and is left alone for a while.
 #[derive(Debug)]
@@ -70,32 +75,58 @@ impl Lease {
             let examined = self.ask_server(&question).await?;
             return self.note_result(examined);
         }
-        let written = std::mem::take(&mut self.checker.mailbox().events).files().cloned().collect();
-        self.examine_at(Site { launch, written, checkout: None, all_files: Vec::new() }, question)
-            .await
+        let events = self
+            .checker
+            .mailbox()
+            .events
+            .iter()
+            .map(|(file, event)| (file.clone(), event))
+            .collect();
+        self.examine_at(
+            Site { launch, written: events, checkout: None, all_files: Vec::new() },
+            question,
+        )
+        .await
     }
 
     /// Runs a command on the present state, in the workspace or in a checkout.
     pub async fn examine_at(&mut self, site: Site, question: Question) -> Result<Examined> {
         let began = Stamp::now_ns();
-        self.checker.mailbox().events = DiskEvents::default();
+        self.pass_on_changes(&site.launch);
+        let config = self.checker.mailbox().config.clone();
+        let limits = WorkerLimits {
+            idle: config.broker.server_idle,
+            bytes: config.max_memory_bytes.map_or(u64::MAX, |bytes| bytes / WORKERS_SHARE),
+        };
         let on_progress = self.on_progress.take().unwrap_or_else(|| Box::new(drop));
-        let examined = self.backend.command.run(site, question, on_progress).await.map(
-            |(examined, inputs)| {
-                let mut mailbox = self.checker.mailbox();
-                mailbox.is_blocked = examined.is_blocked || examined.incomplete.is_some();
-                if let Some(inputs) = inputs {
-                    mailbox.inputs = Some((Arc::new(inputs), began));
-                }
-                examined
-            },
-        );
+        let examined =
+            self.backend.command.run(site, question, on_progress, Some(limits)).await.map(
+                |(examined, inputs)| {
+                    let mut mailbox = self.checker.mailbox();
+                    mailbox.is_blocked = examined.is_blocked || examined.incomplete.is_some();
+                    if let Some(inputs) = inputs {
+                        mailbox.inputs = Some((Arc::new(inputs), began));
+                    }
+                    examined
+                },
+            );
         self.note_result(examined)
+    }
+
+    fn pass_on_changes(&self, launch: &Launch) {
+        let mut mailbox = self.checker.mailbox();
+        let events = std::mem::take(&mut mailbox.events);
+        if std::mem::take(&mut mailbox.restart) || events.reconfigure {
+            self.backend.command.note_reshaping();
+        }
+        for (file, event) in events.iter() {
+            self.backend.command.note_change(launch, &launch.place_of(file), event);
+        }
     }
 
     /// Runs a command on an older state, which says nothing of its health or its inputs now.
     pub async fn examine_past_at(&mut self, site: Site, question: Question) -> Result<Examined> {
-        Ok(self.backend.command.run(site, question, Box::new(drop)).await?.0)
+        Ok(self.backend.command.run(site, question, Box::new(drop), None).await?.0)
     }
 
     fn note_result(&mut self, examined: Result<Examined>) -> Result<Examined> {

@@ -216,6 +216,12 @@ impl Router {
                     .iter()
                     .any(|it| Language::of_checker(it).projects.is_generated(file))
         });
+        if purpose == Purpose::Diagnostics {
+            let planned = self.planned();
+            routes.retain(
+                |route| !matches!(route, Route::Ready(server) if planned.lints_for(server, file)),
+            );
+        }
         let is_ready = |route: &Route| matches!(route, Route::Ready(_));
         if purpose == Purpose::Diagnostics
             && !routes.iter().all(is_ready)

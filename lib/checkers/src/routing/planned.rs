@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lsphook_languages::{Found, Language, steps_of, with_program};
+use lsphook_model::path::AbsPath;
 use lsphook_plan::{Command, Role, SkipKind, Start};
 use lsphook_tools::launch::{Launch, Unavailable};
 use lsphook_tools::project::{ANY_TOOLCHAIN, Project};
@@ -137,6 +138,22 @@ impl Planned {
     /// Whether the plan has a type check or a compiler for the code that this group of servers reads.
     pub fn compiles_for(&self, group: &str) -> bool {
         self.specs.iter().any(|spec| !spec.only_lints() && spec.speaks_for(group))
+    }
+
+    /// Whether a command lints the file in this server's place. A linter that follows types is dear,
+    /// and its command has to run for the stop anyway.
+    pub fn lints_for(&self, server: &Launch, file: &AbsPath) -> bool {
+        let spec = &server.spec;
+        if !spec.only_lints() || spec.single_file || !spec.built_in || spec.chosen {
+            return false;
+        }
+        self.launches.iter().any(|check| {
+            let has_globs = check.step.as_ref().is_some_and(|step| step.has_globs(&check.spec));
+            check.spec.speaks_for(&spec.group)
+                && file.starts_with(&check.root)
+                && check.is_run_on(file)
+                && !(check.is_advice || has_globs)
+        })
     }
 
     /// The static steps of CI that the agent must run itself, in few words each.

@@ -23,6 +23,7 @@ const COMPILING_FLAGS: &[&str] = &[
 const TARGET_FLAGS: &[&str] = &[
     "--all-targets", "--bench=", "--benches", "--bin=", "--bins", "--example=", "--examples", "--lib", "--test=", "--tests",
 ];
+const NEWER: [&str; 2] = ["beta", "nightly"];
 const DENYING: [&str; 4] = ["-D", "--deny", "-F", "--forbid"];
 /// The checks share this build folder. The run that answers with the edit has its own.
 pub const BACKGROUND: &str = "cargo in the background";
@@ -46,6 +47,7 @@ pub fn planned(
             None => runs.push(run),
         }
     }
+    drop_repeats_on_newer_toolchains(&mut runs);
     if is_for_doc_tests(spec) {
         keep_widest_of_each_package(&mut runs);
     }
@@ -78,6 +80,27 @@ fn width(run: &Project) -> impl Ord + use<> {
         features.split([',', ' ']).filter(|name| !name.is_empty()).count(),
         !has(&["--release", "-r"]),
     )
+}
+
+/// Beta and nightly accept what stable does, but for their new lints. So of the builds that CI makes
+/// on both, only the widest is made on each of those.
+fn drop_repeats_on_newer_toolchains(runs: &mut Vec<Result<Project, Unavailable>>) {
+    let build_of = |run: &Project| {
+        let mut env = run.step.as_ref().map(|step| step.env.clone()).unwrap_or_default();
+        let toolchain = env.remove(toolchains::CHOICE);
+        (toolchain, (run.root.clone(), run.arguments.clone(), env, run.is_strict))
+    };
+    let builds = runs.iter().flatten().map(build_of);
+    let on_stable: BTreeSet<_> =
+        builds.filter(|(toolchain, _)| toolchain.is_none()).map(|(_, build)| build).collect();
+    runs.sort_by_key(|run| std::cmp::Reverse(run.as_ref().ok().map(width)));
+    let mut seen = BTreeSet::new();
+    runs.retain(|run| match run.as_ref().map(build_of) {
+        Ok((Some(toolchain), build)) if NEWER.iter().any(|name| toolchain.starts_with(name)) => {
+            !on_stable.contains(&build) || seen.insert((toolchain, build.0))
+        }
+        _ => true,
+    });
 }
 
 /// Each doc test is a crate of its own, so they are too dear to compile for every set of features.

@@ -1,4 +1,4 @@
-//! ESLint's server answers pulls, and tells in messages of its own that it cannot check.
+//! ESLint's command, which is kept alive, and its server.
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -6,8 +6,25 @@ use lsphook_lsp::strategy::Reports;
 use lsphook_lsp::strategy::pull::Pull;
 use lsphook_lsp::{Behaviour, Inbox, Server, Strategy};
 use lsphook_model::path::AbsPath;
+use lsphook_tools::outcome::Outcome;
+use lsphook_tools::run::{self, Run};
+use lsphook_tools::worker::Worker;
 use serde_json::Value;
 
+use super::workers;
+
+pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
+    // Parsers and plugins cache which files there are, and what the manifests say.
+    if run.edited.is_none() {
+        run.memory::<Worker>().stop();
+    }
+    match workers::ask(run, "eslint.js", run.command()) {
+        Some(output) => run::read_plainly(run, &output),
+        None => run::plain(run),
+    }
+}
+
+/// It answers pulls, and tells in messages of its own that it cannot check.
 pub struct EslintServer;
 
 #[async_trait]

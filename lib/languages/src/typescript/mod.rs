@@ -8,6 +8,7 @@ mod project;
 mod syntax;
 mod tsc;
 mod tsserver;
+mod workers;
 
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
@@ -41,7 +42,7 @@ pub static TYPESCRIPT: Language = Language {
         ("eslint", &eslint::EslintServer),
     ],
     variables: &["NODE_PATH", "DENO_DIR"],
-    drivers: &[("tsc", tsc::check)],
+    drivers: &[("tsc", tsc::check), ("eslint command", eslint::check)],
     projects: &TypeScript,
     syntax: &TypeScript,
     ..USUAL

@@ -1,12 +1,14 @@
 //! Runs the project's own TypeScript on each of its tsconfig files, and learns what it reads.
 
+use std::process::Command;
+
 use anyhow::{Result, bail};
 use lsphook_model::finding::Stage;
 use lsphook_model::path::AbsPath;
 use serde_json::json;
 
 use super::project::{Package, package_of};
-use super::{configs, packages};
+use super::{configs, packages, workers};
 use crate::Found;
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::launch::{Cause, Unavailable};
@@ -24,6 +26,8 @@ const FROM_SOURCES: &str = include_str!("check.js");
 const SAMPLE_FOLDERS: [&str; 5] = ["__fixtures__", "fixture", "fixtures", "templates", "testdata"];
 /// Lists the projects to build first, one on each line.
 const REFERENCES: &str = "LSPHOOK_TSC_REFERENCES";
+/// Set for a `tsc` whose package is a library too, so that a worker can run it.
+const STAYS_ALIVE: &str = "LSPHOOK_TSC_WORKER";
 const COMPILERS: [&str; 3] = ["tsc", "tsgo", "vue-tsc"];
 const UNBUILT_REFERENCE: &str = "6305";
 
@@ -148,6 +152,9 @@ fn program(
     project.linked.push(package.folder.join(".."));
     let references = configs::references(survey, config);
     if references.is_empty() || project.step.is_some() {
+        if !package.is_native() {
+            project.env.insert(STAYS_ALIVE, Some("1".into()));
+        }
         return Ok(tsc);
     }
     // It is no library that a script could drive, so the references are built, in a copy.
@@ -162,6 +169,19 @@ fn program(
     node()
 }
 
+fn command(run: &Run<'_>, is_incremental: bool) -> Command {
+    let launch = run.launch;
+    let mut command = run.command();
+    if is_incremental {
+        // The record says which output exists, so it must be removed with that output.
+        let folder =
+            if launch.writes_in_checkout() { &launch.root } else { &launch.folders.private };
+        let record = folder.join(format!(".{:016x}.tsbuildinfo", launch.identity));
+        command.args(["--incremental", "--tsBuildInfoFile"]).arg(&*record);
+    }
+    command
+}
+
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let launch = run.launch;
     let mut built = String::new();
@@ -172,15 +192,15 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
         built = run.execute(build)?.stdout;
     }
     let is_build_mode = configs::is_build_mode(&launch.args);
-    let mut command = run.command();
-    if !is_build_mode && launch.spec.verified {
-        // The record says which output exists, so it must be removed with that output.
-        let folder =
-            if launch.writes_in_checkout() { &launch.root } else { &launch.folders.private };
-        let record = folder.join(format!(".{:016x}.tsbuildinfo", launch.identity));
-        command.args(["--incremental", "--tsBuildInfoFile"]).arg(&*record);
+    let is_incremental = !is_build_mode && launch.spec.verified;
+    let mut output = None;
+    if is_incremental && launch.env.contains_key(STAYS_ALIVE) {
+        output = workers::ask(run, "tsc.js", command(run, true));
     }
-    let output = run.execute(command)?;
+    let output = match output {
+        Some(output) => output,
+        None => run.execute(command(run, is_incremental))?,
+    };
     let is_listed = |line: &&str| line.starts_with('/') && !line.contains("): error TS");
     let (listed, said): (Vec<_>, Vec<_>) = output.stdout.lines().partition(is_listed);
     let read = listed.into_iter().chain(built.lines().filter(is_listed)).filter_map(AbsPath::new);

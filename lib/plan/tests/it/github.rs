@@ -211,3 +211,19 @@ fn file_that_does_not_parse_is_named() {
     assert_eq!(named, [(WORKFLOW, unreadable), (".pre-commit-config.yaml", unreadable)]);
     assert_eq!(plan.skipped[1].source.line, 2);
 }
+
+#[test]
+fn of_two_jobs_with_one_check_the_one_that_builds_less_counts() {
+    let ci = "\
+on: push
+jobs:
+  built:
+    steps:
+      - run: rollup -c
+      - run: tsc --noEmit
+  plain:
+    steps:
+      - run: tsc --noEmit
+";
+    Project::new(&[(WORKFLOW, ci)]).expect("ci.yml:9 check: tsc --noEmit");
+}

@@ -87,6 +87,8 @@ pub struct CommandSpec {
     pub other_modes: Vec<String>,
     /// What its findings say, where its output gives only their files.
     pub message: Option<String>,
+    /// It judges each file alone, and may be given only the edited files in place of its paths.
+    pub takes_files: bool,
     /// It would trust stale files in its `outputs`, so those are removed before each run.
     pub starts_clean: bool,
     /// The checks, and groups of servers, that it makes needless where it applies.
@@ -128,6 +130,7 @@ impl CommandSpec {
             format_codes: table.list("format_codes"),
             other_modes: table.list("other_modes"),
             message: text("message"),
+            takes_files: table.flag("takes_files"),
             starts_clean: table.flag("starts_clean"),
             replaces: table.list("replaces"),
             judges: table.list("judges"),

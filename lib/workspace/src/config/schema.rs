@@ -248,6 +248,7 @@ const QUIRKS: &[Key] = &[
     key("format_codes", List, "", ""),
     key("mended_by", List, "", ""),
     key("message", Text, "", ""),
+    key("takes_files", Flag, "", ""),
     key("starts_clean", Flag, "", ""),
     key("only_in_plan", Flag, "", ""),
     key("ignored_messages", List, "", ""),

@@ -16,11 +16,11 @@ pub use files::{
 };
 pub use memory::{available_bytes, family_bytes, resident_bytes};
 pub use memory::{release_memory, share_one_heap};
-pub use process::hold_signals;
 pub use process::lower_priority;
 pub use process::{
     ProcessGroup, announce_start, detach, exit_code, kill, read_until, spawn_daemon, terminated,
 };
+pub use process::{exit_status, hold_signals};
 pub use socket::{Listener, ServerStream, Stream, connect, listen, peer_pid};
 pub use watch::WriteWatcher;
 pub use watch::{WatchId, Watcher};

@@ -210,3 +210,8 @@ impl Drop for HeldSignals {
         }
     }
 }
+
+/// The status of a process that has exited with this code.
+pub fn exit_status(code: i32) -> std::process::ExitStatus {
+    ExitStatusExt::from_raw(code << 8)
+}
