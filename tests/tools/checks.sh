@@ -17,6 +17,9 @@ link_all yarn/node_modules/.bin yarn
 once from_conda checks deno=2.8.0 golangci-lint=2.12.2 staticcheck=2026.1 jujutsu=0.40.0
 link_all checks/bin deno golangci-lint staticcheck jj
 
+once from_pypi meson meson==1.12.0
+link_all meson/bin meson
+
 once from_pypi format clang-format==19.1.7
 link_all format/bin clang-format
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::context::{Gate, System};
-use crate::finder::{Finder, Item, Kind};
+use crate::finder::{Finder, Item, Kind, MAKE_CALL};
 use crate::launchers::TOOLCHAIN;
 use crate::plan::{Command, FailsBy, Plan, Role, SkipKind, Skipped, Start};
 use crate::programs::{self, Purpose};
@@ -238,7 +238,7 @@ impl Assembly<'_> {
             let is_phrase = name == TOOLCHAIN && value.contains(' ');
             !is_service
                 && !is_phrase
-                && name != "PATH"
+                && !["PATH", MAKE_CALL].contains(&name.as_str())
                 && !value.contains(UNKNOWN)
                 && !value.contains(&*stage)
         });

@@ -19,6 +19,8 @@ use crate::{Request, launchers, words};
 const DEEPEST: usize = 24;
 /// It stops tasks that each call several others without end.
 const MOST_CALLS: usize = 50_000;
+/// The variable in which the stage's make passes on its folder and its arguments.
+pub const MAKE_CALL: &str = "lsphook_make";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -148,6 +150,9 @@ impl<'a> Finder<'a> {
         if self.builds_what_cmake_configured(words, context) {
             return self.classify(&words::owned(&["cmake", "--build", "."]), context);
         }
+        if programs::is_c_compiler(&words[0]) && context.env.contains_key(MAKE_CALL) {
+            return self.classify_as_make(words, context);
+        }
         if !launchers::follow(self, words, &inner) {
             self.classify(words, context);
         }
@@ -169,6 +174,20 @@ impl<'a> Finder<'a> {
             Kind::Call(programs::purpose(words, context.purpose))
         };
         self.add(kind, words, context);
+    }
+
+    /// A compiler's call stands for the call of make that has led to it, since only a real run of
+    /// that gives the flags which `pkg-config` and the like would print.
+    fn classify_as_make(&mut self, words: &[String], context: &Context) {
+        let is_source =
+            |word: &String| [".c", ".cc", ".cpp", ".cxx"].iter().any(|end| word.ends_with(end));
+        if !words.iter().any(is_source) {
+            return self.add(Kind::Call(Purpose::Other), words, context);
+        }
+        let mut fields = context.env[MAKE_CALL].split('\x1f');
+        let folder = self.stage.resolve(Path::new(""), fields.next().unwrap_or_default());
+        let call = ["make"].into_iter().chain(fields.filter(|word| !word.is_empty()));
+        self.classify(&words::owned(&Vec::from_iter(call)), &context.in_folder(folder));
     }
 
     /// As a bare `make` in the folder where cmake would have written its Makefile.

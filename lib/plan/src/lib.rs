@@ -30,6 +30,7 @@ use lsphook_workspace::platform::Confinement;
 use finder::Finder;
 pub use inputs::Inputs;
 pub use plan::{Command, FailsBy, FileFilter, Plan, Role, SkipKind, Skipped, Source, Start};
+pub use programs::is_c_compiler;
 
 pub struct Request<'a> {
     pub workspace: &'a AbsPath,

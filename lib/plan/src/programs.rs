@@ -173,6 +173,13 @@ fn is_interpreter(words: &[String]) -> bool {
     TABLE.interpreters.longest(words).is_some() || words[0].starts_with("python")
 }
 
+/// Also with a path, a version or a target, as in `/usr/bin/arm-none-eabi-gcc-12`.
+pub fn is_c_compiler(program: &str) -> bool {
+    let name = base_name(program).trim_end_matches(|letter| "-.0123456789".contains(letter));
+    ["c++", "cc", "clang", "clang++", "g++", "gcc"]
+        .contains(&name.rsplit('-').next().unwrap_or(name))
+}
+
 pub fn is_bundler(words: &[String]) -> bool {
     TABLE.bundlers.longest(words).is_some()
 }

@@ -157,8 +157,12 @@ fn impact(
         .map(|(file, _)| file)
         .collect();
     let (scope, root) = (member.scope(), member.launch.root.clone());
-    let is_reconfigured =
-        is_upset || noticed.iter().any(|file| member.is_configured_by(file, files));
+    // No import leads from a generator, or from its data, to the units that read its output.
+    let by_unit = member.launch.spec.as_command().is_some_and(|command| command.by_unit);
+    let may_generate =
+        |file: &AbsPath| by_unit && !Language::of_file(file).is(Language::of_file(&member.sample));
+    let is_reconfigured = is_upset
+        || noticed.iter().any(|file| member.is_configured_by(file, files) || may_generate(file));
     if noticed.is_empty() && !is_upset {
         return None;
     }

@@ -50,7 +50,9 @@ pub fn is_input(
         return true;
     }
     if !spec.grading.is_all_lint() {
-        return is_code && (launch.reaches(file) || (!is_ignored && !learns_inputs));
+        // A check by unit learns only what is generated, and a unit may include any header.
+        let by_unit = spec.as_command().is_some_and(|command| command.by_unit);
+        return is_code && (launch.reaches(file) || (!is_ignored && (by_unit || !learns_inputs)));
     }
     if is_ignored || !launch.reaches(file) {
         return false;

@@ -67,6 +67,8 @@ pub struct Project {
     pub writable: Vec<AbsPath>,
     /// For a check that must build: it runs in a checkout, and writes into these folders there.
     pub outputs: Option<Vec<AbsPath>>,
+    /// It runs in a checkout that has none of the ignored files, as a fresh clone has none.
+    pub starts_without_ignored: bool,
     /// The project's CI fails on warnings.
     pub is_strict: bool,
     pub description: Option<String>,
@@ -98,6 +100,7 @@ impl Project {
             readable: Vec::new(),
             writable: Vec::new(),
             outputs: None,
+            starts_without_ignored: false,
             is_strict: false,
             description: None,
             reason: String::new(),

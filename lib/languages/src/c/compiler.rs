@@ -4,18 +4,22 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
-use serde::Deserialize;
-
-use super::cmake;
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::formats;
-use lsphook_tools::outcome::has_finished;
-use lsphook_tools::outcome::{Found, Outcome};
+use lsphook_tools::launch::Launch;
+use lsphook_tools::outcome::{Found, Inputs, Outcome, has_finished};
 use lsphook_tools::run::Run;
 use lsphook_workspace::config::read_text;
 use lsphook_workspace::platform::{self, Stamp};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::configure::{self, Configured, placed};
+use super::database::{self, Database, Entry};
+use super::project::Setup;
+use super::recipe::{Recipe, System};
 
 /// These have the compiler write a file, which the next word names.
 const OUTPUT_FLAGS: [&str; 5] = ["-o", "-MF", "-MT", "-MQ", "-MJ"];
@@ -24,26 +28,32 @@ const DROPPED_FLAGS: [&str; 7] =
 const LAUNCHERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 
 #[derive(Default)]
-pub struct Database(HashMap<AbsPath, Vec<Entry>>);
-
-#[derive(Clone, Deserialize)]
-struct Entry {
-    directory: AbsPath,
-    file: String,
-    command: Option<String>,
-    #[serde(default)]
-    arguments: Vec<String>,
-}
-
-#[derive(Default)]
 struct Memory {
     /// Which compile commands `database` has.
     source: Option<(AbsPath, Option<Stamp>)>,
     database: Database,
-    /// The files that each unit has read, with the commands that it read them by.
-    reads: HashMap<AbsPath, (Vec<Vec<String>>, BTreeSet<AbsPath>)>,
-    /// `Some` once the private build folder has been looked after.
-    configured: Option<Option<AbsPath>>,
+    is_exported: bool,
+    units: HashMap<AbsPath, Compiled>,
+    /// `Some` once the recipes have been tried, with the one that has worked.
+    build: Option<Option<(Recipe, Configured)>>,
+}
+
+/// One call of the compiler, less all that writes.
+#[derive(PartialEq)]
+struct Call {
+    folder: AbsPath,
+    words: Vec<String>,
+}
+
+/// A unit as it was last compiled, in the present state or an older one.
+#[derive(Default)]
+struct Compiled {
+    calls: Vec<Call>,
+    /// Empty if a file that it includes is missing.
+    reads: BTreeSet<AbsPath>,
+    /// A hash of those files, if its findings may be used again.
+    fingerprint: Option<u64>,
+    findings: Vec<(AbsPath, Finding)>,
 }
 
 /// How far the compiler goes.
@@ -67,32 +77,9 @@ impl Depth {
         let flags: &[&str] = match self {
             Self::Preprocessing => &["-E", "-o", "/dev/null"],
             Self::Syntax => &["-fsyntax-only", "-o", &output],
-            Self::Assembly => &["-S", "-g0", "-o", &output],
+            Self::Assembly => &["-S", "-g0", "-fno-lto", "-o", &output],
         };
         flags.iter().map(|flag| flag.to_string()).collect()
-    }
-}
-
-impl Database {
-    pub fn read(file: &AbsPath) -> Result<Self> {
-        let entries: Vec<Entry> =
-            serde_json::from_slice(&fs::read(file)?).with_context(|| file.to_string())?;
-        let mut database = Self::default();
-        for mut entry in entries {
-            entry.arguments.extend(
-                entry.command.take().and_then(|it| shlex::split(&it)).into_iter().flatten(),
-            );
-            database
-                .0
-                .entry(entry.directory.join(&entry.file).canonical())
-                .or_default()
-                .push(entry);
-        }
-        Ok(database)
-    }
-
-    pub fn words(self) -> Vec<String> {
-        self.0.into_values().flatten().flat_map(|entry| entry.arguments).collect()
     }
 }
 
@@ -104,92 +91,195 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
 }
 
 fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
-    let (launch, users) = (run.launch, cmake::users_database(run)?);
-    let is_known = |file: &AbsPath| {
-        memory.database.0.contains_key(file) == file.exists() || super::is_header(file)
+    let launch = run.launch;
+    forget_shadowed(run, memory);
+    let generating_failure = prepare(run, memory)?;
+    let configured = memory.build.iter().flatten().map(|(_, configured)| configured).next();
+    let is_generated = |file: &AbsPath| configured.is_some_and(|build| build.has_generated(file));
+    let inputs = configured.map(|build| build.inputs.clone()).unwrap_or_default();
+    let changed = run.changed.filter(|all| !all.iter().any(|file| launch.spec.is_manifest(file)));
+    let is_input = |file: &AbsPath| {
+        super::is_code(file) || file.ancestors().any(|path| inputs.contains(&path))
     };
-    if memory.configured.is_none()
-        || run.written.iter().any(|it| launch.spec.is_manifest(it) || !is_known(it))
-    {
-        memory.configured = None;
-        memory.configured = Some(cmake::configure(run)?.folder);
-    }
-    let private = memory.configured.clone().flatten();
-    let file =
-        private.as_ref().map_or(users.clone(), |folder| folder.join("compile_commands.json"));
-    let source = Some((file.clone(), Stamp::at(&file)));
-    if memory.source != source {
-        (memory.database, memory.source) = (Database::read(&file)?, source);
-    }
-
-    let mut outcome = Outcome::default();
-    let is_reconfigured =
-        run.changed.is_none_or(|all| all.iter().any(|it| launch.spec.is_manifest(it)));
+    let is_idle = changed.is_some_and(|all| !all.is_empty() && !all.iter().any(is_input));
+    let mut hashes = HashMap::new();
+    let mut outcome =
+        Outcome { inputs: Some(Inputs { paths: inputs, are_all: false }), ..Outcome::default() };
     for unit in run.files.iter().filter(|unit| unit.exists()) {
-        let Some(entries) =
-            memory.database.0.get(&launch.in_workspace(unit)).or(memory.database.0.get(unit))
-        else {
-            outcome
-                .excused
-                .push((unit.clone(), Assurance::Unbuilt("no compile command builds it")));
+        let calls = calls_for(launch, &memory.database, unit);
+        if calls.is_empty() {
+            let excuse = Assurance::Unbuilt("no compile command builds it");
+            outcome.excused.push((unit.clone(), excuse));
             continue;
-        };
-        let commands: Vec<_> = entries
-            .iter()
-            .map(|it| arguments(run, it, private.as_ref(), &users.join("..")))
-            .collect();
-        let known = memory.reads.remove(unit);
-        let has_same_commands =
-            known.as_ref().map_or(!is_reconfigured, |(known, _)| *known == commands);
-        let changed = run.changed.filter(|changed| has_same_commands && !changed.contains(unit));
-        let mut reads = match (known, changed) {
-            (Some((_, reads)), _) => reads,
-            (None, Some(_)) => compile(run, entries, &commands, |_| Depth::Preprocessing)?.1,
-            (None, None) => BTreeSet::new(),
+        }
+        if is_idle {
+            outcome.untouched.push(unit.clone());
+            continue;
+        }
+        let changed = changed.filter(|changed| !changed.contains(unit));
+        let mut compiled = match (memory.units.remove(unit), changed) {
+            (Some(known), _) if known.calls == calls => known,
+            (None, Some(_)) => compile(run, calls, |_| Depth::Preprocessing)?,
+            _ => Compiled { calls, ..Compiled::default() },
         };
         // A new file may be found in place of one of the same name.
-        let is_read = |file: &AbsPath| {
-            reads.is_empty() || reads.iter().any(|it| it.file_name() == file.file_name())
-        };
-        if changed.is_some_and(|changed| !changed.iter().any(is_read)) {
+        let is_read =
+            |file: &AbsPath| compiled.reads.iter().any(|read| read.file_name() == file.file_name());
+        let may_differ = compiled.reads.is_empty() || compiled.reads.iter().any(is_generated);
+        if !may_differ && changed.is_some_and(|changed| !changed.iter().any(is_read)) {
             outcome.untouched.push(unit.clone());
-        } else {
-            let found;
-            (found, reads) = compile(run, entries, &commands, Depth::that_shows_errors)?;
-            outcome
-                .found
-                .extend(found.into_iter().map(|it| Found { unit: Some(unit.clone()), ..it }));
+            memory.units.insert(unit.clone(), compiled);
+            continue;
         }
-        memory.reads.insert(unit.clone(), (commands, reads));
+        let is_current = compiled.fingerprint.is_some()
+            && compiled.fingerprint == fingerprint(launch, &compiled.reads, &mut hashes);
+        if !is_current {
+            compiled = compile(run, compiled.calls, Depth::that_shows_errors)?;
+            compiled.fingerprint = fingerprint(launch, &compiled.reads, &mut hashes);
+        }
+        let is_in_doubt = compiled.reads.is_empty()
+            || (compiled.findings.is_empty() && compiled.reads.iter().any(is_generated));
+        match generating_failure.clone().filter(|_| is_in_doubt) {
+            Some(cause) => outcome.excused.push((unit.clone(), Assurance::Skipped(cause))),
+            None => {
+                for (file, finding) in compiled.findings.clone() {
+                    outcome.found.push(Found { file, finding, unit: Some(unit.clone()) });
+                }
+            }
+        }
+        memory.units.insert(unit.clone(), compiled);
     }
     Ok(outcome)
 }
 
-/// The findings, and the files that were read. Those are not known if one is missing.
-fn compile(
-    run: &Run<'_>,
-    entries: &[Entry],
-    commands: &[Vec<String>],
-    depth: fn(&[String]) -> Depth,
-) -> Result<(Vec<Found>, BTreeSet<AbsPath>)> {
-    let (launch, mut found, mut reads) = (run.launch, Vec::<Found>::new(), BTreeSet::new());
+/// Brings the compile commands and the generated files up to date. Gives the cause if some file
+/// could not be generated.
+fn prepare(run: &Run<'_>, memory: &mut Memory) -> Result<Option<String>> {
+    let launch = run.launch;
+    let setup = Setup::of(launch)?;
+    let is_reshaped = |file: &AbsPath| {
+        let is_built = memory.database.commands_of(file).is_some();
+        launch.spec.is_manifest(file) || (super::is_unit(file) && is_built != file.exists())
+    };
+    if memory.build.is_none() || run.written.iter().any(is_reshaped) {
+        // The next run must try again if this one is cancelled.
+        memory.build = None;
+        memory.build = Some(first_that_configures(run, &setup)?);
+    }
+    let mut failure = None;
+    let (file, root) = match memory.build.as_ref().and_then(Option::as_ref) {
+        Some((recipe, configured)) => {
+            failure = configured.generate(run, recipe)?;
+            (configured.folder.join(database::FILE_NAME), launch.folders.workspace.clone())
+        }
+        None => {
+            let users = setup.users_database.as_ref().context("it has no compile commands")?;
+            (users.join(placed(launch, &users.to_string())), launch.in_workspace(&launch.root))
+        }
+    };
+    let source = Some((file.clone(), Stamp::at(&file)));
+    if memory.source != source {
+        memory.database = Database::read(&file, &root)?;
+        memory.source = source;
+        memory.is_exported = false;
+    }
+    export(run, &setup, memory)?;
+    Ok(failure)
+}
+
+/// `None` if the user's own compile commands must do.
+fn first_that_configures(run: &Run<'_>, setup: &Setup) -> Result<Option<(Recipe, Configured)>> {
+    let mut first_complaint = None;
+    for recipe in &setup.recipes {
+        let configured = configure::configure(run, setup, recipe)?;
+        // Make goes on after a fault, and has then listed the other units.
+        let has_units = || {
+            let file = configured.folder.join(database::FILE_NAME);
+            Database::read(&file, &run.launch.root).is_ok_and(|all| all.entries().next().is_some())
+        };
+        if configured.complaint.is_empty() || (recipe.system == System::Make && has_units()) {
+            return Ok(Some((recipe.clone(), configured)));
+        }
+        first_complaint.get_or_insert(configured.complaint);
+    }
+    match first_complaint.filter(|_| setup.users_database.is_none()) {
+        Some(complaint) => {
+            let cause = run.launch.explain(&configure::gist(&complaint));
+            bail!("the build does not configure: {cause}")
+        }
+        None => Ok(None),
+    }
+}
+
+/// Gives clangd the private compile commands, with the workspace's paths.
+fn export(run: &Run<'_>, setup: &Setup, memory: &mut Memory) -> Result<()> {
+    let (Some(file), Some(Some((_, configured)))) = (&setup.export, &memory.build) else {
+        return Ok(());
+    };
+    // A run that is not told what has changed may be that of an older state.
+    let may_be_older = run.changed.is_none() && file.exists();
+    if memory.is_exported || may_be_older || configured.generates_among_sources() {
+        return Ok(());
+    }
+    let in_workspace = |entry: &Entry| entry.map(|text| run.launch.text_in_workspace(text));
+    database::write(file, Vec::from_iter(memory.database.entries().map(in_workspace)).iter())?;
+    memory.is_exported = true;
+    Ok(())
+}
+
+/// A unit's findings cannot be used again once a file has come that it may find first.
+fn forget_shadowed(run: &Run<'_>, memory: &mut Memory) {
+    for file in run.written.iter().filter(|file| !super::is_unit(file)) {
+        for compiled in memory.units.values_mut().filter(|unit| !unit.reads.contains(file)) {
+            if compiled.reads.iter().any(|read| read.file_name() == file.file_name()) {
+                compiled.fingerprint = None;
+            }
+        }
+    }
+}
+
+/// `None` outside a checkout of its own, where a file may change while it is compiled.
+fn fingerprint(
+    launch: &Launch,
+    reads: &BTreeSet<AbsPath>,
+    hashes: &mut HashMap<AbsPath, u64>,
+) -> Option<u64> {
+    if reads.is_empty() || !launch.writes_in_checkout() {
+        return None;
+    }
+    let mut all = Vec::new();
+    for file in reads {
+        let hash = hashes.entry(file.clone()).or_insert_with(|| {
+            if file.starts_with(&launch.folders.workspace)
+                || file.starts_with(&launch.folders.build)
+            {
+                fs::read(file).map_or(0, |bytes| xxh3_64(&bytes))
+            } else {
+                Stamp::at(file).map_or(0, |stamp| stamp.changed_ns.cast_unsigned())
+            }
+        });
+        all.extend(hash.to_le_bytes());
+    }
+    Some(xxh3_64(&all))
+}
+
+fn compile(run: &Run<'_>, calls: Vec<Call>, depth: fn(&[String]) -> Depth) -> Result<Compiled> {
+    let launch = run.launch;
+    let mut compiled = Compiled::default();
+    let mut is_whole = true;
     let listing = launch.folders.private.join("unit.d");
     platform::ensure_private_dir(&launch.folders.private)?;
-    for (entry, words) in entries.iter().zip(commands) {
-        let folder = launch.relocated(&entry.directory.to_string());
-        let folder = AbsPath::new(folder).filter(|it| it.is_dir()).unwrap_or(launch.root.clone());
+    for Call { folder, words } in &calls {
         let compiler = words.first().context("a compile command is empty")?;
-        let program = if compiler.contains('/') {
-            Some(folder.join(compiler))
-        } else {
-            launch.users_program(compiler)
-        };
-        let mut command = launch
-            .command_for(&program.with_context(|| format!("{compiler} is not installed"))?)
-            .into_std();
+        // A container may have it in another place.
+        let named =
+            Some(folder.join(compiler)).filter(|path| compiler.contains('/') && path.exists());
+        let program = named.or_else(|| launch.users_program(compiler.rsplit('/').next()?));
+        let program = program.with_context(|| format!("{compiler} is not installed"))?;
+        let mut command = launch.command_for(&program).into_std();
         let _ = fs::remove_file(&listing);
         command
-            .current_dir(&folder)
+            .current_dir(folder)
             .args(&words[1..])
             .args(depth(words).flags(&launch.folders.private))
             .args(["-fdiagnostics-color=never", "-MD", "-MF"])
@@ -197,42 +287,60 @@ fn compile(
         let output = run.execute(command)?;
         let text =
             Vec::from_iter(output.stderr.lines().filter(|line| !line.starts_with(' '))).join("\n");
-        let said = formats::lines(launch, &folder, &text);
+        let said = formats::lines(launch, folder, &text);
         if (!output.status.success() && said.is_empty())
             || launch.was_denied(&text)
             || !has_finished(launch, &output)
         {
             return Err(run.failure(&output));
         }
-        let is_repeated = |it: &Found| {
-            found.iter().any(|known| (&known.file, &known.finding) == (&it.file, &it.finding))
-        };
-        found.extend(Vec::from_iter(said.into_iter().filter(|it| !is_repeated(it))));
+        for found in said {
+            let finding = (found.file, found.finding);
+            if !compiled.findings.contains(&finding) {
+                compiled.findings.push(finding);
+            }
+        }
         let rule = read_text(&listing).unwrap_or_default().replace("\\\n", " ");
-        reads.extend(
-            shlex::split(&rule).into_iter().flatten().skip(1).map(|path| folder.join(path)),
-        );
+        is_whole &= !rule.is_empty();
+        let reads = shlex::split(&rule).into_iter().flatten().skip(1);
+        compiled.reads.extend(reads.map(|path| folder.join(path)));
     }
-    Ok((found, reads))
+    if !is_whole {
+        compiled.reads.clear();
+    }
+    Ok(Compiled { calls, ..compiled })
 }
 
-/// The entry's command, less all that writes. Generated headers are found in the user's build folder.
-fn arguments(
-    run: &Run<'_>,
-    entry: &Entry,
-    private: Option<&AbsPath>,
-    users: &AbsPath,
-) -> Vec<String> {
-    let is_launcher = |word: &&String| LAUNCHERS.iter().any(|it| word.ends_with(it));
-    let (mut given, mut words) = (entry.arguments.iter().skip_while(is_launcher), Vec::new());
+fn calls_for(launch: &Launch, database: &Database, unit: &AbsPath) -> Vec<Call> {
+    let entries = database.commands_of(unit).or(database.commands_of(&launch.in_workspace(unit)));
+    let mut calls = Vec::new();
+    for entry in entries.into_iter().flatten() {
+        let folder = AbsPath::new(placed(launch, &entry.directory.to_string()));
+        let folder = folder.filter(|folder| folder.is_dir()).unwrap_or(launch.root.clone());
+        let call = Call { folder, words: arguments(launch, entry) };
+        if !calls.contains(&call) {
+            calls.push(call);
+        }
+    }
+    calls
+}
+
+fn arguments(launch: &Launch, entry: &Entry) -> Vec<String> {
+    let is_launcher = |word: &&String| LAUNCHERS.iter().any(|name| word.ends_with(name));
+    let mut given = entry.arguments.iter().skip_while(is_launcher);
+    let mut words = Vec::new();
     while let Some(word) = given.next() {
         if OUTPUT_FLAGS.contains(&word.as_str()) {
             given.next();
-        } else if !DROPPED_FLAGS.contains(&word.as_str()) {
-            words.push(run.launch.relocated(word));
-            let generated = private
-                .and_then(|private| word.strip_prefix("-I")?.strip_prefix(&private.to_string()));
-            words.extend(generated.map(|rest| format!("-I{users}{rest}")));
+        } else if !DROPPED_FLAGS.contains(&word.as_str()) && !word.starts_with("-Wp,-M") {
+            // A path through `..` would lead out of a folder that the checkout only links to.
+            let whole = match word.strip_prefix("-I").unwrap_or(word) {
+                path if path.starts_with("..") => {
+                    format!("{}{}", &word[..word.len() - path.len()], entry.directory.join(path))
+                }
+                _ => word.clone(),
+            };
+            words.push(placed(launch, &whole));
         }
     }
     words

@@ -1,10 +1,16 @@
 //! C and C++.
 
 mod clangd;
-mod cmake;
 mod compiler;
+mod configure;
+mod database;
+mod make;
 mod project;
+mod recipe;
+mod server;
 mod syntax;
+
+use std::path::Path;
 
 use lsphook_model::path::AbsPath;
 pub use syntax::is_header;
@@ -12,6 +18,7 @@ pub use syntax::is_header;
 use super::{Found, Language, Projects};
 use lsphook_tools::launch::Unavailable;
 use lsphook_tools::project::Project;
+use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::CheckerSpec;
 
@@ -22,13 +29,21 @@ pub static C: Language = Language {
     toolchain_label: "flags",
     strategies: &[("clangd", &clangd::Clangd)],
     variables: project::CALLER,
-    drivers: &[("compiler", compiler::check), ("cmake", cmake::check)],
+    drivers: &[("compiler", compiler::check), ("configure", configure::check)],
     build_of: None,
     projects: &Clang,
     syntax: &Clang,
 };
 
 struct Clang;
+
+fn is_unit(file: &Path) -> bool {
+    C.syntax.is_unit(file)
+}
+
+fn is_code(file: &Path) -> bool {
+    Language::of_file(file).is(&C)
+}
 
 impl Projects for Clang {
     fn project(
@@ -37,7 +52,11 @@ impl Projects for Clang {
         spec: &CheckerSpec,
         anchor: &AbsPath,
     ) -> Result<Project, Unavailable> {
-        project::for_server(survey, spec, anchor)
+        server::project(survey, spec, anchor)
+    }
+
+    fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
+        steps.into_iter().filter_map(|step| project::for_step(survey, spec, step)).collect()
     }
 
     fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {

@@ -26,10 +26,12 @@ const WRAPPERS: &[(&str, &str)] = &[
     // A script that keeps sleeping waits for a server, which will never come.
     ("sleep", r#"printf z >>@stage@/naps; [[ $(<@stage@/naps) != zzzzzz* ]] || kill -KILL 0"#),
     ("just", r#"exec @real@ "$@""#),
-    // A build folder has no Makefile, since cmake has not really run.
+    // A build folder has no Makefile, since cmake has not really run. The outermost call notes its
+    // folder and its arguments, for the compilers that it starts.
     (
         "make",
         r#"if [[ -e Makefile || -e makefile || -e GNUmakefile || " $*" =~ \ (-[a-z]*[Cf]|--(file|dir|make)) ]]; then
+  export lsphook_make=${lsphook_make:-$(IFS=$'\37'; echo "$PWD$IFS$*")}
   exec -a make @real@ "$@" -j1
 fi
 lsphook_program=make exec @stage@/stand-in "$@""#,

@@ -346,7 +346,8 @@ fn own_environment(spec: &CheckerSpec, project: &Project) -> BTreeMap<String, Op
 
 /// A command of CI runs in a checkout, as it does in CI, and so does any other that must write.
 fn checkout_rules(spec: &CheckerSpec, project: &Project) -> Option<Rules> {
-    let is_clean = project.step.as_ref().is_some_and(|step| !step.builds.is_empty());
+    let is_clean = project.starts_without_ignored
+        || project.step.as_ref().is_some_and(|step| !step.builds.is_empty());
     let is_writable = spec.as_command()?.in_copy || project.outputs.is_some() || is_clean;
     if !is_writable && (project.step.is_none() || project.follows_no_links) {
         return None;
