@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    lsphook::cli::run()
+    lsphook_workspace::platform::with_large_stack(lsphook::cli::run)
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform;
 
 const NAME: &str = "lsphook";
 
@@ -10,7 +11,7 @@ pub fn lsphook() -> Result<AbsPath> {
     let beside = std::env::current_exe()
         .ok()
         .and_then(AbsPath::new)
-        .map(|own| own.canonical().join("..").join(NAME));
+        .map(|own| platform::program_at(own.canonical().join("..").join(NAME)));
     let on_path = || AbsPath::new(which::which(NAME).ok()?);
     beside
         .filter(|program| program.is_file())

@@ -35,7 +35,10 @@ pub fn run(Arguments { command }: Arguments, globals: &Globals) -> Result<ExitCo
     // Where the socket is denied, the shell's own hook will report.
     let link = Link::open(globals).map(Link::without_fallback).ok();
     let link = link.filter(|link| link.announce(EventKind::Before, &call).is_ok());
-    let status = Command::new(&command[0]).args(&command[1..]).status();
+    // On Windows, only a search finds a `.cmd` shim such as npm's.
+    let found = if platform::IS_WINDOWS { which::which(&command[0]).ok() } else { None };
+    let program = found.map_or(command[0].clone(), OsString::from);
+    let status = Command::new(program).args(&command[1..]).status();
     if let Some(report) = link.and_then(|link| link.announce(EventKind::After, &call).ok()) {
         if globals.json {
             output::json(&json!({"text": report.text, "diagnostics": report.diagnostics}));

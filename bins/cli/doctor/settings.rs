@@ -3,7 +3,7 @@
 use lsphook_workspace::config::Config;
 use lsphook_workspace::config::schema::Heading;
 use lsphook_workspace::config::{Loader, Origin};
-use lsphook_workspace::platform::{Confining, Watcher, confining};
+use lsphook_workspace::platform::{Confining, Watcher};
 use serde_json::json;
 
 use super::Patient;
@@ -26,8 +26,11 @@ pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
     let changes =
         if config.broker.watch && Watcher::new().is_some() { "watched" } else { "walked" };
     (entry.facts["confinement"], entry.facts["changes"]) = (state.into(), changes.into());
-    entry.details =
-        vec![("confinement", meaning.into()), ("changes", format!("the files are {changes}"))];
+    if config.lacks_confinement && matches!(config.confining, Confining::Broken(_)) {
+        let remedy = "run `lsphook trust` in each project whose code may run with your rights";
+        entry.remarks.push(Remark::note("confinement", meaning.clone(), remedy));
+    }
+    entry.details = vec![("confinement", meaning), ("changes", format!("the files are {changes}"))];
     for message in loader.problems() {
         entry.remarks.push(if loader.mistakes().any(|mistake| mistake == message) {
             Remark::problem("configuration", message, "correct the file, which is ignored as it is")
@@ -58,19 +61,16 @@ pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
     entry
 }
 
-fn confinement(config: &Config) -> (&'static str, &'static str) {
-    match confining() {
-        Confining::Nothing => (
-            "unavailable",
-            "this system has none, so a program inside the workspace needs `lsphook trust`",
-        ),
-        _ if !config.confines => {
-            ("off", "turned off, so a program inside the workspace needs `lsphook trust`")
-        }
+fn confinement(config: &Config) -> (&'static str, String) {
+    let rule = "so a program inside the workspace needs `lsphook trust`";
+    match &config.confining {
+        Confining::Nothing => ("unavailable", format!("this system has none, {rule}")),
+        Confining::Broken(how) => ("unavailable", format!("on this system {how}, {rule}")),
+        _ if !config.confines => ("off", format!("turned off, {rule}")),
         Confining::ButForSignals => {
-            ("partial", "files and sockets; this kernel cannot restrict signals")
+            ("partial", "files and sockets; this kernel cannot restrict signals".into())
         }
-        Confining::Whole => ("whole", "files, sockets and signals"),
+        Confining::Whole => ("whole", "files, sockets and signals".into()),
     }
 }
 

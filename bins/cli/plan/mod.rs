@@ -146,6 +146,9 @@ pub fn remark_on_start(start: Start) -> Option<&'static str> {
         Start::Configuration => {
             Some("the project has no CI and no usual tasks, so the tools that it configures count")
         }
+        Start::NoShell => Some(
+            "CI's scripts are read only with bash on Linux or macOS, so the tools that the project configures count",
+        ),
         Start::Untrusted => Some(
             "CI's scripts are not read until `lsphook trust`, so the tools that the project configures count",
         ),

@@ -2,13 +2,12 @@
 //! at one absolute deadline.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use interprocess::local_socket::traits::Stream as _;
 use lsphook_model::path::AbsPath;
 
 use crate::wire::{self, Greeting, Request, Response};
@@ -79,7 +78,7 @@ impl Reply {
     /// Says that the report reached its reader. Without this it is told again.
     pub fn acknowledge(mut self) {
         if matches!(&self.response, Response::Report(delivery) if delivery.receipt != 0) {
-            let _ = self.stream.write_all(&[wire::DELIVERED]);
+            let _ = self.stream.write_within(&[wire::DELIVERED], GRACE);
         }
     }
 }
@@ -149,8 +148,8 @@ impl<B: Budget> Client<'_, B> {
         if let Some(file) = &self.workspace.runtime.config_file {
             argv.extend::<[&OsStr; 2]>(["--config".as_ref(), file.as_ref()]);
         }
-        let variables =
-            BROKER_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let names = BROKER_VARIABLES.iter().chain(platform::SYSTEM_VARIABLES);
+        let variables = names.filter_map(|name| Some((*name, std::env::var_os(name)?)));
         match platform::spawn_daemon(&argv, variables, Instant::now() + wait) {
             Ok(said) if said.is_empty() => Ok(()),
             Ok(said) => Err(anyhow!(said.trim_start_matches("lsphook: ").to_owned())),
@@ -169,18 +168,11 @@ struct Deadline<'a> {
 
 impl Deadline<'_> {
     fn send(&self, stream: &mut Stream, bytes: &[u8]) -> Result<()> {
-        self.transfer(bytes.len(), |done, wait| {
-            stream.set_send_timeout(Some(wait))?;
-            stream.write(&bytes[done..])
-        })
+        self.transfer(bytes.len(), |done, wait| stream.write_within(&bytes[done..], wait))
     }
 
     fn fill(&self, stream: &mut Stream, buffer: &mut [u8]) -> Result<()> {
-        self.transfer(buffer.len(), |done, wait| {
-            // On macOS this fails once the peer has closed, with its answer still there to read.
-            let _ = stream.set_recv_timeout(Some(wait));
-            stream.read(&mut buffer[done..])
-        })
+        self.transfer(buffer.len(), |done, wait| stream.read_within(&mut buffer[done..], wait))
     }
 
     /// `step` is given the bytes moved so far, and how long it may wait.
@@ -242,8 +234,13 @@ fn is_frozen(workspace: &Workspace) -> bool {
 
 /// Kills the process at the other end, but only if the kernel and the lock agree on which it is.
 fn evict(workspace: &Workspace, stream: &Stream) -> bool {
-    let holder = fs::read_to_string(workspace.lock_file()).ok().and_then(|pid| pid.parse().ok());
-    holder.filter(|_| holder == platform::peer_pid(stream)).map(platform::kill).is_some()
+    match workspace.lock_holder() {
+        Some(holder) if stream.peer_pid() == Some(holder) => {
+            platform::kill(holder);
+            true
+        }
+        _ => false,
+    }
 }
 
 /// Asks the broker, of whatever version, to exit, and waits until it has. `false` if none ran.
@@ -273,7 +270,7 @@ pub fn stop_all(runtime: &Runtime) -> Result<Vec<AbsPath>> {
 }
 
 fn ask_to_stop(workspace: &Workspace, stream: &mut Stream, wait: Duration) -> Result<()> {
-    stream.write_all(&Greeting::ours(true))?;
+    stream.write_within(&Greeting::ours(true), FROZEN)?;
     await_exit(workspace, wait)
 }
 
@@ -281,9 +278,8 @@ fn ask_to_stop(workspace: &Workspace, stream: &mut Stream, wait: Duration) -> Re
 /// successor may get it first.
 fn await_exit(workspace: &Workspace, wait: Duration) -> Result<()> {
     let deadline = Instant::now() + wait;
-    let holder = || fs::read(workspace.lock_file()).ok();
-    let first = holder();
-    while !workspace.is_surely_unserved() && holder() == first {
+    let first = workspace.lock_holder();
+    while !workspace.is_surely_unserved() && workspace.lock_holder() == first {
         ensure!(Instant::now() < deadline, Unreachable::TimedOut);
         std::thread::sleep(Duration::from_millis(2));
     }

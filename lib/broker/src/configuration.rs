@@ -186,7 +186,7 @@ fn save_guard(workspace: &Workspace, guard: &PolicyGuard) -> Result<()> {
     let file = guard_file(workspace);
     let fresh = file.with_extension("new");
     platform::private_file().truncate(true).open(&fresh)?.write_all(&wire::encode(guard)?)?;
-    Ok(fs::rename(fresh, file)?)
+    Ok(platform::replace(&fresh, &file)?)
 }
 
 fn saved_guard(workspace: &Workspace) -> Option<PolicyGuard> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use lsphook_workspace::files::workspace::{Runtime, Workspace};
+use lsphook_workspace::platform;
 
 /// After this long without a broker, a workspace's state is not worth keeping.
 const LONG_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -102,7 +103,8 @@ struct Trash {
 impl Trash {
     /// `None` while another broker is sweeping.
     fn claim(runtime: &Runtime) -> Option<Self> {
-        let lock = File::open(&runtime.dir).ok().filter(|lock| lock.try_lock().is_ok())?;
+        let lock =
+            platform::open_folder_lock(&runtime.dir).ok().filter(|lock| lock.try_lock().is_ok())?;
         let dir = runtime.trash_dir().to_path_buf();
         Some(Self { dir, _lock: lock })
     }
@@ -110,7 +112,10 @@ impl Trash {
     fn put(&self, path: &Path) {
         let _ = fs::create_dir(&self.dir);
         let name = xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes());
-        let _ = fs::rename(path, self.dir.join(name.to_string()));
+        // Windows moves no folder that has an open file, such as a workspace's lock.
+        if fs::rename(path, self.dir.join(name.to_string())).is_err() {
+            let _ = fs::remove_dir_all(path);
+        }
     }
 }
 

@@ -81,12 +81,16 @@ impl Journal {
 
     /// Starts again from a copy of the engine, if that is due.
     pub fn renew(&mut self, now: Time, core: &Engine) {
+        if self.room == 0 {
+            // Not every file system lets an open file be replaced.
+            self.file = None;
+        }
         let copy = || -> Result<_> {
             let fresh = self.path.with_extension("new");
             let mut file = BufWriter::new(platform::private_file().truncate(true).open(&fresh)?);
             let bytes = write_record(&mut file, &(now, core, &self.saved))?;
             file.flush()?;
-            fs::rename(fresh, &self.path)?;
+            platform::replace(&fresh, &self.path)?;
             Ok((Some(file), bytes + SLACK_BYTES))
         };
         match (self.room == 0).then(copy) {

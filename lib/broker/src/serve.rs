@@ -3,7 +3,7 @@
 //! Exactly one broker serves a workspace: the holder of its lock. Only that one touches the socket.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -101,15 +101,15 @@ impl Lease {
         }
         let _starting = starting?;
         // Anyone who still holds it is on the way out.
-        let mut lock = take(workspace.lock_file())?;
-        let inode = |file: &File| file.metadata().ok().map(|metadata| Stamp::of(&metadata).inode);
+        let lock = take(workspace.lock_file())?;
+        let inode = |file: &File| Stamp::of_file(file).ok().map(|stamp| stamp.inode);
         if inode(&lock) != inode_at(&workspace.lock_file()) {
             // Its folder was removed meanwhile.
             return Self::acquire(workspace);
         }
-        let _ = lock.set_len(0).and_then(|()| write!(lock, "{}", std::process::id()));
+        workspace.note_lock_holder();
         let _ = fs::remove_file(workspace.unanswered_file());
-        let folder = File::open(&root).with_context(|| format!("cannot open {root}"))?;
+        let folder = platform::open_folder(&root).with_context(|| format!("cannot open {root}"))?;
         let listener =
             platform::listen(&socket).with_context(|| format!("cannot listen on {socket}"))?;
         let inodes = [
@@ -169,7 +169,7 @@ struct Service {
     stop: Notify,
 }
 
-async fn accept_all(listener: Listener, lease: &Lease, service: &Arc<Service>) {
+async fn accept_all(mut listener: Listener, lease: &Lease, service: &Arc<Service>) {
     loop {
         match listener.accept().await {
             Ok(_) if lease.has_lapsed() => return,

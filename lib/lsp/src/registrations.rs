@@ -85,7 +85,7 @@ fn glob(pattern: &Value, root: &AbsPath) -> Option<GlobMatcher> {
     let base = &pattern["baseUri"];
     let base = base.as_str().or(base["uri"].as_str()).and_then(path_of).unwrap_or(root.clone());
     let pattern = pattern.as_str().or(pattern["pattern"].as_str())?;
-    let whole = if pattern.starts_with('/') {
+    let whole = if std::path::Path::new(pattern).has_root() {
         pattern.to_owned()
     } else {
         format!("{}/{pattern}", globset::escape(&base.to_string()))

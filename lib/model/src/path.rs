@@ -4,13 +4,14 @@ use std::borrow::Borrow;
 use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix, PrefixComponent};
 use std::sync::Arc;
 
 use bstr::ByteVec;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// An absolute path with no `.` or `..` in it.
+/// An absolute path with no `.` or `..` in it. On Windows too it has forward slashes, as in
+/// `C:/project/a.py`, which the system accepts and which git, globs and shells need.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AbsPath(Arc<Path>);
 
@@ -63,12 +64,36 @@ impl AbsPath {
         let mut tidy = PathBuf::with_capacity(path.as_os_str().len());
         for component in path.components() {
             match component {
+                Component::Prefix(prefix) => tidy.push(plain_prefix(prefix)),
+                Component::RootDir => end_with_slash(&mut tidy),
                 Component::CurDir => {}
                 Component::ParentDir => drop(tidy.pop()),
-                other => tidy.push(other),
+                Component::Normal(name) => {
+                    end_with_slash(&mut tidy);
+                    tidy.as_mut_os_string().push(name);
+                }
             }
         }
         Self(tidy.into())
+    }
+}
+
+fn end_with_slash(path: &mut PathBuf) {
+    if !path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        path.as_mut_os_string().push("/");
+    }
+}
+
+/// One spelling for a drive or a share of Windows: `c:` and `\\?\C:` are `C:`.
+fn plain_prefix(prefix: PrefixComponent<'_>) -> String {
+    match prefix.kind() {
+        Prefix::Disk(letter) | Prefix::VerbatimDisk(letter) => {
+            format!("{}:", char::from(letter.to_ascii_uppercase()))
+        }
+        Prefix::UNC(server, share) | Prefix::VerbatimUNC(server, share) => {
+            format!("//{}/{}", server.display(), share.display())
+        }
+        Prefix::Verbatim(name) | Prefix::DeviceNS(name) => format!("//./{}", name.display()),
     }
 }
 

@@ -25,7 +25,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lsphook_model::path::AbsPath;
-use lsphook_workspace::platform::Confinement;
+use lsphook_workspace::platform::{Confinement, IS_WINDOWS};
 
 use finder::Finder;
 pub use inputs::Inputs;
@@ -58,6 +58,10 @@ pub enum Sandbox {
 
 /// Blocks until the plan is found. Whatever goes wrong becomes a [`Skipped`].
 pub fn find(request: &Request) -> Plan {
+    // The stage needs links and `#!` lines, which Git's bash for Windows only imitates.
+    if IS_WINDOWS || stage::real(request, "bash").is_none() {
+        return Plan { start: Start::NoShell, ..Plan::default() };
+    }
     if matches!(request.sandbox, Sandbox::Untrusted) {
         return Plan { start: Start::Untrusted, ..Plan::default() };
     }

@@ -31,6 +31,8 @@ pub enum Start {
     Configuration,
     /// Scripts may not run, since nothing can be confined and there is no trust.
     Untrusted,
+    /// There is no bash to expand scripts with, so the tools' own configuration decides.
+    NoShell,
 }
 
 /// One call of a program, with scripts and launchers such as `npm run` and `uv run` taken off.

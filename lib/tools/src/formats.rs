@@ -64,6 +64,14 @@ pub fn lines(launch: &Launch, folder: &AbsPath, text: &str) -> Vec<Found> {
     reader.reading.found
 }
 
+/// On Windows, lets a pattern's `file` start with a drive, whose colon it would take for the end.
+fn with_drives(pattern: &str) -> String {
+    if !lsphook_workspace::platform::IS_WINDOWS {
+        return pattern.to_owned();
+    }
+    pattern.replace("<file>/", r"<file>[/\\]").replace("<file>", "<file>(?:[A-Za-z]:)?")
+}
+
 /// Some tools colour their output whatever they are told.
 pub fn without_colour(text: &str) -> Cow<'_, str> {
     static COLOUR: LazyLock<Regex> =
@@ -90,7 +98,7 @@ impl<'a> Reader<'a> {
         let text = without_colour(text).replace("\r\n", "\n");
         let own = self.launch.spec.as_command().and_then(|command| command.pattern.as_deref());
         let pattern = own.unwrap_or(USUAL_PATTERN);
-        let Ok(regex) = RegexBuilder::new(pattern).multi_line(true).build() else {
+        let Ok(regex) = RegexBuilder::new(&with_drives(pattern)).multi_line(true).build() else {
             self.reading.unread = Some("its pattern is not valid".into());
             return;
         };

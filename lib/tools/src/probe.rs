@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use serde_json::json;
 use super::survey::{Survey, stable_hash};
 use super::{denial, launch, programs, rights};
 use lsphook_workspace::config::{CheckerSpec, Origin};
-use lsphook_workspace::platform::ProcessGroup;
+use lsphook_workspace::platform::{self, ProcessGroup};
 
 const TIMEOUT: Duration = Duration::from_millis(1500);
 
@@ -35,7 +35,11 @@ pub fn check(
     if let Some(name) = interpreter.as_deref() {
         let present = match AbsPath::new(name) {
             Some(path) => survey.watch(&path).is_some(),
-            None => programs::on_path(survey, name).next().is_some(),
+            None => {
+                // On Windows `/bin/sh` is no absolute path, and its last name is looked up.
+                let name = name.rsplit('/').next().unwrap_or(name);
+                programs::on_path(survey, name).next().is_some()
+            }
         };
         if !present {
             return Err(format!("it needs {name}"));
@@ -107,12 +111,13 @@ pub fn run(
     let env = launch::base_environment(survey, None);
     // A file, not a pipe, which a grandchild could hold open.
     let Ok(mut log) = tempfile::tempfile_in(survey.scratch.join("tmp")) else { return Ok(None) };
-    let mut command = Command::new(program);
-    if rights::apply(survey, spec, program) {
+    let mut command = if rights::apply(survey, spec, program) {
         let mut rights = rights::basic(survey);
         rights.readable.extend(survey.folder_of("RUSTUP_HOME", ".rustup"));
-        rights::with_programs(rights, program, &env).impose(&mut command);
-    }
+        rights::with_programs(rights, program, &env).command(program)
+    } else {
+        platform::command(program)
+    };
     command
         .args(args)
         .current_dir(folder)

@@ -10,6 +10,7 @@ use super::probe;
 use super::project::Project;
 use super::survey::{Survey, list};
 use lsphook_workspace::config::{CheckerSpec, Origin};
+use lsphook_workspace::platform::program_at;
 
 /// A harness started from a desktop often has none of these on its PATH.
 const IN_HOME: &[&str] = &[
@@ -17,6 +18,7 @@ const IN_HOME: &[&str] = &[
     ".cargo/bin",
     "go/bin",
     ".npm-global/bin",
+    "AppData/Roaming/npm",
     ".bun/bin",
     ".deno/bin",
     ".volta/bin",
@@ -38,7 +40,8 @@ pub const VARIABLES: &[&str] =
     &["PATH", "HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "PNPM_HOME", "PYENV_VERSION"];
 const IN_SYSTEM: &[&str] =
     &["/usr/local/bin", "/opt/homebrew/bin", "/usr/local/go/bin", "/usr/bin", "/bin"];
-const IN_PROJECT: &[&str] = &["node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"];
+const IN_PROJECT: &[&str] =
+    &["node_modules/.bin", ".venv/bin", "venv/bin", ".venv/Scripts", "venv/Scripts", "vendor/bin"];
 
 pub fn search_path(survey: &Survey) -> Vec<AbsPath> {
     let path = std::env::split_paths(survey.environment.get("PATH").unwrap_or_default());
@@ -110,7 +113,7 @@ pub fn for_step(
     project: &Project,
 ) -> Result<AbsPath, Unavailable> {
     let name = &spec.command[0];
-    let own = project.path.as_ref().map(|folder| folder.join(name));
+    let own = project.path.as_ref().map(|folder| program_at(folder.join(name)));
     match own.filter(|program| is_program(survey, program)) {
         Some(program) if !is_projects(survey, &program) || is_trusted(survey, spec, &program) => {
             Ok(program)
@@ -140,7 +143,7 @@ pub fn find_needed(survey: &Survey, spec: &CheckerSpec) -> Result<Vec<AbsPath>, 
 /// Every copy in the user's folders, in order.
 pub fn on_path<'a>(survey: &'a Survey, name: &'a str) -> impl Iterator<Item = AbsPath> + 'a {
     let present = survey.search_path().iter().filter(|folder| survey.watch(folder).is_some());
-    present.map(move |folder| folder.join(name)).filter(|it| is_program(survey, it))
+    present.map(move |folder| program_at(folder.join(name))).filter(|it| is_program(survey, it))
 }
 
 /// Whether this is the project's, and not one of the user's own tools.
@@ -153,8 +156,8 @@ pub fn is_projects(survey: &Survey, path: &AbsPath) -> bool {
 /// Each with whether it comes from the project's own folders.
 fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, bool)> {
     let name = &*with_folders(survey, &spec.command[0]);
-    if name.contains('/') {
-        let mut paths = survey.upwards(root).map(|folder| folder.join(name));
+    if name.contains(std::path::is_separator) {
+        let mut paths = survey.upwards(root).map(|folder| program_at(folder.join(name)));
         let found = paths.find(|it| survey.watch(it).is_some() && is_program(survey, it));
         return Vec::from_iter(found.map(|program| (program, Path::new(name).is_relative())));
     }
@@ -164,7 +167,7 @@ fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, 
         .filter(|(above, bin)| bin.split('/').next().is_some_and(|top| survey.has(above, top)))
         .map(|(above, bin)| above.join(bin))
         .filter(|folder| survey.watch(folder).is_some())
-        .map(|folder| folder.join(name))
+        .map(|folder| program_at(folder.join(name)))
         .filter(|it| is_program(survey, it));
     let mut users: Vec<_> = on_path(survey, name).collect();
     if users.is_empty() && spec.numbered {

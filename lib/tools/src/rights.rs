@@ -12,14 +12,9 @@ use super::project::Project;
 use super::survey::Survey;
 use lsphook_workspace::config::{CheckerSpec, Environment};
 use lsphook_workspace::files::workspace::is_vast;
-use lsphook_workspace::platform::{Confinement, can_give_loopback};
+use lsphook_workspace::platform::{Confinement, NOWHERE, SYSTEM_FOLDERS, can_give_loopback};
 use lsphook_workspace::repository::Repository;
 
-#[rustfmt::skip]
-const SYSTEM: &[&str] = &[
-    "/bin", "/dev/random", "/dev/urandom", "/dev/zero", "/gnu", "/home/linuxbrew", "/lib", "/lib32",
-    "/lib64", "/nix", "/opt", "/proc", "/run/current-system", "/sbin", "/snap", "/sys", "/usr",
-];
 /// In `/etc`. They matter where the user is root, as in a container.
 const SYSTEM_SECRETS: &[&str] = &["gshadow", "krb5.keytab", "shadow", "ssh", "ssl", "sudoers"];
 /// Toolchains and their settings, and no credentials.
@@ -59,6 +54,15 @@ const PACKAGE_MARKS: &[&str] = &[
 /// Folders named so hold programs, and what they need lies beside them.
 const PROGRAM_FOLDERS: &[&str] = &["bin", "sbin", "shims"];
 const SCRIPT_BYTES: u64 = 8 << 10;
+/// A folder on PATH with more entries than this, such as Windows' own under WSL, is not searched.
+const MOST_PROGRAMS: usize = 300;
+/// In such a folder, only these are followed. Servers and checks start them by name.
+#[rustfmt::skip]
+const COMMON_PROGRAMS: &[&str] = &[
+    "ar", "as", "bash", "c++", "cargo", "cc", "clang", "cmake", "g++", "gcc", "git", "go", "java", "just",
+    "ld", "make", "ninja", "node", "perl", "php", "pkg-config", "python", "python3", "ruby", "rustc",
+    "rustdoc", "rustfmt", "rustup", "sh",
+];
 
 /// `None` for a program that runs with the user's own rights.
 pub fn of(
@@ -105,7 +109,7 @@ pub fn apply(survey: &Survey, spec: &CheckerSpec, program: &AbsPath) -> bool {
 
 /// What every confined program gets.
 pub fn basic(survey: &Survey) -> Confinement {
-    let mut readable: Vec<_> = SYSTEM.iter().filter_map(AbsPath::new).collect();
+    let mut readable: Vec<_> = SYSTEM_FOLDERS.iter().filter_map(AbsPath::new).collect();
     readable.extend(IN_HOME.iter().filter_map(|path| survey.in_home(path)));
     let git = Repository::at(&survey.workspace).into_iter().flat_map(|it| [it.own, it.common]);
     readable.extend(git.chain(survey.crawlable_workspace(&survey.workspace)));
@@ -116,7 +120,7 @@ pub fn basic(survey: &Survey) -> Confinement {
     let settings =
         above.flat_map(|folder| SETTINGS_ABOVE.iter().map(move |name| folder.join(name)));
     readable.extend(settings.filter(|file| file.is_file() && !file.is_symlink()));
-    let writable = AbsPath::new("/dev/null").into_iter().chain([survey.scratch.join("tmp")]);
+    let writable = AbsPath::new(NOWHERE).into_iter().chain([survey.scratch.join("tmp")]);
     Confinement { readable, writable: writable.collect(), ..Confinement::default() }
 }
 
@@ -181,10 +185,11 @@ pub fn with_programs(
         std::env::split_paths(environment.get("PATH").unwrap_or_default()).filter_map(AbsPath::new);
     let folders: Vec<_> =
         folders.filter(|folder| !is_covered(folder) && !is_vast(folder)).collect();
+    let mut waiting: Vec<_> = folders.iter().flat_map(programs_in).collect();
+    waiting.push(program.clone());
+    let mut seen = BTreeSet::new();
+    let mut found = BTreeSet::from_iter(folders);
     // What lies in the workspace is the project's, and must not lead to anything but packages.
-    let mut waiting: Vec<_> =
-        folders.iter().flat_map(|it| children(it)).chain([program.clone()]).collect();
-    let (mut seen, mut found) = (BTreeSet::new(), BTreeSet::from_iter(folders));
     while let Some(program) = waiting.pop() {
         let real = program.canonical();
         if real.is_file() && seen.insert(real.clone()) && !is_covered(&real) {
@@ -197,8 +202,22 @@ pub fn with_programs(
             }
         }
     }
-    rights.readable.extend(found);
+    // Each path costs a rule at every start, so those within another are left out.
+    let is_outermost =
+        |path: &&AbsPath| !path.ancestors().skip(1).any(|folder| found.contains(&folder));
+    rights.readable.extend(found.iter().filter(is_outermost).cloned());
     rights
+}
+
+/// The programs of a folder on PATH whose links and scripts are followed to what they need.
+fn programs_in(folder: &AbsPath) -> Vec<AbsPath> {
+    let mut programs: Vec<_> = children(folder).take(MOST_PROGRAMS + 1).collect();
+    if programs.len() > MOST_PROGRAMS {
+        // Any one file leads to the installation that the folder is part of.
+        programs = Vec::from_iter(programs.into_iter().find(|program| !program.is_symlink()));
+        programs.extend(COMMON_PROGRAMS.iter().map(|name| folder.join(name)));
+    }
+    programs
 }
 
 /// The folder with all that a program needs, or else the program alone.

@@ -16,7 +16,7 @@ use super::formats;
 use super::launch::Launch;
 use super::outcome::{Inputs, Outcome};
 use super::worker::WorkerLimits;
-use lsphook_workspace::platform::{self, ProcessGroup};
+use lsphook_workspace::platform::ProcessGroup;
 
 /// Runs one check, in whatever way its program needs.
 pub type Driver = fn(&mut Run<'_>) -> Result<Outcome>;
@@ -111,11 +111,9 @@ impl Run<'_> {
 
     /// Passes on each line of its output as it comes, and keeps none.
     pub fn stream(&self, mut command: Command, mut on_line: impl FnMut(&str)) -> Result<Output> {
-        if self.is_background {
-            platform::lower_priority(&mut command);
-        }
-        let (group, mut child) = ProcessGroup::spawn_blocking(&mut command)
-            .with_context(|| format!("{} does not start", command.get_program().display()))?;
+        let (group, mut child) =
+            ProcessGroup::spawn_with_priority(&mut command, self.is_background)
+                .with_context(|| format!("{} does not start", command.get_program().display()))?;
         self.cancellation.set_group(Some(group));
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).expect("both are piped");
@@ -129,7 +127,7 @@ impl Run<'_> {
             // What it has left running would hold the pipes open.
             let ended = scope.spawn(|| (child.wait(), self.cancellation.set_group(None)));
             for line in (&mut lines).split(b'\n').map_while(Result::ok) {
-                on_line(&String::from_utf8_lossy(&line));
+                on_line(&String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(&line)));
             }
             if lines.get_ref().limit() == 0 {
                 self.cancellation.set_group(None);
@@ -147,7 +145,7 @@ impl Run<'_> {
         if lines.get_ref().limit() == 0 || stderr.len() as u64 == most {
             bail!("it printed over {} MiB", most >> 20);
         }
-        let stderr = String::from_utf8_lossy(&stderr).into_owned();
+        let stderr = String::from_utf8_lossy(&stderr).replace("\r\n", "\n");
         Ok(Output { status: status?, stdout: String::new(), stderr })
     }
 

@@ -101,10 +101,8 @@ impl Process {
     fn spawn(mut command: Command, run: &Run<'_>, limits: WorkerLimits) -> Option<Self> {
         command.stdin(Stdio::piped()).stderr(Stdio::null());
         command.env("LSPHOOK_IDLE_SECONDS", limits.idle.as_secs().to_string());
-        if run.is_background {
-            platform::lower_priority(&mut command);
-        }
-        let (group, mut child) = ProcessGroup::spawn_blocking(&mut command).ok()?;
+        let (group, mut child) =
+            ProcessGroup::spawn_with_priority(&mut command, run.is_background).ok()?;
         let requests = child.stdin.take()?;
         let stdout = child.stdout.take()?;
         let (sender, answers) = mpsc::channel();

@@ -159,13 +159,15 @@ impl Planned {
     /// The static steps of CI that the agent must run itself, in few words each.
     pub fn not_run(&self, survey: &Survey) -> Vec<String> {
         let plan = &survey.plan;
-        if plan.start == Start::Untrusted
+        let unread = match plan.start {
+            Start::Untrusted => Some("are not read until the user runs `lsphook trust`"),
+            Start::NoShell => Some("are read only with bash on Linux or macOS"),
+            _ => None,
+        };
+        if let Some(unread) = unread
             && CI_FILES.iter().any(|name| survey.has(&survey.workspace, name))
         {
-            return vec![
-                "all of them, since CI's scripts are not read until the user runs `lsphook trust`"
-                    .into(),
-            ];
+            return vec![format!("all of them, since CI's scripts {unread}")];
         }
         let mut steps = Vec::new();
         for (command, state) in plan.commands.iter().zip(&self.states) {

@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 
 use lsphook_languages::Language;
 use lsphook_model::path::AbsPath;
-use lsphook_plan::{Plan, Request, Sandbox};
+use lsphook_plan::{Plan, Request, Sandbox, Start};
 use lsphook_tools::survey::{Survey, stable_hash};
 use lsphook_tools::{launch, rights, step};
 use lsphook_workspace::config::Config;
@@ -100,7 +100,10 @@ fn start(survey: &Survey, settings: u64) -> JoinHandle<Plan> {
             return saved;
         }
         let plan = find(&survey);
-        if let Ok(json) = serde_json::to_vec(&plan) {
+        // Nothing would outdate that plan once bash is installed.
+        if plan.start != Start::NoShell
+            && let Ok(json) = serde_json::to_vec(&plan)
+        {
             // A file that is read half written does not parse, and the plan is then found anew.
             let opened = platform::private_file().truncate(true).open(&file);
             let _ = opened.and_then(|mut file| file.write_all(&json));

@@ -75,7 +75,7 @@ impl Depth {
         // Flags such as `--coverage` have it write more files beside its output.
         let output = private.join("unit.s").to_string();
         let flags: &[&str] = match self {
-            Self::Preprocessing => &["-E", "-o", "/dev/null"],
+            Self::Preprocessing => &["-E", "-o", platform::NOWHERE],
             Self::Syntax => &["-fsyntax-only", "-o", &output],
             Self::Assembly => &["-S", "-g0", "-fno-lto", "-o", &output],
         };

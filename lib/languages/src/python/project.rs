@@ -1,6 +1,7 @@
 //! A Python file's root is where the project's own checker would be run for it.
 
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::IS_WINDOWS;
 use serde_json::{Value, json};
 
 use super::shadows::hides_library;
@@ -27,7 +28,10 @@ pub(super) fn for_check(survey: &Survey, root: &AbsPath) -> Project {
     let inside = project.reach.iter().filter(|folder| folder.starts_with(&survey.workspace));
     let callers = survey.environment.get("PYTHONPATH").map(str::to_owned);
     let folders = Vec::from_iter(callers.into_iter().chain(inside.map(AbsPath::to_string)));
-    project.env.insert("PYTHONPATH", Some(folders.join(":")).filter(|it| !it.is_empty()));
+    project.env.insert(
+        "PYTHONPATH",
+        Some(folders.join(if IS_WINDOWS { ";" } else { ":" })).filter(|list| !list.is_empty()),
+    );
     project
 }
 
@@ -57,8 +61,9 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
         None => Project::at(root.clone(), &["PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX"]),
     };
     let is_users = |python: &AbsPath| !programs::is_projects(survey, python);
-    let users =
-        ["python3", "python"].iter().find_map(|it| programs::on_path(survey, it).find(is_users));
+    // On Windows, `python3` is mostly a stub that opens the Microsoft Store.
+    let names = if IS_WINDOWS { ["python", "python3"] } else { ["python3", "python"] };
+    let users = names.iter().find_map(|name| programs::on_path(survey, name).find(is_users));
     project.identity = json!(users);
 
     let mut paths = source_folders(survey, &root);
@@ -95,7 +100,7 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
         }
         Some(environment) => {
             project.env.insert(environment.variable(), Some(environment.prefix.to_string()));
-            project.path = Some(environment.prefix.join("bin"));
+            project.path = Some(environment.programs());
             project.revision = json!(survey.watch(&environment.prefix.join("pyvenv.cfg")));
             Some(environment.python())
         }

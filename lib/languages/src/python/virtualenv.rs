@@ -1,6 +1,7 @@
 //! Finds a Python environment where its tool keeps it, without running that tool.
 
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::{IS_WINDOWS, program_at};
 use sha2::{Digest, Sha256};
 
 use lsphook_tools::survey::{Survey, list};
@@ -30,7 +31,14 @@ impl Virtualenv {
     }
 
     pub fn python(&self) -> AbsPath {
-        self.prefix.join("bin/python")
+        // On Windows, conda keeps the interpreter apart from the other programs.
+        let is_apart = IS_WINDOWS && self.prefix.join("conda-meta").is_dir();
+        let folder = if is_apart { self.prefix.clone() } else { self.programs() };
+        program_at(folder.join("python"))
+    }
+
+    pub fn programs(&self) -> AbsPath {
+        self.prefix.join(if IS_WINDOWS { "Scripts" } else { "bin" })
     }
 
     /// The variable that activating it sets.
@@ -39,6 +47,9 @@ impl Virtualenv {
     }
 
     pub fn package_folders(&self, survey: &Survey) -> Vec<AbsPath> {
+        if IS_WINDOWS {
+            return vec![self.prefix.join("Lib/site-packages")];
+        }
         let lib = self.prefix.join("lib");
         let listing = survey.listing(&lib);
         let versions =

@@ -8,15 +8,19 @@ use lsphook_workspace::platform;
 
 /// With `--no-run` rustdoc only checks each test, and links nothing. The flag is unstable, and the
 /// variable that allows it must not reach the build scripts.
-const RUSTDOC: &str =
-    "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc -Z unstable-options --no-run \"$@\"\n";
+const RUSTDOC: &str = if platform::IS_WINDOWS {
+    "@set RUSTC_BOOTSTRAP=1\r\n@rustdoc -Z unstable-options --no-run %*\r\n"
+} else {
+    "#!/bin/sh\nRUSTC_BOOTSTRAP=1 exec rustdoc -Z unstable-options --no-run \"$@\"\n"
+};
+const SCRIPT_NAME: &str = if platform::IS_WINDOWS { "rustdoc.cmd" } else { "rustdoc" };
 
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     // They need the dependencies compiled in full, which a crate without any is spared.
     if !has_doc_tests(run) {
         return Ok(Outcome::default());
     }
-    let script = run.launch.folders.notes.join("rustdoc");
+    let script = run.launch.folders.notes.join(SCRIPT_NAME);
     if !script.exists() {
         platform::ensure_private_dir(&run.launch.folders.notes)?;
         platform::write_atomically(&script, RUSTDOC.as_bytes())?;

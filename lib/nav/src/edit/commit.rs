@@ -133,7 +133,8 @@ fn swap(snapshot: &Snapshot, workspace: &AbsPath) -> Result<()> {
     }
     for (path, file) in snapshot {
         if file.is_some() {
-            fs::rename(staged(path), path).with_context(|| cannot_write(path, workspace))?;
+            platform::replace(&staged(path), path)
+                .with_context(|| cannot_write(path, workspace))?;
         }
     }
     Ok(())

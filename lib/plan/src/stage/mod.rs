@@ -177,7 +177,7 @@ impl<'a> Stage<'a> {
     ) -> io::Result<Answer> {
         let program = real(self.request, &words[0])
             .ok_or_else(|| io::Error::other(format!("{} is not installed", words[0])))?;
-        let mut command = Command::new(program);
+        let mut command = self.command(&program, readable)?;
         command.args(&words[1..]).current_dir(self.request.workspace.join(folder));
         command.env_clear().envs(self.request.env).env("TMPDIR", &self.folder);
         command.env("GOCACHE", self.path("go-cache")).env("GOPROXY", "off");
@@ -191,7 +191,7 @@ impl<'a> Stage<'a> {
             // A script that calls `$(go env GOPATH)/bin/tool` must not reach the real tool.
             command.env("GOPATH", self.path("home/go")).env("GOBIN", self.path("home/go/bin"));
         }
-        let status = self.start(command, readable)?;
+        let status = self.start(command)?;
         Ok(Answer { output: self.read("out"), status })
     }
 
@@ -225,7 +225,7 @@ impl<'a> Stage<'a> {
         let searched = self.folder.join("searched");
         let _ = fs::remove_file(&searched);
 
-        let mut command = Command::new(self.path("bin/bash"));
+        let mut command = self.command(&self.folder.join("bin/bash"), &[])?;
         command.args(script.options.split_whitespace()).arg(self.path("script"));
         command.current_dir(folder).env_clear().env("CI", "true").envs(&script.env);
         command.env("PATH", self.path("bin")).env("HOME", self.path("home"));
@@ -235,7 +235,7 @@ impl<'a> Stage<'a> {
             self.write(name, "")?;
             command.env(name, self.path(name));
         }
-        let status = self.start(command, &[])?;
+        let status = self.start(command)?;
 
         let order = self.read("order");
         let ids = order.lines().filter_map(|line| line.parse::<u32>().ok());
@@ -293,7 +293,11 @@ impl<'a> Stage<'a> {
         Copy::make(self.request.workspace, &tracked_but_ignored, &self.folder)
     }
 
-    fn start(&mut self, mut command: Command, readable: &[AbsPath]) -> io::Result<i32> {
+    fn command(&self, program: &Path, readable: &[AbsPath]) -> io::Result<Command> {
+        process::command(program, &self.request.sandbox, &self.folder, readable)
+    }
+
+    fn start(&mut self, mut command: Command) -> io::Result<i32> {
         if let Err(error) = &self.owner {
             return Err(io::Error::other(format!("no scratch folder could be made: {error}")));
         }
@@ -303,7 +307,7 @@ impl<'a> Stage<'a> {
             return Err(io::Error::new(io::ErrorKind::TimedOut, message));
         }
         command.stdout(self.create("out")?).stderr(self.create("err")?);
-        let result = process::run(command, &self.request.sandbox, &self.folder, readable, RUN_TIME);
+        let result = process::run(command, RUN_TIME);
         self.timed_out |=
             result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::TimedOut);
         result

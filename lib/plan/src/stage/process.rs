@@ -8,30 +8,33 @@ use std::thread;
 use std::time::Duration;
 
 use lsphook_model::path::AbsPath;
-use lsphook_workspace::platform::{ProcessGroup, exit_code};
+use lsphook_workspace::platform::{NOWHERE, ProcessGroup, exit_code};
 
 use crate::Sandbox;
 
-/// `readable` is what the process may read beside what the sandbox allows. Gives the exit status.
-pub fn run(
-    mut command: Command,
+/// `readable` is what the process may read beside what the sandbox allows.
+pub fn command(
+    program: &Path,
     sandbox: &Sandbox,
     stage: &Path,
     readable: &[AbsPath],
-    limit: Duration,
-) -> io::Result<i32> {
+) -> io::Result<Command> {
+    let program = AbsPath::new(program).ok_or(io::ErrorKind::NotFound)?;
     match sandbox {
         Sandbox::Confined(rights) => {
             let mut rights = rights.clone();
             rights.network = false;
             rights.readable.extend_from_slice(readable);
-            rights.writable =
-                [stage, Path::new("/dev/null")].iter().filter_map(AbsPath::new).collect();
-            rights.impose(&mut command);
+            rights.writable = [stage, Path::new(NOWHERE)].iter().filter_map(AbsPath::new).collect();
+            Ok(rights.command(&program))
         }
-        Sandbox::Trusted => {}
-        Sandbox::Untrusted => return Err(io::Error::other("the project is not trusted")),
+        Sandbox::Trusted => Ok(Command::new(program)),
+        Sandbox::Untrusted => Err(io::Error::other("the project is not trusted")),
     }
+}
+
+/// Gives the exit status.
+pub fn run(mut command: Command, limit: Duration) -> io::Result<i32> {
     command.stdin(Stdio::null());
     // Dropping the group also ends what the script has left in the background.
     let (_group, mut child) = ProcessGroup::spawn_blocking(&mut command)?;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use lsphook_model::path::AbsPath;
 use lsphook_plan::{FailsBy, Plan, Request, Role, Sandbox, SkipKind, find};
-use lsphook_workspace::platform::{Confinement, Confining, confining};
+use lsphook_workspace::platform::{Confinement, confining};
 
 const CHECKS: &str = "actionlint, basedpyright, biome, black, cargo build, cargo check, cargo clippy, cargo doc, \
     cargo fmt, cargo test, clang-format, cmake, codespell, eslint, flake8, go build, go fmt, go mod tidy, go test, \
@@ -38,7 +38,7 @@ pub fn plan_of(workspace: &AbsPath, env: &BTreeMap<String, String>) -> Plan {
         workspace,
         scratch: &AbsPath::new(scratch.path()).expect("the path is absolute"),
         env,
-        sandbox: if confining() == Confining::Nothing {
+        sandbox: if !confining(workspace).holds() {
             Sandbox::Trusted
         } else {
             Sandbox::Confined(rights)

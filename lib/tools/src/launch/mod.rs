@@ -215,18 +215,20 @@ impl Launch {
 
     /// The same for another program, with the same rights.
     pub fn command_for(&self, program: &AbsPath) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.root);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         for folder in [&self.folders.private, &self.folders.build] {
             let _ = platform::ensure_private_dir(folder);
         }
-        if let Some(confinement) = &self.confinement {
-            let whole = || rights::with_programs(confinement.clone(), &self.program, &self.env);
-            let mut whole = self.whole_confinement.get_or_init(whole).clone();
-            whole.readable.extend(rights::within(&self.root));
-            whole.impose(command.as_std_mut());
-        }
+        let mut command = Command::from(match &self.confinement {
+            Some(confinement) => {
+                let whole = || rights::with_programs(confinement.clone(), &self.program, &self.env);
+                let mut whole = self.whole_confinement.get_or_init(whole).clone();
+                whole.readable.extend(rights::within(&self.root));
+                whole.command(program)
+            }
+            None => platform::command(program),
+        });
+        command.env_clear().envs(&self.env).current_dir(&self.root);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -359,18 +361,21 @@ fn checkout_rules(spec: &CheckerSpec, project: &Project) -> Option<Rules> {
 
 /// The caller's variables, with a PATH that has the usual folders, after `first`.
 pub fn base_environment(survey: &Survey, first: Option<&AbsPath>) -> BTreeMap<String, String> {
-    let caller = survey.environment.iter().chain(HANDS_OFF.iter().copied());
+    let fixed = HANDS_OFF.iter().chain(platform::FIXED_VARIABLES).copied();
+    let caller = survey.environment.iter().chain(fixed);
     let mut env: BTreeMap<_, _> =
         caller.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let allowed =
         |folder: &&AbsPath| !(survey.config.restricted && programs::is_projects(survey, folder));
     let folders = first.into_iter().chain(survey.search_path()).filter(allowed);
-    if let Ok(path) = std::env::join_paths(folders) {
+    if let Ok(path) = std::env::join_paths(folders.map(platform::native_spelling)) {
         env.insert("PATH".into(), path.to_string_lossy().into_owned());
     }
     let temporary = survey.scratch.join("tmp");
     if platform::ensure_private_dir(&temporary).is_ok() {
-        env.insert("TMPDIR".into(), temporary.to_string());
+        for name in platform::TEMPORARY_VARIABLES {
+            env.insert((*name).into(), platform::native_spelling(&temporary));
+        }
     }
     env
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform;
 
 use super::{Folders, Launch};
 use crate::template::map_texts;
@@ -21,7 +22,7 @@ impl Launch {
     /// The same launch in the checkout whose top is `top`.
     pub fn in_checkout(&self, top: &AbsPath) -> Self {
         let original = self.folders.workspace.clone();
-        let checkout = top.join(original.strip_prefix("/").unwrap_or(&original));
+        let checkout = platform::path_under(top, &original);
         let mut launch =
             self.with_folders(Folders { workspace: checkout.clone(), ..self.folders.clone() });
         launch.root = checkout.join(self.root.relative_to(&original));
@@ -101,16 +102,15 @@ impl Launch {
     /// The same for one file.
     pub fn place_of(&self, file: &AbsPath) -> AbsPath {
         match &self.relocation {
-            Some(relocation) => relocation.top.join(file.strip_prefix("/").unwrap_or(file)),
+            Some(relocation) => platform::path_under(&relocation.top, file),
             None => file.clone(),
         }
     }
 
     /// The file that a path in the checkout stands for.
     pub fn in_workspace(&self, file: &AbsPath) -> AbsPath {
-        let rest =
-            self.relocation.as_ref().and_then(|relocation| file.strip_prefix(&relocation.top).ok());
-        rest.map_or(file.clone(), |rest| file.join("/").join(rest))
+        let top = self.relocation.as_ref().map(|relocation| &relocation.top);
+        top.and_then(|top| platform::stood_for(top, file)).unwrap_or_else(|| file.clone())
     }
 
     /// The same for each path in a finding.
@@ -126,10 +126,12 @@ impl Launch {
 
     /// The same for each path in a text.
     pub fn text_in_workspace(&self, text: &str) -> String {
-        match &self.relocation {
-            Some(relocation) => text.replace(&relocation.top.to_string(), ""),
-            None => text.to_owned(),
-        }
+        let Some(Relocation { top, original }) = &self.relocation else { return text.to_owned() };
+        let root = original.join("/");
+        let copy = platform::path_under(top, &root);
+        let root = root.to_string();
+        let root = root.trim_end_matches('/');
+        text.replace(&copy.to_string(), root).replace(&platform::native_spelling(&copy), root)
     }
 }
 

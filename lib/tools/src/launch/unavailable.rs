@@ -1,6 +1,7 @@
 //! Why a checker cannot run.
 
 use lsphook_workspace::config::CheckerSpec;
+use lsphook_workspace::platform::Confining;
 
 use crate::survey::Survey;
 
@@ -36,10 +37,10 @@ impl Unavailable {
     }
 
     pub fn restricted(survey: &Survey, spec: &CheckerSpec, what: &str) -> Self {
-        let why = if survey.config.lacks_confinement {
-            "this system cannot confine that, so it waits"
-        } else {
-            "`restricted` withholds that"
+        let why = match &survey.config.confining {
+            _ if !survey.config.lacks_confinement => "`restricted` withholds that".to_owned(),
+            Confining::Broken(how) => format!("on this system {how}, so that waits"),
+            _ => "this system cannot confine that, so it waits".to_owned(),
         };
         let reason = format!("{what}, and {why} until the user runs `lsphook trust`");
         Self::new(Cause::Untrusted, spec, reason)

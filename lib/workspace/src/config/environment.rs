@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::wildcard;
+use crate::platform;
 
 /// Settings of the system, of toolchains and of the build scripts that look for native libraries.
 #[rustfmt::skip]
@@ -51,10 +52,7 @@ pub struct Environment {
 impl Environment {
     /// This process's variables that toolchains need, less those that `withhold` names.
     pub fn capture(withhold: impl Fn(&str) -> bool) -> Self {
-        std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-            .filter(|(name, _)| !withhold(name))
-            .collect()
+        platform::variables(withhold).into_iter().collect()
     }
 
     /// An empty variable counts as unset.
@@ -99,7 +97,7 @@ fn blank_git_settings(variables: &mut BTreeMap<String, String>) {
 }
 
 fn is_passed_on(name: &str, value: &str) -> bool {
-    if name.starts_with(GIT_KEY) {
+    if name.starts_with(GIT_KEY) || platform::SYSTEM_VARIABLES.contains(&name) {
         return true;
     }
     if has_secret_word(name) || holds_credentials(value) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use etcetera::BaseStrategy;
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use lsphook_engine::ProjectText;
 use lsphook_model::path::AbsPath;
 
@@ -34,6 +34,7 @@ pub struct Loader {
     stamps: Option<[Option<Stamp>; 4]>,
     /// The names of the project's own checks that need no trust.
     confined_checks: Vec<String>,
+    confining: Confining,
     values: Values,
     config: Arc<Config>,
     problems: Vec<String>,
@@ -70,6 +71,7 @@ impl Loader {
         built_in: &'static BuiltIn,
     ) -> Self {
         let values = Values::defaults();
+        let confining = platform::confining(workspace);
         Self {
             built_in,
             workspace: workspace.clone(),
@@ -78,7 +80,8 @@ impl Loader {
             trust_record: config_dir().map(|dir| trust::record_file(&dir, &workspace.canonical())),
             stamps: None,
             confined_checks: Vec::new(),
-            config: Arc::new(Config::new(&values, Trust::default())),
+            config: Arc::new(Config::new(&values, Trust::default(), &confining)),
+            confining,
             values,
             problems: Vec::new(),
         }
@@ -124,7 +127,7 @@ impl Loader {
         self.user.fail_closed();
         self.apply_user(&mut values);
         self.project.read(&values);
-        self.confined_checks = confined_checks(&self.project.good, &values);
+        self.confined_checks = confined_checks(&self.project.good, &values, &self.confining);
         self.problems = self.mistakes().cloned().collect();
         let trust = self.load_trust();
         self.apply_project(&mut values, &trust);
@@ -132,7 +135,7 @@ impl Loader {
 
         let differs = !values.same_as(&self.values) || trust != self.config.trust;
         if differs {
-            self.config = Arc::new(Config::new(&values, trust));
+            self.config = Arc::new(Config::new(&values, trust, &self.confining));
         }
         self.values = values;
         differs
@@ -182,7 +185,7 @@ impl Loader {
         let (mut values, trust) = (self.built_in.values(), Trust::of_project_only());
         self.apply_user(&mut values);
         self.apply_project(&mut values, &trust);
-        Arc::new(Config::new(&values, trust))
+        Arc::new(Config::new(&values, trust, &self.confining))
     }
 
     /// Trusts the project's file as it was last read, and these programs as they are now.
@@ -349,10 +352,9 @@ fn read_or_empty(file: &AbsPath) -> ProjectText {
 
 /// The checks that a project adds to those `below` it, and that run with no more rights than its
 /// own toolchain has without trust.
-fn confined_checks(project: &[Entry], below: &Values) -> Vec<String> {
+fn confined_checks(project: &[Entry], below: &Values, confining: &Confining) -> Vec<String> {
     let top = below.table(Heading::Top);
-    if top.flag("restricted") || !top.flag("confine") || platform::confining() == Confining::Nothing
-    {
+    if top.flag("restricted") || !top.flag("confine") || !confining.holds() {
         return Vec::new();
     }
     let entries = Vec::from_iter(project.iter().filter(|entry| entry.section == Heading::Check));
@@ -395,7 +397,7 @@ pub(super) fn is_recent(stamp: &Stamp) -> bool {
 }
 
 fn config_dir() -> Option<AbsPath> {
-    AbsPath::new(etcetera::choose_base_strategy().ok()?.config_dir().join("lsphook"))
+    AbsPath::new(Xdg::new().ok()?.config_dir().join("lsphook"))
 }
 
 fn usual_user_file() -> Option<AbsPath> {

@@ -56,6 +56,8 @@ pub struct Config {
     /// The project's own toolchain must not run. It has no trust, and needs that because the user
     /// asks for it or because nothing can be confined.
     pub restricted: bool,
+    /// What the system has been proved to do in this workspace, whatever the user wants.
+    pub confining: Confining,
     /// The user wants programs confined, and this system cannot do that.
     pub lacks_confinement: bool,
     pub system_servers: bool,
@@ -74,7 +76,7 @@ pub struct Config {
 }
 
 impl Config {
-    fn new(values: &Values, trust: Trust) -> Self {
+    fn new(values: &Values, trust: Trust, confining: &Confining) -> Self {
         let languages: Vec<_> =
             values.tables(Heading::Language).map(|(id, table)| Language::new(id, table)).collect();
         let drivers: Vec<_> =
@@ -114,7 +116,7 @@ impl Config {
             .filter(|check| !check.handles_everything())
             .partition(|check| check.built_in && check.only_lints());
         let wants_confinement = values.table(Heading::Top).flag("confine");
-        let lacks_confinement = wants_confinement && platform::confining() == Confining::Nothing;
+        let lacks_confinement = wants_confinement && !confining.holds();
         Self {
             servers_by_extension,
             servers_by_name: (0..servers.len())
@@ -124,6 +126,7 @@ impl Config {
             broker: BrokerSettings::new(values.table(Heading::Broker)),
             restricted: (values.table(Heading::Top).flag("restricted") || lacks_confinement)
                 && !trust.covers_project(),
+            confining: confining.clone(),
             lacks_confinement,
             system_servers: values.table(Heading::Top).flag("system_servers"),
             confines: wants_confinement && !lacks_confinement,

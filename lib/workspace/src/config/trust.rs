@@ -106,7 +106,7 @@ fn digest_file(path: &Path) -> io::Result<String> {
     static KNOWN: LazyLock<Mutex<HashMap<Stamp, String>>> = LazyLock::new(Mutex::default);
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let mut file = File::open(path)?;
-    let stamp = Stamp::of(&file.metadata()?);
+    let stamp = Stamp::of_file(&file)?;
     if let Some(digest) = known.get(&stamp) {
         return Ok(digest.clone());
     }

@@ -21,11 +21,11 @@ pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &CheckerSpec) -> io::Resu
         let folder = mirror.join(module.relative_to(root));
         // The server can write here, and must not be able to lead us elsewhere.
         if folder.is_symlink() {
-            fs::remove_file(&folder)?;
+            platform::remove_link(&folder)?;
         }
         fs::create_dir_all(&folder)?;
         for link in fs::read_dir(&folder)?.flatten().map(|it| it.path()).filter(|it| !it.exists()) {
-            fs::remove_file(link)?;
+            platform::remove_link(&link)?;
         }
         for name in fs::read_dir(module)?.flatten().map(|entry| entry.file_name()) {
             let (real, place) = (module.join(&name), folder.join(&name));

@@ -2,17 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use lsphook_model::path::AbsPath;
 
 pub use crate::repository::is_work_tree;
 use crate::{config, platform};
-
-/// Socket addresses hold 104 bytes on macOS and 108 on Linux.
-const SOCKET_PATH_BYTES: usize = 100;
 
 /// Marks the top of a project that is not under git, for a file outside the session's folder.
 const PROJECT_MARKERS: &[&str] = &[
@@ -38,13 +34,13 @@ impl Runtime {
     pub fn locate(config_file: Option<AbsPath>) -> Self {
         let from_variable = |name| std::env::var_os(name).and_then(AbsPath::new);
         let config_file = config_file.or_else(|| from_variable("LSPHOOK_CONFIG"));
-        let cache = || AbsPath::new(etcetera::choose_base_strategy().ok()?.cache_dir());
+        let cache = || AbsPath::new(Xdg::new().ok()?.cache_dir());
         let dir = from_variable("LSPHOOK_RUNTIME_DIR")
             .or_else(|| config::runtime_dir(config_file.as_deref()))
             .or_else(cache)
             .map(|base| base.join("lsphook"))
             .filter(|dir| platform::ensure_private_dir(dir).is_ok())
-            .unwrap_or_else(short_dir);
+            .unwrap_or_else(platform::spare_folder);
         Self { dir, config_file }
     }
 
@@ -157,21 +153,34 @@ pub struct Workspace {
 impl Workspace {
     pub fn socket(&self) -> AbsPath {
         let beside = self.dir.join("socket");
-        if beside.as_os_str().len() < SOCKET_PATH_BYTES {
+        if beside.as_os_str().len() < platform::SOCKET_PATH_BYTES {
             beside
         } else {
-            short_dir().join(&self.name)
+            platform::spare_folder().join(&self.name)
         }
     }
 
     /// For a process that may write only in the project and in `/tmp`.
     pub fn spare_dir(&self) -> AbsPath {
-        short_dir().join(format!("{}.d", self.name))
+        platform::spare_folder().join(format!("{}.d", self.name))
     }
 
-    /// The broker holds it, and writes its process id into it.
+    /// The broker holds it.
     pub fn lock_file(&self) -> AbsPath {
         self.dir.join("lock")
+    }
+
+    /// The process id of the broker that last took the lock.
+    pub fn lock_holder(&self) -> Option<u32> {
+        fs::read_to_string(platform::lock_holder_file(&self.lock_file())).ok()?.parse().ok()
+    }
+
+    /// A broker can serve without this, as it must on a full disk.
+    pub fn note_lock_holder(&self) {
+        let file = platform::lock_holder_file(&self.lock_file());
+        let opened = platform::private_file().truncate(true).open(file);
+        let _ =
+            opened.and_then(|mut file| file.write_all(std::process::id().to_string().as_bytes()));
     }
 
     /// No broker starts while the result is kept.
@@ -230,16 +239,11 @@ impl Workspace {
     }
 }
 
-fn short_dir() -> AbsPath {
-    AbsPath::new(format!("/tmp/lsphook-{}", platform::user_id())).expect("the path is absolute")
-}
-
 /// A home folder, one above it that is no repository, or a shared temporary folder.
 pub fn is_vast(folder: &AbsPath) -> bool {
     let home = std::env::home_dir().and_then(AbsPath::new).map(|home| home.canonical());
-    let shared = ["/", "/tmp", "/var/tmp", "/private/tmp", "/usr", "/etc", "/home", "/Users"];
     home.is_some_and(|home| home == *folder || (home.starts_with(folder) && !is_work_tree(folder)))
-        || shared.iter().any(|dir| **folder == *Path::new(dir))
+        || platform::is_shared_folder(folder)
 }
 
 /// A repository of dotfiles in the home folder does not make the whole home one workspace.

@@ -53,6 +53,9 @@ pub fn family_bytes(pid: u32) -> Option<u64> {
 }
 
 fn field(file: &str, name: &str) -> Option<u64> {
+    if !cfg!(target_os = "linux") {
+        return None;
+    }
     let text = fs::read_to_string(file).ok()?;
     let kilobytes = text.lines().find_map(|line| line.strip_prefix(name))?;
     Some(kilobytes.trim_end_matches("kB").trim().parse::<u64>().ok()? * 1024)

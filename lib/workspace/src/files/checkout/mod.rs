@@ -93,7 +93,7 @@ impl Checkout {
     }
 
     pub fn place_of(&self, path: &AbsPath) -> AbsPath {
-        self.top.join(path.strip_prefix("/").unwrap_or(path))
+        platform::path_under(&self.top, path)
     }
 
     /// What has happened in the checkout since an earlier round. Moves that on to the present.
@@ -161,8 +161,10 @@ impl Checkout {
         }
 
         for link in self.links.clone() {
-            if folders.contains(&link) || wanted.contains_key(&link) || absent.contains(&link) {
-                let _ = self.own_place(&link).and_then(fs::remove_file);
+            let is_replaced =
+                folders.contains(&link) || wanted.contains_key(&link) || absent.contains(&link);
+            if is_replaced || platform::is_stale_link(&link, &self.place_of(&link)) {
+                let _ = self.own_place(&link).and_then(|place| platform::remove_link(&place));
                 self.links.remove(&link);
             }
         }
@@ -322,6 +324,6 @@ impl Checkout {
             let _ = fs::remove_file(&place);
             return Ok(());
         }
-        fs::rename(&draft, &place)
+        platform::replace(&draft, &place)
     }
 }

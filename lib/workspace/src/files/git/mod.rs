@@ -163,11 +163,11 @@ impl<'a> Git<'a> {
             .arg("--work-tree")
             .arg(&**root);
         command.args(args).current_dir(root).env_clear();
-        command.envs(
-            self.environment
-                .iter()
-                .filter(|(name, _)| ["PATH", "HOME", "XDG_CONFIG_HOME"].contains(name)),
-        );
+        let is_needed = |name: &&str| {
+            ["PATH", "HOME", "XDG_CONFIG_HOME"].contains(name)
+                || platform::SYSTEM_VARIABLES.contains(name)
+        };
+        command.envs(self.environment.iter().filter(|(name, _)| is_needed(name)));
         command.envs([
             ("GIT_NO_LAZY_FETCH", "1"),
             ("GIT_ALLOW_PROTOCOL", "none"),

@@ -1,7 +1,6 @@
 //! Compares the tree with the disk: once in full, and after that where something stirred.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,6 +8,7 @@ use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::walk::Stirred;
 use super::{Content, DiskEvent, Entry, Index, Tree, Version};
 use crate::config::Config;
 use crate::files::text;
@@ -75,36 +75,39 @@ impl<I: Index> Tree<I> {
         }
     }
 
-    /// Without a watcher, a slow walk is done only if `thorough`.
+    /// Without a watcher, a slow walk is done only if `thorough`, and hints stand in for it.
     pub fn refresh(&mut self, thorough: bool) {
-        if self.is_ready() {
-            self.refreshed = SystemTime::now();
-            let was_watching = self.is_watching();
-            match self.folders.stirred() {
-                Some(stirred) => {
-                    stirred.folders.iter().for_each(|folder| self.walk(folder, Sighting::Created));
-                    stirred
-                        .files
-                        .iter()
-                        .for_each(|file| self.examine(file, Sighting::Created, true));
-                    stirred
-                        .reruled
-                        .iter()
-                        .for_each(|folder| self.walk(folder, Sighting::Discovered));
-                }
-                None if self.crawls
-                    && (was_watching || thorough || self.last_walk < CHEAP_WALK) =>
-                {
-                    let started = Instant::now();
-                    self.walk(&self.root.clone(), Sighting::Created);
-                    self.last_walk = started.elapsed();
-                }
-                None => {}
-            }
-            self.strays.retain(|file| self.folders.is_ignored(file, false).is_none());
-            for stray in self.strays.clone() {
-                self.examine(&stray, Sighting::Created, false);
-            }
+        if !self.is_ready() {
+            return;
+        }
+        self.refreshed = SystemTime::now();
+        let was_watching = self.is_watching();
+        // Taken before a walk too, which makes them needless.
+        let hinted = self.folders.hinted();
+        if let Some(stirred) = self.folders.stirred() {
+            self.follow(&stirred);
+        } else if self.crawls && (was_watching || thorough || self.last_walk < CHEAP_WALK) {
+            let started = Instant::now();
+            self.walk(&self.root.clone(), Sighting::Created);
+            self.last_walk = started.elapsed();
+        } else {
+            self.follow(&hinted);
+        }
+        self.strays.retain(|file| self.folders.is_ignored(file, false).is_none());
+        for stray in self.strays.clone() {
+            self.examine(&stray, Sighting::Created, false);
+        }
+    }
+
+    fn follow(&mut self, stirred: &Stirred) {
+        for folder in &stirred.folders {
+            self.walk(folder, Sighting::Created);
+        }
+        for file in &stirred.files {
+            self.examine(file, Sighting::Created, true);
+        }
+        for folder in &stirred.reruled {
+            self.walk(folder, Sighting::Discovered);
         }
     }
 
@@ -192,17 +195,15 @@ impl<I: Index> Tree<I> {
         if ignored && !self.keeps(path) && !self.files.contains_key(path) {
             return;
         }
-        let metadata = fs::symlink_metadata(path).ok();
-        self.folders
-            .note_link(path, !ignored && metadata.as_ref().is_some_and(|it| it.is_symlink()));
-        let Some(metadata) = metadata.filter(|metadata| metadata.is_file()) else {
+        let found = Stamp::of_entry(path);
+        self.folders.note_link(path, !ignored && found.is_some_and(|(kind, _)| kind.is_symlink()));
+        let Some((_, stamp)) = found.filter(|(kind, _)| kind.is_file()) else {
             if let Some(entry) = self.files.remove(path) {
                 self.store.put_deleted(path);
                 self.note(path, entry.content, DiskEvent::Deleted);
             }
             return;
         };
-        let stamp = Stamp::of(&metadata);
         let known = self.files.get_mut(path).map(|entry| {
             entry.ignored = ignored;
             (entry.stamp, entry.recent, entry.content, entry.pristine)

@@ -8,8 +8,8 @@ use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 
 use super::rules::{self, RULE_FILE, Rules};
-use crate::files::workspace::is_work_tree;
-use crate::platform::{Stamp, WatchId, Watcher};
+use crate::files::workspace::{is_vast, is_work_tree};
+use crate::platform::{Hints, Stamp, WatchId, Watcher};
 
 pub struct Folders {
     root: AbsPath,
@@ -18,6 +18,7 @@ pub struct Folders {
     known: BTreeMap<AbsPath, Folder>,
     ignored_count: usize,
     watcher: Option<Watcher>,
+    hints: Option<Hints>,
     watched: HashMap<WatchId, AbsPath>,
     /// The watches of folders that are being listed anew. Most will be taken up again, and ending
     /// them all would flood the watcher with word of that.
@@ -53,6 +54,7 @@ pub struct Stirred {
 impl Folders {
     pub fn new(root: AbsPath, private: AbsPath, watch: bool) -> Self {
         Self {
+            hints: if watch && !is_vast(&root) { Hints::new(&root) } else { None },
             root,
             private,
             known: BTreeMap::new(),
@@ -126,6 +128,31 @@ impl Folders {
             }
         });
         whole.then_some(stirred)
+    }
+
+    /// What has been heard of without a watcher, which need not be all that has changed.
+    pub fn hinted(&self) -> Stirred {
+        self.sort_hints(self.hints.as_ref().map(Hints::take).unwrap_or_default())
+    }
+
+    /// A hint does not say whether it names a file or a folder, nor what has happened to it.
+    fn sort_hints(&self, paths: BTreeSet<AbsPath>) -> Stirred {
+        let mut stirred = Stirred::default();
+        for path in paths {
+            let Some(parent) = path.parent().filter(|parent| self.known.contains_key(parent))
+            else {
+                continue;
+            };
+            let is_folder = path.is_dir() && !path.is_symlink();
+            if is_folder != self.known.contains_key(&path) {
+                stirred.folders.insert(path);
+            } else if path.ends_with(RULE_FILE) {
+                stirred.reruled.insert(parent);
+            } else if !is_folder {
+                stirred.files.insert(path);
+            }
+        }
+        stirred
     }
 
     /// Forgets the folder and all within it, and queues it to be listed anew.
@@ -226,5 +253,32 @@ impl Folders {
             Err(_) => {}
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hints_name_the_files_to_examine_and_the_folders_that_came_or_went() {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = AbsPath::new(temporary.path()).unwrap().canonical();
+        for folder in ["kept", "gone", ".git"] {
+            fs::create_dir(root.join(folder)).unwrap();
+        }
+        let mut folders = Folders::new(root.clone(), root.join("private"), false);
+        folders.revisit(&root);
+        while folders.list_next(0).is_some() {}
+        fs::remove_dir(root.join("gone")).unwrap();
+        fs::create_dir(root.join("new")).unwrap();
+
+        let paths = |names: &[&str]| names.iter().map(|name| root.join(name)).collect();
+        let heard =
+            ["kept", "kept/a.py", "kept/.gitignore", "gone", "new", "new/b.py", ".git/index"];
+        let stirred = folders.sort_hints(paths(&heard));
+        assert_eq!(stirred.files, paths(&["kept/a.py"]));
+        assert_eq!(stirred.folders, paths(&["gone", "new"]));
+        assert_eq!(stirred.reruled, paths(&["kept"]));
     }
 }

@@ -12,49 +12,77 @@ use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
     Scope, path_beneath_rules,
 };
+use lsphook_model::path::AbsPath;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
 
-use super::attributes::AttributeGuard;
+use super::Confinement;
+pub use super::loopback::can_give_loopback;
 use super::loopback::{Loopback, can_hold_unix_sockets};
-use super::{Confinement, Confining};
+use super::supervisor::Supervision;
 
-/// The first version of Landlock that can refuse to truncate a file.
-const LEAST: ABI = ABI::V3;
-const BEST: ABI = ABI::V6;
+#[rustfmt::skip]
+pub const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin", "/dev/random", "/dev/urandom", "/dev/zero", "/gnu", "/home/linuxbrew", "/lib", "/lib32",
+    "/lib64", "/nix", "/opt", "/proc", "/run/current-system", "/sbin", "/snap", "/sys", "/usr",
+];
 /// The bits of a socket's type that are no flags.
 const SOCKET_KIND: u64 = 0xf;
 
+/// What this kernel's Landlock can do.
+#[derive(Clone, Copy)]
+pub(super) struct Landlock {
+    /// The latest version whose rights to files it has.
+    version: ABI,
+    has_scopes: bool,
+}
+
 /// The kernel is asked for each kind of rule set, since some kernels claim a version of Landlock
 /// whose rights they lack.
-pub fn confining() -> Confining {
-    static FOUND: LazyLock<Confining> = LazyLock::new(|| {
-        let files = || {
-            let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-            strict.handle_access(AccessFs::from_all(LEAST))
-        };
-        if files().and_then(Ruleset::create).is_err()
-            || socket_filter(&Confinement::default()).is_err()
-        {
-            return Confining::Nothing;
-        }
-        let with_signals = files().and_then(|rules| rules.scope(Scope::Signal));
-        if with_signals.and_then(Ruleset::create).is_ok() {
-            Confining::Whole
-        } else {
-            Confining::ButForSignals
-        }
-    });
-    *FOUND
+static LANDLOCK: LazyLock<Option<Landlock>> = LazyLock::new(|| {
+    let files = |version| {
+        let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        strict.handle_access(AccessFs::from_all(version))
+    };
+    let mut versions = [ABI::V5, ABI::V3, ABI::V2, ABI::V1].into_iter();
+    let version = versions.find(|version| files(*version).and_then(Ruleset::create).is_ok())?;
+    let scoped = files(version).and_then(|rules| rules.scope(Scope::from_all(ABI::V6)));
+    Some(Landlock { version, has_scopes: scoped.and_then(Ruleset::create).is_ok() })
+});
+
+impl Landlock {
+    /// Before Linux 6.2, it lets a program truncate any file.
+    pub fn guards_truncation(self) -> bool {
+        AccessFs::from_all(self.version).contains(AccessFs::Truncate)
+    }
+
+    /// Before Linux 5.19, it lets no file be moved or linked to another folder.
+    pub fn allows_moves(self) -> bool {
+        AccessFs::from_all(self.version).contains(AccessFs::Refer)
+    }
+}
+
+pub fn is_offered() -> bool {
+    LANDLOCK.is_some() && socket_filter(&Confinement::default()).is_ok()
+}
+
+pub fn command(confinement: &Confinement, program: &AbsPath) -> Command {
+    let prepared =
+        confinement.prepare().inspect_err(|error| log::warn!("confinement: {error:#}")).ok();
+    let restrict = move || prepared.as_ref().ok_or(io::ErrorKind::Unsupported)?.restrict_self();
+    let mut command = Command::new(program);
+    // SAFETY: between fork and exec it makes system calls only, and allocates nothing.
+    unsafe { command.pre_exec(restrict) };
+    command
 }
 
 /// All that the child needs, made before the fork, since it must not allocate after it.
 struct Prepared {
     rules: OwnedFd,
     sockets: BpfProgram,
-    attributes: AttributeGuard,
+    supervision: Supervision,
     loopback: Option<Loopback>,
 }
 
@@ -65,7 +93,7 @@ impl Prepared {
         }
         // This also gives up new privileges, as Landlock requires.
         seccompiler::apply_filter(&self.sockets).map_err(|_| io::Error::last_os_error())?;
-        self.attributes.restrict_self()?;
+        self.supervision.restrict_self()?;
         // SAFETY: the call takes a descriptor, which is open, and flags.
         match unsafe { libc::syscall(libc::SYS_landlock_restrict_self, self.rules.as_raw_fd(), 0) }
         {
@@ -76,21 +104,13 @@ impl Prepared {
 }
 
 impl Confinement {
-    /// The command does not start unless all of the confinement can be imposed.
-    pub fn impose(&self, command: &mut Command) {
-        let prepared =
-            self.prepare().inspect_err(|error| log::warn!("confinement: {error:#}")).ok();
-        let restrict = move || prepared.as_ref().ok_or(io::ErrorKind::Unsupported)?.restrict_self();
-        // SAFETY: between fork and exec it makes system calls only, and allocates nothing.
-        unsafe { command.pre_exec(restrict) };
-    }
-
     fn prepare(&self) -> Result<Prepared> {
+        let landlock = LANDLOCK.context("the kernel has no Landlock")?;
         Ok(Prepared {
-            rules: self.rules()?,
+            rules: self.rules(landlock)?,
             sockets: socket_filter(self)?,
             loopback: self.has_own_network().then(Loopback::new),
-            attributes: AttributeGuard::start(&self.writable)?,
+            supervision: Supervision::start(&self.writable, landlock)?,
         })
     }
 
@@ -102,19 +122,19 @@ impl Confinement {
         self.has_own_network() && can_hold_unix_sockets()
     }
 
-    fn rules(&self) -> Result<OwnedFd> {
-        let mut all = AccessFs::from_all(BEST);
+    fn rules(&self, landlock: Landlock) -> Result<OwnedFd> {
+        let mut all = AccessFs::from_all(landlock.version);
         if self.has_unix_sockets() {
             all |= AccessFs::ResolveUnix;
         }
         let mut ruleset = Ruleset::default().handle_access(all)?;
-        if confining() == Confining::Whole {
-            ruleset = ruleset.scope(Scope::from_all(BEST))?;
+        if landlock.has_scopes {
+            ruleset = ruleset.scope(Scope::from_all(ABI::V6))?;
         }
         let devices = AccessFs::MakeChar | AccessFs::MakeBlock;
         let ruleset = ruleset
             .create()?
-            .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(BEST)))?
+            .add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(landlock.version)))?
             .add_rules(path_beneath_rules(&self.writable, all & !devices))?;
         Option::from(ruleset).context("the kernel has no Landlock")
     }

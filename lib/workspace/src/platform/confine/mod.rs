@@ -1,19 +1,33 @@
 //! Has the kernel hold a process to some folders. It gets no socket, and can signal only its own.
 //!
-//! Only Linux can, with Landlock for files and signals, and seccomp for what Landlock lacks.
+//! Linux does that with Landlock, and with seccomp for what Landlock lacks. macOS does it with
+//! Seatbelt. Neither is believed before the `proof`.
 
 #[cfg(target_os = "linux")]
-mod attributes;
+mod calls;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "linux")]
 mod loopback;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+mod none;
+mod proof;
+#[cfg(any(target_os = "macos", all(test, unix)))]
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod supervisor;
+
+use std::process::Command;
 
 #[cfg(target_os = "linux")]
-pub use linux::confining;
-#[cfg(target_os = "linux")]
-pub use loopback::can_give_loopback;
+use linux as system;
 use lsphook_model::path::AbsPath;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+use none as system;
+pub use proof::confining;
+#[cfg(target_os = "macos")]
+use seatbelt as system;
+pub use system::{SYSTEM_FOLDERS, can_give_loopback};
 
 #[derive(Clone, Debug, Default)]
 pub struct Confinement {
@@ -25,28 +39,27 @@ pub struct Confinement {
     pub loopback: bool,
 }
 
-/// How far this system can confine a process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Confinement {
+    /// The command does not start unless all of the confinement can be imposed.
+    pub fn command(&self, program: &AbsPath) -> Command {
+        system::command(self, program)
+    }
+}
+
+/// How far this system can confine a process in one workspace.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Confining {
     Whole,
     /// As Linux before 6.12.
     ButForSignals,
+    /// The system offers nothing.
     Nothing,
+    /// What the system offers has failed the proof in this way.
+    Broken(String),
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn confining() -> Confining {
-    Confining::Nothing
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn can_give_loopback() -> bool {
-    false
-}
-
-#[cfg(not(target_os = "linux"))]
-impl Confinement {
-    pub fn impose(&self, _command: &mut std::process::Command) {
-        unreachable!("nothing is to be confined where `confining` says that it cannot be")
+impl Confining {
+    pub fn holds(&self) -> bool {
+        matches!(self, Self::Whole | Self::ButForSignals)
     }
 }

@@ -1,5 +1,6 @@
 //! Linux's watchers.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::mem::MaybeUninit;
@@ -95,5 +96,18 @@ struct Watch<'a> {
 impl Drop for Watch<'_> {
     fn drop(&mut self) {
         self.watcher.remove(self.id);
+    }
+}
+
+/// Where inotify cannot be had, Linux has nothing else to offer.
+pub enum Hints {}
+
+impl Hints {
+    pub fn new(_root: &AbsPath) -> Option<Self> {
+        None
+    }
+
+    pub fn take(&self) -> BTreeSet<AbsPath> {
+        match *self {}
     }
 }

@@ -40,6 +40,23 @@ impl ProcessGroup {
         Ok((group, child))
     }
 
+    /// The same, where a command in the background gives way to other work.
+    pub fn spawn_with_priority(
+        command: &mut Command,
+        is_background: bool,
+    ) -> io::Result<(Self, Child)> {
+        const NICENESS: i32 = 10;
+        let be_nice = || {
+            let _ = rustix::process::nice(NICENESS);
+            Ok(())
+        };
+        if is_background {
+            // SAFETY: between fork and exec it makes one system call.
+            unsafe { command.pre_exec(be_nice) };
+        }
+        Self::spawn_blocking(command)
+    }
+
     fn new() -> io::Result<Self> {
         let leader = Command::new("/bin/sh")
             .args(["-c", "trap '' HUP INT TERM; read -r _; kill -KILL 0"])
@@ -159,15 +176,9 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-/// Has the command give way to other work.
-pub fn lower_priority(command: &mut Command) {
-    const NICENESS: i32 = 10;
-    let be_nice = || {
-        let _ = rustix::process::nice(NICENESS);
-        Ok(())
-    };
-    // SAFETY: between fork and exec it makes one system call.
-    unsafe { command.pre_exec(be_nice) };
+/// Runs the program's work with a stack of 8 MiB, which the main thread has here.
+pub fn with_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    work()
 }
 
 /// Until it is dropped, a signal that would end this process waits. A write past `ulimit -f` then
