@@ -8,6 +8,7 @@ mod doc_tests;
 mod messages;
 mod project;
 mod rust_analyzer;
+mod standard_library;
 mod syntax;
 mod toolchains;
 mod trial;

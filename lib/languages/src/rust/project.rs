@@ -6,6 +6,7 @@ use std::sync::Arc;
 use lsphook_model::path::AbsPath;
 use serde_json::{Value, json};
 
+use super::standard_library;
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::project::{Project, expand_members, path_dependencies, strings};
 use lsphook_tools::survey::Survey;
@@ -62,6 +63,12 @@ pub(super) fn around(
     let toolchain = survey.environment.get("RUSTUP_TOOLCHAIN").map(str::to_owned).or(pinned);
     let mut project = Project::at(root.clone(), CALLER);
     project.revision = json!(toolchain);
+    if spec.as_server().is_some()
+        && let Some(library) = standard_library::without_manifest(survey, toolchain.as_deref())
+    {
+        project.env.insert(standard_library::VARIABLE, Some(library.to_string()));
+        project.readable.push(library);
+    }
     let own = survey.upwards(anchor).map(|folder| survey.document(&folder.join(MANIFEST)));
     let edition = |it: Arc<Value>| {
         Some(
@@ -88,7 +95,7 @@ pub(super) fn around(
         survey
             .folder_of("RUSTUP_HOME", ".rustup")
             .into_iter()
-            .chain(survey.path_variable("RUST_SRC_PATH")),
+            .chain(survey.path_variable(standard_library::VARIABLE)),
     );
     // Cargo reads these in every folder above, and fails on one that it may not.
     let above = root.ancestors().skip(1).chain(project.reach.iter().flat_map(AbsPath::ancestors));

@@ -1,5 +1,6 @@
 //! Whether rustup has the toolchain and the targets that a step of CI asks for.
 
+use lsphook_model::path::AbsPath;
 use lsphook_tools::step::Step;
 use lsphook_tools::survey::Survey;
 
@@ -16,11 +17,7 @@ pub fn choose(survey: &Survey, step: &mut Step, targets: &[&str]) -> Result<(), 
     let wanted = step.env.remove(CHOICE).filter(|name| name != "stable");
     let mut candidates = installed.clone();
     if let Some(name) = wanted {
-        candidates.retain(|other| {
-            other
-                .strip_prefix(&name)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.']))
-        });
+        candidates.retain(|other| is_named(other, &name));
         let Some(found) = candidates.first() else {
             return Err(format!("needs `rustup toolchain install {name}`"));
         };
@@ -37,4 +34,18 @@ pub fn choose(survey: &Survey, step: &mut Step, targets: &[&str]) -> Result<(), 
         }
     }
     Ok(())
+}
+
+/// Where rustup keeps this toolchain, or with `None` its default one.
+pub fn folder(survey: &Survey, name: Option<&str>) -> Option<AbsPath> {
+    let home = survey.folder_of("RUSTUP_HOME", ".rustup")?;
+    let settings = survey.document(&home.join("settings.toml"));
+    let name = name.or(settings["default_toolchain"].as_str())?;
+    let folder = home.join("toolchains");
+    Some(folder.join(survey.listing(&folder).iter().find(|other| is_named(other, name))?))
+}
+
+/// An installed toolchain's name may go on with its patch version and its platform.
+fn is_named(installed: &str, name: &str) -> bool {
+    installed.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '.']))
 }
