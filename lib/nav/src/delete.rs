@@ -25,6 +25,9 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
     hidden::add_twins(context, &mut symbol).await?;
     let name = symbol.name.clone();
     let found = definitions(context, &symbol, false).await?;
+    if found.is_empty() && symbol.declarations.is_empty() {
+        return Err(symbol.unknown());
+    }
     ensure!(
         !found.is_empty(),
         Refused::at(symbol.at.place(), format!("`{name}` has no definition of its own"))
@@ -47,7 +50,8 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
         let count = counted(uses.len(), "use");
         bail!(Refused::at(first.place(), format!("`{name}` still has {count}, at {places}")));
     }
-    leftovers.retain(|(spot, _)| !goes(spot));
+    // A macro that takes the name under some condition does not need the symbol.
+    leftovers.retain(|(spot, _)| !goes(spot) && !spot.defines(Kind::Macro));
     let bases = family::of(context, &symbol, Direction::Above).await?;
     leftovers.extend(bases.into_iter().map(|base| (base, Reason::Overrides)));
 

@@ -41,6 +41,10 @@ pub async fn drop_orphaned_imports(
             if unknown.is_empty() {
                 if tidied.text != new.text {
                     draft.rewrite(&tidied)?;
+                    if let Some(expansion) = tidied.syntax.expansion(&tidied) {
+                        let changes = tidied.syntax.import_in_examples(new, &expansion);
+                        draft.rewrite_examples(&expansion, changes)?;
+                    }
                 }
                 break;
             }

@@ -14,7 +14,7 @@ use super::leftover::Reason;
 use super::symbol::Symbol;
 
 /// The most files that the server is shown at once.
-const SHOWN_AT_ONCE: usize = 50;
+pub const SHOWN_AT_ONCE: usize = 50;
 
 pub struct HiddenUse {
     /// Where it is written.

@@ -14,6 +14,7 @@ mod collision;
 mod constructors;
 mod context;
 mod coverage;
+mod cycles;
 mod declarations;
 mod delete;
 pub mod edit;

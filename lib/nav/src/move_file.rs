@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use lsphook_checkers::checker::Checker;
 use lsphook_languages::syntax::{
-    Changes, FileMove, Hazard, Region, Relocation, Source, Spot, sources_of,
+    Changes, Expansion, FileMove, Hazard, Region, Relocation, Source, Spot, sources_of,
 };
 use lsphook_lsp::{Operation, operations, uri_of};
 use lsphook_model::path::AbsPath;
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use super::client::{Client, Feature, feature};
 use super::context::QueryContext;
 use super::edit::Draft;
+use super::hidden::SHOWN_AT_ONCE;
 use super::leftover::{Reason, for_review, from_hazards};
 use super::{Change, Reply, finish};
 
@@ -34,6 +35,8 @@ struct Move<'a> {
     mentions: Vec<Spot>,
     /// Imports that a server was asked about, and neither changed nor traced to another file.
     untraced: Vec<Spot>,
+    /// Mentions in doc tests whose meaning the server has told.
+    traced: Vec<Spot>,
     /// Other files that must move too.
     renames: Vec<(AbsPath, AbsPath)>,
     hazards: Vec<(Spot, Hazard)>,
@@ -67,6 +70,7 @@ pub async fn plan<'a>(
         mentions: context.mentions(&relocation.old_name()).await?,
         relocation,
         untraced: Vec::new(),
+        traced: Vec::new(),
         renames: Vec::new(),
         hazards: Vec::new(),
     };
@@ -101,8 +105,15 @@ impl Move<'_> {
         let mut importers =
             context.containing(&words.iter().map(String::as_str).collect::<Vec<_>>()).await?;
         importers.retain(|source| {
-            source.is_same_language(&first) && !source.file.starts_with(&self.relocation.old)
+            source.dialect.is_data || !source.file.starts_with(&self.relocation.old)
         });
+        let expansions = expansions_of(importers.iter().chain(&moved), &first);
+        let expanded = |source: &Arc<Source>| {
+            let own = expansions.iter().find(|expansion| expansion.original.file == source.file);
+            own.map_or(source, |expansion| &expansion.expanded).clone()
+        };
+        let mut importers: Vec<_> = importers.iter().map(expanded).collect();
+        importers.retain(|source| source.is_same_language(&first));
         let survey = context.survey().await?;
         let read = |file: &AbsPath| context.source(file).ok();
         let relocation = self.relocation.clone();
@@ -110,7 +121,7 @@ impl Move<'_> {
             relocation: &relocation,
             workspace: &context.access.workspace,
             files: &survey.sources,
-            moved,
+            moved: moved.iter().map(expanded).collect(),
             importers,
             references: Vec::new(),
             read: &read,
@@ -118,17 +129,23 @@ impl Move<'_> {
         if let Some(declaration) = first.syntax.module_declaration(&work) {
             match context.checker_of(&first.file).await {
                 Ok(checker) => {
-                    work.references = self.module_references(&checker, &declaration).await?
+                    work.references = self.module_references(&checker, &declaration).await?;
+                    let embedded = self.embedded_references(&checker, &declaration, &expansions);
+                    work.references.extend(embedded.await?);
                 }
                 Err(error) => {
                     return self.take(Changes::default().not_updated(&format!("{error:#}")));
                 }
             }
         }
-        match first.syntax.move_files(&work) {
-            Some(changes) => self.take(changes?),
-            None => self.ask_servers(work.moved).await,
+        let Some(changes) = first.syntax.move_files(&work) else {
+            return self.ask_servers(moved).await;
+        };
+        let mut changes = changes?;
+        for expansion in &expansions {
+            expansion.map_back(&mut changes);
         }
+        self.take(changes)
     }
 
     fn take(&mut self, changes: Changes) -> Result<()> {
@@ -167,6 +184,51 @@ impl Move<'_> {
             for (mention, declarations) in mentions.into_iter().zip(leads) {
                 if declarations.is_empty() {
                     self.hazards.push((mention, Hazard::Unverified));
+                }
+            }
+        }
+        Ok(references)
+    }
+
+    /// The module's references in links, and in the expanded texts of doc tests.
+    async fn embedded_references(
+        &mut self,
+        checker: &Arc<Checker>,
+        declaration: &Spot,
+        expansions: &[Expansion],
+    ) -> Result<Vec<Spot>> {
+        let mentions: Vec<_> = expansions
+            .iter()
+            .flat_map(|expansion| expansion.mentions(declaration.word()))
+            .collect();
+        let mut references = Vec::new();
+        if mentions.is_empty() {
+            return Ok(references);
+        }
+        let mut client = self.context.client(checker).await?;
+        let mut module =
+            client.declarations(std::slice::from_ref(declaration), "").await?.remove(0);
+        module.push(declaration.clone());
+        for batch in mentions.chunks(SHOWN_AT_ONCE) {
+            let spots: Vec<_> = batch.iter().map(|(code, _)| code.clone()).collect();
+            for source in sources_of(&spots) {
+                client.pretend(source);
+            }
+            let leads = client.declarations(&spots, "").await;
+            client.stop_pretending();
+            for ((code, written), declarations) in batch.iter().zip(leads?) {
+                if !declarations.is_empty() {
+                    self.traced.push(written.clone());
+                }
+                // Each part of a link leads to the link's end, which then lies in what moves.
+                let is_ours = |found: &Spot| {
+                    let is_inside = found.file().starts_with(&self.relocation.old)
+                        || found.file().starts_with(self.relocation.old.with_extension(""));
+                    let is_qualifier = code.after_word().starts_with(code.dialect().separator);
+                    module.contains(found) || (!code.is_code() && is_qualifier && is_inside)
+                };
+                if declarations.iter().any(is_ours) {
+                    references.push(if code.is_code() { code } else { written }.clone());
                 }
             }
         }
@@ -273,7 +335,7 @@ impl Move<'_> {
         self.take(changes)
     }
 
-    /// The imports in doc tests and notebooks are not rewritten, so they stop the move.
+    /// An import in a doc test or a notebook stops the move, unless it is rewritten or understood.
     fn note_embedded_imports(&mut self) {
         let name = self.relocation.old_name();
         if self.relocation.old.parent() == self.relocation.new.parent()
@@ -289,7 +351,11 @@ impl Move<'_> {
                 continue;
             }
             for (code, written) in expansion.mentions(&name) {
-                if code.is_code() && (code.is_imported() || code.after_word().starts_with("::")) {
+                let is_import = code.is_imported() || code.after_word().starts_with("::");
+                let mut line = written.source.line_range(written.line());
+                let is_settled = self.traced.contains(&written)
+                    || line.any(|offset| self.draft.touches(written.file(), offset));
+                if code.is_code() && is_import && !is_settled {
                     self.hazards.push((written, Hazard::Unverified));
                 }
             }
@@ -338,4 +404,19 @@ impl Move<'_> {
         };
         range.any(|offset| self.draft.touches(spot.file(), offset))
     }
+}
+
+/// The expansions that hold code of the moved file's language. A doc test that does not parse could
+/// hide the file's own imports, so its file is taken as it is.
+fn expansions_of<'a>(
+    sources: impl Iterator<Item = &'a Arc<Source>>,
+    moved: &Source,
+) -> Vec<Expansion> {
+    let mut expansions: Vec<_> =
+        sources.filter_map(|source| source.syntax.expansion(source)).collect();
+    expansions.retain(|Expansion { original, expanded, .. }| {
+        expanded.is_same_language(moved)
+            && (original.dialect.is_data || !expanded.has_syntax_error())
+    });
+    expansions
 }

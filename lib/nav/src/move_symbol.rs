@@ -1,7 +1,9 @@
 //! Moves one top-level symbol to another file, with the imports that this calls for.
 
 use anyhow::{Result, bail, ensure};
-use lsphook_languages::syntax::{Definition, Edit, Hazard, Kind, Source, SymbolMove, sources_of};
+use lsphook_languages::syntax::{
+    Definition, Edit, Hazard, Kind, Source, Spot, SymbolMove, sources_of,
+};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 use lsphook_workspace::files::text::{self, FileEncoding};
@@ -15,7 +17,7 @@ use super::place::Placed;
 use super::references::{self, References};
 use super::resolve::{Intent, resolve};
 use super::symbol::Symbol;
-use super::{Change, Refused, Reply, Subject, finish, hazards};
+use super::{Change, Refused, Reply, Subject, cycles, finish, hazards};
 
 pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath) -> Result<Reply> {
     let mut symbol = resolve(context, subject, Intent::Change).await?;
@@ -36,15 +38,8 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
         references::find(context, &mut symbol).await?;
     let covers = |offset| definitions.iter().any(|definition| definition.extent.contains(&offset));
     uses.retain(|spot| *spot.file() != from.file || !covers(spot.offset));
-    // No import can be added to an example, and a notebook's are not rewritten.
-    let embedded = |spot: &mut _| hidden.iter().any(|hidden| hidden.written == *spot);
-    let mut found: Vec<_> =
-        uses.extract_if(.., embedded).map(|spot| (spot, Hazard::Unverified)).collect();
-    found.retain(|(spot, _)| {
-        spot.dialect().is_data
-            || *spot.file() == from.file
-            || spot.source.text.line(spot.line()).contains(&from.syntax.module_name(&from.file))
-    });
+    // Those in doc tests and notebooks are rewritten after the code.
+    uses.retain(|spot| hidden.iter().all(|hidden| hidden.written != *spot));
     let work = SymbolMove { from: &from, to: &to, definitions: &definitions, uses: &uses };
     if let Some(rival) =
         to.mentions(&name).iter().find(|spot| binds_at_top_level(spot) && !uses.contains(spot))
@@ -59,7 +54,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
         context.shown(&from.file)
     );
 
-    found.extend(hazards::of_leaving(context, &work).await?);
+    let mut found = hazards::of_leaving(context, &work).await?;
     match from.syntax.move_symbol(&work) {
         Some(texts) => {
             let texts = texts?;
@@ -72,9 +67,11 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
     }
     update_paths(&mut draft, &work)?;
     update_reexports(context, &mut draft, &work).await?;
+    found.extend(update_examples(context, &mut draft, &work).await?);
     finish::drop_orphaned_imports(context, &mut draft).await?;
-    let notes = finish::format_changes(context, &mut draft).await?;
-    found.extend(hazards::cycles(context, &draft.revisions()?).await?);
+    let mut notes = cycles::open(context, &mut draft, &work)?;
+    notes.extend(finish::format_changes(context, &mut draft).await?);
+    found.extend(cycles::hazards(context, &draft.revisions()?));
     // The symbol keeps its name, so only a mention through the old module can break.
     let module = from.syntax.module_name(&from.file);
     leftovers.retain(|(spot, reason)| {
@@ -169,6 +166,28 @@ async fn update_reexports(
         }
     }
     Ok(())
+}
+
+/// Has doc tests and notebooks follow the symbol. Gives the places that cannot.
+async fn update_examples(
+    context: &QueryContext<'_>,
+    draft: &mut Draft<'_>,
+    work: &SymbolMove<'_>,
+) -> Result<Vec<(Spot, Hazard)>> {
+    let revisions = draft.revisions()?;
+    let mut sources = context.containing(&[work.name()]).await?;
+    sources.retain(|source| revisions.iter().all(|revision| revision.new.file != source.file));
+    sources.extend(revisions.into_iter().map(|revision| revision.new));
+    let mut hazards = Vec::new();
+    for source in sources {
+        if let Some(expansion) = source.syntax.expansion(&source)
+            && expansion.expanded.is_same_language(work.from)
+        {
+            let changes = source.syntax.move_in_examples(work, &expansion);
+            hazards.extend(draft.rewrite_examples(&expansion, changes)?);
+        }
+    }
+    Ok(hazards)
 }
 
 /// Rewrites the relative paths in the moved code, where it now stands.

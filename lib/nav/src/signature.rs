@@ -117,6 +117,7 @@ fn main_signature(symbol: &Symbol) -> Result<Signature> {
     });
     match signatures.into_iter().next() {
         Some(main) => Ok(main),
+        None if symbol.declarations.is_empty() => Err(symbol.unknown()),
         None => bail!(Refused::at(
             symbol.at.place(),
             format!("`{}` is no function with parameters that lsphook can read", symbol.name)

@@ -4,7 +4,7 @@ use super::Navigate;
 use crate::support::Sandbox;
 
 #[track_caller]
-fn assert_stopped(sandbox: &Sandbox, command: &str, place: &str, label: &str) {
+pub fn assert_stopped(sandbox: &Sandbox, command: &str, place: &str, label: &str) {
     sandbox.ask(&format!("{command} --apply")).assert_code(1).all().assert_line(&[place, label]);
 }
 
@@ -266,7 +266,6 @@ fn a_python_rename_covers_notebooks_doctests_and_twins() {
             .read("tour.ipynb")
             .replace("area(", "size(")
             .replace("import area", "import size");
-        assert_stopped(&sandbox, "move shapes.py figures.py", "tour.ipynb:3", "unverified");
         sandbox.tell("rename shapes.py:7 area size --apply");
         assert!(!sandbox.read("shapes.py").contains("area"));
         assert_eq!(sandbox.read("tour.ipynb"), notebook);
@@ -388,4 +387,29 @@ fn a_neighbour_that_only_annotations_need_closes_no_cycle() {
     let sandbox = Sandbox::new(fixture).with_tools(&["ty", "python3"]);
     sandbox.tell("move same b.py --apply");
     sandbox.sh("python3 -B -c 'import a' && python3 -B -c 'import b'").ok();
+}
+
+#[test]
+fn what_does_not_need_a_symbol_does_not_stop_its_deletion() {
+    let fixture = r#"
+        //- compile_flags.txt
+        -xc
+        //- a.c
+        #ifdef PREFIX
+        #define spare my_spare
+        #endif
+        int spare(void) { return 1; }
+        //- test_a.py
+        import pytest
+
+        @pytest.mark.usefixtures("home")
+        @pytest.mark.parametrize("size", [pytest.param(1)])
+        def test_idle(size: int) -> None:
+            assert size
+        "#;
+    let sandbox = Sandbox::new(fixture).with_tools(&["clangd", "ty"]);
+    sandbox.tell("delete a.c:4:5 --apply");
+    assert!(!sandbox.read("a.c").contains("return"));
+    sandbox.tell("delete test_idle --apply");
+    assert_eq!(sandbox.read("test_a.py"), "");
 }

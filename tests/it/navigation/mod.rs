@@ -1,5 +1,7 @@
 //! Look-ups and changes by name, through the command.
 
+mod cycles;
+mod examples;
 mod faults;
 mod languages;
 mod meaning;

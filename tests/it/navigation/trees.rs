@@ -125,6 +125,11 @@ fn typescript() {
 }
 
 #[test]
+fn cpp() {
+    delete_at_random(Path::new("/usr/include/c++"), ".hpp");
+}
+
+#[test]
 fn javascript() {
     delete_at_random(&tools_dir().join("web/node_modules/eslint/lib"), ".js");
 }

@@ -9,7 +9,9 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 
 use super::removal::removal;
-use super::{CallRules, Definition, Deletion, Edit, Import, ImportItem, Relocation, Source, Spot};
+use super::{
+    CallRules, Definition, Deletion, Edit, Expansion, Import, ImportItem, Relocation, Source, Spot,
+};
 
 pub trait Refactoring {
     /// For a definition that cannot simply be cut out.
@@ -75,7 +77,7 @@ pub trait Refactoring {
     /// offset of the import.
     fn loaded_files(
         &self,
-        _source: &Source,
+        _source: &Arc<Source>,
         _exists: &dyn Fn(&AbsPath) -> bool,
     ) -> Vec<(usize, AbsPath)> {
         Vec::new()
@@ -114,6 +116,22 @@ pub trait Refactoring {
     /// The edits that keep a file passing on a symbol that it took from the old module.
     fn reexport_edits(&self, _work: &SymbolMove<'_>, _source: &Source) -> Vec<Edit> {
         Vec::new()
+    }
+
+    /// What a symbol's move calls for in a file's doc tests or cells, as changes to the expanded text.
+    /// The file's own code has been changed already.
+    fn move_in_examples(&self, _work: &SymbolMove<'_>, _expansion: &Expansion) -> Changes {
+        Changes::default()
+    }
+
+    /// Gives doc tests their own imports of the names that only the old text of their file imported.
+    fn import_in_examples(&self, _old: &Source, _expansion: &Expansion) -> Changes {
+        Changes::default()
+    }
+
+    /// The file with an import of `loaded` put off until a function needs it, if that keeps its meaning.
+    fn defer_import(&self, _import: &Spot, _loaded: &Source) -> Option<Arc<Source>> {
+        None
     }
 
     /// `None` if its signatures cannot be changed.

@@ -13,7 +13,9 @@ use super::plan::{Plan, Step, fingerprint, hunks};
 use super::splice::{narrow, read_edits};
 use crate::context::QueryContext;
 use lsphook_languages::Language;
-use lsphook_languages::syntax::{Disturbance, Edit, Source, apply, verify};
+use lsphook_languages::syntax::{
+    Changes, Disturbance, Edit, Expansion, Hazard, Source, Spot, apply, verify,
+};
 use lsphook_lsp::Operation;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::text::FileEncoding;
@@ -116,6 +118,19 @@ impl<'a> Draft<'a> {
         let length = self.base(&new.file)?.as_str().len();
         self.file(&new.file)?.edits.clear();
         self.edit(&new.file, vec![Edit::replace(0..length, new.as_str())])
+    }
+
+    /// Makes changes to the expansion of a file's latest text. Gives the places where it cannot.
+    pub fn rewrite_examples(
+        &mut self,
+        expansion: &Expansion,
+        mut changes: Changes,
+    ) -> Result<Vec<(Spot, Hazard)>> {
+        expansion.map_back(&mut changes);
+        if let Some(edits) = changes.edits.get(&expansion.original.file) {
+            self.rewrite(&*expansion.original.edited(edits)?)?;
+        }
+        Ok(changes.hazards)
     }
 
     /// Fails if the edits change a node of a file's syntax tree that they do not cover.

@@ -8,6 +8,9 @@ use lsphook_workspace::files::text;
 
 use crate::syntax::{Expansion, ExpansionBuilder, Source};
 
+/// How the name of each function starts that holds a docstring's examples.
+pub const DOCTEST: &str = "_doctest_";
+
 const TEST_SETTINGS: [&str; 5] =
     ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile"];
 
@@ -21,7 +24,7 @@ pub fn doctests(source: &Arc<Source>) -> Option<Expansion> {
         if !source.slice(docstring).contains(">>> ") {
             continue;
         }
-        builder.add(&format!("\n\ndef _doctest_{}():\n    pass\n", docstring.start));
+        builder.add(&format!("\n\ndef {DOCTEST}{}():\n    pass\n", docstring.start));
         let mut is_in_example = false;
         for line in source.line_of(docstring.start)..=source.line_of(docstring.end) {
             let code = source.code_of_line(line);

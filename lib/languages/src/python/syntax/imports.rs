@@ -100,6 +100,29 @@ pub fn add_import(source: &Arc<Source>, new: &NewImport, first_party: &str) -> R
     source.edited(&[edit])
 }
 
+/// Adds import statements that only type checkers run.
+pub fn add_type_imports(
+    source: &Arc<Source>,
+    statements: &[String],
+    first_party: &str,
+) -> Result<Arc<Source>> {
+    if statements.is_empty() {
+        return Ok(source.clone());
+    }
+    let facts = source.facts();
+    if let Some(block) =
+        facts.marked("type_only").iter().find(|block| facts.is_top_level(block.start))
+    {
+        let separator = format!("\n{}", source.margin_at(block.start));
+        return source
+            .edited(&[Edit::insert(block.start, statements.join(&separator) + &separator)]);
+    }
+    let flag = NewImport { module: Some("typing".into()), item: "TYPE_CHECKING".into() };
+    let source = add_import(source, &flag, first_party)?;
+    let block = format!("if TYPE_CHECKING:\n    {}", statements.join("\n    "));
+    source.edited(&[below_the_imports(&source, &block)])
+}
+
 /// Puts statements below the file's first run of imports, or below its docstring and licence.
 pub fn below_the_imports(source: &Source, statements: &str) -> Edit {
     let text = source.as_str();

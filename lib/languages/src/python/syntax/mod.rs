@@ -2,7 +2,9 @@
 //! path for any other.
 
 mod calls;
+mod deferral;
 mod embedded;
+mod examples;
 mod imports;
 mod modules;
 mod moves;

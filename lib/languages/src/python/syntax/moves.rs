@@ -139,7 +139,8 @@ impl Rewriter<'_> {
         }
         self.replace(item.name.clone(), &respelled);
         // Only as far as the part that names what moves, which other imports may share.
-        let inner: usize = module.relative_to(self.old).iter().map(|name| name.len() + 1).sum();
+        let within = module.strip_prefix(self.old).into_iter().flatten();
+        let inner: usize = within.map(|name| name.len() + 1).sum();
         let old = &written[..written.len() - inner];
         if do_uses_follow {
             self.rename_uses(old, &respelled[..respelled.len() - inner]);

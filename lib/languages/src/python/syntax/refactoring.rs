@@ -9,9 +9,9 @@ use lsphook_model::text::Text;
 use tree_sitter::Node;
 
 use super::modules::{absolute_name, files_of, join, module_of, relative_name, resolve};
-use super::{Python, calls, moves, transfer};
+use super::{Python, calls, deferral, examples, moves, transfer};
 use crate::syntax::{
-    CallRules, Changes, Definition, Deletion, Edit, FileMove, Import, ImportItem, Kind,
+    CallRules, Changes, Definition, Deletion, Edit, Expansion, FileMove, Import, ImportItem, Kind,
     Refactoring, Source, Spot, SymbolMove, Syntax, Texts, effects, removal,
 };
 
@@ -68,7 +68,8 @@ impl Refactoring for Python {
     /// A class is taken to do nothing but make its instance.
     fn is_pure(&self, callee: &str) -> bool {
         let name = callee.rsplit('.').next().unwrap_or(callee);
-        name.starts_with(char::is_uppercase) || PURE.split(' ').any(|pure| pure == name)
+        let is_mark = callee.starts_with("pytest.mark.") || callee == "pytest.param";
+        is_mark || name.starts_with(char::is_uppercase) || PURE.split(' ').any(|pure| pure == name)
     }
 
     fn bound_name<'a>(&self, path: &'a str) -> &'a str {
@@ -137,7 +138,7 @@ impl Refactoring for Python {
 
     fn loaded_files(
         &self,
-        source: &Source,
+        source: &Arc<Source>,
         exists: &dyn Fn(&AbsPath) -> bool,
     ) -> Vec<(usize, AbsPath)> {
         let facts = source.facts();
@@ -170,6 +171,18 @@ impl Refactoring for Python {
 
     fn move_symbol(&self, work: &SymbolMove<'_>) -> Option<Result<Texts>> {
         Some(transfer::transfer(work))
+    }
+
+    fn move_in_examples(&self, work: &SymbolMove<'_>, expansion: &Expansion) -> Changes {
+        examples::follow_move(work, expansion)
+    }
+
+    fn import_in_examples(&self, old: &Source, expansion: &Expansion) -> Changes {
+        examples::keep_imports(old, expansion)
+    }
+
+    fn defer_import(&self, import: &Spot, loaded: &Source) -> Option<Arc<Source>> {
+        deferral::defer(import, loaded)
     }
 
     /// A package that takes all of the old module's names goes on offering this one.

@@ -6,31 +6,23 @@ use anyhow::{Result, bail};
 use lsphook_model::path::AbsPath;
 
 use super::Python;
-use super::imports::{NewImport, add_import, below_the_imports, module_text};
+use super::imports::{NewImport, add_import, add_type_imports, below_the_imports, module_text};
 use super::modules::{absolute_name, module_of, relative_name, resolve, resolve_relative};
 use crate::syntax::{
-    Edit, Hazard, Import, ImportItem, Kind, Refactoring, Source, Spot, SymbolMove, Texts,
-    sources_of,
+    Edit, Hazard, Import, ImportItem, Refactoring, Source, Spot, SymbolMove, Texts, sources_of,
 };
 
-struct Transfer<'a> {
+pub(super) struct Transfer<'a> {
     work: &'a SymbolMove<'a>,
-    old_module: AbsPath,
+    pub old_module: AbsPath,
     new_module: AbsPath,
     /// The new module's absolute name.
-    home: String,
+    pub home: String,
     hazards: Vec<(Spot, Hazard)>,
 }
 
 pub fn transfer(work: &SymbolMove<'_>) -> Result<Texts> {
-    let new_module = module_of(&work.to.file);
-    let mut transfer = Transfer {
-        work,
-        old_module: module_of(&work.from.file),
-        home: absolute_name(&new_module),
-        new_module,
-        hazards: Vec::new(),
-    };
+    let mut transfer = Transfer::new(work);
     let mut sources = vec![transfer.old_file()?, transfer.new_file()?];
     for user in sources_of(work.uses) {
         if user.file != work.from.file && user.file != work.to.file {
@@ -40,7 +32,18 @@ pub fn transfer(work: &SymbolMove<'_>) -> Result<Texts> {
     Ok(Texts { sources, hazards: transfer.hazards })
 }
 
-impl Transfer<'_> {
+impl<'a> Transfer<'a> {
+    pub fn new(work: &'a SymbolMove<'a>) -> Self {
+        let new_module = module_of(&work.to.file);
+        Self {
+            work,
+            old_module: module_of(&work.from.file),
+            home: absolute_name(&new_module),
+            new_module,
+            hazards: Vec::new(),
+        }
+    }
+
     fn old_file(&self) -> Result<Arc<Source>> {
         let work = self.work;
         let source = work.from.edited(&work.cut())?;
@@ -63,18 +66,7 @@ impl Transfer<'_> {
                 source = add_import(&source, &import, &self.home)?;
             }
         }
-        if for_types.is_empty() {
-            return Ok(source);
-        }
-        if let Some(block) = source.facts().marked("type_only").first() {
-            let separator = format!("\n{}", source.margin_at(block.start));
-            return source
-                .edited(&[Edit::insert(block.start, for_types.join(&separator) + &separator)]);
-        }
-        let flag = NewImport { module: Some("typing".into()), item: "TYPE_CHECKING".into() };
-        source = add_import(&source, &flag, &self.home)?;
-        let block = format!("if TYPE_CHECKING:\n    {}", for_types.join("\n    "));
-        source.edited(&[below_the_imports(&source, &block)])
+        add_type_imports(&source, &for_types, &self.home)
     }
 
     /// Before the first statement that uses the definition or runs the file as a script.
@@ -154,31 +146,13 @@ impl Transfer<'_> {
                 self.hazards.push((only.clone(), Hazard::ModuleState));
             }
             let module = Some(self.name_in(work.to, &self.old_module));
-            needed.push((
-                NewImport { module, item: name.to_owned() },
-                is_for_types || self.can_wait_for_types(name),
-            ));
+            needed.push((NewImport { module, item: name.to_owned() }, is_for_types));
         }
         Ok(needed)
     }
 
-    /// An import of a neighbour would close a cycle if the old module imports the symbol back. That is
-    /// avoided where only a function's annotations need it, and they are not evaluated.
-    fn can_wait_for_types(&self, name: &str) -> bool {
-        let work = self.work;
-        let from = work.from;
-        let are_deferred = from.import_items().any(|(import, item)| {
-            module_text(from, import) == Some("__future__")
-                && from.slice(&item.name) == "annotations"
-        });
-        are_deferred
-            && work.uses.iter().any(|spot| *spot.file() == from.file)
-            && work.definitions.iter().all(|definition| definition.kind == Kind::Function)
-            && work.uses_of(name).iter().all(|spot| spot.is_marked("annotation"))
-    }
-
     /// An import of the old file, as the new one must write it.
-    fn copied(&self, import: &Import, item: &ImportItem) -> NewImport {
+    pub fn copied(&self, import: &Import, item: &ImportItem) -> NewImport {
         let from = self.work.from;
         let module =
             module_text(from, import).map(|written| match resolve_relative(&from.file, written) {
@@ -323,7 +297,7 @@ impl Transfer<'_> {
     }
 
     /// Whether an expression is the old module itself, and not a package that passes the name on.
-    fn names_old_module(&self, user: &Source, expression: &str) -> bool {
+    pub fn names_old_module(&self, user: &Source, expression: &str) -> bool {
         let (head, rest) = expression.split_once('.').unwrap_or((expression, ""));
         user.import_items().any(|(import, item)| {
             let mut path = user.slice(&item.name).to_owned();
@@ -340,11 +314,15 @@ impl Transfer<'_> {
     }
 
     fn takes_by_wildcard(&self, user: &Arc<Source>) -> bool {
-        let is_starred = user.facts().imports.iter().any(|import| {
+        self.has_wildcard(user) && !Python.uses_of_global(user, self.work.name()).is_empty()
+    }
+
+    /// Whether the file imports all of the old module's names.
+    pub fn has_wildcard(&self, user: &Source) -> bool {
+        user.facts().imports.iter().any(|import| {
             let module = module_text(user, import).and_then(|module| resolved(user, module));
             import.items.is_empty() && module.as_ref() == Some(&self.old_module)
-        });
-        is_starred && !Python.uses_of_global(user, self.work.name()).is_empty()
+        })
     }
 
     /// A module's name, relative if the file has relative imports. A new file follows the old one.
@@ -362,7 +340,7 @@ fn resolved(source: &Source, module: &str) -> Option<AbsPath> {
 }
 
 /// What an item imports, written the same way whichever file it is in.
-fn origin(source: &Source, import: &Import, item: &ImportItem) -> String {
+pub(super) fn origin(source: &Source, import: &Import, item: &ImportItem) -> String {
     let written = module_text(source, import).unwrap_or_default();
     let module = import.module.as_ref().and_then(|_| resolved(source, written));
     format!(
@@ -372,7 +350,10 @@ fn origin(source: &Source, import: &Import, item: &ImportItem) -> String {
     )
 }
 
-fn top_level_imports<'a>(source: &'a Source, name: &str) -> Vec<(&'a Import, &'a ImportItem)> {
+pub(super) fn top_level_imports<'a>(
+    source: &'a Source,
+    name: &str,
+) -> Vec<(&'a Import, &'a ImportItem)> {
     let binds = |(import, item): &(&Import, &ImportItem)| {
         source.binding(item) == Some(name) && source.facts().is_top_level(import.statement.start)
     };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::files::text;
 
 use super::{TypeScript, calls};
 use crate::syntax::{
@@ -15,6 +16,14 @@ use crate::syntax::{
 const PURE: &str = "BigInt Boolean Number String Symbol bind concat create createContext entries \
     filter for forwardRef freeze from fromEntries join keys lazy map max memo min pow repeat \
     replace slice split values";
+
+const CONFIGS: [&str; 3] = ["tsconfig.json", "tsconfig.base.json", "tsconfig.app.json"];
+const KEEP_IMPORTS: [&str; 4] = [
+    "verbatimModuleSyntax",
+    "preserveValueImports",
+    "importsNotUsedAsValues",
+    "emitDecoratorMetadata",
+];
 
 const ENDINGS: &[(&str, &str)] = &[
     ("", ".ts"),
@@ -81,7 +90,7 @@ impl Refactoring for TypeScript {
 
     fn loaded_files(
         &self,
-        source: &Source,
+        source: &Arc<Source>,
         exists: &dyn Fn(&AbsPath) -> bool,
     ) -> Vec<(usize, AbsPath)> {
         let facts = source.facts();
@@ -89,7 +98,7 @@ impl Refactoring for TypeScript {
         for specifier in facts.marked("import.module") {
             let written = source.slice(specifier);
             let is_loaded = match facts.import_around(specifier.start) {
-                Some(import) => !is_for_types(source, import),
+                Some(import) => !is_for_types(source, import) && !is_elided(source, import),
                 None => facts.mark_around("body", specifier.start).is_none(),
             };
             if !is_loaded || !written.starts_with('.') {
@@ -175,4 +184,25 @@ impl Refactoring for TypeScript {
 
 fn is_for_types(source: &Source, import: &Import) -> bool {
     source.slice(&import.statement).split_whitespace().nth(1) == Some("type")
+}
+
+/// The compiler drops an import whose names are used only in types, unless it is told to keep it.
+fn is_elided(source: &Arc<Source>, import: &Import) -> bool {
+    let is_only_a_type = |item: &ImportItem| {
+        source.binding(item).is_some_and(|name| {
+            let uses = TypeScript.uses_of_global(source, name);
+            uses.iter().all(|spot| !spot.is_code() || spot.is_marked("type_only"))
+        })
+    };
+    let keeps_imports = |config: AbsPath| {
+        text::read(&config)
+            .is_ok_and(|text| KEEP_IMPORTS.iter().any(|option| text.as_str().contains(option)))
+    };
+    let ending = source.file.extension().unwrap_or_default();
+    let mut configs =
+        source.file.ancestors().skip(1).flat_map(|folder| CONFIGS.map(|name| folder.join(name)));
+    ["ts", "tsx", "mts", "cts"].iter().any(|typescript| ending == *typescript)
+        && !import.items.is_empty()
+        && import.items.iter().all(is_only_a_type)
+        && !configs.any(keeps_imports)
 }
