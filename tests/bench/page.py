@@ -8,6 +8,7 @@ from bench import chart, parts, results, targets
 from bench.options import REPOSITORY, Sizes
 from bench.projects import PROJECTS, REFACTORED
 from bench.targets import Target, ms
+from bench.tested import TESTED
 
 PAGE = REPOSITORY / "docs/performance.md"
 CHART = PAGE.with_suffix(".svg")
@@ -23,6 +24,8 @@ def _table(heading: str, rows: Iterable[Sequence[str]]) -> str:
 def _title(part: str, subject: str) -> str:
     if part == "worktrees":
         return {"rust": "Rust", "typescript": "TypeScript"}[subject]
+    if part == "restructurings":
+        return TESTED[subject].project.name
     projects = REFACTORED if part == "refactorings" else PROJECTS
     return projects[subject].name if subject in projects else subject
 

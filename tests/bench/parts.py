@@ -12,6 +12,7 @@ from bench import (
     monorepo,
     overhead,
     refactorings,
+    restructurings,
     scale,
     settings,
     stalls,
@@ -22,6 +23,7 @@ from bench import (
 from bench.options import Json, Options
 from bench.projects import MAIN, PROJECTS
 from bench.releases import HISTORIES
+from bench.tested import TESTED
 
 _PER_SUBJECT: dict[str, tuple[Callable[[Options, str], Json], Sequence[str]]] = {
     "history": (history.measure, [*HISTORIES]),
@@ -31,6 +33,7 @@ _PER_SUBJECT: dict[str, tuple[Callable[[Options, str], Json], Sequence[str]]] = 
     "confinement": (settings.confinement, settings.CONFINED),
     "lookups": (lookups.measure, MAIN),
     "refactorings": (refactorings.measure, MAIN),
+    "restructurings": (restructurings.measure, [*TESTED]),
     "worktrees": (worktrees.measure, [*worktrees.SUBJECTS]),
 }
 _SINGLE: dict[str, Callable[[Options], Json]] = {

@@ -1,4 +1,4 @@
-"""Refactorings in a real project. Each must pass its checks, or be refused unwritten."""
+"""Renames and moves of files in a real project. Each must pass its checks, or be refused."""
 
 import json
 from dataclasses import dataclass, replace
@@ -13,19 +13,10 @@ from bench.oracle import State
 from bench.projects import REFACTORED, Project
 from bench.sandbox import Ran, Sandbox
 
-# A parameter to add, and what the calls pass for it.
-PARAMETERS = {
-    "python": ("anew: int", "0"),
-    "typescript": ("_anew: number", "0"),
-    "go": ("anew int", "0"),
-    "rust": ("_anew: u8", "0"),
-}
-MOVES_SYMBOLS = ("python", "typescript", "go")
-
 
 @dataclass(frozen=True)
 class Change:
-    # `rename`, `method`, `move`, `deletion`, `symbol` or `signature`.
+    # `rename`, `method` or `move`.
     kind: str
     # The command's arguments. Later ones are for a name that is ambiguous.
     attempts: list[tuple[str, ...]]
@@ -90,27 +81,6 @@ def _changes(options: Options, language: str, start: State) -> list[Change]:
         old = PurePath(file).stem
         moved = PurePath(file).with_stem(f"anew_{old}")
         changes.append(Change("move", [("move", file, str(moved))], str(moved), old, moved.stem))
-    return changes + _restructurings(options, language, start)
-
-
-def _restructurings(options: Options, language: str, start: State) -> list[Change]:
-    count = options.sizes.restructurings
-    changes = []
-
-    def add(kind: str, symbol: symbols.Symbol, verb: str, *more: str) -> None:
-        arguments = (verb, symbol.file, f"{symbol.line}:{symbol.column}", *more)
-        changes.append(Change(kind, [arguments], symbol.file, symbol.name, symbol.name))
-
-    for symbol in symbols.unused(language, start.texts, options.seed)[:count]:
-        add("deletion", symbol, "delete")
-    if language in MOVES_SYMBOLS:
-        for symbol in symbols.functions(language, start.texts, options.seed)[:count]:
-            file = PurePath(symbol.file)
-            add("symbol", symbol, "move", str(file.with_stem(f"anew_{file.stem}")))
-    if language in PARAMETERS:
-        parameter, value = PARAMETERS[language]
-        for symbol in symbols.functions(language, start.texts, options.seed + 1)[:count]:
-            add("signature", symbol, "signature", "--add", parameter, "--value", value)
     return changes
 
 

@@ -91,16 +91,16 @@ def crate(name: str, version: str) -> Path:
     return _package(name, version, fetch)
 
 
-def maven_sources(name: str, version: str) -> Path:
+def maven_sources(name: str, version: str, kind: str = "sources") -> Path:
     def fetch(scratch: Path) -> Path:
         goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
-        artifact = f"-Dartifact={name}:{version}:jar:sources"
+        artifact = f"-Dartifact={name}:{version}:jar:{kind}"
         places = (f"-Dmaven.repo.local={scratch}/repository", f"-DoutputDirectory={scratch}")
         run(scratch, "mvn", "-q", "-B", goal, artifact, *places)
         shutil.unpack_archive(next(scratch.glob("*.jar")), scratch / "unpacked", "zip")
         return scratch / "unpacked"
 
-    return _package(name.partition(":")[2], version, fetch)
+    return _package(f"{name.partition(':')[2]}-{kind}", version, fetch)
 
 
 def venv(root: Path, *requirements: str) -> None:

@@ -53,6 +53,10 @@ _TYPES = {
         r"^(?:(?:pub\S* )?trait (?P<type>\w+)|impl\S* (?P<bases>\S+) for )[^{]*\{\n(?: .*\n|\n)*",
         r"^    fn (?P<name>\w+)",
     ),
+    "java": (
+        r"^public (?:abstract )?(?:class|interface) (?P<type>\w+)(?P<bases>.*)\{\n(?: .*\n|\n)*",
+        r"^    (?:public |protected |abstract )*(?!public)[\w\[\]]+ (?P<name>\w+)\(",
+    ),
 }
 
 
@@ -87,34 +91,104 @@ def methods(language: str, texts: Texts, seed: int, count: int) -> list[Symbol]:
     return [it for some in (tops, overrides) for it in random.sample(some, len(some))][:count]
 
 
-# A function that is in no type.
+# A function that is in no type, or in Java any method but a test.
 _FUNCTIONS = {
     "python": r"^def (?P<name>(?!__)\w+)",
     "typescript": r"^(?:export )?function (?P<name>\w+)",
-    "go": r"^func (?P<name>(?!Test|Benchmark|Example|Fuzz|init|main)\w+)",
-    "rust": r"^(?:pub\S* )?fn (?P<name>(?!main)\w+)",
+    "go": r"^func (?P<name>(?!init|main)\w+)",
+    "rust": r"^(?:pub\S* )?(?:unsafe )?fn (?P<name>(?!main)\w+)",
+    "java": r"^    (?:public|protected|private) (?:static )?[\w<>\[\]?]+ (?P<name>\w+)\(",
+}
+# Any definition with a name. A function in C also has a prototype.
+_DEFINITIONS = _FUNCTIONS | {
+    "python": r"^ *(?:def|class) (?P<name>(?!__)\w+)",
+    "typescript": r"^(?:export )?(?:function|class|const|interface|type) (?P<name>\w+)",
+    "go": r"^(?:func|type) (?:\(\w+ \*?\w+\) )?(?P<name>(?!init|main)\w+)",
+    "rust": r"^ *pub\S* (?:const )?(?:fn|struct|enum) (?P<name>\w+)",
+    "c": r"^(?:#define |[\w *]+ ZEXPORT )(?P<name>\w+)(?! OF)\b",
+}
+_TESTS = {
+    "python": r"^def (?P<name>test_\w+)",
+    "go": r"^func (?P<name>Test\w+)",
+    "rust": r"^#\[test\]\nfn (?P<name>\w+)",
+    "java": r"^    public void (?P<name>test\w+)",
 }
 
 
-def functions(language: str, texts: Texts, seed: int) -> list[Symbol]:
-    """All top-level functions, shuffled."""
-    pattern = re.compile(_FUNCTIONS[language], re.MULTILINE)
+def is_test(file: str) -> bool:
+    return re.search(r"(^|/)tests?/|_test\.go$", file) is not None
+
+
+def _shuffled(pattern: str, texts: Texts, seed: int) -> list[Symbol]:
+    compiled = re.compile(pattern, re.MULTILINE)
     found = [
-        _symbol(file, match) for file, text in texts.items() for match in pattern.finditer(text)
+        _symbol(file, match) for file, text in texts.items() for match in compiled.finditer(text)
     ]
     Random(seed).shuffle(found)
     return found
 
 
+def functions(language: str, texts: Texts, seed: int) -> list[Symbol]:
+    """All outside the tests, shuffled. An overloaded name counts once in its file."""
+    found: dict[tuple[str, str], Symbol] = {}
+    for symbol in _shuffled(_FUNCTIONS[language], texts, seed):
+        if not is_test(symbol.file):
+            found.setdefault((symbol.file, symbol.name), symbol)
+    return list(found.values())
+
+
+def tests(language: str, texts: Texts, seed: int) -> list[Symbol]:
+    """The test functions whose names no other code has, shuffled."""
+    if language not in _TESTS:
+        return []
+    found = _shuffled(_TESTS[language], texts, seed)
+    counts, defined = _word_counts(language, texts), Counter(test.name for test in found)
+    # In Java, a test of the same name overrides this one.
+    return [
+        test
+        for test in found
+        if counts[test.name] == (1 if language == "java" else defined[test.name])
+    ]
+
+
 def unused(language: str, texts: Texts, seed: int) -> list[Symbol]:
-    """The functions and types whose names are in the code only once, shuffled."""
-    editor = Editor(language, texts, seed)
-    lines = [line for text in texts.values() for line in text.splitlines()]
-    code = "\n".join(line for line in lines if not line.lstrip().startswith(editor.syntax.comment))
-    counts = Counter(re.findall(r"\w+", code))
-    places = editor.places(editor.syntax.rename)
-    found = [_symbol(file, match) for file, match in places if counts[match["name"]] == 1]
-    # A test runner finds these by their names.
-    found = [symbol for symbol in found if not symbol.file.endswith("_test.go")]
-    editor.random.shuffle(found)
-    return found
+    """The definitions outside the tests whose names are in the code only once, shuffled."""
+    counts = _word_counts(language, texts)
+    found = _shuffled(_DEFINITIONS[language], texts, seed)
+    return [symbol for symbol in found if counts[symbol.name] == 1 and not is_test(symbol.file)]
+
+
+def _word_counts(language: str, texts: Texts) -> Counter[str]:
+    """Documentation counts in Python and Rust, where it may be a test."""
+    code = "\n".join(texts.values())
+    if language not in ("python", "rust"):
+        code = re.sub(r"(?s:/\*.*?\*/)|(?m:^\s*//.*)", "", code)
+    if language == "c":
+        # zlib's prototypes, and the macros that give its functions a prefix.
+        code = re.sub(r"\w+\s+OF\(\(|define (\w+) +z_\1", "", code)
+    return Counter(re.findall(r"\w+", code))
+
+
+def parameters(language: str, texts: Texts, function: Symbol) -> list[str]:
+    """Their names, without a receiver. Empty unless each is a plain one with no default."""
+    lines = texts[function.file].split("\n")[function.line - 1 :]
+    text = "\n".join(lines)[function.column - 1 :].replace("->", "").replace("=>", "")
+    depth, declarations = 0, [""]
+    for character in text[text.index("(") + 1 :]:
+        depth += (character in "([{<") - (character in ")]}>")
+        if depth < 0:
+            break
+        if character == "," and depth == 0:
+            declarations.append("")
+        else:
+            declarations[-1] += character
+    plain = r".* (\w+)$" if language == "java" else r"(?:mut )?(\w+)(?:$|[: ])"
+    names = []
+    for declaration in filter(None, map(str.strip, declarations)):
+        if re.fullmatch(r"(&(mut )?)?self|cls", declaration):
+            continue
+        match = re.match(plain, declaration)
+        if not match or re.search(r"=|\.\.\.", declaration):
+            return []
+        names.append(match[1])
+    return names

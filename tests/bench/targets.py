@@ -148,7 +148,7 @@ def _slowest_lookup(it: Json) -> Judged:
 def _whole(it: Json) -> Judged:
     kinds = it["kinds"]
     text, met = _share(len(kinds) - len(it["faults"]), len(kinds))
-    counted = ("method", "move", "deletion", "symbol", "signature")
+    counted = ("method", "move")
     counts = ", ".join(f"{kinds.count(kind)} {kind}s" for kind in counted if kind in kinds)
     return f"{text} ({counts})", met
 
@@ -156,6 +156,21 @@ def _whole(it: Json) -> Judged:
 def _refused(it: Json) -> Judged:
     refused, tried = len(it["refused"]), len(it["kinds"])
     return f"{refused}/{tried}", refused <= 0.1 * tried
+
+
+def _outcomes(result: Json, *outcomes: str) -> int:
+    return sum(change["outcome"] in outcomes for change in result["changes"])
+
+
+def _unbroken(result: Json) -> Judged:
+    return _share(_outcomes(result, "done"), _outcomes(result, "done", "broke"))
+
+
+def _needlessly_refused(result: Json) -> Judged:
+    refused, stopped = _outcomes(result, "refused"), _outcomes(result, "stopped")
+    possible = len(result["changes"]) - stopped
+    more = f" ({stopped} more break it if forced)" if stopped else ""
+    return f"{refused}/{possible}{more}", refused <= 0.05 * possible
 
 
 def _first_answer(it: Json) -> Judged:
@@ -296,8 +311,15 @@ TARGETS = {
             for verb in lookups.VERBS
         ),
         Target("lookups", "The slowest look-up", "3 x the server + 15 ms", _slowest_lookup),
-        Target("refactorings", "Refactorings that are whole, or refused", "all", _whole),
-        Target("refactorings", "Refused", "10%", _refused),
+        Target("refactorings", "Renames and moves of files, whole or refused", "all", _whole),
+        Target("refactorings", "Of those, refused", "10%", _refused),
+        Target(
+            "restructurings",
+            "Deletions, moves of symbols and changed signatures that leave the tests passing",
+            "all",
+            _unbroken,
+        ),
+        Target("restructurings", "Refused, of those that can be done", "5%", _needlessly_refused),
     ],
 }
 
