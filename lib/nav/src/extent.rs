@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use lsphook_languages::syntax::{Definition, Kind, Spot};
+use lsphook_languages::syntax::{Definition, Kind, Region, Source, Spot};
 
 use super::client::Client;
 use super::context::QueryContext;
@@ -42,8 +42,25 @@ pub async fn extent_of(client: &mut Client<'_>, name: &Spot) -> Result<Option<Ra
     if text[line.start.min(start)..start].chars().all(is_modifier) {
         start = line.start.min(start);
     }
-    let end = text[..entry.range.end].trim_end().len();
+    let end = with_closing_parentheses(source, start..text[..entry.range.end].trim_end().len());
     Ok(Some(start..end + usize::from(text[end..].starts_with(';'))))
+}
+
+/// The end of the range, or past the parentheses that follow it and close its own. clangd's range for
+/// `int f OF((void))` ends within the macro's arguments.
+fn with_closing_parentheses(source: &Source, range: Range<usize>) -> usize {
+    let count = |parenthesis: char| {
+        let all = source.slice(&range).match_indices(parenthesis);
+        all.filter(|(at, _)| source.region(range.start + at) == Region::Code).count()
+    };
+    let mut end = range.end;
+    for _ in count(')')..count('(') {
+        match source.as_str()[end..].trim_start().strip_prefix(')') {
+            Some(rest) => end = source.as_str().len() - rest.len(),
+            None => break,
+        }
+    }
+    end
 }
 
 /// Each of its declarations that stands by itself, with its extent.

@@ -413,3 +413,20 @@ fn what_does_not_need_a_symbol_does_not_stop_its_deletion() {
     sandbox.tell("delete test_idle --apply");
     assert_eq!(sandbox.read("test_a.py"), "");
 }
+
+#[test]
+fn a_prototype_whose_parameters_are_in_a_macro_goes_whole() {
+    let fixture = "
+        //- compile_flags.txt
+        -xc
+        //- a.c
+        #define OF(parameters) parameters
+        #define API
+        API int API spare OF((int size));
+        API int API kept OF((void));
+        int spare(int size) { return size; }
+        ";
+    let sandbox = Sandbox::new(fixture).with_tools(&["clangd"]);
+    sandbox.tell("delete a.c:5:5 --apply");
+    assert!(sandbox.read("a.c").ends_with("#define API\nAPI int API kept OF((void));\n"));
+}
