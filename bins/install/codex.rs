@@ -33,7 +33,11 @@ pub fn read_config(file: &AbsPath) -> Result<Value> {
 }
 
 pub fn trusts_project(config: &Value, root: &AbsPath) -> bool {
-    config["projects"][root.to_string()]["trust_level"] == "trusted"
+    // On Windows, Codex may spell the folder in lower case.
+    let is_root =
+        |key: &str| AbsPath::new(key).is_some_and(|key| key.canonical() == root.canonical());
+    let mut projects = config["projects"].as_object().into_iter().flatten();
+    projects.any(|(key, project)| project["trust_level"] == "trusted" && is_root(key))
 }
 
 /// `source` is the hooks file's path, or for a plugin its id and the file's path in it.

@@ -1,8 +1,13 @@
 //! Hook command lines. They depend only on where the binaries are, so an update keeps them.
 
+use std::env::consts::EXE_SUFFIX;
+
 use anyhow::{Context, Result, bail};
 use lsphook_adapters::{Harness, Hook};
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform;
+
+use super::quoting::{self, Shell};
 
 /// Stands for the folder of the hook binaries in the templates.
 pub const PLACEHOLDER: &str = "@HOOKS_DIR@";
@@ -19,7 +24,11 @@ impl HooksDir {
     }
 
     pub fn binaries(&self) -> impl Iterator<Item = AbsPath> {
-        Hook::ALL.into_iter().map(|hook| self.0.join(hook.name()))
+        Hook::ALL.into_iter().map(|hook| self.binary(hook.name()))
+    }
+
+    fn binary(&self, name: &str) -> AbsPath {
+        self.0.join(format!("{name}{EXE_SUFFIX}"))
     }
 
     pub fn ensure_complete(&self) -> Result<()> {
@@ -34,18 +43,31 @@ impl HooksDir {
     }
 
     pub fn command(&self, hook: &str, harness: Harness) -> Result<String> {
-        let program = format!("{}/{hook}", self.text()?);
-        Ok(format!("{} --harness {}", shlex::try_quote(&program)?, harness.name()))
+        let program = |folder: &Self| anyhow::Ok(format!("{}/{hook}{EXE_SUFFIX}", folder.text()?));
+        let word = if platform::IS_WINDOWS {
+            // The shell there depends on what the user has installed, so a path that needs no
+            // quotes is best, and the system keeps a short name for most folders.
+            let short = platform::short_spelling(&self.0).map(Self);
+            let mut spellings = [self].into_iter().chain(&short).flat_map(program);
+            match spellings.find(|spelling| quoting::is_plain(spelling)) {
+                Some(plain) => plain,
+                None => Shell::on_windows(harness).quote(&program(self)?)?,
+            }
+        } else {
+            Shell::Posix.quote(&program(self)?)?
+        };
+        Ok(format!("{word} --harness {}", harness.name()))
     }
 }
 
 /// The binary's folder, for a command line such as an install from any folder writes.
 pub fn dir_of(command: &str) -> Option<HooksDir> {
-    let [program, flag, harness] = <[String; 3]>::try_from(shlex::split(command)?).ok()?;
+    let [program, flag, harness] = <[String; 3]>::try_from(quoting::split(command)?).ok()?;
     let program = AbsPath::new(program)?;
-    let is_hook = Hook::ALL.iter().any(|hook| program.ends_with(hook.name()));
+    let folder = HooksDir(program.parent()?);
+    let is_hook = folder.binaries().any(|binary| binary == program);
     let is_ours = is_hook && flag == "--harness" && Harness::named(&harness).is_some();
-    program.parent().filter(|_| is_ours).map(HooksDir)
+    is_ours.then_some(folder)
 }
 
 pub fn is_ours(command: &str) -> bool {

@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use lsphook_adapters::Harness;
+use lsphook_workspace::platform::IS_WINDOWS;
 use serde_json::Value;
 
 use super::command::{HooksDir, PLACEHOLDER};
@@ -26,9 +27,9 @@ const CLINE_HOOKS: [(&str, &str); 5] = [
 
 /// Every file that may hold our hooks. With no `hooks`, each is wanted without them.
 pub fn targets(places: &Places, site: &Site, hooks: Option<&HooksDir>) -> Result<Vec<Target>> {
-    let wanted = |template| from_template(template, site.harness, hooks);
+    let wanted = |template: &str| from_template(template, site.harness, hooks);
     let command = |hook| hooks.map(|hooks| hooks.command(hook, site.harness)).transpose();
-    let target = |name, form| Target { file: site.folder.join(name), form };
+    let target = |name: &str, form| Target { file: site.folder.join(name), form };
     let settings = |name, wanted| vec![target(name, Form::Settings(wanted))];
     Ok(match site.harness {
         Harness::Droid => droid(site, wanted(include_str!("../../hooks/droid.json"))?)?,
@@ -45,19 +46,27 @@ pub fn targets(places: &Places, site: &Site, hooks: Option<&HooksDir>) -> Result
         Harness::Gemini => {
             settings("settings.json", wanted(include_str!("../../hooks/gemini.json"))?)
         }
-        Harness::Copilot => {
-            settings("hooks/lsphook.json", wanted(include_str!("../../hooks/copilot.json"))?)
-        }
+        Harness::Copilot => settings("hooks/lsphook.json", wanted(&copilot_template())?),
         Harness::Cursor => settings("hooks.json", wanted(include_str!("../../hooks/cursor.json"))?),
         Harness::OpenCode => {
             vec![target("plugins/lsphook.js", Form::Module(hooks.map(opencode).transpose()?))]
         }
         Harness::Cline => CLINE_HOOKS
             .iter()
-            .map(|&(event, hook)| Ok(target(event, Form::Script(command(hook)?))))
+            .map(|&(event, hook)| Ok(target(&script_name(event), Form::Script(command(hook)?))))
             .collect::<Result<_>>()?,
         Harness::Aider => vec![target(".aider.conf.yml", Form::LintCommand(command("on-write")?))],
     })
+}
+
+/// Copilot takes each system's command from a key that is named after its shell.
+fn copilot_template() -> String {
+    let template = include_str!("../../hooks/copilot.json");
+    if IS_WINDOWS { template.replace("\"bash\":", "\"powershell\":") } else { template.to_owned() }
+}
+
+fn script_name(event: &str) -> String {
+    if IS_WINDOWS { format!("{event}.ps1") } else { event.to_owned() }
 }
 
 fn from_template(template: &str, harness: Harness, hooks: Option<&HooksDir>) -> Result<Wanted> {

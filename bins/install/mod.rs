@@ -14,6 +14,7 @@ mod places;
 mod problem;
 #[cfg(test)]
 mod properties;
+mod quoting;
 mod settings;
 pub mod status;
 mod target;

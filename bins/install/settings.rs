@@ -33,7 +33,10 @@ pub struct Entry {
 
 impl Entry {
     pub fn command(&self) -> &str {
-        ["command", "bash"].iter().find_map(|key| self.hook[key].as_str()).unwrap_or_default()
+        ["command", "bash", "powershell"]
+            .iter()
+            .find_map(|key| self.hook[key].as_str())
+            .unwrap_or_default()
     }
 
     fn same_as(&self, other: &Self) -> bool {

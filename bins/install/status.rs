@@ -3,6 +3,7 @@
 
 use lsphook_adapters::Harness;
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::native_spelling;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -218,7 +219,7 @@ impl Status {
         for site in sites {
             let file = site.folder.canonical().join("hooks.json");
             let ours = settings::our_entries(&events_in(&file, &["hooks"]));
-            self.trust.extend(codex::trust(&config, &file.to_string(), &ours));
+            self.trust.extend(codex::trust(&config, &native_spelling(&file), &ours));
             let root = site.folder.join("..");
             if site.project && !ours.is_empty() && !codex::trusts_project(&config, &root) {
                 let cause = format!("Codex reads {file} only once you trust this project in it");

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 
 use anyhow::{Context, Result, anyhow};
 use lsphook_model::path::AbsPath;
+use lsphook_workspace::platform::IS_WINDOWS;
 
 use super::command::{self, HooksDir};
 use super::json::Document;
@@ -16,6 +17,10 @@ pub const BOM: &str = "\u{feff}";
 
 /// A whole file is ours for as long as it says this.
 pub const MARK: &str = "`lsphook install` writes this file";
+
+/// Windows PowerShell reads a script as UTF-8 only if it has a byte order mark.
+const SCRIPT_START: &str = if IS_WINDOWS { BOM } else { "#!/bin/sh\n" };
+const SCRIPT_CALL: &str = if IS_WINDOWS { "" } else { "exec " };
 
 pub struct Target {
     pub file: AbsPath,
@@ -99,7 +104,7 @@ impl Target {
             Form::Script(_) | Form::Module(_) if !text.contains(MARK) => Vec::new(),
             Form::Script(_) => text
                 .lines()
-                .filter_map(|line| command::dir_of(line.strip_prefix("exec ")?))
+                .filter_map(|line| command::dir_of(line.strip_prefix(SCRIPT_CALL)?))
                 .collect(),
             Form::Module(_) => text.lines().filter_map(module_dir).collect(),
             Form::LintCommand(_) => aider::our_command(text)
@@ -111,7 +116,7 @@ impl Target {
 }
 
 fn script(command: &str) -> String {
-    format!("#!/bin/sh\n# {MARK} and `lsphook uninstall` removes it.\nexec {command}\n")
+    format!("{SCRIPT_START}# {MARK} and `lsphook uninstall` removes it.\n{SCRIPT_CALL}{command}\n")
 }
 
 fn module_dir(line: &str) -> Option<HooksDir> {

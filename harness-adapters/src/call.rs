@@ -7,7 +7,7 @@ use lsphook_model::event::{Call, Doubt, EventKind, OldText, Read, Replacement, S
 use lsphook_model::path::AbsPath;
 
 use crate::patch::{self, Change, FilePatch};
-use crate::shell::{self, Script};
+use crate::shell::{self, Dialect, Script};
 
 /// Enough of a command's output to tell two files of one name apart.
 const DOUBT_BYTES: usize = 4096;
@@ -117,6 +117,7 @@ pub(crate) enum Place<'a> {
 }
 
 pub(crate) struct Command<'a> {
+    pub dialect: Dialect,
     pub text: Option<&'a str>,
     pub place: Place<'a>,
     pub output: Option<&'a str>,
@@ -127,7 +128,7 @@ pub(crate) struct Command<'a> {
 pub(crate) fn shell(command: &Command<'_>) -> Call {
     let text = command.text.unwrap_or_default();
     let output = command.output.unwrap_or_default();
-    let script = shell::parse(text);
+    let script = shell::parse_as(command.dialect, text);
     let locate = |folder: &Path| locate(command.place, &script, folder);
 
     let mut reads: Vec<Read> = Vec::new();

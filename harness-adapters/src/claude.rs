@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::call::{self, Command, Phase, Place};
 use crate::payload::{Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 type Version = [u32; 3];
 
@@ -77,7 +78,7 @@ fn folder(payload: &Payload<'_>, cwd: &AbsPath) -> AbsPath {
 
 /// The transcript's folder is named after the session's, with dashes for all punctuation.
 fn named_by_transcript(payload: &Payload<'_>, cwd: &AbsPath) -> Option<AbsPath> {
-    let name = payload.json.text("transcript_path")?.rsplit('/').nth(1)?;
+    let name = payload.json.text("transcript_path")?.rsplit(['/', '\\']).nth(1)?;
     cwd.ancestors().find(|folder| {
         folder.to_string().replace(|c: char| !c.is_ascii_alphanumeric(), "-") == name
     })
@@ -92,13 +93,15 @@ pub(crate) fn tool(json: &Value, cwd: &AbsPath, phase: Phase) -> Option<Call> {
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => {
             call::write(cwd, path, old_text(input, response))
         }
-        "Bash" => call::shell(&Command {
+        name @ ("Bash" | "PowerShell") => call::shell(&Command {
+            dialect: if name == "Bash" { Dialect::Posix } else { Dialect::PowerShell },
             text: input.text("command"),
             place: if phase == Phase::Before { Place::StartedIn(cwd) } else { Place::EndedIn(cwd) },
             output: response.text("stdout"),
             background: input.flag("run_in_background") || response.has("backgroundTaskId"),
         }),
         "Monitor" => call::shell(&Command {
+            dialect: Dialect::Posix,
             text: input.text("command"),
             place: Place::Perhaps(cwd),
             output: None,

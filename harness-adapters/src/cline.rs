@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::call::{self, Command, Phase, Place};
 use crate::payload::{self, Fields, Payload};
+use crate::shell::Dialect;
 
 const QUIET_TOOLS: &[&str] = &[
     "ask_followup_question",
@@ -75,6 +76,7 @@ fn tool(used: &Value, results: &[Value], cwd: &AbsPath) -> Option<Call> {
         }
         "apply_patch" => call::patch(cwd, input.text("input")),
         "execute_command" => call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text: input.text("command"),
             // The editor's terminal stays where the last command left it.
             place: Place::Perhaps(cwd),
@@ -95,7 +97,13 @@ fn commands(commands: &Value, results: &[Value], cwd: &AbsPath) -> Call {
     for (index, &text) in texts.iter().enumerate() {
         let output = results.get(index).and_then(|result| result.text("result"));
         let place = Place::StartedIn(cwd);
-        let part = call::shell(&Command { text, place, output, background: false });
+        let part = call::shell(&Command {
+            dialect: Dialect::NATIVE,
+            text,
+            place,
+            output,
+            background: false,
+        });
         whole.reads.extend(part.reads);
         whole.writes.extend(part.writes);
         background |= part.shell.is_some_and(|shell| shell.background);

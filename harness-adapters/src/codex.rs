@@ -8,6 +8,7 @@ use crate::call::{self, Command, Phase, Place};
 use crate::claude;
 use crate::payload::{Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 const QUIET_TOOLS: &[&str] = &[
     "close_agent",
@@ -39,7 +40,7 @@ pub(crate) fn channel(payload: &Payload<'_>) -> Channel {
 /// A shell call's `cwd` is its `workdir`, and no field then names the session's folder. Codex runs
 /// hooks there, though, and they can tell by the folder of helper programs that it puts on PATH.
 fn folder(payload: &Payload<'_>) -> AbsPath {
-    let run_by_codex = || payload.variable("PATH").is_some_and(|path| path.contains("/codex-arg0"));
+    let run_by_codex = || payload.variable("PATH").is_some_and(|path| path.contains("codex-arg0"));
     match payload.path("workspace_cwd") {
         Some(folder) => folder,
         None if payload.json["tool_name"] == "Bash" && run_by_codex() => {
@@ -55,6 +56,7 @@ fn tool(json: &Value, cwd: &AbsPath, phase: Phase) -> Option<Call> {
     match json.text("tool_name")? {
         "apply_patch" => Some(call::patch(cwd, text)),
         "Bash" | "exec_command" | "shell" | "shell_command" => Some(call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text,
             // Earlier releases give the session's folder, whatever the call's `workdir`.
             place: Place::Perhaps(cwd),

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::call::{self, Command, Place};
 use crate::payload::{self, Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 /// In lower case, as the two forms differ in that.
 const QUIET_TOOLS: &[&str] = &[
@@ -60,7 +61,8 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
         "edit" | "str_replace_editor" => {
             call::write(cwd, path, call::replaced(input.text("old_str"), input.text("new_str")))
         }
-        "bash" => call::shell(&Command {
+        name @ ("bash" | "powershell") => call::shell(&Command {
+            dialect: if name == "bash" { Dialect::Posix } else { Dialect::PowerShell },
             text: input.text("command"),
             // A shell that is used again stays where its last command left it.
             place: Place::Perhaps(cwd),

@@ -9,6 +9,7 @@ use crate::call::{self, Command, Phase, Place};
 use crate::claude;
 use crate::payload::{self, Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 pub(crate) fn event(payload: &Payload<'_>) -> Option<Event> {
     let json = payload.json;
@@ -43,6 +44,7 @@ fn tool(json: &Value, cwd: &AbsPath, phase: Phase) -> Option<Call> {
     let input = &json["tool_input"];
     match json.text("tool_name")? {
         "Shell" => Some(call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text: input.text("command"),
             place: Place::Perhaps(&cwd.join(input.text("working_directory").unwrap_or_default())),
             output: json.text("tool_output"),

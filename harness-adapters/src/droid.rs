@@ -10,6 +10,7 @@ use crate::claude;
 use crate::diff::{self, Hunk, Side};
 use crate::payload::{self, Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 const TAG: &str = "system-reminder";
 const QUIET_TOOLS: &[&str] = &["AskUser", "ExitSpecMode", "FetchUrl"];
@@ -43,6 +44,7 @@ fn tool(json: &Value, cwd: &AbsPath, phase: Phase) -> Option<Call> {
     let input = &json["tool_input"];
     let call = match json.text("tool_name")? {
         "Execute" => call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text: input.text("command"),
             place: Place::StartedIn(cwd),
             output: json.text("tool_response"),

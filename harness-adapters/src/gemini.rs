@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::call::{self, Command, Place};
 use crate::payload::{self, Fields, Payload};
 use crate::protocol::{self, Channel};
+use crate::shell::Dialect;
 
 /// Each event's name here, and in the common protocol.
 const EVENTS: [(&str, &str); 4] = [
@@ -65,6 +66,7 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
             call::write(cwd, display.text("filePath").or(path), old_text)
         }
         "run_shell_command" => call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text: input.text("command"),
             place: Place::StartedIn(&cwd.join(input.text("dir_path").unwrap_or_default())),
             output: display.as_str(),

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::Hook;
 use crate::call::{self, Command, Phase, Place};
 use crate::payload::{self, Fields, Payload};
+use crate::shell::Dialect;
 
 const QUIET_TOOLS: &[&str] = &[
     "glob",
@@ -64,6 +65,7 @@ fn tool(json: &Value, cwd: &AbsPath) -> Option<Call> {
         "write" | "edit" | "multiedit" => call::write(cwd, path, OldText::Unknown),
         "apply_patch" | "patch" => call::patch(cwd, args.text("patchText")),
         "bash" => call::shell(&Command {
+            dialect: Dialect::NATIVE,
             text: args.text("command"),
             place: Place::StartedIn(&cwd.join(args.text("workdir").unwrap_or_default())),
             output: output.text("output"),

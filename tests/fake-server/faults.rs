@@ -1,7 +1,6 @@
 //! The ways in which the server fails. Each is set off by a message, so it is repeatable.
 
 use std::io::{self, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{self, Command, Stdio};
 use std::{env, thread};
 
@@ -81,12 +80,13 @@ pub fn hang() -> ! {
 pub fn become_stubborn() -> u32 {
     const MARK: &str = "FAKE_SERVER_IGNORES_SIGNALS";
     if env::var_os(MARK).is_none() {
-        let error = Command::new("/bin/sh")
-            .args(["-c", r#"trap '' TERM HUP INT; exec "$@""#, "sh"])
-            .args(env::args_os())
-            .env(MARK, "1")
-            .exec();
-        panic!("cannot run /bin/sh: {error}");
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", r#"trap '' TERM HUP INT; exec "$@""#, "sh"]);
+        shell.args(env::args_os()).env(MARK, "1");
+        // The tests for Windows build this program too, and do not use it.
+        #[cfg(unix)]
+        let _ = std::os::unix::process::CommandExt::exec(&mut shell);
+        panic!("cannot run /bin/sh: {}", io::Error::last_os_error());
     }
     Command::new("sleep").arg("600").stdin(Stdio::null()).spawn().expect("sleep starts").id()
 }

@@ -2,6 +2,7 @@
 //! names no file: a missed read costs little, and a wrong one misleads.
 
 mod lexer;
+mod powershell;
 mod viewers;
 
 use std::path::{Component, Path, PathBuf};
@@ -37,9 +38,24 @@ pub struct AppliedPatch {
     pub files: Vec<FilePatch>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Posix,
+    PowerShell,
+}
+
+impl Dialect {
+    /// That of a harness which runs commands in the system's own shell.
+    pub const NATIVE: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
+}
+
 pub fn parse(command: &str) -> Script {
+    parse_as(Dialect::Posix, command)
+}
+
+pub fn parse_as(dialect: Dialect, command: &str) -> Script {
     let mut script = Script::default();
-    script.last_folder = script.follow(command, Some(PathBuf::new()), 0);
+    script.last_folder = script.follow(dialect, command, Some(PathBuf::new()), 0);
     script
 }
 
@@ -85,7 +101,10 @@ impl<'a> Simple<'a> {
     /// The files that it shows; `None` if it does anything else with its input.
     fn shown(&self) -> Option<Vec<&'a str>> {
         let (program, arguments) = self.program().filter(|_| !self.redirected)?;
-        let files = viewers::files(program, arguments)?;
+        let files = match program {
+            "get-content" | "select-object" => powershell::shown(program, arguments)?,
+            _ => viewers::files(program, arguments)?,
+        };
         let input = self.input_file.filter(|file| !file.is_empty());
         Some(if files.is_empty() { input.into_iter().collect() } else { files })
     }
@@ -104,8 +123,18 @@ impl<'a> Simple<'a> {
 
 impl Script {
     /// Adds what `text` does when it starts in `folder`, and returns where it ends.
-    fn follow(&mut self, text: &str, mut folder: Option<PathBuf>, depth: usize) -> Option<PathBuf> {
-        let tokens = lexer::tokens(text).filter(|_| depth <= MAX_NESTING)?;
+    fn follow(
+        &mut self,
+        dialect: Dialect,
+        text: &str,
+        mut folder: Option<PathBuf>,
+        depth: usize,
+    ) -> Option<PathBuf> {
+        let tokens = match dialect {
+            _ if depth > MAX_NESTING => return None,
+            Dialect::Posix => lexer::tokens(text)?,
+            Dialect::PowerShell => powershell::tokens(text)?,
+        };
         self.background |= leaves_running(&tokens);
         if is_subshell_redirected(&tokens) {
             return None;
@@ -141,7 +170,7 @@ impl Script {
         // Text reaches the model only if every later stage passes it on.
         let shown: Vec<_> = stages.iter().rev().map_while(Simple::shown).collect();
         for path in shown.into_iter().rev().flatten() {
-            if let Some(folder) = folder.or(path.starts_with('/').then_some(Path::new(""))) {
+            if let Some(folder) = folder.or(Path::new(path).has_root().then_some(Path::new(""))) {
                 self.reads.push(ShownFile { folder: folder.into(), path: path.into() });
             }
         }
@@ -155,17 +184,31 @@ impl Script {
                         self.patches.push(AppliedPatch { folder: folder.into(), files });
                     }
                 }
-                Some(("bash" | "sh" | "zsh" | "dash", [Some("-c" | "-lc"), Some(text), ..])) => {
+                Some((program, arguments)) => {
+                    let Some((dialect, text)) = inner_script(program, arguments) else { continue };
                     let known = self.reads.len();
-                    self.follow(text, folder.map(Into::into), depth + 1);
+                    self.follow(dialect, text, folder.map(Into::into), depth + 1);
                     let passed_on = stages[index + 1..].iter().all(|later| later.shown().is_some());
                     if stage.redirected || !passed_on {
                         self.reads.truncate(known);
                     }
                 }
-                _ => {}
+                None => {}
             }
         }
+    }
+}
+
+/// The script of a call such as `bash -c SCRIPT`.
+fn inner_script<'a>(program: &str, arguments: &[Option<&'a str>]) -> Option<(Dialect, &'a str)> {
+    match (program.trim_end_matches(".exe"), arguments) {
+        ("bash" | "sh" | "zsh" | "dash", [Some("-c" | "-lc"), Some(text), ..]) => {
+            Some((Dialect::Posix, text))
+        }
+        ("powershell" | "pwsh", [.., Some("-c" | "-Command" | "-command"), Some(text)]) => {
+            Some((Dialect::PowerShell, text))
+        }
+        _ => None,
     }
 }
 
@@ -196,7 +239,7 @@ fn change_folder(from: Option<PathBuf>, arguments: &[Option<&str>]) -> Option<Pa
     if to.starts_with(['-', '+']) {
         return None;
     }
-    let mut folder = if to.starts_with('/') { PathBuf::new() } else { from? };
+    let mut folder = if Path::new(to).has_root() { PathBuf::new() } else { from? };
     for component in Path::new(to).components() {
         match component {
             Component::CurDir => {}

@@ -1,6 +1,6 @@
 //! What shell commands read, patch and leave running.
 
-use lsphook_adapters::shell::parse;
+use lsphook_adapters::shell::{Dialect, parse, parse_as};
 use proptest::prelude::*;
 
 use crate::seeded;
@@ -115,6 +115,60 @@ proptest! {
     ) {
         for file in parse(&command).reads {
             prop_assert!(!file.path.is_empty() && file.path.chars().all(|c| command.contains(c)));
+        }
+    }
+}
+
+#[test]
+fn powershell_commands_that_show_files() {
+    for (command, files) in [
+        (r"Get-Content .\src\a.py", &["./src/a.py"][..]),
+        (r"get-content -LiteralPath 'app\it''s.py' -TotalCount 40", &["app/it's.py"]),
+        ("cat a.py, \"b c.py\" -Raw -Encoding utf8 2>$null", &["a.py", "b c.py"]),
+        ("gc a.py |\r\n  Select-Object -Skip 10 -First 20 # b.py", &["a.py"]),
+        (r"Set-Location -Path src\x; type a.py; cd ..; & cat b.py", &["src/x/a.py", "src/b.py"]),
+        ("pwsh -NoProfile -Command 'Get-Content a.py'", &["a.py"]),
+        ("Get-Content a.py > b.py", &[]),
+        ("Get-Content a.py | Set-Content b.py", &[]),
+        ("Get-Content a.py | Select-Object Length", &[]),
+        ("Get-Content a.py | ForEach-Object { cat b.py }", &[]),
+        ("Get-Content a.py -Wait", &[]),
+        ("(Get-Content a.py) -replace 'a', 'b'", &[]),
+        ("$text = Get-Content a.py", &[]),
+        ("Get-Content $file, *.py", &[]),
+        ("if (Test-Path a.py) { cat a.py }", &[]),
+        ("cat 'a.py", &[]),
+    ] {
+        let reads = parse_as(Dialect::PowerShell, command).reads.into_iter();
+        let reads =
+            Vec::from_iter(reads.map(|file| file.folder.join(file.path).display().to_string()));
+        assert_eq!(reads, files, "{command}");
+    }
+}
+
+#[test]
+fn powershell_commands_that_patch_or_keep_running() {
+    let parse = |command| parse_as(Dialect::PowerShell, command);
+    let patch =
+        "@'\r\n*** Begin Patch\r\n*** Add File: a.py\r\n+x\r\n*** End Patch\r\n'@ | apply_patch";
+    assert_eq!(parse(patch).patches[0].files[0].path, "a.py");
+    for (command, background) in [
+        ("Start-Process npm -ArgumentList 'run', 'watch'", true),
+        ("Start-Job { npm run watch }", true),
+        ("npm run watch &", true),
+        (r"& 'C:\Program Files\tool.exe' 2>&1 && npm test", false),
+    ] {
+        assert_eq!(parse(command).background, background, "{command}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_powershell_text_makes_the_parser_fail(text in "[ac@'\"`$&|;,>(){}#\\\\é2 \r\n-]{0,24}") {
+        for file in parse_as(Dialect::PowerShell, &format!("cat {text}")).reads {
+            prop_assert!(!file.path.is_empty() && !file.path.contains('\\') || text.contains('`'));
         }
     }
 }

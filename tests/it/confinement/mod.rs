@@ -1,6 +1,7 @@
 //! What the broker runs is held by the kernel, and work trees share what they can.
 
 mod guards;
+mod kernels;
 mod memory;
 mod programs;
 mod work_trees;
