@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the conformance test on the verified servers that CI leaves out, which it installs first.
+# Runs the conformance test on the verified servers that CI leaves out, and the tests of the slow
+# checks. It installs their programs first.
 # Some give no sign of being done, and fail on a busy machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -35,7 +35,7 @@ fill_maven_repository() {
   mkdir -p "$project/src/main/java" "$project/src/test/java"
   cp "$(dirname "$0")/pom.xml" "$project"
   echo 'class A {}' | tee "$project/src/main/java/A.java" | tr A B >"$project/src/test/java/B.java"
-  mvn --quiet --batch-mode --file "$project" "-Dmaven.repo.local=$dir/maven" test-compile
+  mvn --quiet --batch-mode --file "$project" "-Dmaven.repo.local=$dir/maven" -DskipTests verify
   rm -r "$project"
 }
-once fill_maven_repository
+once fill_maven_repository "$(cksum <"$(dirname "$0")/pom.xml")"

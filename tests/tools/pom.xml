@@ -14,6 +14,19 @@
     <plugins>
       <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
       <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
+      <!-- They check. -->
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId><version>3.6.0</version>
+        <executions><execution><goals><goal>check</goal></goals></execution></executions>
+        <configuration><checkstyleRules>
+          <module name="Checker"><module name="TreeWalker"><module name="NeedBraces"/></module></module>
+        </checkstyleRules></configuration>
+      </plugin>
+      <plugin>
+        <groupId>com.diffplug.spotless</groupId><artifactId>spotless-maven-plugin</artifactId><version>3.8.0</version>
+        <executions><execution><goals><goal>check</goal></goals></execution></executions>
+        <configuration><java><trimTrailingWhitespace/></java></configuration>
+      </plugin>
     </plugins>
   </build>
 </project>

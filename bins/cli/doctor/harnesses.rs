@@ -25,12 +25,13 @@ const RECENT: Duration = Duration::from_secs(24 * 3600);
 pub fn examine(Patient { workspace, .. }: &Patient) -> Result<Vec<Entry>> {
     let installer = Installer::new()?;
     let project = Some(&workspace.root).filter(|_| workspace.may_crawl());
+    let statuses = Harness::ALL.map(|harness| (harness, installer.status(harness, project)));
+    let has_hooks = statuses.iter().any(|(_, status)| !status.installed.is_empty());
     let mut entries = Vec::new();
-    for harness in Harness::ALL {
-        let status = installer.status(harness, project);
+    for (harness, status) in statuses {
         let fired = last_fired(&workspace.runtime, harness);
         let mut entry = match status.present || !status.installed.is_empty() {
-            true => describe(&status, fired, &installer.places),
+            true => describe(&status, fired, has_hooks, &installer.places),
             false => Entry::default(),
         };
         let seconds = fired.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
@@ -53,7 +54,8 @@ pub fn examine(Patient { workspace, .. }: &Patient) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn describe(status: &Status, fired: Option<SystemTime>, places: &Places) -> Entry {
+/// `has_hooks` if any harness has them. One without them is then the user's choice.
+fn describe(status: &Status, fired: Option<SystemTime>, has_hooks: bool, places: &Places) -> Entry {
     let name = status.harness;
     let trusted = !status.trust.is_empty()
         && !status.problems.iter().any(|problem| problem.kind == Kind::Untrusted);
@@ -72,7 +74,7 @@ fn describe(status: &Status, fired: Option<SystemTime>, places: &Places) -> Entr
     if status.installed.is_empty() {
         let cause =
             format!("{name} is on this machine, but lsphook's hooks are not installed in it");
-        entry.remarks.push(Remark::problem("not_installed", cause, &install));
+        entry.remarks.push(Remark::problem("not_installed", cause, &install).grave_if(!has_hooks));
     }
     entry.remarks.extend(status.problems.iter().map(remark_on));
     for installed in &status.installed {
@@ -85,7 +87,10 @@ fn describe(status: &Status, fired: Option<SystemTime>, places: &Places) -> Entr
         entry.details.push((label, files.join(", ")));
         entry.remarks.extend(remark_on_binaries(installed, places, &install));
     }
-    if fired.is_none() && entry.remarks.iter().all(|remark| !remark.is_problem) {
+    if fired.is_none()
+        && !status.installed.is_empty()
+        && entry.remarks.iter().all(|remark| !remark.is_problem)
+    {
         let cause = format!("{name} has never run one of the hooks");
         let remedy = format!("start a new {name} session and have it edit a file; then ask again");
         entry.remarks.push(Remark::note("never_fired", cause, remedy));

@@ -90,6 +90,8 @@ pub struct Extent {
     pub excused: BTreeMap<AbsPath, Excuse>,
     /// The checker did not get through the whole project.
     pub is_partial: bool,
+    /// The folders that it did get through.
+    pub finished: BTreeSet<AbsPath>,
 }
 
 impl Extent {
@@ -98,6 +100,7 @@ impl Extent {
             coverage: answer.coverage.clone(),
             excused: answer.excused.iter().cloned().collect(),
             is_partial: answer.is_blocked || answer.incomplete.is_some(),
+            finished: answer.finished.clone(),
         }
     }
 
@@ -112,7 +115,8 @@ impl Extent {
 
     pub fn status(&self, file: &AbsPath) -> FileStatus {
         if self.is_partial {
-            return FileStatus::Unchecked;
+            let is_finished = file.ancestors().any(|folder| self.finished.contains(&folder));
+            return if is_finished { FileStatus::Checked } else { FileStatus::Unchecked };
         }
         if !self.coverage.contains(file) {
             return FileStatus::LeftOut;

@@ -3,6 +3,8 @@
 //! `others.toml` need no code.
 
 pub mod c;
+mod csharp;
+mod dart;
 mod data;
 pub mod go;
 mod java;
@@ -11,6 +13,7 @@ pub mod rust;
 pub mod syntax;
 mod toolchain;
 pub mod typescript;
+mod variants;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -41,8 +44,11 @@ pub static BUILT_IN: BuiltIn = BuiltIn::new(&[
     include_str!("go/table.toml"),
     include_str!("c/table.toml"),
     include_str!("java/table.toml"),
+    include_str!("csharp/table.toml"),
+    include_str!("dart/table.toml"),
     include_str!("data/table.toml"),
     include_str!("others.toml"),
+    include_str!("other_checks.toml"),
     include_str!("any.toml"),
 ]);
 
@@ -94,13 +100,15 @@ const USUAL: Language = Language {
 };
 
 static OTHER: Language = USUAL;
-static ALL: [&Language; 8] = [
+static ALL: [&Language; 10] = [
     &python::PYTHON,
     &typescript::TYPESCRIPT,
     &rust::RUST,
     &go::GO,
     &c::C,
     &java::JAVA,
+    &csharp::CSHARP,
+    &dart::DART,
     &data::DATA,
     &OTHER,
 ];

@@ -136,11 +136,20 @@ impl Task {
         launch: &Launch,
         Checked { examined, texts, is_inexact }: &mut Checked,
     ) -> input::JobResult {
-        let Examined { answers, included, untouched, covered, is_blocked, incomplete, failing } =
-            std::mem::take(examined);
+        let Examined {
+            answers,
+            included,
+            untouched,
+            covered,
+            is_blocked,
+            finished,
+            incomplete,
+            failing,
+        } = std::mem::take(examined);
         let mut answer = input::JobResult {
             untouched,
             is_blocked,
+            finished,
             incomplete,
             coverage: covered.map_or(Coverage::Everything, Coverage::Only),
             is_inexact: *is_inexact,

@@ -72,6 +72,13 @@ fn with_drives(pattern: &str) -> String {
     pattern.replace("<file>/", r"<file>[/\\]").replace("<file>", "<file>(?:[A-Za-z]:)?")
 }
 
+/// The same by another pattern, for a command that runs several tools.
+pub fn lines_by(launch: &Launch, folder: &AbsPath, text: &str, pattern: &str) -> Vec<Found> {
+    let mut reader = Reader::new(launch, folder);
+    reader.read_by(text, pattern);
+    reader.reading.found
+}
+
 /// Some tools colour their output whatever they are told.
 pub fn without_colour(text: &str) -> Cow<'_, str> {
     static COLOUR: LazyLock<Regex> =
@@ -92,12 +99,15 @@ impl<'a> Reader<'a> {
         Self { launch, folder, notebooks: HashMap::new(), reading: Reading::default() }
     }
 
+    fn read_lines(&mut self, text: &str) {
+        let own = self.launch.spec.as_command().and_then(|command| command.pattern.as_deref());
+        self.read_by(text, own.unwrap_or(USUAL_PATTERN));
+    }
+
     /// Indented lines below a finding belong to its message, unless the pattern has a `\n` and so
     /// may span lines itself.
-    fn read_lines(&mut self, text: &str) {
+    fn read_by(&mut self, text: &str, pattern: &str) {
         let text = without_colour(text).replace("\r\n", "\n");
-        let own = self.launch.spec.as_command().and_then(|command| command.pattern.as_deref());
-        let pattern = own.unwrap_or(USUAL_PATTERN);
         let Ok(regex) = RegexBuilder::new(&with_drives(pattern)).multi_line(true).build() else {
             self.reading.unread = Some("its pattern is not valid".into());
             return;

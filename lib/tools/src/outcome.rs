@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
 use lsphook_plan::FailsBy;
@@ -26,6 +26,8 @@ pub struct Outcome {
     pub covered: Option<BTreeSet<AbsPath>>,
     /// An error kept it from looking at the whole project.
     pub is_blocked: bool,
+    /// Where it is blocked: the folders that it has looked at in full all the same.
+    pub finished: BTreeSet<AbsPath>,
     /// Why it may have more findings than these.
     pub incomplete: Option<String>,
     pub failing: Failing,
@@ -76,6 +78,10 @@ impl Outcome {
     pub fn read(run: &Run<'_>, output: &Output) -> Result<Self> {
         let launch = run.launch;
         let has_passed = output.status.success();
+        let signs = launch.spec.as_command().into_iter().flat_map(|command| &command.unready);
+        for (sign, remedy) in signs.filter(|_| !has_passed) {
+            ensure!(!output.stdout.contains(sign) && !output.stderr.contains(sign), "{remedy}");
+        }
         let reading = formats::read(launch, output);
         let counts = |found: &Found| found.finding.severity <= Severity::Warning;
         if !has_passed && !reading.found.iter().any(counts) {

@@ -27,12 +27,28 @@ const IN_HOME: &[&str] = &[
 ];
 const SETTINGS_ABOVE: &[&str] = &[
     ".editorconfig",
+    ".config/mise.toml",
+    ".config/mise/config.toml",
+    ".mise.local.toml",
     ".mise.toml",
+    ".mise/config.toml",
     ".node-version",
     ".nvmrc",
     ".python-version",
     ".tool-versions",
+    "mise.local.toml",
+    "mise.lock",
     "mise.toml",
+    "mise/config.toml",
+];
+/// They name a version manager's folders, where those are not in the usual place.
+const MANAGERS_FOLDERS: &[&str] = &[
+    "ASDF_DATA_DIR",
+    "ASDF_DIR",
+    "MISE_CONFIG_DIR",
+    "MISE_DATA_DIR",
+    "MISE_STATE_DIR",
+    "VOLTA_HOME",
 ];
 /// The parts of a native library's installation.
 const LIBRARY_FOLDERS: &[&str] = &["cmake", "include", "lib", "lib64", "pkgconfig"];
@@ -114,9 +130,14 @@ pub fn basic(survey: &Survey) -> Confinement {
     let git = Repository::at(&survey.workspace).into_iter().flat_map(|it| [it.own, it.common]);
     readable.extend(git.chain(survey.crawlable_workspace(&survey.workspace)));
     readable.extend(survey.path_variable("GIT_CONFIG_GLOBAL"));
+    let managers = MANAGERS_FOLDERS.iter().filter_map(|name| survey.path_variable(name));
+    readable.extend(managers.filter(|folder| !holds_home(folder, &survey.environment)));
     readable.extend(named_libraries(&survey.environment));
     // Version managers read their settings in every folder above, and fail on one that they may not.
-    let above = survey.workspace.ancestors().skip(1);
+    // For a work tree, mise also reads those of the main checkout.
+    let main = Repository::at(&survey.workspace).and_then(|git| git.common.canonical().parent());
+    let above =
+        survey.workspace.ancestors().skip(1).chain(main.iter().flat_map(AbsPath::ancestors));
     let settings =
         above.flat_map(|folder| SETTINGS_ABOVE.iter().map(move |name| folder.join(name)));
     readable.extend(settings.filter(|file| file.is_file() && !file.is_symlink()));
@@ -196,7 +217,8 @@ pub fn with_programs(
             let home = installation(&real, &environment);
             if !is_covered(&program) {
                 waiting.extend(named_by_script(&real).into_iter().chain([home.join("bin/python")]));
-                found.insert(home);
+                // Zig's library lies beside its program.
+                found.extend([home, real.join("../lib")]);
             } else if is_no_secret(&home, &environment) {
                 found.insert(home);
             }
@@ -234,7 +256,15 @@ fn installation(program: &AbsPath, environment: &Environment) -> AbsPath {
             ["lib", "libexec", "pkg", "share", "meta"].iter().any(|it| prefix.join(it).is_dir());
         (has_parts && !is_shared && !holds_home(&prefix, environment)).then_some(prefix)
     };
-    packages.or_else(beside).unwrap_or_else(|| program.clone())
+    // A conda package may lie deep in its environment, and use any library there.
+    let is_conda =
+        |folder: &AbsPath| folder.join("conda-meta").is_dir() && !holds_home(folder, environment);
+    program
+        .ancestors()
+        .find(is_conda)
+        .or(packages)
+        .or_else(beside)
+        .unwrap_or_else(|| program.clone())
 }
 
 /// The programs that a small script names by their whole paths, its interpreter among them.

@@ -3,8 +3,10 @@
 mod custom;
 mod data;
 mod formatting;
+mod further;
 mod go;
 mod incremental;
+mod java;
 mod linters;
 mod native;
 mod notebooks;

@@ -2,6 +2,7 @@
 
 mod guards;
 mod kernels;
+mod managers;
 mod memory;
 mod programs;
 mod work_trees;

@@ -144,7 +144,7 @@ fn gradle_project() -> Sandbox {
 }
 
 #[test]
-fn a_gradle_project_is_not_checked_until_the_user_frees_the_server() {
+fn without_gradle_its_project_is_not_checked_until_the_user_frees_the_server() {
     let sandbox = gradle_project().with_config("confine = true");
     let said = sandbox.lsphook(&["check", REPORT]).assert_code(3).all();
     said.assert_line(&["not checked", REPORT, "`confine = false` under [servers.jdtls]"]);

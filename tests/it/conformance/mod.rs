@@ -1,6 +1,6 @@
 //! Each server that the table calls verified passes `doctor --conform`.
 
-mod java;
+pub mod java;
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;

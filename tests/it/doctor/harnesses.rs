@@ -128,3 +128,12 @@ fn a_hooks_failure_is_a_problem_until_another_hook_fires() {
     sandbox.agent(Droid).start();
     assert!(kinds(&healthy(&sandbox)["notes"]).contains(&"hook_failed"));
 }
+
+#[test]
+fn a_harness_that_the_user_has_left_out_is_no_problem() {
+    let sandbox = Sandbox::new(
+        "//- ../home/.factory/settings.json\n{}\n//- ../home/.claude/settings.json\n{}",
+    );
+    sandbox.lsphook(&["install", "--harness", "droid"]).ok();
+    doctor(&sandbox, 0).assert_line(&["claude", "hooks not installed"]);
+}

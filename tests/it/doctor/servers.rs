@@ -118,3 +118,12 @@ fn text_from_a_server_or_a_file_name_cannot_drive_the_terminal() {
     let text = run(command.env("CLICOLOR_FORCE", "1").arg("doctor"), "").assert_code(1).stdout;
     text.assert_has("a\\u{1b}[2J\\n.fake").assert_lacks("\x1b[2J");
 }
+
+#[test]
+fn a_finding_that_any_text_gets_is_not_the_planted_error() {
+    let sandbox = Sandbox::new("//- a.py\nv = 1").with_tools(&["ruff"]);
+    let only_headers = "[lint]\nselect = ['D100']\n";
+    sandbox.write("ruff.toml", only_headers);
+    let report = doctor(&sandbox, 0);
+    report.assert_lacks("Missing docstring").assert_has("syntax");
+}

@@ -93,6 +93,8 @@ pub struct Examined {
     pub covered: Option<BTreeSet<AbsPath>>,
     /// An error kept it from looking at the whole project.
     pub is_blocked: bool,
+    /// Where it is blocked: the folders that it has looked at in full all the same.
+    pub finished: BTreeSet<AbsPath>,
     /// Why it may have more findings than these.
     pub incomplete: Option<String>,
     pub failing: Failing,

@@ -143,7 +143,11 @@ impl Probe {
         for (file, text, syntax_only) in tries {
             let answer = show(&mut lease, file, text).await;
             *log = lease.server()?.log();
-            match judge(answer?) {
+            let verdict = match judge(answer?) {
+                Ok(catch) => self.less_what_any_text_gets(&mut lease, file, catch).await?,
+                missed => missed,
+            };
+            match verdict {
                 Ok(catch) => {
                     let file = Some(file.clone());
                     return Ok(Verdict::Caught(Catch { file, syntax_only, ..catch }));
@@ -158,6 +162,27 @@ impl Probe {
             return Ok(Verdict::Caught(catch));
         }
         Ok(Verdict::Missed(excuse))
+    }
+
+    /// A finding such as "File ignored" also comes when nothing is planted.
+    async fn less_what_any_text_gets(
+        &self,
+        lease: &mut Lease,
+        file: &AbsPath,
+        mut catch: Catch,
+    ) -> Result<Result<Catch, Option<String>>> {
+        let texts = vec![(file.clone(), plants::without_error(&self.config, file))];
+        let mut answers = lease.check_as(texts, std::slice::from_ref(file)).await?;
+        let answer = answers.remove(file).unwrap_or_default();
+        // Any other answer may still be about the planted text.
+        if answer.assurance != Assurance::Final {
+            return Ok(Ok(catch));
+        }
+        let said = format!("it says only `{}`", catch.findings[0].message);
+        catch.findings.retain(|finding| {
+            answer.seen.iter().all(|seen| seen.finding.message != finding.message)
+        });
+        Ok(if catch.findings.is_empty() { Err(Some(said)) } else { Ok(catch) })
     }
 
     /// For a server that reads a file from the disk, whatever it is shown.
@@ -200,7 +225,7 @@ async fn show(lease: &mut Lease, file: &AbsPath, text: Text) -> Result<Answer> {
     Ok(answers.remove(file).unwrap_or_default())
 }
 
-/// The whole text is ours, so any finding in it is about what was planted.
+/// The error is why the server had nothing to say, if it has given a reason.
 fn judge(Answer { seen, assurance, .. }: Answer) -> Result<Catch, Option<String>> {
     let findings = seen.into_iter().map(|seen| seen.finding);
     let mut findings: Vec<_> = findings.filter(|it| it.severity <= Severity::Warning).collect();

@@ -18,6 +18,8 @@ pub struct JobResult {
     pub excused: Vec<(AbsPath, Excuse)>,
     /// An error kept it from looking at the whole project.
     pub is_blocked: bool,
+    /// Where it is blocked: the folders that it has looked at in full all the same.
+    pub finished: BTreeSet<AbsPath>,
     /// Why the run was cut short, or why not all of its output could be read. Its findings are
     /// real, but its silence proves nothing.
     pub incomplete: Option<String>,

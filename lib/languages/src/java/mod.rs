@@ -1,16 +1,19 @@
-//! Java.
+//! Java, and Kotlin where Maven or Gradle builds it.
 
+mod gradle;
 mod jdtls;
 mod maven;
+mod plugins;
+mod reactor;
 mod syntax;
+mod tools;
 
 use lsphook_model::finding::{Finding, Point};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{Text, margin};
 use serde_json::json;
 
-use super::toolchain::with_program;
-use super::{Found, Language, Projects, USUAL};
+use super::{Found, Language, Projects, USUAL, variants};
 use lsphook_tools::launch::{Cause, Unavailable};
 use lsphook_tools::programs;
 use lsphook_tools::project::Project;
@@ -22,12 +25,13 @@ pub static JAVA: Language = Language {
     ids: &["java"],
     strategies: &[("jdtls", &jdtls::Jdtls)],
     variables: CALLER,
+    drivers: &[("maven", reactor::check), ("gradle", gradle::check)],
     projects: &Java,
     syntax: &Java,
     ..USUAL
 };
 
-const CALLER: &[&str] = &["JAVA_HOME"];
+const CALLER: &[&str] = &["JAVA_HOME", "GRADLE_USER_HOME"];
 const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
 const GRADLE_FILES: [&str; 4] =
     ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -57,10 +61,11 @@ impl Projects for Java {
         let gradle =
             gradle.map(|it| it.canonical().join("../..")).filter(|it| it.join("lib").is_dir());
         // Not Maven's settings, which may hold passwords.
-        let repository = survey.in_home(".m2/repository");
+        let repository = tools::maven_settings(survey).repository;
         let lombok = repository.as_ref().and_then(|it| lombok(it, &project.root));
         project.variables.extend([
             ("home", json!(survey.in_home(""))),
+            ("repository", json!(repository)),
             ("lombok", json!(lombok)),
             ("gradle_home", json!(gradle)),
             ("offline", json!(survey.confines(spec))),
@@ -84,29 +89,34 @@ impl Projects for Java {
     }
 
     fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
-        let mut found: Vec<Found> = Vec::new();
-        for mut step in steps {
-            let Some(arguments) = maven::static_part(&step.arguments) else { continue };
-            step.arguments = arguments;
-            let plain = self.project(survey, spec, &step.folder);
-            let project = plain
-                .map(|plain| Project { root: step.folder.clone(), ..plain }.running(spec, step));
-            found.push(project.and_then(|project| {
-                with_program(survey, spec, Project { paths: Vec::new(), ..project })
-            }));
-        }
-        found
+        let static_part = |step: &Step| {
+            if tools::is_gradle(spec) {
+                gradle::static_part(&step.arguments)
+            } else {
+                maven::static_part(&step.folder, &step.arguments)
+            }
+        };
+        let run = |step: Step| {
+            let project = Project::at(step.folder.clone(), CALLER).running(spec, step);
+            tools::equip(survey, spec, Project { paths: Vec::new(), ..project })
+        };
+        let runs = variants::choose(survey, spec, steps, static_part);
+        runs.into_iter().map(|step| run(step?)).collect()
     }
 
-    /// Maven runs once, at the top of a build of several modules.
+    /// It runs once, at the top of a build of several modules. Maven's files count before Gradle's.
     fn checks(&self, survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Vec<Found> {
-        let project = self.project(survey, spec, anchor).ok();
-        let found = |mut project: Project| {
-            project.reason = "configured by pom.xml".into();
-            project.arguments = vec![maven::LAST_STATIC_PHASE.into()];
-            Ok((programs::find(survey, spec, &project.root, |_| true)?, project))
+        let root = Project::marked(survey, spec, anchor).root;
+        let mut signs = ["pom.xml"].iter().chain(&GRADLE_FILES);
+        let sign = signs.find(|name| survey.has(&root, name));
+        let Some(sign) = sign.filter(|name| tools::is_gradle(spec) != (**name == "pom.xml")) else {
+            return Vec::new();
         };
-        Vec::from_iter(project.filter(|it| survey.has(&it.root, "pom.xml")).map(found))
+        let goal =
+            if tools::is_gradle(spec) { gradle::COMPILING_TASK } else { maven::LAST_STATIC_PHASE };
+        let reason = format!("configured by {sign}");
+        let project = Project { reason, arguments: vec![goal.into()], ..Project::at(root, CALLER) };
+        vec![tools::equip(survey, spec, project)]
     }
 }
 

@@ -29,6 +29,7 @@ type Launcher = fn(&mut Finder, &[String], &Context) -> bool;
 
 const LAUNCHERS: &[(&str, Launcher)] = &[
     ("bun", node::manager),
+    ("bundle", wrappers::bundle),
     ("bunx", node::npx),
     ("cargo", cargo::cargo),
     ("concurrently", node::concurrently),

@@ -69,6 +69,10 @@ pub fn go(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     launch(finder, &with_program(program, &inner.rest), context)
 }
 
+pub fn bundle(finder: &mut Finder, words: &[String], context: &Context) -> bool {
+    words.get(1).is_some_and(|word| word == "exec") && launch(finder, &words[2..], context)
+}
+
 /// `mvnw` and `gradlew` download the program that they are named for.
 pub fn downloader(finder: &mut Finder, words: &[String], context: &Context) -> bool {
     launch(finder, &with_program(words[0].trim_end_matches('w'), words), context)

@@ -32,6 +32,9 @@ impl Launch {
             launch.program = script;
         }
         if let Some(rights) = &mut launch.confinement {
+            // mise trusts settings by their paths, so its shims would refuse the copies. Whatever
+            // those run is confined too.
+            launch.env.insert("MISE_TRUSTED_CONFIG_PATHS".into(), top.to_string());
             rights.readable.push(checkout.clone());
             if self.writes_in_checkout() {
                 rights.writable.push(checkout);

@@ -89,6 +89,8 @@ pub struct CommandSpec {
     pub message: Option<String>,
     /// It judges each file alone, and may be given only the edited files in place of its paths.
     pub takes_files: bool,
+    /// Words with which it fails for want of a download, each with what to tell the agent.
+    pub unready: BTreeMap<String, String>,
     /// It would trust stale files in its `outputs`, so those are removed before each run.
     pub starts_clean: bool,
     /// The checks, and groups of servers, that it makes needless where it applies.
@@ -131,6 +133,7 @@ impl CommandSpec {
             other_modes: table.list("other_modes"),
             message: text("message"),
             takes_files: table.flag("takes_files"),
+            unready: table.map("unready"),
             starts_clean: table.flag("starts_clean"),
             replaces: table.list("replaces"),
             judges: table.list("judges"),

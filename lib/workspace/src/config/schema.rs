@@ -249,6 +249,7 @@ const QUIRKS: &[Key] = &[
     key("mended_by", List, "", ""),
     key("message", Text, "", ""),
     key("takes_files", Flag, "", ""),
+    key("unready", Map, "", ""),
     key("starts_clean", Flag, "", ""),
     key("only_in_plan", Flag, "", ""),
     key("ignored_messages", List, "", ""),

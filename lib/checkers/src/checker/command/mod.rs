@@ -168,6 +168,7 @@ fn examined(launch: &Launch, outcome: Outcome, files: &[AbsPath]) -> Examined {
         untouched: outcome.untouched.iter().map(home).collect(),
         covered: outcome.covered.map(|covered| covered.iter().map(home).collect()),
         is_blocked: outcome.is_blocked,
+        finished: outcome.finished.iter().map(home).collect(),
         incomplete: outcome.incomplete.map(|reason| launch.text_in_workspace(&reason)),
         failing: outcome.failing,
         ..Examined::default()
