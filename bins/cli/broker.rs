@@ -81,9 +81,10 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
         }
         Command::Ping => serving(ping(&workspace, globals, false)?),
         Command::Stop { all } => {
-            let stopped = match all {
-                true => client::stop_all(&workspace.runtime)?.len(),
-                false => client::stop(&workspace)?.into(),
+            let stopped = if all {
+                client::stop_all(&workspace.runtime)?.len()
+            } else {
+                client::stop(&workspace)?.into()
             };
             let text = if stopped == 0 {
                 "No broker was running.".into()

@@ -31,11 +31,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     let workspace = globals.workspace()?;
     let loader = lsphook_languages::load_config(&workspace);
-    let files = match arguments.reports {
-        true => vec![workspace.reports_file()],
-        false => {
-            vec![logging::file(&workspace, &loader.config().broker), workspace.runtime.hook_log()]
-        }
+    let files = if arguments.reports {
+        vec![workspace.reports_file()]
+    } else {
+        vec![logging::file(&workspace, &loader.config().broker), workspace.runtime.hook_log()]
     };
     let mut tails: Vec<_> = files.iter().map(|file| Tail { file, inode: 0, offset: 0 }).collect();
     let older = files.iter().filter_map(|file| fs::read(logging::older_half(file)).ok());
@@ -52,13 +51,17 @@ pub fn run(arguments: &Arguments, globals: &Globals) -> Result<ExitCode> {
     let print = |entry: &String| {
         if globals.json { output::line(json!({"entry": entry})) } else { output::line(entry) }
     };
-    last.iter().for_each(print);
+    for entry in last {
+        print(entry);
+    }
     if all.is_empty() && !arguments.follow {
         output::remark(format_args!("Nothing is logged for {}.", workspace.root));
     }
     while arguments.follow && output::is_open() {
         std::thread::sleep(FOLLOW_INTERVAL);
-        tails.iter_mut().flat_map(|tail| entries(&tail.read_on())).for_each(|entry| print(&entry));
+        for entry in tails.iter_mut().flat_map(|tail| entries(&tail.read_on())) {
+            print(&entry);
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -93,7 +93,7 @@ fn print(status: &Status) {
             phases.join(", ")
         ));
     }
-    status.problems.iter().for_each(|problem| {
+    for problem in &status.problems {
         output::line(format_args!("  {DOUBTFUL}problem{DOUBTFUL:#}  {}", plain(problem)))
-    });
+    }
 }

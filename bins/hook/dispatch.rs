@@ -52,9 +52,10 @@ impl<'a> Dispatch<'a> {
 
     /// Only what `print` succeeds with counts as told.
     pub fn send(&self, event: &Event, print: impl FnOnce(&Report) -> Result<()>) -> Result<Report> {
-        let home = match self.in_subfolder {
-            true => self.runtime.workspace_of_command(&event.folder),
-            false => self.runtime.workspace_of_session(&event.folder),
+        let home = if self.in_subfolder {
+            self.runtime.workspace_of_command(&event.folder)
+        } else {
+            self.runtime.workspace_of_session(&event.folder)
         };
         let (own, mut others) = self.split(event, &home);
         let (mut report, mut replies) = (Report::default(), Vec::new());
@@ -86,7 +87,9 @@ impl<'a> Dispatch<'a> {
             ask(&self.runtime.workspace(root), &event, Vec::new());
         }
         print(&report)?;
-        replies.into_iter().for_each(Reply::acknowledge);
+        for reply in replies {
+            reply.acknowledge();
+        }
         Ok(report)
     }
 

@@ -58,7 +58,9 @@ pub fn run(hook: Hook, arguments: impl Iterator<Item = OsString>) -> ExitCode {
     }));
     let answer = || {
         let runtime = Runtime::locate(options.config.clone());
-        options.problems.iter().for_each(|problem| complain(&runtime, name, problem));
+        for problem in &options.problems {
+            complain(&runtime, name, problem);
+        }
         let dispatch = Dispatch::new(&runtime, name, started);
         answer(hook, &options, dispatch).unwrap_or_else(|error| {
             complain(&runtime, name, &format!("{error:#}"));
@@ -121,9 +123,12 @@ fn filter(
         ContextId { session: options.session.clone().unwrap_or("filter".into()), agent: None };
     let event = Event { context, folder: cwd.clone(), cwd: cwd.clone(), kind };
     dispatch.in_subfolder = true;
-    let report = dispatch.send(&event, |report: &Report| match options.json {
-        true => print(&json!({"text": report.text, "diagnostics": report.diagnostics}).to_string()),
-        false => print(&report.text),
+    let report = dispatch.send(&event, |report: &Report| {
+        if options.json {
+            print(&json!({"text": report.text, "diagnostics": report.diagnostics}).to_string())
+        } else {
+            print(&report.text)
+        }
     })?;
     // Aider reads a linter's output only if the linter fails.
     let has_errors =

@@ -25,7 +25,9 @@ impl Phase {
     pub fn event(self, mut call: Call) -> Option<EventKind> {
         if self != Self::After {
             call.reads.clear();
-            call.writes.iter_mut().for_each(|write| write.old_text = OldText::Unknown);
+            for write in &mut call.writes {
+                write.old_text = OldText::Unknown;
+            }
         }
         if call.reads.is_empty() && call.writes.is_empty() && call.shell.is_none() {
             return None;

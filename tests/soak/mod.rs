@@ -77,7 +77,9 @@ fn soak(sandbox: &Sandbox, plan: &Plan) -> Figures {
         )
     };
     let mut sessions: Vec<_> = (0..SESSIONS).map(session).collect();
-    sessions.iter().for_each(|session| drop(session.agent.start()));
+    for session in &sessions {
+        drop(session.agent.start());
+    }
     sandbox.settle();
 
     let mut samples = Vec::new();
@@ -98,15 +100,21 @@ fn soak(sandbox: &Sandbox, plan: &Plan) -> Figures {
             }
         };
         thread::scope(|scope| {
-            sessions.iter_mut().for_each(|session| drop(scope.spawn(|| work(session))));
+            for session in &mut sessions {
+                drop(scope.spawn(|| work(session)));
+            }
         });
         // This also brings back whatever was killed last.
         let files = LANGUAGES.map(|language| sessions[0].own(language.user));
         sandbox.lsphook(&["check", &files[0], &files[1], &files[2]]).assert_code(1);
         sandbox.settle();
-        sessions.iter_mut().for_each(Session::collect);
+        for session in &mut sessions {
+            session.collect();
+        }
         eprintln!("round {round} of {} ended at {:.0?}", plan.rounds, started.elapsed());
-        samples.extend(spares_broker.then(|| (sandbox.broker_pid(), sample(sandbox))));
+        if spares_broker {
+            samples.push((sandbox.broker_pid(), sample(sandbox)));
+        }
     }
     let ((first_pid, first), (last_pid, last)) = (samples[0], samples[samples.len() - 1]);
     assert_eq!(first_pid, last_pid, "the broker died by itself");
@@ -114,7 +122,9 @@ fn soak(sandbox: &Sandbox, plan: &Plan) -> Figures {
     let check = sandbox.lsphook(&["check", "--limit", "1000"]).stdout;
     let expected: usize = sessions.iter().map(Session::errors).sum();
     assert_eq!(check.errors().len(), expected, "the model is wrong, or the check:\n{check}");
-    sessions.iter().for_each(|session| session.agent.end());
+    for session in &sessions {
+        session.agent.end();
+    }
     sandbox.lsphook(&["stop"]).ok();
     comes_true(Duration::from_secs(15), || sandbox.processes().is_empty());
     Figures {

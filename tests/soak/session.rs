@@ -228,7 +228,9 @@ impl<'s> Session<'s> {
         let mut errors = BTreeSet::new();
         for (pair, language) in self.pairs.iter().zip(&LANGUAGES) {
             errors.extend(pair.lines.iter().filter(|line| line.1).map(|line| line.0.clone()));
-            errors.extend(pair.strict.then(|| language.call.to_owned()));
+            if pair.strict {
+                errors.insert(language.call.to_owned());
+            }
         }
         errors
     }

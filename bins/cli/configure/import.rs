@@ -47,10 +47,13 @@ pub(super) fn run(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     output::line(imported.toml.trim_end());
-    imported.notes.iter().for_each(|note| output::remark(format_args!("note: {note}")));
-    output::remark(match arguments.apply {
-        true => format!("Saved as {target}."),
-        false => format!("Nothing was written. --apply saves this as {target}."),
+    for note in &imported.notes {
+        output::remark(format_args!("note: {note}"));
+    }
+    output::remark(if arguments.apply {
+        format!("Saved as {target}.")
+    } else {
+        format!("Nothing was written. --apply saves this as {target}.")
     });
     Ok(ExitCode::SUCCESS)
 }

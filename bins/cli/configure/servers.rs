@@ -101,9 +101,10 @@ pub(super) fn install(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> 
     };
     let shown = shown.unwrap_or_default();
     if arguments.dry_run {
-        match setup.globals.json {
-            true => output::json(&json!({"name": name, "command": spec.install, "program": null})),
-            false => output::line(shown),
+        if setup.globals.json {
+            output::json(&json!({"name": name, "command": spec.install, "program": null}))
+        } else {
+            output::line(shown)
         }
         return Ok(ExitCode::SUCCESS);
     }
@@ -124,9 +125,10 @@ pub(super) fn install(setup: &Setup, arguments: &Arguments) -> Result<ExitCode> 
     let program = setup.router(config.clone()).locate(spec).map_err(|problem| {
         anyhow::anyhow!("`{shown}` succeeded, but is its folder on PATH? {problem}")
     })?;
-    match setup.globals.json {
-        true => output::json(&json!({"name": name, "command": spec.install, "program": program})),
-        false => output::line(format_args!("{name} is installed at {program}.")),
+    if setup.globals.json {
+        output::json(&json!({"name": name, "command": spec.install, "program": program}))
+    } else {
+        output::line(format_args!("{name} is installed at {program}."))
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -141,8 +143,8 @@ fn named<'a>(config: &'a Config, name: &str) -> Result<&'a CheckerSpec, Failure>
         .or_else(|| all().find(speaks))
         .ok_or_else(|| {
             let advice = closest(name, all().map(|spec| spec.name.as_str()))
-                .map_or("`lsphook servers` lists them".into(), |it| {
-                    format!("did you mean `{it}`?")
+                .map_or("`lsphook servers` lists them".into(), |near| {
+                    format!("did you mean `{near}`?")
                 });
             Failure::usage(format!("there is no server or language `{name}`; {advice}"))
         })

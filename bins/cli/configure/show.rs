@@ -13,14 +13,15 @@ pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
     let loader = &setup.loader;
     let every: Vec<_> = loader.given().collect();
     let is_changed = |of: &Given| {
-        let mut table = every.iter().filter(|it| it.section == of.section && it.name == of.name);
-        table.any(|it| it.origin != Origin::BuiltIn)
+        let mut table =
+            every.iter().filter(|other| other.section == of.section && other.name == of.name);
+        table.any(|other| other.origin != Origin::BuiltIn)
     };
     let is_documented =
         |it: &Given| it.section.key(it.key).is_some_and(|key| !key.meaning.is_empty());
     let shown: Vec<_> = (every.iter())
-        .filter(|it| all || !it.section.is_named() || is_changed(it))
-        .filter(|it| all || is_documented(it) || it.origin != Origin::BuiltIn)
+        .filter(|setting| all || !setting.section.is_named() || is_changed(setting))
+        .filter(|setting| all || is_documented(setting) || setting.origin != Origin::BuiltIn)
         .collect();
 
     if setup.globals.json {
@@ -28,7 +29,7 @@ pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
             "user_file": loader.user_file(),
             "project_file": loader.project_file(),
             "trusted": loader.config().trust.covers_project(),
-            "settings": shown.iter().map(|it| as_json(it)).collect::<Vec<_>>(),
+            "settings": shown.iter().map(|setting| as_json(setting)).collect::<Vec<_>>(),
             "problems": loader.problems(),
         }));
     } else {
@@ -85,7 +86,7 @@ fn inline(value: &Value) -> String {
             format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
         }
         Value::Object(map) => {
-            let pairs = map.iter().map(|(name, it)| format!(" {} = {}", key(name), inline(it)));
+            let pairs = map.iter().map(|(name, item)| format!(" {} = {}", key(name), inline(item)));
             format!("{{{} }}", pairs.collect::<Vec<_>>().join(","))
         }
         // JSON and TOML write these alike.
@@ -94,6 +95,7 @@ fn inline(value: &Value) -> String {
 }
 
 fn key(name: &str) -> String {
-    let is_bare = name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
+    let is_bare =
+        name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
     if is_bare && !name.is_empty() { name.to_owned() } else { json!(name).to_string() }
 }

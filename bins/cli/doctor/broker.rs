@@ -45,7 +45,8 @@ fn running(status: &Status, patient: &Patient) -> Entry {
     let sessions = counted(status.sessions, "session");
     let mut entry = Entry::new("broker", format!("running as pid {}, for {sessions}", status.pid));
     // The configuration's problems have an entry of their own.
-    for gap in status.problems.iter().filter(|it| !patient.loader.problems().contains(it)) {
+    for gap in status.problems.iter().filter(|problem| !patient.loader.problems().contains(problem))
+    {
         let remedy = "start the agent in a smaller folder, or move what is not the project's";
         entry.remarks.push(Remark::problem("too_wide", gap, remedy));
     }

@@ -79,7 +79,9 @@ impl Entry {
         let labelled = |style: Style, label: &str, text: &str| {
             output::line(format_args!("      {style}{label:LABEL_WIDTH$}{style:#} {}", plain(text)))
         };
-        self.details.iter().for_each(|(label, text)| labelled(FAINT, label, text));
+        for (label, text) in &self.details {
+            labelled(FAINT, label, text);
+        }
         for remark in &self.remarks {
             let (style, label) =
                 if remark.is_problem { (BAD, "problem") } else { (DOUBTFUL, "note") };
@@ -121,7 +123,11 @@ impl Chart {
         };
         let remarks = |are_problems| self.remarks(are_problems).map(one).collect::<Value>();
         let facts = |entries: &[Entry]| -> Value {
-            entries.iter().map(|entry| entry.facts.clone()).filter(|it| !it.is_null()).collect()
+            entries
+                .iter()
+                .map(|entry| entry.facts.clone())
+                .filter(|facts| !facts.is_null())
+                .collect()
         };
         json!({
             "ok": self.problems() == 0,
@@ -140,7 +146,7 @@ impl Chart {
     fn remarks(&self, are_problems: bool) -> impl Iterator<Item = (&Entry, &Remark)> {
         let first = [&self.configuration, &self.broker].into_iter();
         let entries = first.chain(&self.harnesses).chain(&self.languages).chain(&self.checks);
-        let all = entries.flat_map(|entry| entry.remarks.iter().map(move |it| (entry, it)));
+        let all = entries.flat_map(|entry| entry.remarks.iter().map(move |remark| (entry, remark)));
         all.filter(move |(_, remark)| remark.is_problem == are_problems)
     }
 }
@@ -149,6 +155,8 @@ fn print_section<'a>(title: &str, entries: impl IntoIterator<Item = &'a Entry>) 
     let shown: Vec<_> = entries.into_iter().filter(|entry| !entry.summary.is_empty()).collect();
     let width = shown.iter().map(|entry| entry.subject.chars().count()).max().unwrap_or_default();
     output::line(format_args!("{STRONG}{title}{STRONG:#}"));
-    shown.iter().for_each(|entry| entry.print(width));
+    for entry in &shown {
+        entry.print(width);
+    }
     output::line("");
 }

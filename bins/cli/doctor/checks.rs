@@ -67,7 +67,7 @@ fn ready(patient: &Patient, launch: &Launch, files: usize) -> Entry {
     let how = if launch.is_confined() { "confined" } else { "with your own rights" };
     entry.details = vec![
         ("program", format!("{}, {how}", launch.program)),
-        ("last run", cost.map_or("none yet".into(), |it| format!("{:.1} s", it.as_secs_f64()))),
+        ("last run", cost.map_or("none yet".into(), |time| format!("{:.1} s", time.as_secs_f64()))),
     ];
     entry.details.extend(launch.toolchain.clone().map(|toolchain| ("with", toolchain)));
     let note =
@@ -81,7 +81,7 @@ fn ready(patient: &Patient, launch: &Launch, files: usize) -> Entry {
         "root": launch.root,
         "program": launch.program,
         "confined": launch.is_confined(),
-        "last_ms": cost.map(|it| it.as_millis() as u64),
+        "last_ms": cost.map(|time| time.as_millis() as u64),
     });
     entry
 }

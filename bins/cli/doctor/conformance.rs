@@ -37,7 +37,7 @@ struct Sample {
 
 pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitCode> {
     let loader = lsphook_languages::load_config(&globals.workspace()?);
-    let spec = loader.config().servers.iter().find(|it| it.name == name);
+    let spec = loader.config().servers.iter().find(|server| server.name == name);
     let spec =
         spec.with_context(|| format!("no server is named {name}; `lsphook servers` lists them"))?;
     let sample = match sample {
@@ -52,7 +52,7 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
     let mut stage = Stage::new(&hooks, globals)?;
     // A framework's server needs the framework, which the project at hand may have.
     let packages = globals.cwd()?.join("node_modules");
-    if ["package.json", "tsconfig.json"].iter().any(|it| sample.files.contains_key(*it))
+    if ["package.json", "tsconfig.json"].iter().any(|name| sample.files.contains_key(*name))
         && packages.is_dir()
     {
         lsphook_workspace::platform::symlink(&packages, &stage.project.join("node_modules"))?;
@@ -64,16 +64,19 @@ pub fn run(name: &str, sample: Option<&Path>, globals: &Globals) -> Result<ExitC
     let is_verified = parts.iter().all(|(_, outcome)| outcome.is_ok());
     if globals.json {
         let parts = parts.iter().map(
-            |(part, it)| json!({"part": part, "fault": it.as_ref().err().map(ToString::to_string)}),
+            |(part, outcome)| json!({"part": part, "fault": outcome.as_ref().err().map(ToString::to_string)}),
         );
         output::json(&json!({"server": name, "ok": is_verified, "parts": Vec::from_iter(parts)}));
     } else {
-        parts.iter().for_each(|(part, outcome)| match outcome {
-            Ok(()) => output::line(format_args!("  {GOOD}✓{GOOD:#} {part}")),
-            Err(fault) => {
-                output::line(format_args!("  {BAD}✗{BAD:#} {part}: {}", plain(&fault.to_string())))
+        for (part, outcome) in &parts {
+            match outcome {
+                Ok(()) => output::line(format_args!("  {GOOD}✓{GOOD:#} {part}")),
+                Err(fault) => output::line(format_args!(
+                    "  {BAD}✗{BAD:#} {part}: {}",
+                    plain(&fault.to_string())
+                )),
             }
-        });
+        }
     }
     Ok(if is_verified { ExitCode::SUCCESS } else { output::FAILED.into() })
 }
@@ -84,20 +87,19 @@ fn built_in(spec: &CheckerSpec) -> Option<Sample> {
     let mut names = [&spec.name].into_iter().chain(&spec.languages);
     names
         .find_map(|name| all.remove(name))
-        .or_else(|| all.into_values().find(|it| spec.handles(it.file.as_ref())))
+        .or_else(|| all.into_values().find(|sample| spec.handles(sample.file.as_ref())))
 }
 
 /// The user's configuration, with every other server and every check turned off.
 fn alone(spec: &CheckerSpec, loader: &Loader) -> Result<String> {
     let users = loader.user_file().and_then(|file| read_text(file).ok()).unwrap_or_default();
     let (mut settings, config) = (toml::from_str::<serde_json::Value>(&users)?, loader.config());
-    for other in config.servers.iter().filter(|it| it.name != spec.name) {
+    for other in config.servers.iter().filter(|server| server.name != spec.name) {
         settings["servers"][&other.name]["enabled"] = false.into();
     }
-    config
-        .checks
-        .iter()
-        .for_each(|check| settings["checks"][&check.name]["enabled"] = false.into());
+    for check in &config.checks {
+        settings["checks"][&check.name]["enabled"] = false.into();
+    }
     settings["servers"][&spec.name]["enabled"] = true.into();
     Ok(toml::to_string(&settings)?)
 }
@@ -131,7 +133,7 @@ impl Trial<'_> {
         let left = Vec::from_iter(
             self.files()
                 .difference(&before)
-                .chain(before.iter().filter(|it| !files.contains_key(*it)))
+                .chain(before.iter().filter(|file| !files.contains_key(*file)))
                 .cloned(),
         );
         parts.push((
@@ -146,7 +148,7 @@ impl Trial<'_> {
         let mended =
             self.stage.edit(&self.sample.file, [new, old], by_shell)? + &self.stage.stop()?;
         ensure!(
-            findings(&told).any(|it| it.starts_with(broken)),
+            findings(&told).any(|line| line.starts_with(broken)),
             "nothing was told of {broken}: {told}"
         );
         ensure!(findings(&mended).next().is_none(), "an error outlived its fix: {mended}");
@@ -167,13 +169,13 @@ impl Trial<'_> {
                 .into_iter()
                 .flatten()
                 .flatten()
-                .map(|it| folder.join(it.file_name()));
+                .map(|entry| folder.join(entry.file_name()));
             let entries = entries.filter(|path| !path.is_symlink());
             entries.flat_map(|path| if path.is_dir() { walk(&path) } else { vec![path] }).collect()
         }
         let names = walk(&self.stage.project)
             .into_iter()
-            .map(|it| it.relative_to(&self.stage.project).display().to_string());
+            .map(|path| path.relative_to(&self.stage.project).display().to_string());
         names.filter(|name| !name.ends_with(".lock") && name != ".lsphook.toml").collect()
     }
 }

@@ -30,9 +30,10 @@ pub fn examine(Patient { workspace, .. }: &Patient) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (harness, status) in statuses {
         let fired = last_fired(&workspace.runtime, harness);
-        let mut entry = match status.present || !status.installed.is_empty() {
-            true => describe(&status, fired, has_hooks, &installer.places),
-            false => Entry::default(),
+        let mut entry = if status.present || !status.installed.is_empty() {
+            describe(&status, fired, has_hooks, &installer.places)
+        } else {
+            Entry::default()
         };
         let seconds = fired.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         entry.facts = json!({
@@ -132,7 +133,7 @@ fn recent_failure(runtime: &Runtime) -> Option<Entry> {
     let failed = modified(&log).filter(|time| time.elapsed().unwrap_or_default() < RECENT)?;
     let text = String::from_utf8_lossy(&fs::read(&log).ok()?).into_owned();
     let (_, last) = text.lines().next_back()?.split_once(" WARN ")?;
-    let is_latest = Harness::ALL.iter().all(|it| last_fired(runtime, *it) <= Some(failed));
+    let is_latest = Harness::ALL.iter().all(|other| last_fired(runtime, *other) <= Some(failed));
     let remedy =
         "if it recurs, `lsphook logs` has each failure, and `lsphook install` renews the hooks";
     let remarks = vec![Remark::problem("hook_failed", last, remedy).grave_if(is_latest)];

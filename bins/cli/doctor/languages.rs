@@ -51,8 +51,11 @@ pub fn examine(patient: &Patient) -> Result<Vec<Entry>> {
     progress("");
 
     let examiner = Examiner { patient, census: &census };
-    let mut entries: Vec<_> =
-        chosen.iter().zip(&trials).map(|(group, it)| examiner.entry(group, it.as_ref())).collect();
+    let mut entries: Vec<_> = chosen
+        .iter()
+        .zip(&trials)
+        .map(|(group, trial)| examiner.entry(group, trial.as_ref()))
+        .collect();
     for (server, roots) in passed_over {
         let cause = format!("{server} was not tried in {}", counted(roots, "more root"));
         let remedy = "run this command in one of them, or with `--limit 0`";
@@ -119,7 +122,9 @@ impl Examiner<'_> {
                 ("unavailable", Some(&it.server), Some(remark))
             }
             (Coverage::Disabled(spec), _) => {
-                let setting = loader.given().find(|it| it.name == spec.name && it.key == "enabled");
+                let setting = loader
+                    .given()
+                    .find(|setting| setting.name == spec.name && setting.key == "enabled");
                 let origin = setting.map_or(Origin::BuiltIn, |setting| setting.origin);
                 let cause = format!("{} is disabled at {origin}", spec.name);
                 let remark = Remark::problem("server_disabled", cause, "remove `enabled = false`");
@@ -144,7 +149,8 @@ impl Examiner<'_> {
             return Remark::from_message("untrusted", reason, "review it and run `lsphook trust`");
         }
         let mut settings = self.patient.loader.given();
-        let is_asked_for = settings.any(|it| it.name == *server && it.origin != Origin::BuiltIn);
+        let is_asked_for =
+            settings.any(|setting| setting.name == *server && setting.origin != Origin::BuiltIn);
         let remedy = "install what it needs, or another server that `lsphook servers` lists";
         Remark::from_message("no_server", reason, remedy)
             .grave_if(is_asked_for || !(group.is_data || self.is_stray(group)))
@@ -169,7 +175,8 @@ impl Examiner<'_> {
             .extend((!launch.is_confined()).then(|| ("rights", "your own, not confined".into())));
         entry.facts["toolchain"] = json!(launch.toolchain);
         if let Verdict::Caught(Catch { file, findings, unconfirmed, .. }) = verdict {
-            let place = file.as_ref().map_or("a throwaway project".into(), |it| self.name_of(it));
+            let place =
+                file.as_ref().map_or("a throwaway project".into(), |file| self.name_of(file));
             let doubt = if *unconfirmed { ", unconfirmed" } else { "" };
             let message = findings[0].message.lines().next().unwrap_or_default();
             let seconds = took.as_secs_f64();
@@ -181,7 +188,9 @@ impl Examiner<'_> {
                 json!({"file": file, "message": message, "ms": took.as_millis() as u64});
         }
         if self.patient.globals.debug {
-            log.iter().for_each(|line| output::remark(plain(&format!("{name}: {line}"))));
+            for line in log {
+                output::remark(plain(&format!("{name}: {line}")));
+            }
         }
         match verdict {
             Verdict::Caught(_) => "caught",
@@ -196,7 +205,8 @@ impl Examiner<'_> {
         let remark = match &trial.verdict {
             Verdict::Caught(catch) => return self.remark_on_catch(launch, catch),
             Verdict::Missed(reason) => {
-                let reason = reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+                let reason =
+                    reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
                 let cause = format!("{name} runs, but missed an error planted in {sample}{reason}");
                 let remedy = format!(
                     "see whether the project's settings for {name} leave the file out; \
@@ -226,7 +236,8 @@ impl Examiner<'_> {
         };
         // Test fixtures are often small projects, broken on purpose.
         let mut others = self.census.groups.iter().filter(|other| other.files > group.files);
-        let has_larger_root = others.any(|it| it.launch().is_some_and(|it| it.spec.name == *name));
+        let has_larger_root =
+            others.any(|other| other.launch().is_some_and(|launch| launch.spec.name == *name));
         Some(remark.grave_if(!(has_larger_root && self.is_stray(group))))
     }
 
@@ -235,7 +246,11 @@ impl Examiner<'_> {
         // Denying the one code that we happened to plant hides little.
         let other_code = |finding: &Finding| Finding { code: "other".into(), ..finding.clone() };
         let policy = &loader.config().policy;
-        if !catch.findings.iter().any(|it| policy.admits(it) || policy.admits(&other_code(it))) {
+        if !catch
+            .findings
+            .iter()
+            .any(|finding| policy.admits(finding) || policy.admits(&other_code(finding)))
+        {
             let Finding { source, code, severity, .. } = &catch.findings[0];
             let tag = format!("{source} {code}");
             let (what, keys) = (severity.name(), policy_keys(loader, FILTERS));
@@ -254,8 +269,9 @@ impl Examiner<'_> {
     fn is_beside_a_checker(&self, linter: &Launch) -> bool {
         let mut launches = self.census.groups.iter().filter_map(Group::launch);
         linter.spec.single_file
-            && launches
-                .any(|it| !it.spec.single_file && it.spec.extensions == linter.spec.extensions)
+            && launches.any(|other| {
+                !other.spec.single_file && other.spec.extensions == linter.spec.extensions
+            })
     }
 
     fn is_stray(&self, group: &Group) -> bool {
@@ -266,7 +282,7 @@ impl Examiner<'_> {
     fn is_all_off(&self, group: &Group) -> bool {
         let is_off = |it: &Group| matches!(it.coverage, Coverage::Disabled(_) | Coverage::Excluded);
         let mut groups = self.census.groups.iter();
-        !group.is_data && groups.all(|it| it.is_data || is_off(it))
+        !group.is_data && groups.all(|other| other.is_data || is_off(other))
     }
 
     fn name_of(&self, file: &AbsPath) -> String {

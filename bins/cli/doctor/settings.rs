@@ -11,7 +11,7 @@ use super::chart::{Entry, Remark};
 
 pub fn examine(Patient { workspace, loader, .. }: &Patient) -> Entry {
     let files = loader.user_file().cloned().into_iter().chain([loader.project_file()]);
-    let files: Vec<_> = files.filter(|file| file.exists()).map(|it| it.to_string()).collect();
+    let files: Vec<_> = files.filter(|file| file.exists()).map(|file| file.to_string()).collect();
     let summary = if files.is_empty() { "the defaults".into() } else { files.join(", ") };
     let mut entry = Entry::new("configuration", summary);
     let (config, muted) = (loader.config(), workspace.mute_file().exists());
@@ -76,9 +76,12 @@ fn confinement(config: &Config) -> (&'static str, String) {
 
 /// Those of these keys that a file sets, each with its value and its place.
 pub fn policy_keys(loader: &Loader, keys: &[&str]) -> String {
-    let given = loader.given().filter(|it| {
-        it.section == Heading::Policy && it.origin != Origin::BuiltIn && keys.contains(&it.key)
+    let given = loader.given().filter(|setting| {
+        setting.section == Heading::Policy
+            && setting.origin != Origin::BuiltIn
+            && keys.contains(&setting.key)
     });
-    let given = given.map(|it| format!("`{} = {}` at {}", it.key, it.value, it.origin));
+    let given =
+        given.map(|setting| format!("`{} = {}` at {}", setting.key, setting.value, setting.origin));
     given.collect::<Vec<_>>().join(" and ")
 }

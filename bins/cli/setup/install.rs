@@ -31,7 +31,9 @@ pub fn run(selection: &Selection, globals: &Globals) -> Result<ExitCode> {
         let mut outcome = sites::change(&mut installer, &site, Some(&hooks), selection.dry_run);
         if selection.dry_run {
             let needs_trust = harness == Harness::Codex && outcome.state == State::Installed;
-            outcome.notes.extend(needs_trust.then(|| format!("{SKIPS_UNTRUSTED}; {TRUST_STEP}")));
+            if needs_trust {
+                outcome.notes.push(format!("{SKIPS_UNTRUSTED}; {TRUST_STEP}"));
+            }
         } else if outcome.state != State::Failed {
             for problem in installer.status(harness, root.as_ref()).problems {
                 if !outcome.notes.contains(&problem.to_string()) {
@@ -78,7 +80,9 @@ fn copy(package: &Package, installer: &mut Installer, globals: &Globals) -> Resu
 }
 
 fn print(outcomes: &[Outcome], selection: &Selection) {
-    outcomes.iter().for_each(Outcome::print);
+    for outcome in outcomes {
+        outcome.print();
+    }
     if outcomes.is_empty() {
         let names = Harness::ALL.map(Harness::name).join(", ");
         output::line(format_args!(

@@ -59,11 +59,10 @@ impl<'a> Stage<'a> {
     /// Replaces text in a file, with the edit tool or as if by a command. Gives the report.
     pub fn edit(&self, name: &str, [old, new]: [&str; 2], by_shell: bool) -> Result<String> {
         let file = self.project.join(name);
-        let call = match by_shell {
-            true => json!({"tool_name": "Bash", "tool_input": {"command": "make"}}),
-            false => {
-                json!({"tool_name": "Edit", "tool_input": {"file_path": file, "old_string": old, "new_string": new}})
-            }
+        let call = if by_shell {
+            json!({"tool_name": "Bash", "tool_input": {"command": "make"}})
+        } else {
+            json!({"tool_name": "Edit", "tool_input": {"file_path": file, "old_string": old, "new_string": new}})
         };
         let text = fs::read_to_string(&file)?;
         ensure!(text.contains(old), "{name} does not have `{old}`");

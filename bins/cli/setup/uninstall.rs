@@ -116,7 +116,9 @@ fn remove_the_rest(
 
 impl Summary {
     fn print(&self) {
-        self.harnesses.iter().for_each(Outcome::print);
+        for outcome in &self.harnesses {
+            outcome.print();
+        }
         if self.harnesses.is_empty() {
             output::line("No hooks are installed.");
         }
@@ -133,6 +135,8 @@ impl Summary {
                 }
             }
         }
-        self.notes.iter().for_each(output::line);
+        for note in &self.notes {
+            output::line(note);
+        }
     }
 }

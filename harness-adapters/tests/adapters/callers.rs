@@ -124,8 +124,12 @@ fn servers_get_the_users_variables_and_not_the_harnesses() {
         FACTORY_PROJECT_DIR GOOGLE_GEMINI_BASE_URL COPILOT_CLI AI_AGENT tool_response cwd prompt";
     let users = "PATH HOME VIRTUAL_ENV GOFLAGS CARGO_HOME RUST_SRC_PATH https_proxy no_proxy \
         npm_config_prefix GOOGLE_APPLICATION_CREDENTIALS OpenCV_DIR";
-    theirs.split_whitespace().for_each(|name| assert!(is_harness_variable(name), "{name}"));
-    users.split_whitespace().for_each(|name| assert!(!is_harness_variable(name), "{name}"));
+    for name in theirs.split_whitespace() {
+        assert!(is_harness_variable(name), "{name}");
+    }
+    for name in users.split_whitespace() {
+        assert!(!is_harness_variable(name), "{name}");
+    }
 }
 
 fn pointers(json: &Value, at: &str) -> Vec<String> {

@@ -71,9 +71,9 @@ impl Callers {
 
     pub fn note_spent(&mut self, phases: &[(String, Duration)]) {
         for hook in self.hooks.values_mut() {
-            phases
-                .iter()
-                .for_each(|(name, time)| hook.timing.add(name, hook.started.elapsed().min(*time)));
+            for (name, time) in phases {
+                hook.timing.add(name, hook.started.elapsed().min(*time));
+            }
         }
     }
 

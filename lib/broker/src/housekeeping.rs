@@ -26,7 +26,9 @@ pub fn sweep(workspace: &Workspace) {
                 trash.put(&workspace.dir);
                 continue;
             }
-            leftovers(&workspace).for_each(|leftover| trash.put(&leftover));
+            for leftover in leftovers(&workspace) {
+                trash.put(&leftover);
+            }
         }
         let folders = children(&workspace.scratch_dir().join("build"));
         builds.extend(folders.map(|folder| Build::measure(folder, &workspace)));

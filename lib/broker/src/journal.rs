@@ -55,7 +55,9 @@ impl Journal {
         let (mut time, mut core, mut saved): (Time, Engine, Saved) = next_record(&mut rest)?;
         while let Some((then, input, newer)) = next_record::<(_, _, Option<_>)>(&mut rest) {
             core.step(then, input);
-            newer.into_iter().for_each(|newer| saved.update(newer));
+            if let Some(newer) = newer {
+                saved.update(newer);
+            }
             time = then;
         }
         (now - time < LIFETIME).then_some(Earlier { core, saved, time })
@@ -69,7 +71,9 @@ impl Journal {
                 Err(error) => self.give_up(&error),
             }
         }
-        saved.into_iter().for_each(|saved| self.saved.update(saved));
+        if let Some(saved) = saved {
+            self.saved.update(saved);
+        }
     }
 
     /// A kill at any later moment leaves all that was appended.

@@ -118,11 +118,12 @@ impl Language {
         static BY_ENDING: LazyLock<HashMap<String, &Language>> = LazyLock::new(|| {
             let (dialects, mut endings) = (BUILT_IN.languages(), HashMap::new());
             for language in ALL.into_iter().rev() {
-                let own = dialects.iter().filter(|it| language.ids.contains(&it.id.as_str()));
+                let own =
+                    dialects.iter().filter(|dialect| language.ids.contains(&dialect.id.as_str()));
                 let own = own.flat_map(|dialect| dialect.extensions.iter().map(String::as_str));
                 endings.extend(
                     own.chain(language.imported_endings.iter().copied())
-                        .map(|it| (it.to_owned(), language)),
+                        .map(|ending| (ending.to_owned(), language)),
                 );
             }
             endings
@@ -202,7 +203,8 @@ pub fn steps_of(survey: &Survey, spec: &CheckerSpec) -> Vec<Step> {
 pub fn caveat(survey: &Survey, file: &AbsPath) -> Option<String> {
     let own = Language::of_file(file);
     // A build file is in no language.
-    let asked = ALL.iter().filter(|it| it.is(own) || (own.is(&OTHER) && it.is(&c::C)));
+    let asked =
+        ALL.iter().filter(|language| language.is(own) || (own.is(&OTHER) && language.is(&c::C)));
     asked.into_iter().find_map(|language| language.projects.caveat(survey, file))
 }
 

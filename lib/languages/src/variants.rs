@@ -64,11 +64,15 @@ pub fn choose(
         if variant.depth > 0 && beside().filter(|(other, _)| is_rival(other)).count() >= MOST_BUILDS
         {
             let reason = format!("only {MOST_BUILDS} of CI's builds are checked");
-            runs.extend(is_asked.then(|| Err(Unavailable::new(Cause::Unsuited, spec, reason))));
+            if is_asked {
+                runs.push(Err(Unavailable::new(Cause::Unsuited, spec, reason)));
+            }
             continue;
         }
         step.arguments.clone_from(&variant.arguments);
-        runs.extend(is_asked.then(|| Ok(step.clone())));
+        if is_asked {
+            runs.push(Ok(step.clone()));
+        }
         chosen.push((variant, step));
     }
     runs

@@ -90,7 +90,7 @@ impl Connection {
         let (outgoing, queue) = mpsc::unbounded_channel();
         let connection = Arc::new(Self {
             pid: child.id().unwrap_or_default(),
-            mirror: launch.mirror().map(|it| Addresses::new(&launch.root, &it)),
+            mirror: launch.mirror().map(|mirror| Addresses::new(&launch.root, &mirror)),
             launch,
             strategy,
             patience,
@@ -249,8 +249,9 @@ impl Connection {
             fields.retain(|key, value| key != "params" || !value.is_null());
         }
         let text = message.to_string();
-        let bytes =
-            frame(self.mirror.as_ref().map(|it| it.outward(&text)).unwrap_or(text).as_bytes());
+        let bytes = frame(
+            self.mirror.as_ref().map(|mirror| mirror.outward(&text)).unwrap_or(text).as_bytes(),
+        );
         if self.unread.fetch_add(bytes.len(), Ordering::Relaxed) > limits::UNREAD_BYTES {
             return self.end("it has stopped reading");
         }

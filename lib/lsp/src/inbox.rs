@@ -114,14 +114,16 @@ impl Inbox {
                 .map(|item| section(&launch.settings, item["section"].as_str()))
                 .collect(),
             "client/registerCapability" => {
-                list("registrations").for_each(|item| self.registrations.add(item, &launch.root));
+                for item in list("registrations") {
+                    self.registrations.add(item, &launch.root);
+                }
                 Value::Null
             }
             // The protocol has the first spelling.
             "client/unregisterCapability" => {
-                list("unregisterations")
-                    .chain(list("unregistrations"))
-                    .for_each(|it| self.registrations.remove(it));
+                for item in list("unregisterations").chain(list("unregistrations")) {
+                    self.registrations.remove(item);
+                }
                 Value::Null
             }
             REFRESH => {
@@ -130,7 +132,9 @@ impl Inbox {
             }
             "workspace/workspaceFolders" => folders.clone(),
             "workspace/applyEdit" => {
-                self.asked_edits.iter_mut().for_each(|edits| edits.push(params["edit"].clone()));
+                if let Some(edits) = &mut self.asked_edits {
+                    edits.push(params["edit"].clone());
+                }
                 json!({"applied": self.asked_edits.is_some()})
             }
             "window/workDoneProgress/create" | "window/showMessageRequest" => Value::Null,

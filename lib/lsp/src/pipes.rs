@@ -72,7 +72,8 @@ impl Connection {
                     bail!("it sent a message with over {} values", limits::JSON_VALUES);
                 }
                 let text = String::from_utf8_lossy(&body);
-                let text = self.mirror.as_ref().map(|it| it.inward(&text).into()).unwrap_or(text);
+                let text =
+                    self.mirror.as_ref().map(|mirror| mirror.inward(&text).into()).unwrap_or(text);
                 match serde_json::from_str(&text) {
                     Ok(message @ Value::Object(_)) => self.receive(message, &on_push),
                     // Whoever waits for this message would wait in vain.

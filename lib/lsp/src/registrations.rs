@@ -64,15 +64,16 @@ impl Registrations {
     /// `None` is any kind of event.
     pub fn watches(&self, file: &AbsPath, event: Option<DiskEvent>) -> bool {
         let kinds = event.map_or(ALL_KINDS, |event| 1 << (event as u64 - 1));
-        self.filters(WATCHED_FILES).any(|it| {
-            it.kinds & kinds != 0 && it.pattern.as_ref().is_some_and(|it| it.is_match(file))
+        self.filters(WATCHED_FILES).any(|filter| {
+            filter.kinds & kinds != 0
+                && filter.pattern.as_ref().is_some_and(|pattern| pattern.is_match(file))
         })
     }
 
     pub fn selects(&self, method: &str, file: &AbsPath, language: &str) -> bool {
-        self.filters(method).any(|it| {
-            it.language.as_ref().is_none_or(|it| it == language)
-                && it.pattern.as_ref().is_none_or(|it| it.is_match(file))
+        self.filters(method).any(|filter| {
+            filter.language.as_ref().is_none_or(|id| id == language)
+                && filter.pattern.as_ref().is_none_or(|pattern| pattern.is_match(file))
         })
     }
 }

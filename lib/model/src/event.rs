@@ -124,7 +124,9 @@ impl Call {
             write.path = write.path.canonical();
             write.moved_from = write.moved_from.as_ref().map(AbsPath::canonical);
         }
-        self.reads.iter_mut().for_each(|read| read.path = read.path.canonical());
+        for read in &mut self.reads {
+            read.path = read.path.canonical();
+        }
     }
 
     /// Those written and those read.

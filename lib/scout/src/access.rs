@@ -81,7 +81,7 @@ impl Access {
             let followed = files.within(files.root()).filter(|(_, entry)| !entry.ignored);
             followed
                 .map(|(file, _)| file)
-                .filter(|it| files.config().is_document(it))
+                .filter(|file| files.config().is_document(file))
                 .cloned()
                 .collect()
         })
@@ -136,9 +136,9 @@ impl Access {
         for batch in files.chunks(BATCH).map(Vec::from) {
             let (caller, command) = (self.caller, self.server_command.clone());
             let sort = move |scout: &mut Scout| {
-                batch
-                    .iter()
-                    .for_each(|file| routed.add(file, scout, caller, purpose, command.as_deref()));
+                for file in &batch {
+                    routed.add(file, scout, caller, purpose, command.as_deref());
+                }
                 routed
             };
             routed = self.ask(sort).await?;

@@ -75,7 +75,7 @@ pub fn change(
         for file in changed
             .keys()
             .chain(reached.ranks.keys())
-            .filter(|file| files.get(file).is_none_or(|it| !it.ignored))
+            .filter(|file| files.get(file).is_none_or(|entry| !entry.ignored))
         {
             pool.enlist(caller, file, files);
         }
@@ -121,9 +121,11 @@ fn enlist(
                 .filter(|spec| spec.is_manifest(file) && !spec.single_file);
             let folder = file.join("..");
             let samples: BTreeSet<_> = samples
-                .filter_map(|spec| files.sources(&folder).find(|it| spec.handles(it)))
+                .filter_map(|spec| files.sources(&folder).find(|source| spec.handles(source)))
                 .collect();
-            samples.into_iter().for_each(|sample| drop(pool.enlist(caller, sample, files)));
+            for sample in samples {
+                drop(pool.enlist(caller, sample, files));
+            }
         }
         let is_expected = entry.is_some() && (is_source || files.config().is_document(file));
         let mut notices: Vec<_> = checkers.notices(pool).filter(|_| is_expected).collect();
@@ -132,7 +134,7 @@ fn enlist(
         let caveat = pool
             .router(caller)
             .filter(|_| number < REMARKED_FILES && entry.is_some())
-            .and_then(|it| it.caveat(file));
+            .and_then(|checker| checker.caveat(file));
         notices.extend(caveat.map(Notice::Unavailable));
         change.notices.extend(notices.into_iter().map(|notice| (notice, Some(file.clone()))));
         if checkers.ready.is_empty() && !checkers.unavailable.is_empty() && entry.is_some() {
@@ -172,7 +174,8 @@ fn impact(
         && pool.enlisted().any(|check| check.judges(member) && check.checker.is_sound());
     let is_asked = |file: &&&AbsPath| {
         files.covers(file)
-            && (files.get(file).is_none_or(|it| !it.ignored) || member.touched.contains(**file))
+            && (files.get(file).is_none_or(|entry| !entry.ignored)
+                || member.touched.contains(**file))
     };
     let named: Vec<_> =
         noticed.iter().filter(is_asked).map(|file| ((*file).clone(), Urgency::Named)).collect();
@@ -233,7 +236,7 @@ fn unrelated<'a>(
         let is_far = |other: &&AbsPath| {
             *other != file
                 && has_imports(other)
-                && dependents.as_ref().is_some_and(|it| !it.contains(*other))
+                && dependents.as_ref().is_some_and(|dependents| !dependents.contains(*other))
         };
         (file.clone(), broken.iter().filter(is_far).cloned().collect())
     };

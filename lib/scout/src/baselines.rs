@@ -30,7 +30,7 @@ impl Baseline {
         launch.spec.as_command().filter(|command| {
             command.shares_baselines
                 && launch.step.as_ref().is_none_or(|step| step.builds.is_empty())
-                && launch.reach.iter().all(|it| it.starts_with(files.root()))
+                && launch.reach.iter().all(|folder| folder.starts_with(files.root()))
         })?;
         let is_input = |path: &AbsPath| {
             launch.reaches(path) && (launch.spec.handles(path) || launch.spec.is_manifest(path))
@@ -88,15 +88,12 @@ impl Baseline {
         let is_stale = |entry: &fs::DirEntry| {
             entry
                 .metadata()
-                .and_then(|it| it.modified())
-                .is_ok_and(|it| it.elapsed().is_ok_and(|age| age > LIFETIME))
+                .and_then(|metadata| metadata.modified())
+                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LIFETIME))
         };
-        fs::read_dir(&folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(is_stale)
-            .for_each(|it| _ = fs::remove_file(it.path()));
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().filter(is_stale) {
+            _ = fs::remove_file(entry.path());
+        }
         let by_subject = Vec::from_iter(
             answer.by_subject.iter().map(|(subject, pages)| (subject, Vec::from_iter(pages))),
         );

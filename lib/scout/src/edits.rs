@@ -108,7 +108,9 @@ fn mark_givers(files: &mut [FileChange], lines: &[Lines], sources: &HashMap<u32,
         let came_from = lines.added.iter().filter_map(|line| sources.get(line));
         givers.extend(came_from.filter(|source| **source != file.path));
     }
-    files.iter_mut().for_each(|file| file.gave_lines = givers.contains(&file.path));
+    for file in files.iter_mut() {
+        file.gave_lines = givers.contains(&file.path);
+    }
 }
 
 fn compare(file: &FileChange, store: &Reader, replacements: &mut Replacements) -> Lines {

@@ -57,7 +57,7 @@ impl Jobs {
         // A server of whole projects must be given some file to know which project is meant.
         if member.scope() == Scope::Project
             && spec.is_server()
-            && question.files.iter().all(|it| files.get(it).is_none())
+            && question.files.iter().all(|file| files.get(file).is_none())
         {
             question.files.extend(
                 files.sources(&member.launch.root).find(|file| spec.handles(file)).cloned(),
@@ -67,7 +67,7 @@ impl Jobs {
             question
                 .files
                 .iter()
-                .filter(|it| files.get(it).is_some_and(|entry| entry.is_recoded))
+                .filter(|file| files.get(file).is_some_and(|entry| entry.is_recoded))
                 .cloned(),
         );
         let launch = &member.launch;
@@ -119,7 +119,7 @@ impl Jobs {
             open: job
                 .named
                 .into_iter()
-                .filter(|it| asked.contains(it) && files.get(it).is_some())
+                .filter(|file| asked.contains(file) && files.get(file).is_some())
                 .take(MOST_OPENED)
                 .collect(),
             files: asked,
@@ -198,11 +198,15 @@ impl Jobs {
     }
 
     pub fn cancel(&mut self, id: JobId) {
-        self.running.remove(&id).iter().for_each(AbortHandle::abort);
+        if let Some(task) = self.running.remove(&id) {
+            task.abort();
+        }
     }
 
     pub fn cancel_all(&mut self) {
-        self.running.drain().for_each(|(_, task)| task.abort());
+        for (_, task) in self.running.drain() {
+            task.abort();
+        }
     }
 
     /// `patience` bounds how long the checkers are kept from other work.
@@ -232,7 +236,7 @@ impl Jobs {
                         .await
                         .into_iter()
                         .flatten()
-                        .map(|it| (id, it)),
+                        .map(|found| (id, found)),
                 );
             }
             report(Report::Spent(vec![("fixes".into(), began.elapsed())]));

@@ -175,7 +175,9 @@ pub fn prepare(
     let work = move || {
         let (_guard, _in_runtime) = (PanicGuard(report.clone()), runtime.enter());
         let mut pool = Pool::new(&workspace, on_revised);
-        saved.saved_pool.iter().for_each(|saved_pool| pool.restore(saved_pool.clone(), &files));
+        if let Some(saved_pool) = &saved.saved_pool {
+            pool.restore(saved_pool.clone(), &files);
+        }
         let scout = Scout {
             jobs: Jobs::new(runtime.clone(), report.clone(), own, workspace.scratch_dir()),
             files,
@@ -251,7 +253,9 @@ impl Scout {
         if let EventKind::Before(call) = &kind {
             // Now, in case the tool runs before the first reading of the workspace gets there.
             self.name_files(call);
-            self.files.is_watching().then(|| self.head_start.expect(call, &self.pool));
+            if self.files.is_watching() {
+                self.head_start.expect(call, &self.pool);
+            }
         }
         self.events.insert(hook, kind);
     }
@@ -284,7 +288,9 @@ impl Scout {
 
     fn name_files(&mut self, call: &Call) {
         for write in &call.writes {
-            write.moved_from.iter().chain([&write.path]).for_each(|file| self.files.name(file));
+            for file in write.moved_from.iter().chain([&write.path]) {
+                self.files.name(file);
+            }
         }
     }
 
@@ -309,10 +315,9 @@ impl Scout {
         for (query, kind) in request.queries.iter().zip(&kinds) {
             let Some(EventKind::After(call)) = kind else { continue };
             self.name_files(call);
-            call.reads
-                .iter()
-                .filter(|_| !self.workspace.may_crawl())
-                .for_each(|read| self.files.name(&read.path));
+            for read in call.reads.iter().filter(|_| !self.workspace.may_crawl()) {
+                self.files.name(&read.path);
+            }
             backdating::backdate(&mut self.files, call, query.was_announced);
             follows_command |= call.shell.is_some();
         }
@@ -372,8 +377,8 @@ impl Scout {
 
     fn rest_untouched(&self, patience: Duration) {
         let is_touched = |launch: &lsphook_checkers::routing::Launch| {
-            self.pool.all().any(|it| {
-                it.touched.iter().next().is_some_and(|file| {
+            self.pool.all().any(|member| {
+                member.touched.iter().next().is_some_and(|file| {
                     launch.spec.handles(file) || launch.spec.also_reads.matches(file)
                 })
             })
@@ -383,9 +388,11 @@ impl Scout {
             .pool
             .enlisted()
             .filter(|member| !member.is_commanded && !is_touched(&member.launch));
-        untouched
-            .filter(|it| it.used.elapsed() >= patience && (any_is_touched || !patience.is_zero()))
-            .for_each(|it| it.checker.rest());
+        for member in untouched.filter(|member| {
+            member.used.elapsed() >= patience && (any_is_touched || !patience.is_zero())
+        }) {
+            member.checker.rest();
+        }
     }
 
     fn tidy(&mut self) {
@@ -393,18 +400,20 @@ impl Scout {
             self.pool.forget_unused(&self.environments, &self.files);
         }
         self.rest_untouched(UNTOUCHED);
-        self.files.config().max_memory_bytes.into_iter().for_each(|it| self.pool.keep_within(it));
+        if let Some(budget) = self.files.config().max_memory_bytes {
+            self.pool.keep_within(budget);
+        }
         for member in self.pool.all() {
             member.checker.shed();
             let second = member.state.replay_checker.try_lock();
             let second = second.iter().flat_map(|second| second.as_ref());
-            second.for_each(|it| {
-                if it.used.elapsed() > replay::REPLAY_CHECKER_IDLE {
-                    it.checker.rest()
+            for member in second {
+                if member.used.elapsed() > replay::REPLAY_CHECKER_IDLE {
+                    member.checker.rest()
                 } else {
-                    it.checker.shed()
+                    member.checker.shed()
                 }
-            });
+            }
         }
     }
 }

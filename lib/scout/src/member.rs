@@ -138,7 +138,7 @@ impl Member {
     pub fn may_answer_for(&self, file: &AbsPath) -> bool {
         let spec = &self.launch.spec;
         let is_unit = || {
-            !spec.as_command().is_some_and(|it| it.by_unit)
+            !spec.as_command().is_some_and(|command| command.by_unit)
                 || Language::of_file(file).syntax.is_unit(file)
         };
         spec.handles(file) && is_unit()
@@ -156,7 +156,7 @@ impl Member {
         let spec = &self.launch.spec;
         if spec.is_command() {
             return self.is_input(file, is_new, files)
-                || files.aliases(file).any(|it| self.is_input(&it, is_new, files));
+                || files.aliases(file).any(|alias| self.is_input(&alias, is_new, files));
         }
         let is_own = || {
             behaviour(spec).covers_project
@@ -229,9 +229,9 @@ impl Member {
             && self.launch.checkout.is_none()
             && (!self.launch.is_confined() || !spec.rights.write.is_empty());
         let is_its_time =
-            || Stamp::at(file).is_some_and(|it| self.checker.was_at_work(it.changed_ns));
+            || Stamp::at(file).is_some_and(|stamp| self.checker.was_at_work(stamp.changed_ns));
         let bytes = (may_write && is_its_time()).then(|| text::read_bytes(file).ok()).flatten();
-        let Some(hash) = bytes.map(|it| xxh3_64(&it)) else { return false };
+        let Some(hash) = bytes.map(|bytes| xxh3_64(&bytes)) else { return false };
         self.products.insert(file.clone(), hash);
         before == Some(hash)
     }
@@ -251,7 +251,9 @@ impl Member {
             } else {
                 *event
             };
-            dependencies::contents(package).for_each(|file| self.checker.tell(file, event, true));
+            for file in dependencies::contents(package) {
+                self.checker.tell(file, event, true);
+            }
         }
         !changes.is_empty()
     }

@@ -70,7 +70,10 @@ impl FileCheckers {
             .iter()
             .filter_map(|id| pool.get(*id))
             .flat_map(|member| &member.launch.remarks);
-        let missing = self.unavailable.iter().map(|it| Notice::Unavailable(it.reason.clone()));
+        let missing = self
+            .unavailable
+            .iter()
+            .map(|unavailable| Notice::Unavailable(unavailable.reason.clone()));
         missing.chain(remarks.map(|remark| Notice::Configuration(remark.clone())))
     }
 }
@@ -89,12 +92,11 @@ impl Pool {
     }
 
     pub fn restore(&mut self, saved_pool: SavedPool, files: &Files) {
-        saved_pool
-            .environments
-            .into_iter()
-            .for_each(|(id, environment)| self.admit(id, environment, files));
+        for (id, environment) in saved_pool.environments {
+            self.admit(id, environment, files);
+        }
         for (id, sample, environments) in saved_pool.members {
-            match environments.iter().find_map(|it| self.launch_of(id, *it, &sample)) {
+            match environments.iter().find_map(|caller| self.launch_of(id, *caller, &sample)) {
                 Some(launch) => self.member(launch, &sample, files).environments = environments,
                 None => self.retired.push(id),
             }
@@ -102,10 +104,11 @@ impl Pool {
     }
 
     pub fn saved_pool(&self) -> SavedPool {
-        let members =
-            self.enlisted().map(|it| (it.id(), it.sample.clone(), it.environments.clone()));
+        let members = self
+            .enlisted()
+            .map(|member| (member.id(), member.sample.clone(), member.environments.clone()));
         let environments =
-            self.callers.iter().map(|(id, it)| (*id, Environment::clone(&it.environment)));
+            self.callers.iter().map(|(id, caller)| (*id, Environment::clone(&caller.environment)));
         SavedPool { environments: environments.collect(), members: members.collect() }
     }
 
@@ -161,7 +164,9 @@ impl Pool {
         let member = self.members.entry(id).or_insert_with(|| {
             let on_revised = (behaviour(&launch.spec).is_unknown).then(|| self.on_revised.clone());
             let on_push = Arc::new(move |file: AbsPath| {
-                on_revised.iter().for_each(|call| call(id, file.clone()))
+                if let Some(call) = &on_revised {
+                    call(id, file.clone());
+                }
             });
             Member::new(
                 Checker::new(launch, files.config().clone(), self.tickets.clone(), on_push),
@@ -201,8 +206,8 @@ impl Pool {
         else {
             return false;
         };
-        let routes = self.router(caller).map(|it| {
-            if is_check { it.checks(file) } else { it.route(file, Purpose::Diagnostics) }
+        let routes = self.router(caller).map(|router| {
+            if is_check { router.checks(file) } else { router.route(file, Purpose::Diagnostics) }
         });
         routes
             .into_iter()
@@ -283,7 +288,9 @@ impl Pool {
     /// The same, for a file that an agent works in.
     pub fn touch(&mut self, caller: EnvironmentId, file: &AbsPath, files: &Files) -> FileCheckers {
         let checkers = self.enlist(caller, file, files);
-        for member in self.members.values_mut().filter(|it| checkers.ready.contains(&it.id())) {
+        for member in
+            self.members.values_mut().filter(|member| checkers.ready.contains(&member.id()))
+        {
             member.touched.insert(file.clone());
         }
         checkers
@@ -315,7 +322,7 @@ impl Pool {
             let by_its_root = launch.spec.is_check || !launch.spec.handles(file);
             (is_its_kind && by_its_reach)
                 || (is_its_kind && by_its_root && file.starts_with(&launch.root))
-                || files.aliases(file).any(|it| launch.reaches(&it))
+                || files.aliases(file).any(|alias| launch.reaches(&alias))
         };
         let users: Vec<_> = projects.filter(|(launch, _)| reads(launch)).cloned().collect();
         let enlist = |(launch, sample): (Arc<Launch>, AbsPath)| {
@@ -334,7 +341,7 @@ impl Pool {
         files: &Files,
     ) -> Vec<(Arc<Launch>, AbsPath)> {
         let config = files.config().clone();
-        let specs = config.servers.iter().chain(&config.checks).filter(|it| !it.single_file);
+        let specs = config.servers.iter().chain(&config.checks).filter(|spec| !spec.single_file);
         let mut samples = BTreeSet::new();
         let manifests = files
             .within(files.root())
@@ -343,8 +350,8 @@ impl Pool {
         for spec in specs.filter(|spec| spec.handles(file) || spec.also_reads.matches(file)) {
             let folders: BTreeSet<_> = manifests
                 .iter()
-                .filter(|it| spec.is_manifest(it))
-                .map(|it| it.join(".."))
+                .filter(|file| spec.is_manifest(file))
+                .map(|manifest| manifest.join(".."))
                 .collect();
             for folder in &folders {
                 let is_own = |it: &&AbsPath| spec.handles(it) && files.covers(it);
@@ -358,7 +365,7 @@ impl Pool {
         let launches = |sample: AbsPath| {
             self.routes(caller, &sample)
                 .into_iter()
-                .filter_map(move |it| Some((it.into_launch()?, sample.clone())))
+                .filter_map(move |route| Some((route.into_launch()?, sample.clone())))
         };
         samples
             .into_iter()
@@ -383,11 +390,11 @@ impl Pool {
         for (id, mut member) in std::mem::take(&mut self.members) {
             let callers = Vec::from_iter(self.callers.keys().copied()).into_iter();
             let launches: BTreeMap<_, _> = callers
-                .filter_map(|it| Some((it, self.launch_of(id, it, &member.sample)?)))
+                .filter_map(|caller| Some((caller, self.launch_of(id, caller, &member.sample)?)))
                 .collect();
             let lost = member
                 .environments
-                .extract_if(.., |it| !launches.contains_key(it))
+                .extract_if(.., |caller| !launches.contains_key(caller))
                 .collect::<Vec<_>>();
             let own = || member.touched.iter().chain([&member.sample]).cloned();
             orphans.extend(lost.iter().flat_map(|caller| own().map(|file| (*caller, file))));
@@ -427,9 +434,11 @@ impl Pool {
                 _ if profile.scope == Scope::File => {
                     let touched = member.touched.clone();
                     let checks =
-                        Vec::from_iter(judged.iter().map(|it| self.members[it].launch.clone()));
+                        Vec::from_iter(judged.iter().map(|id| self.members[id].launch.clone()));
                     let is_judged = |file: &AbsPath| {
-                        checks.iter().any(|it| file.starts_with(&it.root) && it.spec.handles(file))
+                        checks
+                            .iter()
+                            .any(|check| file.starts_with(&check.root) && check.spec.handles(file))
                     };
                     let own = files
                         .sources(&profile.root)
@@ -439,7 +448,7 @@ impl Pool {
                     subjects = Some(
                         unjudged
                             .into_iter()
-                            .chain(touched.into_iter().filter(|it| self.answers_for(id, it)))
+                            .chain(touched.into_iter().filter(|file| self.answers_for(id, file)))
                             .collect(),
                     );
                 }
@@ -495,9 +504,9 @@ impl Pool {
 /// A variable that no checker's choice depends on may differ at each call, and so does not count.
 pub fn environment_id(environment: &Environment) -> EnvironmentId {
     let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-    environment
-        .iter()
-        .filter(|(name, _)| lsphook_languages::bears_on_routing(name))
-        .for_each(|it| it.hash(&mut hasher));
+    for variable in environment.iter().filter(|(name, _)| lsphook_languages::bears_on_routing(name))
+    {
+        variable.hash(&mut hasher);
+    }
     EnvironmentId(hasher.finish())
 }

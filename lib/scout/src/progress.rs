@@ -35,9 +35,10 @@ impl Progress {
         let page = |(file, Answer { text, seen, .. })| {
             self.page(&file, &text, seen.into_iter().map(|seen| seen.finding))
         };
-        self.send(match harmed.is_empty() {
-            true => input::PartialResult::EditIsClean,
-            false => input::PartialResult::EditIsBroken(harmed.into_iter().map(page).collect()),
+        self.send(if harmed.is_empty() {
+            input::PartialResult::EditIsClean
+        } else {
+            input::PartialResult::EditIsBroken(harmed.into_iter().map(page).collect())
         });
     }
 
@@ -53,7 +54,11 @@ impl Progress {
             let count: usize = errors.values().map(Vec::len).sum();
             let page = |(file, findings): (&AbsPath, &Vec<Finding>)| {
                 let text = text::read(file).unwrap_or_default();
-                self.page(file, &text, findings.iter().map(|it| it.clone().quoting(&text)))
+                self.page(
+                    file,
+                    &text,
+                    findings.iter().map(|finding| finding.clone().quoting(&text)),
+                )
             };
             if count <= EAGER_ERRORS || count.is_power_of_two() {
                 self.send(input::PartialResult::ErrorsSoFar(errors.iter().map(page).collect()));

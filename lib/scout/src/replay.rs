@@ -61,11 +61,14 @@ impl Replay {
         scout: Handle,
     ) -> Self {
         let spec = &member.launch.spec;
-        let is_seen = |file: &AbsPath| match spec.single_file
-            || (behaviour(spec).is_costly && Language::of_file(file).syntax.is_unit(file))
-        {
-            true => subjects.contains(file) || member.is_configured_by(file, files),
-            false => member.can_notice(file, true, files),
+        let is_seen = |file: &AbsPath| {
+            if spec.single_file
+                || (behaviour(spec).is_costly && Language::of_file(file).syntax.is_unit(file))
+            {
+                subjects.contains(file) || member.is_configured_by(file, files)
+            } else {
+                member.can_notice(file, true, files)
+            }
         };
         // An ignored file may hold secrets, so its old text is written out only if it is needed.
         past.retain(|(file, _)| {
@@ -78,7 +81,8 @@ impl Replay {
         }
         let noticed: Vec<_> = past.iter().filter(|(file, _)| is_seen(file)).cloned().collect();
         // A file that is shown empty is still found, in place of any other of its name.
-        let is_unchanged = |file: &AbsPath| past.binary_search_by(|(it, _)| it.cmp(file)).is_err();
+        let is_unchanged =
+            |file: &AbsPath| past.binary_search_by(|(path, _)| path.cmp(file)).is_err();
         let shadows = |file: &AbsPath| {
             !behaviour(spec).covers_project
                 && files.index.importers(file).any(|importer| is_unchanged(&importer))
@@ -91,8 +95,9 @@ impl Replay {
         let is_inexact = noticed.iter().any(|(_, version)| *version == Version::Unknown);
         let known: Vec<_> =
             noticed.into_iter().filter(|(_, version)| *version != Version::Unknown).collect();
-        let shown = Some(known)
-            .filter(|it| !spec.reads_disk() && it.len() <= MOST_SHOWN && it.iter().all(can_show));
+        let shown = Some(known).filter(|known| {
+            !spec.reads_disk() && known.len() <= MOST_SHOWN && known.iter().all(can_show)
+        });
         Self {
             snapshot: shown.is_none().then(|| files.settled_snapshot()),
             past,
@@ -123,8 +128,9 @@ impl Replay {
         };
         examined.answers.append(&mut settled);
         let paged = examined.answers.keys().chain(&task.paged);
-        let known = paged
-            .filter_map(|file| Some((file, past.get(file).filter(|it| **it != Version::Unknown)?)));
+        let known = paged.filter_map(|file| {
+            Some((file, past.get(file).filter(|version| **version != Version::Unknown)?))
+        });
         let texts =
             known.map(|(file, version)| (file.clone(), self.store.text(*version))).collect();
         Ok(Checked { examined, texts, is_inexact: self.is_inexact })
@@ -160,9 +166,9 @@ impl Replay {
         let is_artefact = |it: &Finding| {
             it.stage == Stage::Parse && deleted.iter().any(|name| mentions(&it.message, name))
         };
-        answers
-            .values_mut()
-            .for_each(|answer| answer.seen.retain(|seen| !is_artefact(&seen.finding)));
+        for answer in answers.values_mut() {
+            answer.seen.retain(|seen| !is_artefact(&seen.finding));
+        }
         Ok(Some(Examined { answers, ..Examined::default() }))
     }
 

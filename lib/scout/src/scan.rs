@@ -57,12 +57,16 @@ impl PendingScan {
                 member.tell(&event, is_noticed, files);
                 if is_noticed {
                     self.scanned.disturbed.insert(member.id());
-                    self.noticed.extend((!files.keeps(file)).then(|| file.clone()));
+                    if !files.keeps(file) {
+                        self.noticed.insert(file.clone());
+                    }
                 }
             }
         }
-        let installed: Vec<_> =
-            pool.all_mut().filter_map(|it| it.note_installs().then(|| it.id())).collect();
+        let installed: Vec<_> = pool
+            .all_mut()
+            .filter_map(|member| member.note_installs().then(|| member.id()))
+            .collect();
         // New packages, flags or layouts have an author. A new server's findings have none.
         if is_reshaped || !installed.is_empty() || (has_new_modules && pool.refresh_routers()) {
             self.scanned.installed.extend(installed.into_iter().chain(pool.reroute(files)));
@@ -80,8 +84,9 @@ impl PendingScan {
 
     /// Finds the changes that no event tells of, as to generated types among the packages.
     pub fn note_inputs(&mut self, depth: Depth, files: &Files, pool: &mut Pool) {
-        let changed =
-            pool.all_mut().map(|it| (it.id(), it.changed_inputs(files, depth == Depth::Thorough)));
+        let changed = pool
+            .all_mut()
+            .map(|member| (member.id(), member.changed_inputs(files, depth == Depth::Thorough)));
         for (id, _) in Vec::from_iter(changed.filter(|(_, changed)| !changed.is_empty())) {
             let Some(check) = pool.get(id) else { continue };
             for member in pool.all().filter(|member| member.id() == id || check.judges(member)) {
@@ -100,7 +105,9 @@ impl PendingScan {
         let (mut scanned, noticed) =
             (std::mem::take(&mut self.scanned), std::mem::take(&mut self.noticed));
         scanned.differences = files.settle(|| clock.now());
-        scanned.differences.retain(|it| files.keeps(&it.path) || noticed.contains(&it.path));
+        scanned.differences.retain(|difference| {
+            files.keeps(&difference.path) || noticed.contains(&difference.path)
+        });
         for set in [&mut scanned.disturbed, &mut scanned.installed, &mut scanned.reconfigured] {
             set.retain(|id| pool.get(*id).is_some_and(|member| member.told.is_some()));
         }
@@ -127,7 +134,7 @@ pub fn notes(
         .collect::<Vec<_>>();
     match kind {
         Some(EventKind::Before(call)) => {
-            samples.extend(call.files().filter(|it| files.config().is_source(it)).cloned())
+            samples.extend(call.files().filter(|file| files.config().is_source(file)).cloned())
         }
         Some(EventKind::After(call)) if !call.failed => {
             note_call(&mut notes, caller, call, files, pool)
@@ -138,12 +145,14 @@ pub fn notes(
         let own = pool.enlist(caller, &file, files).ready;
         let users = pool.enlist_users(caller, &file, files).into_iter();
         let users = users.filter_map(|id| {
-            pool.get(id).filter(|it| it.launch.spec.is_check).map(|it| (id, it.sample.clone()))
+            pool.get(id)
+                .filter(|member| member.launch.spec.is_check)
+                .map(|member| (id, member.sample.clone()))
         });
         let needed: Vec<_> =
             own.into_iter().map(|id| (id, file.clone())).chain(users.take(WARMED_USERS)).collect();
         notes.needed.extend(needed.into_iter().filter(|(id, file)| {
-            files.get(file).is_some_and(|it| !it.ignored) && pool.answers_for(*id, file)
+            files.get(file).is_some_and(|entry| !entry.ignored) && pool.answers_for(*id, file)
         }));
     }
     // No file's language leads to these, and the old text of any other file may not be kept.
@@ -164,11 +173,11 @@ pub fn notes(
         for id in pool.touch(caller, file, files).ready {
             let dependents =
                 files.index.dependents(std::slice::from_ref(file), usize::MAX).into_iter();
-            let dependents =
-                dependents.filter(|it| files.get(it).is_some_and(|entry| !entry.ignored));
+            let dependents = dependents
+                .filter(|dependent| files.get(dependent).is_some_and(|entry| !entry.ignored));
             let all = [(file.clone(), Urgency::Named)]
                 .into_iter()
-                .chain(dependents.map(|it| (it, Urgency::Dependent)));
+                .chain(dependents.map(|dependent| (dependent, Urgency::Dependent)));
             notes.served.extend(
                 all.filter(|(file, _)| pool.answers_for(id, file))
                     .map(|(file, urgency)| (id, file, urgency)),
@@ -227,14 +236,14 @@ fn largest_projects(
         let mut routes = router.route(file, lsphook_checkers::routing::Purpose::Diagnostics);
         if routes
             .iter()
-            .all(|route| route.clone().into_launch().is_none_or(|it| it.spec.single_file))
+            .all(|route| route.clone().into_launch().is_none_or(|launch| launch.spec.single_file))
         {
             routes = router.checks(file);
         }
         for launch in routes
             .into_iter()
-            .filter_map(|it| it.into_launch())
-            .filter(|it| !it.spec.single_file)
+            .filter_map(|route| route.into_launch())
+            .filter(|launch| !launch.spec.single_file)
             .take(1)
         {
             sizes.entry(CheckerId(launch.identity)).or_insert((0, file.clone())).0 += 1;

@@ -71,9 +71,14 @@ pub struct Checked {
 impl Checked {
     /// A server that is silent about an older state has nothing to add to what it last said.
     fn with_silence_as_word(mut self) -> Self {
-        let silent =
-            self.examined.answers.values_mut().filter(|it| it.assurance == Assurance::Silent);
-        silent.for_each(|answer| answer.assurance = Assurance::Unconfirmed);
+        let silent = self
+            .examined
+            .answers
+            .values_mut()
+            .filter(|answer| answer.assurance == Assurance::Silent);
+        for answer in silent {
+            answer.assurance = Assurance::Unconfirmed;
+        }
         self
     }
 }
@@ -115,7 +120,9 @@ impl Task {
         let mut lease = self.checker.lease().await?;
         let starting = began.elapsed();
         if let Some(progress) = self.progress.take() {
-            lease.try_edited(&question).await.into_iter().for_each(|it| progress.note_trial(it));
+            if let Some(trial) = lease.try_edited(&question).await {
+                progress.note_trial(trial);
+            }
             lease.on_progress(Some(progress.into_listener()));
         }
         let mut examined = match checkout {

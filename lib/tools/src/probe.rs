@@ -57,7 +57,7 @@ pub fn check(
     let folder =
         if survey.config.restricted || !root.is_dir() { root.join("/") } else { root.clone() };
     let choices =
-        ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "HOME"].map(|it| survey.environment.get(it));
+        ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "HOME"].map(|name| survey.environment.get(name));
     let key = stable_hash(&json!([
         program,
         survey.watch(program),
@@ -69,7 +69,7 @@ pub fn check(
         return Ok(());
     }
     let installed = || {
-        let stamps = installations(survey, program).into_iter().map(|it| survey.watch(&it));
+        let stamps = installations(survey, program).into_iter().map(|folder| survey.watch(&folder));
         stable_hash(&json!([key, stamps.collect::<Vec<_>>()]))
     };
     let failed_before = !survey.failed_probes.borrow().is_empty();
@@ -148,7 +148,7 @@ fn installations(survey: &Survey, shim: &AbsPath) -> Vec<AbsPath> {
     for folder in
         rustup.into_iter().chain([shim.join("../../versions"), shim.join("../../installs")])
     {
-        paths.extend(survey.listing(&folder).iter().map(|it| folder.join(it).join("bin")));
+        paths.extend(survey.listing(&folder).iter().map(|name| folder.join(name).join("bin")));
         paths.push(folder);
     }
     paths

@@ -79,10 +79,9 @@ pub fn find(
                 Ok(()) => {
                     let remark =
                         own_fault.map(|fault| format!("{fault}, so {program} stands in for it"));
-                    survey
-                        .passed_over
-                        .borrow_mut()
-                        .extend(remark.map(|it| ((spec.name.clone(), program.clone()), it)));
+                    survey.passed_over.borrow_mut().extend(
+                        remark.map(|remark| ((spec.name.clone(), program.clone()), remark)),
+                    );
                     return Ok(program);
                 }
                 Err(why) => {
@@ -143,13 +142,15 @@ pub fn find_needed(survey: &Survey, spec: &CheckerSpec) -> Result<Vec<AbsPath>, 
 /// Every copy in the user's folders, in order.
 pub fn on_path<'a>(survey: &'a Survey, name: &'a str) -> impl Iterator<Item = AbsPath> + 'a {
     let present = survey.search_path().iter().filter(|folder| survey.watch(folder).is_some());
-    present.map(move |folder| program_at(folder.join(name))).filter(|it| is_program(survey, it))
+    present
+        .map(move |folder| program_at(folder.join(name)))
+        .filter(|program| is_program(survey, program))
 }
 
 /// Whether this is the project's, and not one of the user's own tools.
 pub fn is_projects(survey: &Survey, path: &AbsPath) -> bool {
     let holds_home =
-        survey.in_home("").is_some_and(|it| it.canonical().starts_with(&survey.workspace));
+        survey.in_home("").is_some_and(|home| home.canonical().starts_with(&survey.workspace));
     !holds_home && survey.is_in_workspace(path)
 }
 
@@ -158,7 +159,7 @@ fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, 
     let name = &*with_folders(survey, &spec.command[0]);
     if name.contains(std::path::is_separator) {
         let mut paths = survey.upwards(root).map(|folder| program_at(folder.join(name)));
-        let found = paths.find(|it| survey.watch(it).is_some() && is_program(survey, it));
+        let found = paths.find(|path| survey.watch(path).is_some() && is_program(survey, path));
         return Vec::from_iter(found.map(|program| (program, Path::new(name).is_relative())));
     }
     let local = survey
@@ -168,7 +169,7 @@ fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, 
         .map(|(above, bin)| above.join(bin))
         .filter(|folder| survey.watch(folder).is_some())
         .map(|folder| program_at(folder.join(name)))
-        .filter(|it| is_program(survey, it));
+        .filter(|program| is_program(survey, program));
     let mut users: Vec<_> = on_path(survey, name).collect();
     if users.is_empty() && spec.numbered {
         users.extend(
@@ -176,7 +177,10 @@ fn copies(survey: &Survey, spec: &CheckerSpec, root: &AbsPath) -> Vec<(AbsPath, 
         );
     }
     users.retain(|program| survey.config.system_servers || !is_only_systems(survey, program));
-    local.map(|it| (it, true)).chain(users.into_iter().map(|it| (it, false))).collect()
+    local
+        .map(|program| (program, true))
+        .chain(users.into_iter().map(|program| (program, false)))
+        .collect()
 }
 
 /// Whether it lies in a folder of the system's that is not on the caller's PATH.

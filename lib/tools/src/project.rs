@@ -193,11 +193,16 @@ pub fn expand_members(root: &AbsPath, patterns: &Value) -> Vec<AbsPath> {
         let Some(glob) = glob.map(|glob| glob.compile_matcher()) else {
             return folders.iter().map(|folder| folder.join(part)).collect();
         };
-        let children = folders.iter().flat_map(|it| list(it).into_iter().map(|name| it.join(name)));
-        let matching = children.filter(|it| it.file_name().is_some_and(|name| glob.is_match(name)));
-        matching.filter(|it| it.is_dir()).collect()
+        let children = folders
+            .iter()
+            .flat_map(|folder| list(folder).into_iter().map(|name| folder.join(name)));
+        let matching =
+            children.filter(|child| child.file_name().is_some_and(|name| glob.is_match(name)));
+        matching.filter(|child| child.is_dir()).collect()
     };
-    strings(patterns).flat_map(|it| it.split('/').fold(vec![root.clone()], step)).collect()
+    strings(patterns)
+        .flat_map(|pattern| pattern.split('/').fold(vec![root.clone()], step))
+        .collect()
 }
 
 pub fn strings(list: &Value) -> impl Iterator<Item = &str> {

@@ -127,7 +127,9 @@ pub fn apply(survey: &Survey, spec: &CheckerSpec, program: &AbsPath) -> bool {
 pub fn basic(survey: &Survey) -> Confinement {
     let mut readable: Vec<_> = SYSTEM_FOLDERS.iter().filter_map(AbsPath::new).collect();
     readable.extend(IN_HOME.iter().filter_map(|path| survey.in_home(path)));
-    let git = Repository::at(&survey.workspace).into_iter().flat_map(|it| [it.own, it.common]);
+    let git = Repository::at(&survey.workspace)
+        .into_iter()
+        .flat_map(|repository| [repository.own, repository.common]);
     readable.extend(git.chain(survey.crawlable_workspace(&survey.workspace)));
     readable.extend(survey.path_variable("GIT_CONFIG_GLOBAL"));
     let managers = MANAGERS_FOLDERS.iter().filter_map(|name| survey.path_variable(name));
@@ -181,7 +183,11 @@ pub fn within(root: &AbsPath) -> Vec<AbsPath> {
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = AbsPath> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|it| AbsPath::new(it.path()))
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| AbsPath::new(entry.path()))
 }
 
 /// Adds the system's settings, the program's own files, and those of all that is on its PATH.
@@ -192,11 +198,11 @@ pub fn with_programs(
 ) -> Confinement {
     let environment: Environment = env.clone().into_iter().collect();
     let is_secret = |path: &AbsPath| {
-        SYSTEM_SECRETS.iter().any(|it| {
-            path.starts_with(Path::new("/etc").join(it)) || path.ends_with(format!("{it}-"))
+        SYSTEM_SECRETS.iter().any(|secret| {
+            path.starts_with(Path::new("/etc").join(secret)) || path.ends_with(format!("{secret}-"))
         })
     };
-    rights.readable.extend(children("/etc".as_ref()).filter(|it| !is_secret(it)));
+    rights.readable.extend(children("/etc".as_ref()).filter(|child| !is_secret(child)));
     rights
         .readable
         .extend(["/etc/ssl/certs", "/etc/ssl/openssl.cnf"].iter().filter_map(AbsPath::new));
@@ -249,11 +255,12 @@ fn installation(program: &AbsPath, environment: &Environment) -> AbsPath {
         let folder = program
             .ancestors()
             .take(4)
-            .find(|it| PROGRAM_FOLDERS.iter().any(|name| it.ends_with(name)))?;
+            .find(|folder| PROGRAM_FOLDERS.iter().any(|name| folder.ends_with(name)))?;
         let prefix = folder.parent()?;
         let is_shared = prefix.parent() == home(environment) && is_hidden(&prefix);
-        let has_parts =
-            ["lib", "libexec", "pkg", "share", "meta"].iter().any(|it| prefix.join(it).is_dir());
+        let has_parts = ["lib", "libexec", "pkg", "share", "meta"]
+            .iter()
+            .any(|name| prefix.join(name).is_dir());
         (has_parts && !is_shared && !holds_home(&prefix, environment)).then_some(prefix)
     };
     // A conda package may lie deep in its environment, and use any library there.
@@ -282,7 +289,8 @@ fn named_by_script(file: &AbsPath) -> Vec<AbsPath> {
 /// Whether a project may have this read merely by pointing to it.
 fn is_no_secret(path: &AbsPath, environment: &Environment) -> bool {
     let is_marked = |folder: AbsPath| {
-        !holds_home(&folder, environment) && PACKAGE_MARKS.iter().any(|it| folder.join(it).exists())
+        !holds_home(&folder, environment)
+            && PACKAGE_MARKS.iter().any(|mark| folder.join(mark).exists())
     };
     let is_library = ["include", "node_modules", "site-packages"]
         .iter()
@@ -294,7 +302,7 @@ fn is_no_secret(path: &AbsPath, environment: &Environment) -> bool {
 
 /// An installation that holds nothing else, as uv, Hatch and PDM make for environments to lead to.
 fn is_python(prefix: &AbsPath) -> bool {
-    !is_hidden(prefix) && children(&prefix.join("lib")).any(|it| it.join("os.py").is_file())
+    !is_hidden(prefix) && children(&prefix.join("lib")).any(|child| child.join("os.py").is_file())
 }
 
 fn home(environment: &Environment) -> Option<AbsPath> {

@@ -89,7 +89,7 @@ impl Survey {
     }
 
     pub fn has(&self, folder: &AbsPath, name: &str) -> bool {
-        self.listing(folder).binary_search_by(|it| it.as_str().cmp(name)).is_ok()
+        self.listing(folder).binary_search_by(|entry| entry.as_str().cmp(name)).is_ok()
     }
 
     /// A TOML, JSON, YAML or INI file. Null if it is missing or broken.
@@ -186,7 +186,8 @@ fn ini(text: &str) -> Value {
 /// Sorted.
 pub fn list(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort_unstable();
     names
 }

@@ -23,9 +23,9 @@ pub fn fill(template: &Value, variables: &Variables) -> Option<Value> {
         }
         Value::Object(map) if !map.is_empty() => {
             let filled =
-                map.iter().filter_map(|(key, it)| Some((key.clone(), fill(it, variables)?)));
+                map.iter().filter_map(|(key, item)| Some((key.clone(), fill(item, variables)?)));
             Some(filled.collect::<serde_json::Map<_, _>>())
-                .filter(|it| !it.is_empty())
+                .filter(|map| !map.is_empty())
                 .map(Value::from)
         }
         other => Some(other.clone()),
@@ -53,7 +53,7 @@ pub fn map_texts(value: &Value, change: &impl Fn(&String) -> String) -> Value {
         Value::String(text) => change(text).into(),
         Value::Array(items) => items.iter().map(|item| map_texts(item, change)).collect(),
         Value::Object(table) => {
-            table.iter().map(|(key, it)| (key, map_texts(it, change))).collect()
+            table.iter().map(|(key, item)| (key, map_texts(item, change))).collect()
         }
         other => other.clone(),
     }

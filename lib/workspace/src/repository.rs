@@ -32,10 +32,13 @@ impl Repository {
     pub fn siblings(&self) -> Vec<AbsPath> {
         let entries = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
         let added =
-            entries.filter_map(|it| linked(&self.common.join(it.path()).join("gitdir"), ""));
+            entries.filter_map(|entry| linked(&self.common.join(entry.path()).join("gitdir"), ""));
         let main = Some(self.common.clone()).filter(|common| common.ends_with(".git"));
-        let mut all: Vec<_> =
-            main.into_iter().chain(added).map(|it| it.join("..").canonical()).collect();
+        let mut all: Vec<_> = main
+            .into_iter()
+            .chain(added)
+            .map(|git_folder| git_folder.join("..").canonical())
+            .collect();
         let Some(own) = all.iter().position(|root| *root == self.root) else { return Vec::new() };
         all.remove(own);
         all
@@ -56,6 +59,8 @@ fn linked(file: &AbsPath, prefix: &str) -> Option<AbsPath> {
 }
 
 fn small_text(file: &Path) -> Option<String> {
-    fs::metadata(file).ok().filter(|it| it.is_file() && it.len() <= limits::FILE_BYTES)?;
+    fs::metadata(file)
+        .ok()
+        .filter(|metadata| metadata.is_file() && metadata.len() <= limits::FILE_BYTES)?;
     fs::read_to_string(file).ok()
 }

@@ -113,10 +113,8 @@ impl History<'_> {
     fn run(&mut self, author: Author, command: &str) {
         let is_person = author == Author::Person;
         self.story.push(format!("{}: {command}", if is_person { "person" } else { "agent" }));
-        let told = match is_person {
-            true => self.sandbox.sh(command).ok(),
-            false => self.agent.shell(command),
-        };
+        let told =
+            if is_person { self.sandbox.sh(command).ok() } else { self.agent.shell(command) };
         let new = self.look();
         match author {
             Author::Agent => {
@@ -198,7 +196,9 @@ fn play(seed: u64) {
     history.others = history.look().into_iter().collect();
     assert_eq!(history.others.len(), 3, "the oracle sees the old errors");
     history.left = (0..3).map(|branch| (branch, history.others.clone())).collect();
-    (0..STEPS_IN_A_HISTORY).for_each(|_| history.step());
+    for _ in 0..STEPS_IN_A_HISTORY {
+        history.step();
+    }
     history.stop();
 }
 
@@ -206,5 +206,7 @@ fn play(seed: u64) {
 fn random_histories_agree_with_the_oracle() {
     let number = |name, usual| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
     let (first, steps) = (number("LSPHOOK_MODEL_SEED", 0), number("LSPHOOK_MODEL_STEPS", 150));
-    (first..first + steps / STEPS_IN_A_HISTORY).for_each(play);
+    for seed in first..first + steps / STEPS_IN_A_HISTORY {
+        play(seed);
+    }
 }

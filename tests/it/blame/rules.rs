@@ -80,9 +80,10 @@ fn a_merge_does_not_change_who_deleted_a_file() {
         let sandbox = with_their_branch("true");
         let agent = sandbox.agent(Claude).started();
         for (command, is_agents) in [(&*delete, agent_deletes), (merge, !agent_deletes)] {
-            match is_agents {
-                true => drop(agent.shell(command)),
-                false => drop(sandbox.sh(command).ok()),
+            if is_agents {
+                drop(agent.shell(command))
+            } else {
+                drop(sandbox.sh(command).ok())
             }
             agent.later().assert_errors(&[]);
         }

@@ -30,7 +30,9 @@ fn the_log_has_a_level_and_a_size() {
         let sandbox = Sandbox::new("").with_config(&format!("[broker]\n{settings}"));
         sandbox.fake("");
         let agent = sandbox.agent(Droid);
-        (0..12).for_each(|round| drop(agent.write("a.fake", &format!("ERROR {round}\n"))));
+        for round in 0..12 {
+            drop(agent.write("a.fake", &format!("ERROR {round}\n")));
+        }
         sandbox.logs().len()
     };
     assert_eq!(log_after_edits("log_level = 'off'"), 0);

@@ -44,7 +44,9 @@ fn servers_that_hang_are_waited_for_side_by_side_and_only_until_the_timeout() {
     let fakes = ["one", "two"].map(|name| sandbox.fake_named(name, "--fault hang --stubborn"));
     let text = sandbox.lsphook(&["doctor", "--timeout=8", "--no-broker"]).assert_code(1).stdout;
     text.assert_has("one gave no answer in 8s").assert_has("two gave no answer in 8s");
-    fakes.iter().for_each(|fake| assert_eq!(fake.received("initialize").len(), 1));
+    for fake in &fakes {
+        assert_eq!(fake.received("initialize").len(), 1);
+    }
 }
 
 #[test]

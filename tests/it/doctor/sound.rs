@@ -165,7 +165,9 @@ fn a_session_never_hears_of_the_planted_error_and_keeps_its_broker() {
 fn missing_servers_for_data_and_for_stray_files_are_only_notes() {
     let sandbox = python_project();
     sandbox.write_all("//- a.yaml\nv: 1\n//- b.zig\n//- node_modules/c.nim");
-    (0..10).for_each(|number| sandbox.write(format!("m{number}.py"), ""));
+    for number in 0..10 {
+        sandbox.write(format!("m{number}.py"), "");
+    }
     let report = healthy(&sandbox);
     assert_eq!(kinds(&report["notes"]), ["no_harness", "no_server", "no_server"], "{report:#}");
 }

@@ -128,9 +128,9 @@ fn a_session_in_a_home_folder_or_the_root_crawls_nothing() {
     for folder in 0..100 {
         let first = sandbox.home.join(format!("d{folder}/0.fake"));
         sandbox.write(&first, "ERROR old\n");
-        (1..1_000).for_each(|n| {
+        for n in 1..1_000 {
             fs::hard_link(&first, first.with_file_name(format!("{n}.fake"))).unwrap()
-        });
+        }
     }
     for (earlier, folder) in [sandbox.home.to_str().unwrap(), "/"].into_iter().enumerate() {
         for _ in 0..10 {

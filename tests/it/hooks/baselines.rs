@@ -10,7 +10,9 @@ const OLD_AND_NEW: [&str; 2] =
 
 /// Too many files for the project to be checked whole in the background.
 fn enlarge(sandbox: &Sandbox, ending: &str, text: &str) {
-    (0..510).for_each(|number| sandbox.write(format!("filler/m{number}.{ending}"), text));
+    for number in 0..510 {
+        sandbox.write(format!("filler/m{number}.{ending}"), text);
+    }
 }
 
 #[test]

@@ -197,7 +197,9 @@ fn a_dependent_that_never_mentions_the_changed_name_is_told_later() {
 fn dependents_that_remain_are_counted_and_then_told() {
     let sandbox = Sandbox::new("//- shapes.fake\nEXPORT area");
     let callers = ["one.fake", "two.fake", "three.fake"];
-    callers.iter().for_each(|file| sandbox.write(file, "IMPORT shapes.fake area\n"));
+    for file in &callers {
+        sandbox.write(file, "IMPORT shapes.fake area\n");
+    }
     let fake = sandbox.fake("");
     let agent = sandbox.agent(Droid).started();
     shorten_budgets(&sandbox);

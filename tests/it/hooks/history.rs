@@ -7,7 +7,9 @@ use crate::support::{Claude, Codex, Droid, Sandbox};
 fn with_their_branch() -> Sandbox {
     let sandbox = python("//- mine.py\nmine: int = 1");
     let write_all = |sandbox: &Sandbox, text| {
-        (0..300).for_each(|n| sandbox.write(format!("lib/m{n}.py"), text));
+        for n in 0..300 {
+            sandbox.write(format!("lib/m{n}.py"), text);
+        }
     };
     write_all(&sandbox, "v: int = 1\n");
     let sandbox = sandbox.with_git();

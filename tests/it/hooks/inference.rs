@@ -38,7 +38,9 @@ fn a_members_inferred_type_reaches_far_users_by_the_end_of_the_turn() {
     ",
     )
     .with_tools(&["pyright"]);
-    (0..10).for_each(|number| sandbox.write(format!("near{number}.py"), "import shapes\n"));
+    for number in 0..10 {
+        sandbox.write(format!("near{number}.py"), "import shapes\n");
+    }
     let agent = sandbox.agent(Codex).started();
     agent.edit("shapes.py", "width = 1", "width = 'wide'");
     agent.stop().assert_errors(&["zuser.py:2"]);

@@ -39,10 +39,7 @@ fn the_key_reference_is_current() {
             let default = key.default_value().map(|it| format!("`{it}`")).unwrap_or_default();
             let row =
                 format!("| `{}` | {} | {default} | {} |\n", key.name, type_of(key), key.meaning);
-            match described.insert(row.clone()) {
-                true => text += &row,
-                false => as_above.push(key.name),
-            }
+            if described.insert(row.clone()) { text += &row } else { as_above.push(key.name) }
         }
         if !as_above.is_empty() {
             text += &format!("\nThese keys are as above: `{}`.\n", as_above.join("`, `"));
@@ -62,7 +59,9 @@ fn the_language_table_is_current() {
     let (verified, untested): (Vec<_>, Vec<_>) =
         list["servers"].as_array().unwrap().iter().partition(|it| it["verified"] == true);
     let mut by_language = BTreeMap::<_, Vec<_>>::new();
-    verified.iter().for_each(|it| by_language.entry(languages(it)).or_default().push(name(it)));
+    for it in &verified {
+        by_language.entry(languages(it)).or_default().push(name(it));
+    }
     let mut text = "\n| Language | Verified servers |\n|---|---|\n".to_owned();
     text.extend(by_language.iter().map(|(it, names)| format!("| {it} | {} |\n", names.join(", "))));
     let untested = untested.into_iter().map(|it| format!("{} ({})", name(it), languages(it)));

@@ -88,7 +88,9 @@ impl Sandbox {
 
     /// See [`Self::install`].
     pub fn with_tools(self, names: &[&str]) -> Self {
-        names.iter().for_each(|name| self.install(name));
+        for name in names {
+            self.install(name);
+        }
         self
     }
 
@@ -211,7 +213,9 @@ impl Sandbox {
 
     /// Builds a library that, once preloaded, denies sockets as a harness's sandbox does.
     pub fn socket_denial(&self) -> PathBuf {
-        ["cc", "as", "ld"].into_iter().for_each(|name| self.install(name));
+        for name in ["cc", "as", "ld"] {
+            self.install(name);
+        }
         let source = "#include <errno.h>\nint connect(void) { errno = EPERM; return -1; }\n";
         let library = self.root.join("deny.so");
         let compile = ["-shared", "-fPIC", "-x", "c", "-", "-o"];
@@ -232,7 +236,9 @@ impl Sandbox {
                 (None, None) => assert!(line.trim().is_empty(), "a fixture starts with `//- path`"),
             }
         }
-        files.into_iter().for_each(|(path, _, text)| self.write(path, text));
+        for (path, _, text) in files {
+            self.write(path, text);
+        }
     }
 
     /// A command in the project, with the sandbox's environment. Give it to [`run`].
@@ -315,7 +321,9 @@ impl Drop for Sandbox {
         self.stop_brokers();
         processes::comes_true(Duration::from_secs(15), || self.processes().is_empty());
         let survivors = self.processes();
-        survivors.iter().for_each(|(pid, _)| processes::kill(*pid));
+        for (pid, _) in &survivors {
+            processes::kill(*pid);
+        }
         let logs = self.logs();
         if thread::panicking() {
             let lines: Vec<_> = logs.lines().collect();

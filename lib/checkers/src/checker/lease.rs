@@ -159,7 +159,7 @@ impl Lease {
         &mut self,
         Question { open, changed, .. }: &Question,
     ) -> Option<BTreeMap<AbsPath, Answer>> {
-        changed.as_ref().filter(|all| all.iter().all(|it| open.contains(it)))?;
+        changed.as_ref().filter(|all| all.iter().all(|file| open.contains(file)))?;
         self.server_with(open).ok()?.try_alone(open).await
     }
 
@@ -202,7 +202,7 @@ impl Lease {
         }
         let launch = self.checker.launch();
         let has_new_manifest =
-            || self.checker.mailbox().events.files().any(|it| launch.spec.is_manifest(it));
+            || self.checker.mailbox().events.files().any(|file| launch.spec.is_manifest(file));
         // A server that builds takes new settings in at no time that we could know.
         let is_outdated = launch.mirror().is_some() && has_new_manifest();
         if std::mem::take(&mut self.checker.mailbox().restart) || is_outdated {

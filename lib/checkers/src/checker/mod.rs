@@ -205,7 +205,7 @@ impl Checker {
         self.mailbox()
             .connection
             .as_ref()
-            .is_some_and(|it| it.inbox().registrations.watches(file, None))
+            .is_some_and(|server| server.inbox().registrations.watches(file, None))
     }
 
     /// Has the server look again at what it has found outside the workspace's sources.

@@ -46,7 +46,8 @@ impl Tickets {
     pub(super) async fn take(&self, taker: &Arc<Checker>, most: usize) -> Ticket {
         // Made first, so that of two brokers that come at once at least one counts the other.
         let ticket = Ticket(self.issue());
-        let others = self.live().into_iter().filter(|it| Some(&it.path) != ticket.path().as_ref());
+        let others =
+            self.live().into_iter().filter(|other| Some(&other.path) != ticket.path().as_ref());
         let evicted: Vec<_> =
             others.skip(most.saturating_sub(1)).filter_map(Live::revoke).collect();
         self.enrol(taker);
@@ -67,7 +68,8 @@ impl Tickets {
     /// The one used last stays, unless it is too large by itself.
     pub fn keep_within(&self, budget: u64) {
         let holders = self.holders.lock().expect("no holder panics").clone();
-        let weighed = Vec::from_iter(holders.iter().filter_map(|it| it.upgrade()?.weigh(budget)));
+        let weighed =
+            Vec::from_iter(holders.iter().filter_map(|holder| holder.upgrade()?.weigh(budget)));
         for (path, bytes) in &weighed {
             let _ = File::options().write(true).open(path).and_then(|mut file| {
                 let used = file.metadata()?.modified()?;
@@ -77,7 +79,7 @@ impl Tickets {
         let mut total = 0;
         for (rank, ticket) in self.live().into_iter().enumerate().filter(|_| !weighed.is_empty()) {
             total +=
-                fs::read_to_string(&ticket.path).map_or(0, |it| it.trim().parse().unwrap_or(0));
+                fs::read_to_string(&ticket.path).map_or(0, |text| text.trim().parse().unwrap_or(0));
             if total > budget && rank > 0 {
                 ticket.revoke();
             }
@@ -89,12 +91,13 @@ impl Tickets {
         let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         let mut live = Vec::new();
         for path in entries
-            .filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX))
-            .map(|it| it.path())
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX))
+            .map(|entry| entry.path())
         {
             let Ok(file) = File::open(&path) else { continue };
             let used = file.metadata().and_then(|metadata| metadata.modified()).ok();
-            let is_new = used.is_some_and(|used| used.elapsed().is_ok_and(|it| it < EVICTION_POLL));
+            let is_new =
+                used.is_some_and(|used| used.elapsed().is_ok_and(|age| age < EVICTION_POLL));
             // A new one may not be locked yet.
             if !is_new && file.try_lock().is_ok() {
                 let _ = fs::remove_file(path);
@@ -109,8 +112,11 @@ impl Tickets {
     /// This broker's own evicted servers stop at once.
     fn enrol(&self, taker: &Arc<Checker>) {
         let mut holders = self.holders.lock().expect("no holder panics");
-        holders.retain(|holder| holder.upgrade().is_some_and(|it| !Arc::ptr_eq(&it, taker)));
-        holders.iter().filter_map(Weak::upgrade).for_each(|checker| checker.shed());
+        holders
+            .retain(|holder| holder.upgrade().is_some_and(|checker| !Arc::ptr_eq(&checker, taker)));
+        for checker in holders.iter().filter_map(Weak::upgrade) {
+            checker.shed();
+        }
         holders.push(Arc::downgrade(taker));
     }
 }

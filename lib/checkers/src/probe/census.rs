@@ -68,7 +68,7 @@ impl Census {
                 coverages = vec![Coverage::Excluded];
             }
             let language = language_name(&file, config);
-            let is_data = plants::language(config, &file).is_some_and(|it| it.is_data);
+            let is_data = plants::language(config, &file).is_some_and(|language| language.is_data);
             census.code_files += usize::from(!is_data);
             for coverage in coverages {
                 let key = coverage.key(&language);
@@ -109,8 +109,8 @@ pub fn checks(
 fn files(workspace: &Workspace) -> impl Iterator<Item = Option<AbsPath>> + use<> {
     let mut walk = ignore::WalkBuilder::new(&workspace.root);
     walk.ignore(false).require_git(false).parents(false).max_depth(Some(limits::TREE_DEPTH));
-    walk.filter_entry(|it| {
-        !(it.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign(it.path()))
+    walk.filter_entry(|entry| {
+        !(entry.file_type().is_some_and(|kind| kind.is_dir()) && is_foreign(entry.path()))
     });
     let is_file = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
     walk.build().flatten().map(move |entry| AbsPath::new(entry.path()).filter(|_| is_file(&entry)))
@@ -165,7 +165,9 @@ fn coverages(file: &AbsPath, config: &Config, router: &mut Router) -> Vec<Covera
         let disabled = config.disabled_servers.iter().filter(|spec| spec.handles(file));
         let mut disabled = disabled.cloned();
         // That another server for the job is not installed would be beside the point.
-        if let Some(spec) = disabled.find(|it| coverages.is_empty() || router.locate(it).is_ok()) {
+        if let Some(spec) =
+            disabled.find(|spec| coverages.is_empty() || router.locate(spec).is_ok())
+        {
             coverages = vec![Coverage::Disabled(spec)];
         }
     }

@@ -115,7 +115,10 @@ impl Probe {
                 timeout_at(deadline.into(), self.in_memory(&mut log)).await
             };
             let failed = |error| Verdict::Failed(format!("{error:#}"));
-            (verdict.map_or(Verdict::TimedOut, |it| it.unwrap_or_else(failed)), started.elapsed())
+            (
+                verdict.map_or(Verdict::TimedOut, |result| result.unwrap_or_else(failed)),
+                started.elapsed(),
+            )
         };
         let version = timeout_at(deadline.into(), version::of_program(&self.launch));
         let ((verdict, took), version) = tokio::join!(round_trip, version);
@@ -228,7 +231,8 @@ async fn show(lease: &mut Lease, file: &AbsPath, text: Text) -> Result<Answer> {
 /// The error is why the server had nothing to say, if it has given a reason.
 fn judge(Answer { seen, assurance, .. }: Answer) -> Result<Catch, Option<String>> {
     let findings = seen.into_iter().map(|seen| seen.finding);
-    let mut findings: Vec<_> = findings.filter(|it| it.severity <= Severity::Warning).collect();
+    let mut findings: Vec<_> =
+        findings.filter(|finding| finding.severity <= Severity::Warning).collect();
     findings.sort_by_key(|finding| finding.severity);
     match assurance {
         Assurance::Skipped(reason) => Err(Some(reason)),

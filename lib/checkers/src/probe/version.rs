@@ -42,7 +42,7 @@ pub fn in_log(log: &[String]) -> Option<String> {
 fn of_npm_package(launch: &Launch) -> Option<String> {
     let program = launch.program.canonical();
     let packages = program.ancestors().take_while(|folder| !folder.ends_with("node_modules"));
-    let mut packages = packages.filter(|it| it.iter().any(|part| part == "node_modules"));
+    let mut packages = packages.filter(|path| path.iter().any(|part| part == "node_modules"));
     packages.find_map(|folder| {
         let manifest = fs::read(folder.join("package.json")).ok()?;
         number_in(serde_json::from_slice::<Value>(&manifest).ok()?["version"].as_str()?)

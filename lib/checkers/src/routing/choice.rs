@@ -55,7 +55,9 @@ fn servers(
         }
     }
     // The language's own server, then the user's additions, then linters.
-    groups.sort_by_key(|it| (it[0].stands_in_for.is_some(), !it.iter().any(|it| it.built_in)));
+    groups.sort_by_key(|group| {
+        (group[0].stands_in_for.is_some(), !group.iter().any(|server| server.built_in))
+    });
 
     let mut outcomes: Vec<Outcome> = Vec::new();
     for group in groups {
@@ -68,7 +70,8 @@ fn servers(
         let stands_in = leader.stands_in_for.is_some() && is_needed;
         match one_of(survey, planned, group, anchor, stands_in) {
             Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
-                outcomes.retain(|it| Some(&it.leader.group) != leader.stands_in_for.as_ref());
+                outcomes
+                    .retain(|outcome| Some(&outcome.leader.group) != leader.stands_in_for.as_ref());
                 outcomes.push(Outcome { leader, route });
             }
             Some(Route::Unavailable(_)) if stands_in && !outcomes.is_empty() => {}
@@ -76,11 +79,13 @@ fn servers(
             None => {}
         }
     }
-    if outcomes.iter().any(|it| !it.leader.built_in) {
-        outcomes.retain(|it| it.is_ready() || !it.leader.built_in);
+    if outcomes.iter().any(|outcome| !outcome.leader.built_in) {
+        outcomes.retain(|outcome| outcome.is_ready() || !outcome.leader.built_in);
     }
-    outcomes.retain(|it| purpose == Purpose::Navigation || !gives_way(survey, planned, it, anchor));
-    outcomes.into_iter().map(|it| it.route).collect()
+    outcomes.retain(|outcome| {
+        purpose == Purpose::Navigation || !gives_way(survey, planned, outcome, anchor)
+    });
+    outcomes.into_iter().map(|outcome| outcome.route).collect()
 }
 
 fn serves(server: &CheckerSpec, purpose: Purpose) -> bool {
@@ -101,11 +106,11 @@ fn one_of(
     let mut ranked: Vec<_> = group
         .into_iter()
         .map(|server| (distance_to_configuration(survey, server, anchor), server))
-        .filter(|(distance, it)| {
-            distance.is_some() || !it.only_if_configured || it.chosen || wanted_anyway
+        .filter(|(distance, server)| {
+            distance.is_some() || !server.only_if_configured || server.chosen || wanted_anyway
         })
         .collect();
-    ranked.sort_by_key(|(distance, it)| (it.built_in, distance.unwrap_or(usize::MAX)));
+    ranked.sort_by_key(|(distance, server)| (server.built_in, distance.unwrap_or(usize::MAX)));
 
     let mut refusals: Vec<Unavailable> = Vec::new();
     for (distance, server) in ranked {
@@ -202,7 +207,7 @@ fn runs(survey: &Survey, planned: &Planned, spec: &CheckerSpec, anchor: &AbsPath
         found.and_then(|(program, project)| Launch::new(survey, spec, program, project))
     };
     let found = Language::of_checker(spec).projects.checks(survey, spec, anchor).into_iter();
-    found.map(|it| launch(it).map_or_else(Route::Unavailable, Route::Ready)).collect()
+    found.map(|found| launch(found).map_or_else(Route::Unavailable, Route::Ready)).collect()
 }
 
 fn checks(
@@ -230,7 +235,9 @@ fn checks(
     }
     let replaced: Vec<_> = chosen
         .iter()
-        .flat_map(|(spec, _)| spec.as_command().into_iter().flat_map(|it| it.replaces.clone()))
+        .flat_map(|(spec, _)| {
+            spec.as_command().into_iter().flat_map(|command| command.replaces.clone())
+        })
         .collect();
     chosen.retain(|(spec, routes)| {
         let command = spec.as_command().filter(|command| command.server_suffices);
@@ -263,7 +270,7 @@ fn gives_way(
                         .stands_in_for
                         .iter()
                         .chain(&command.judges)
-                        .any(|it| *it == leader.group)
+                        .any(|group| *group == leader.group)
             }
         }
     };
@@ -291,6 +298,6 @@ pub(super) fn formatter(survey: &Survey, spec: &CheckerSpec, folder: &AbsPath) -
     let is_needless = spec.as_command()?.server_suffices;
     launch().map_or_else(
         |why| (!is_needless).then_some(Route::Unavailable(why)),
-        |it| Some(Route::Ready(it)),
+        |launch| Some(Route::Ready(launch)),
     )
 }

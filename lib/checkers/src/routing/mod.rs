@@ -92,8 +92,10 @@ impl Router {
     pub fn of(workspace: &Workspace, config: Arc<Config>, environment: Arc<Environment>) -> Self {
         let mut router =
             Self::new(config, workspace.root.clone(), workspace.scratch_dir(), environment);
-        let repository = Repository::at(&workspace.root).filter(|it| !it.siblings().is_empty());
-        let place = repository.map_or(workspace.root.join(".git"), |it| it.common.canonical());
+        let repository =
+            Repository::at(&workspace.root).filter(|repository| !repository.siblings().is_empty());
+        let place = repository
+            .map_or(workspace.root.join(".git"), |repository| repository.common.canonical());
         let name = format!("{:016x}", xxh3_64(place.as_os_str().as_encoded_bytes()));
         router.survey.shared = workspace.runtime.repositories_dir().join(name);
         router.survey.caches = workspace.runtime.caches_dir();
@@ -187,7 +189,7 @@ impl Router {
 
     /// The project's own formatter for this file, if it has one.
     pub fn formatter(&self, file: &AbsPath) -> Option<Route> {
-        let mut specs = self.survey.config.formatters.iter().filter(|it| it.handles(file));
+        let mut specs = self.survey.config.formatters.iter().filter(|spec| spec.handles(file));
         specs.find_map(|spec| choice::formatter(&self.survey, spec, &file.join("..")))
     }
 
@@ -214,7 +216,7 @@ impl Router {
             is_users
                 || !self.kinds[kind]
                     .iter()
-                    .any(|it| Language::of_checker(it).projects.is_generated(file))
+                    .any(|spec| Language::of_checker(spec).projects.is_generated(file))
         });
         if purpose == Purpose::Diagnostics {
             let planned = self.planned();
@@ -271,9 +273,9 @@ impl Router {
         let config = self.survey.config.clone();
         let usual = config.servers_of(file);
         // Another program would not know the usual server's settings and private requests.
-        let spec = match usual.iter().find(|it| it.command[0] == name) {
+        let spec = match usual.iter().find(|spec| spec.command[0] == name) {
             Some(known) => known.with_command(command),
-            None => CheckerSpec::stranger(&name, file, usual.first().map(|it| &***it))
+            None => CheckerSpec::stranger(&name, file, usual.first().map(|spec| &***spec))
                 .with_command(command),
         };
         let folder = file.parent().unwrap_or_else(|| file.clone());
@@ -286,13 +288,15 @@ impl Router {
     pub fn locate(&self, spec: &CheckerSpec) -> Result<AbsPath, String> {
         let found =
             Language::of_checker(spec).projects.program(&self.survey, spec, &self.survey.workspace);
-        let whole = found.and_then(|it| programs::find_needed(&self.survey, spec).map(|_| it));
+        let whole =
+            found.and_then(|found| programs::find_needed(&self.survey, spec).map(|_| found));
         whole.map_err(|refusal| refusal.reason)
     }
 
     /// A program on the caller's PATH or in the usual folders, but never one of the project's.
     pub fn users_program(&self, name: &str) -> Option<AbsPath> {
-        programs::on_path(&self.survey, name).find(|it| !programs::is_projects(&self.survey, it))
+        programs::on_path(&self.survey, name)
+            .find(|program| !programs::is_projects(&self.survey, program))
     }
 
     /// The real paths of all the workspace's own programs that lack trust. Runs none of them.
@@ -318,7 +322,7 @@ impl Router {
     fn kind(&mut self, servers: Vec<&Arc<CheckerSpec>>) -> Option<usize> {
         servers.first()?;
         let same = |kind: &Vec<_>| {
-            kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|it| Arc::as_ptr(it)))
+            kind.iter().map(Arc::as_ptr).eq(servers.iter().map(|server| Arc::as_ptr(server)))
         };
         Some(self.kinds.iter().position(same).unwrap_or_else(|| {
             self.kinds.push(servers.into_iter().cloned().collect());
@@ -349,7 +353,7 @@ impl Router {
 
     /// Editing `package.json` is no reason to ask for a JSON server.
     fn is_foreign_manifest(&self, kind: usize, file: &Path) -> bool {
-        let is_own = self.kinds[kind].iter().any(|it| !it.built_in || it.is_manifest(file));
+        let is_own = self.kinds[kind].iter().any(|spec| !spec.built_in || spec.is_manifest(file));
         !is_own && (self.survey.config.is_manifest(file) || file.ends_with(PROJECT_FILE))
     }
 }

@@ -200,7 +200,9 @@ fn with_generator(
         let generates = rules.lines().any(|line| is_header(&folder.join(line)));
         let target = if generates { "all" } else { "cmake_check_build_system" };
         configured.targets = vec![(folder.clone(), target.into())];
-        configured.inputs.extend(generates.then(|| launch.root.clone()));
+        if generates {
+            configured.inputs.insert(launch.root.clone());
+        }
     }
     Ok(())
 }
@@ -254,7 +256,9 @@ fn with_make(run: &Run<'_>, recipe: &Recipe, configured: &mut Configured) -> Res
         configured.complaint = output.stderr + "\n";
     }
     // Make does not say what a target is made from.
-    configured.inputs.extend((!dry_run.generated.is_empty()).then(|| launch.root.clone()));
+    if !dry_run.generated.is_empty() {
+        configured.inputs.insert(launch.root.clone());
+    }
     configured.targets = dry_run.generated;
     let file = configured.folder.join(database::FILE_NAME);
     let _ = fs::remove_file(&file);

@@ -108,7 +108,9 @@ impl Recipe {
             // A cache may come first, as in `ccache gcc`.
             let mut programs = value.split_whitespace().filter(|word| !word.starts_with('-'));
             let is_missing = COMPILER_VARIABLES.contains(&name) && !programs.all(&is_installed);
-            missing.extend(is_missing.then(|| value.to_owned()));
+            if is_missing {
+                missing.push(value.to_owned());
+            }
             !is_missing
         };
         self.env.retain(|name, value| keeps(name, value));

@@ -76,10 +76,11 @@ fn flags_for(survey: &Survey, anchor: &AbsPath) -> Option<(AbsPath, AbsPath)> {
 
 /// A folder to stand in for the user's configuration folder, and the text of clangd's file in it.
 fn private_configuration(survey: &Survey) -> Option<(AbsPath, String)> {
+    let users = survey
+        .folder_of("XDG_CONFIG_HOME", ".config")
+        .map(|folder| folder.join("clangd/config.yaml"));
     let users =
-        survey.folder_of("XDG_CONFIG_HOME", ".config").map(|it| it.join("clangd/config.yaml"));
-    let users =
-        users.filter(|file| survey.watch(file).is_some()).and_then(|it| read_text(&it).ok());
+        users.filter(|file| survey.watch(file).is_some()).and_then(|file| read_text(&file).ok());
     let text =
         users.map_or(NO_ERROR_LIMIT.into(), |users| format!("{users}\n---\n{NO_ERROR_LIMIT}"));
     let name = format!("clangd/{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()));

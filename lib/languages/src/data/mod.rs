@@ -17,7 +17,7 @@ impl Projects for Data {
         let is_unknown =
             ["Unresolved tag: ", "unsupported reference: ", "Unable to load schema from 'http"]
                 .iter()
-                .any(|it| finding.message.starts_with(it));
+                .any(|start| finding.message.starts_with(start));
         // It is a mere warning only where comments are allowed, and there it is allowed too.
         is_unknown || (finding.message == "Trailing comma" && !finding.is_error())
     }
@@ -30,8 +30,9 @@ impl Projects for Data {
     /// In Helm and Jinja a line may be nothing but a directive. Elsewhere `{{` stands only in text.
     fn is_foreign(&self, file: &AbsPath, text: &Text) -> Option<&'static str> {
         let is_chart = || {
-            file.ancestors()
-                .any(|it| it.ends_with("templates") && it.join("../Chart.yaml").exists())
+            file.ancestors().any(|folder| {
+                folder.ends_with("templates") && folder.join("../Chart.yaml").exists()
+            })
         };
         let is_directive = |line: &str| {
             line.trim_start().starts_with("{%")

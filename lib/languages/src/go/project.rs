@@ -16,7 +16,8 @@ pub(super) fn around(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> P
     let nearest = |name| survey.upwards(anchor).find(|folder| survey.has(folder, name));
     let module = nearest("go.mod");
     let work = nearest("go.work").filter(|_| survey.environment.get("GOWORK") != Some("off"));
-    let is_left_out = work.as_ref().zip(module.as_ref()).is_some_and(|(work, it)| !uses(work, it));
+    let is_left_out =
+        work.as_ref().zip(module.as_ref()).is_some_and(|(work, module)| !uses(work, module));
     let (root, manifest) = match (work, module) {
         (Some(work), _) if !is_left_out => (work, "go.work"),
         (_, module) => (module.unwrap_or_else(|| survey.default_root(anchor)), "go.mod"),
@@ -37,9 +38,10 @@ pub(super) fn around(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> P
     project.dependencies = vec![root.join("vendor")];
     project.reach = local_modules(&root.join(manifest))
         .into_iter()
-        .filter(|it| !it.starts_with(&root))
+        .filter(|folder| !folder.starts_with(&root))
         .collect();
-    let settings = survey.folder_of("XDG_CONFIG_HOME", ".config").map(|it| it.join("go/env"));
+    let settings =
+        survey.folder_of("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("go/env"));
     project.readable.extend(
         [module_cache(survey), survey.path_variable("GOROOT"), settings].into_iter().flatten(),
     );
@@ -123,7 +125,7 @@ fn local_modules(manifest: &AbsPath) -> Vec<AbsPath> {
         .filter(|word| word.starts_with('.') || (word.starts_with('/') && !word.starts_with("//")));
     paths
         .map(|path| manifest.join("..").join(path))
-        .filter(|it| it.join("go.mod").exists())
+        .filter(|folder| folder.join("go.mod").exists())
         .collect()
 }
 
@@ -139,7 +141,7 @@ fn uses(work: &AbsPath, module: &AbsPath) -> bool {
     let mut words = code.filter(|line| !line.contains("=>")).filter_map(shlex::split).flatten();
     words.any(|word| {
         Some(word.trim_matches(['(', ')']))
-            .is_some_and(|it| !it.is_empty() && work.join(it) == *module)
+            .is_some_and(|path| !path.is_empty() && work.join(path) == *module)
     })
 }
 

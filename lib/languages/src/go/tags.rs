@@ -34,7 +34,8 @@ pub fn needed_tags(text: &str) -> Option<Vec<String>> {
             .collect(),
     };
     let terms = terms.into_iter().filter(|term| !term.contains('!') && !term.contains("go1."));
-    let is_own = |tag: &&str| ![SYSTEMS, PROCESSORS, RESERVED].iter().any(|it| it.contains(tag));
+    let is_own =
+        |tag: &&str| ![SYSTEMS, PROCESSORS, RESERVED].iter().any(|tags| tags.contains(tag));
     let tags: Vec<_> = terms.flat_map(words).filter(is_own).map(str::to_owned).collect();
     Some(tags).filter(|tags| !tags.is_empty())
 }
@@ -43,7 +44,8 @@ pub fn needed_tags(text: &str) -> Option<Vec<String>> {
 pub fn flags_for(text: &str, environment: &Environment) -> Option<(&'static str, String)> {
     let flags = environment.get("GOFLAGS").unwrap_or_default();
     // The last `-tags` counts.
-    let given = flags.rsplit(' ').find_map(|it| it.trim_start_matches('-').strip_prefix("tags="));
+    let given =
+        flags.rsplit(' ').find_map(|flag| flag.trim_start_matches('-').strip_prefix("tags="));
     let given = given.into_iter().flat_map(|tags| tags.split(',')).map(str::to_owned);
     let mut tags = BTreeSet::from_iter(given);
     let count = tags.len();
@@ -67,7 +69,8 @@ mod tests {
     #[test]
     fn the_callers_own_tags_stay() {
         let environment = Environment::from_iter([("GOFLAGS".into(), "-tags=b -v".into())]);
-        let flags = |tag| flags_for(&format!("//go:build {tag}"), &environment).map(|it| it.1);
+        let flags =
+            |tag| flags_for(&format!("//go:build {tag}"), &environment).map(|found| found.1);
         assert_eq!((flags("a").unwrap(), flags("b")), ("-tags=b -v -tags=a,b".into(), None));
     }
 }

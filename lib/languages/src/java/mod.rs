@@ -56,13 +56,14 @@ impl Projects for Java {
             return Err(Unavailable::new(Cause::Unsuited, spec, reason));
         }
         // It is used only where the project has no wrapper.
-        let gradle =
-            programs::on_path(survey, "gradle").find(|it| !programs::is_projects(survey, it));
-        let gradle =
-            gradle.map(|it| it.canonical().join("../..")).filter(|it| it.join("lib").is_dir());
+        let gradle = programs::on_path(survey, "gradle")
+            .find(|program| !programs::is_projects(survey, program));
+        let gradle = gradle
+            .map(|program| program.canonical().join("../.."))
+            .filter(|home| home.join("lib").is_dir());
         // Not Maven's settings, which may hold passwords.
         let repository = tools::maven_settings(survey).repository;
-        let lombok = repository.as_ref().and_then(|it| lombok(it, &project.root));
+        let lombok = repository.as_ref().and_then(|repository| lombok(repository, &project.root));
         project.variables.extend([
             ("home", json!(survey.in_home(""))),
             ("repository", json!(repository)),
@@ -128,6 +129,11 @@ fn lombok(repository: &AbsPath, root: &AbsPath) -> Option<AbsPath> {
     let folder = repository.join("org/projectlombok/lombok");
     let jar = |version: &String| folder.join(format!("{version}/lombok-{version}.jar"));
     let numbers =
-        |version: &String| Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().ok()));
-    list(&folder).into_iter().filter(|it| jar(it).exists()).max_by_key(numbers).as_ref().map(jar)
+        |version: &String| Vec::from_iter(version.split('.').map(|part| part.parse::<u32>().ok()));
+    list(&folder)
+        .into_iter()
+        .filter(|version| jar(version).exists())
+        .max_by_key(numbers)
+        .as_ref()
+        .map(jar)
 }

@@ -99,7 +99,7 @@ fn is_fine_in_a_cell(Finding { code, message, text, .. }: &Finding) -> bool {
     let is_supplied = |name: &&str| ["display", "get_ipython", "In", "Out"].contains(name);
     let name = message.split(['"', '`']).nth(1).filter(is_supplied);
     let is_waiting =
-        ["await ", "async "].iter().any(|it| text.contains(it)) && message.contains("function");
+        ["await ", "async "].iter().any(|word| text.contains(word)) && message.contains("function");
     ["reportUnusedExpression", "reportRedeclaration", "reportUnusedCallResult"]
         .contains(&code.as_str())
         || is_waiting

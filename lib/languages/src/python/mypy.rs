@@ -60,9 +60,12 @@ pub fn choose_files(survey: &Survey, project: &mut Project) {
             .listing(root)
             .iter()
             .filter(is_output)
-            .map(|it| format!("--exclude=^{}/", regex::escape(it))),
+            .map(|name| format!("--exclude=^{}/", regex::escape(name))),
     );
-    project.arguments.extend(excluded.into_iter().chain((!has_files).then(|| ".".to_owned())));
+    project.arguments.extend(excluded);
+    if !has_files {
+        project.arguments.push(".".to_owned());
+    }
 }
 
 /// The file in a line of mypy's log that tells of reading one.
@@ -79,7 +82,7 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let last_second = run.memory::<Memory>().last_end_ns / SECOND_NS;
     let may_look_unchanged = |file: &&AbsPath| {
         launch.spec.handles(file)
-            && Stamp::at(file).is_some_and(|it| it.modified_ns() / SECOND_NS <= last_second)
+            && Stamp::at(file).is_some_and(|stamp| stamp.modified_ns() / SECOND_NS <= last_second)
     };
     // A stand-in of another size and time has it read the file after all.
     let shadows = launch.folders.notes.join("shadows");

@@ -68,7 +68,10 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
 
     let mut paths = source_folders(survey, &root);
     let environment = own.clone().or_else(|| virtualenv::of_caller(survey));
-    let packages = environment.as_ref().map(|it| it.package_folders(survey)).unwrap_or_default();
+    let packages = environment
+        .as_ref()
+        .map(|environment| environment.package_folders(survey))
+        .unwrap_or_default();
     let is_withheld = |it: &Virtualenv| {
         survey.config.restricted && (own.is_some() || survey.is_in_workspace(&it.prefix))
     };
@@ -76,13 +79,11 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
     project.reach = paths
         .iter()
         .cloned()
-        .chain(packages.iter().flat_map(|it| virtualenv::editable(survey, it)))
+        .chain(packages.iter().flat_map(|folder| virtualenv::editable(survey, folder)))
         .collect();
-    project.linked.extend(
-        environment
-            .iter()
-            .flat_map(|it| [it.prefix.clone(), it.python().canonical().join("../..")]),
-    );
+    project.linked.extend(environment.iter().flat_map(|environment| {
+        [environment.prefix.clone(), environment.python().canonical().join("../..")]
+    }));
     let settings = survey.folder_of("XDG_CONFIG_HOME", ".config");
     project
         .readable
@@ -91,7 +92,10 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
     project
         .readable
         .extend(callers.filter_map(AbsPath::new).filter(|folder| survey.may_crawl(folder)));
-    let installed = environment.as_ref().filter(|it| !is_withheld(it)).map(Virtualenv::python);
+    let installed = environment
+        .as_ref()
+        .filter(|environment| !is_withheld(environment))
+        .map(Virtualenv::python);
     let python = match environment {
         // Reading its packages runs nothing.
         Some(environment) if is_withheld(&environment) => {
@@ -142,7 +146,7 @@ pub(super) fn root(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Abs
         if virtualenv::of_project(survey, &folder).is_some() {
             return package.unwrap_or(folder);
         }
-        let is_package = ["project", "build-system"].iter().any(|it| manifest.get(it).is_some())
+        let is_package = ["project", "build-system"].iter().any(|key| manifest.get(key).is_some())
             || tool.get("poetry").is_some()
             || manifest.is_null() && survey.has(&folder, "pyproject.toml")
             || PACKAGE_FILES.iter().any(|name| survey.has(&folder, name))
@@ -152,9 +156,9 @@ pub(super) fn root(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Abs
         }
     }
     let is_side = |folder: &AbsPath| SIDE_FOLDERS.iter().any(|name| folder.ends_with(name));
-    let hinted = marked(survey, spec, anchor).filter(|it| survey.may_crawl(it));
+    let hinted = marked(survey, spec, anchor).filter(|folder| survey.may_crawl(folder));
     package
-        .or_else(|| hinted.filter(|it| !is_importable(it) && !is_side(it)).last())
+        .or_else(|| hinted.filter(|folder| !is_importable(folder) && !is_side(folder)).last())
         .unwrap_or_else(|| survey.default_root(anchor))
 }
 

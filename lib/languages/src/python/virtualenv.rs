@@ -27,7 +27,8 @@ impl Virtualenv {
     fn at(survey: &Survey, prefix: AbsPath) -> Option<Self> {
         survey.watch(&prefix)?;
         let is_one = prefix.join("pyvenv.cfg").is_file() || prefix.join("conda-meta").is_dir();
-        Some(Self { prefix }).filter(|it| is_one && survey.watch(&it.python()).is_some())
+        Some(Self { prefix })
+            .filter(|environment| is_one && survey.watch(&environment.python()).is_some())
     }
 
     pub fn python(&self) -> AbsPath {
@@ -53,15 +54,17 @@ impl Virtualenv {
         let lib = self.prefix.join("lib");
         let listing = survey.listing(&lib);
         let versions =
-            listing.iter().filter(|it| it.starts_with("python") || it.starts_with("pypy"));
-        let folders = versions.map(|it| lib.join(it)).filter(|it| it.is_dir() && !it.is_symlink());
-        folders.map(|it| it.join("site-packages")).collect()
+            listing.iter().filter(|name| name.starts_with("python") || name.starts_with("pypy"));
+        let folders = versions
+            .map(|name| lib.join(name))
+            .filter(|folder| folder.is_dir() && !folder.is_symlink());
+        folders.map(|folder| folder.join("site-packages")).collect()
     }
 }
 
 pub(super) fn of_caller(survey: &Survey) -> Option<Virtualenv> {
     let named =
-        ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|it| survey.path_variable(it));
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(|name| survey.path_variable(name));
     named.into_iter().find_map(|prefix| Virtualenv::at(survey, prefix))
 }
 
@@ -73,7 +76,8 @@ pub(super) fn of_project(survey: &Survey, folder: &AbsPath) -> Option<Virtualenv
     let usual = USUAL_FOLDERS.iter().copied().filter(|name| has(name));
     let others = listing.iter().map(String::as_str).filter(|name| name.contains("env"));
     let pixi = has(".pixi").then_some(".pixi/envs/default");
-    let inside = uv.into_iter().chain(usual).chain(pixi).chain(others).map(|it| folder.join(it));
+    let inside =
+        uv.into_iter().chain(usual).chain(pixi).chain(others).map(|name| folder.join(name));
     let elsewhere = [poetry, pipenv, conda].into_iter().flat_map(|tool| tool(survey, folder));
     inside.chain(elsewhere).find_map(|prefix| Virtualenv::at(survey, prefix))
 }
@@ -82,14 +86,15 @@ pub(super) fn of_project(survey: &Survey, folder: &AbsPath) -> Option<Virtualenv
 pub(super) fn editable(survey: &Survey, packages: &AbsPath) -> Vec<AbsPath> {
     let listing = survey.listing(packages);
     let pointers =
-        listing.iter().filter(|it| it.ends_with(".pth") || it.starts_with("__editable__"));
+        listing.iter().filter(|name| name.ends_with(".pth") || name.starts_with("__editable__"));
     let texts: Vec<_> = pointers.filter_map(|name| read_text(&packages.join(name)).ok()).collect();
     let lines = texts.iter().flat_map(|text| text.lines());
-    let paths = lines.flat_map(|line| match line.starts_with("MAPPING") {
-        true => {
+    let paths = lines.flat_map(|line| {
+        if line.starts_with("MAPPING") {
             line.split('\'').filter_map(AbsPath::new).map(|package| package.join("..")).collect()
+        } else {
+            Vec::from_iter(AbsPath::new(line))
         }
-        false => Vec::from_iter(AbsPath::new(line)),
     });
     paths.filter(|path| path.is_dir()).map(|path| path.canonical()).collect()
 }
@@ -101,12 +106,13 @@ fn poetry(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
         return Vec::new();
     }
     let users = survey.path_variable("POETRY_CONFIG_DIR").into_iter();
-    let users =
-        users.chain(survey.folder_of("XDG_CONFIG_HOME", ".config").map(|it| it.join("pypoetry")));
+    let users = users.chain(
+        survey.folder_of("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("pypoetry")),
+    );
     let users = users.chain(survey.in_home("Library/Application Support/pypoetry"));
     let files: Vec<_> = [folder.join("poetry.toml")]
         .into_iter()
-        .chain(users.map(|it| it.join("config.toml")))
+        .chain(users.map(|folder| folder.join("config.toml")))
         .collect();
     let setting = |pointer: &str| {
         let mut present = files.iter().filter(|file| survey.watch(file).is_some());
@@ -134,7 +140,7 @@ fn poetry(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
             name.rsplit_once("-py").is_some_and(|(base, minor)| chosen[base]["minor"] == minor)
         };
         let mut names: Vec<_> =
-            survey.listing(&store).iter().filter(|it| it.contains(&mark)).cloned().collect();
+            survey.listing(&store).iter().filter(|name| name.contains(&mark)).cloned().collect();
         names.sort_by_key(|name| (is_chosen(name), name.len()));
         found.extend(names.iter().rev().map(|name| store.join(name)));
     }
@@ -147,7 +153,7 @@ fn pipenv(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
     let Some(store) = store.filter(|_| survey.has(folder, "Pipfile")) else { return Vec::new() };
     survey.watch(&store);
     let mark = format!("-{}", short_hash(&folder.join("Pipfile")));
-    list(&store).iter().filter(|it| it.contains(&mark)).map(|it| store.join(it)).collect()
+    list(&store).iter().filter(|name| name.contains(&mark)).map(|name| store.join(name)).collect()
 }
 
 /// Named in `environment.yml`.
@@ -157,7 +163,7 @@ fn conda(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
         name: String,
     }
     let file =
-        ["environment.yml", "environment.yaml"].into_iter().find(|it| survey.has(folder, it));
+        ["environment.yml", "environment.yaml"].into_iter().find(|name| survey.has(folder, name));
     let text = file.and_then(|name| read_text(&folder.join(name)).ok());
     let Some(Description { name }) = text.and_then(|text| serde_saphyr::from_str(&text).ok())
     else {
@@ -167,8 +173,10 @@ fn conda(survey: &Survey, folder: &AbsPath) -> Vec<AbsPath> {
     let homes = (installed.into_iter().chain(survey.path_variable("MAMBA_ROOT_PREFIX")))
         .chain(CONDA_HOMES.iter().filter_map(|home| survey.in_home(home)))
         .chain(AbsPath::new("/opt/conda"));
-    let stores =
-        survey.path_variable("CONDA_ENVS_PATH").into_iter().chain(homes.map(|it| it.join("envs")));
+    let stores = survey
+        .path_variable("CONDA_ENVS_PATH")
+        .into_iter()
+        .chain(homes.map(|home| home.join("envs")));
     stores.map(|store| store.join(&name)).collect()
 }
 

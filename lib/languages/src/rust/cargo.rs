@@ -66,10 +66,9 @@ fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
     memory.inputs.dedup();
 
     let inputs = Inputs { paths: memory.inputs.iter().cloned().collect(), are_all: false };
-    let found = build
-        .findings
-        .iter()
-        .flat_map(|(file, all)| all.iter().map(|it| Found::new(file.clone(), it.clone())));
+    let found = build.findings.iter().flat_map(|(file, all)| {
+        all.iter().map(|finding| Found::new(file.clone(), finding.clone()))
+    });
     let mut outcome =
         Outcome { found: found.collect(), inputs: Some(inputs), ..Outcome::default() };
     // A compiler that was killed leaves its crate unchecked, beside the errors of the others.

@@ -111,7 +111,10 @@ impl Build {
         let line: Line = serde_json::from_slice(line).ok()?;
         self.packages.extend(package_name(&line.package_id));
         self.watched.extend(
-            line.out_dir.iter().flat_map(|it| watched_by_script(it, &line.package_id)).flatten(),
+            line.out_dir
+                .iter()
+                .flat_map(|folder| watched_by_script(folder, &line.package_id))
+                .flatten(),
         );
         let target = line.target?;
         self.crate_roots.insert(target.src_path.clone());
@@ -151,7 +154,7 @@ impl Build {
             .findings
             .values()
             .flatten()
-            .filter_map(|it| it.message.strip_prefix("couldn't read `")?.split('`').next());
+            .filter_map(|note| note.message.strip_prefix("couldn't read `")?.split('`').next());
         listed.chain(missing.map(|path| root.join(path))).chain(self.watched.iter().cloned())
     }
 
@@ -199,12 +202,13 @@ fn watched_by_script(out_dir: &AbsPath, package_id: &str) -> Option<Vec<AbsPath>
         .to_file_path()
         .ok()
         .and_then(AbsPath::new)?;
-    let said =
-        ["../output", "../run/stdout"].iter().find_map(|it| read_text(&out_dir.join(it)).ok())?;
+    let said = ["../output", "../run/stdout"]
+        .iter()
+        .find_map(|name| read_text(&out_dir.join(name)).ok())?;
     let named = said
         .lines()
         .filter_map(|line| Some(package.join(line.split_once(":rerun-if-changed=")?.1)));
-    Some(Some(Vec::from_iter(named)).filter(|it| !it.is_empty()).unwrap_or(vec![package]))
+    Some(Some(Vec::from_iter(named)).filter(|paths| !paths.is_empty()).unwrap_or(vec![package]))
 }
 
 /// From `path+file:///folder#name@1.0.0`, or `path+file:///name#1.0.0`.
@@ -315,7 +319,7 @@ pub fn manifest_error(stderr: &str, root: &AbsPath) -> Option<(AbsPath, Finding)
     };
     let is_unresolved = ["failed to select a version", "failed to load manifest", "cyclic package"]
         .iter()
-        .any(|it| stderr.contains(it))
+        .any(|sign| stderr.contains(sign))
         && !stderr.contains("offline")
         || stderr.contains("--locked was passed");
     let unresolved =
@@ -344,7 +348,7 @@ pub fn failed_script(stderr: &str) -> Option<(Option<AbsPath>, String)> {
         .lines()
         .next()?
         .split_once(" (")
-        .and_then(|(_, it)| AbsPath::new(it.trim_end_matches([')', '`'])));
+        .and_then(|(_, rest)| AbsPath::new(rest.trim_end_matches([')', '`'])));
     let said = rest.lines().map(str::trim).skip_while(|line| *line != "--- stderr").skip(1);
     let mut said = said.filter(|line| {
         !line.is_empty() && !line.starts_with("thread '") && !line.starts_with("note:")

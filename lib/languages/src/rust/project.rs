@@ -83,14 +83,15 @@ pub(super) fn around(
     // Cargo may have to write its lock file, so it runs in a checkout.
     project.outputs =
         spec.as_command().filter(|command| !command.formats).map(|_| vec![root.join("target")]);
-    project.reach =
-        Vec::from_iter(packages(survey, &root).into_iter().filter(|it| !it.starts_with(&root)));
+    project.reach = Vec::from_iter(
+        packages(survey, &root).into_iter().filter(|package| !package.starts_with(&root)),
+    );
     // A wrapper such as sccache needs its socket. An empty one has cargo probe rustc at each run.
     if survey.confines(spec) && has_wrapper(survey, &root) {
-        project.env.extend(WRAPPERS.map(|it| (it, Some(String::new()))));
+        project.env.extend(WRAPPERS.map(|name| (name, Some(String::new()))));
     }
     let cargo = survey.folder_of("CARGO_HOME", ".cargo").into_iter();
-    project.readable.extend(cargo.flat_map(|home| IN_CARGO_HOME.map(|it| home.join(it))));
+    project.readable.extend(cargo.flat_map(|home| IN_CARGO_HOME.map(|name| home.join(name))));
     project.readable.extend(
         survey
             .folder_of("RUSTUP_HOME", ".rustup")
@@ -101,19 +102,20 @@ pub(super) fn around(
     let above = root.ancestors().skip(1).chain(project.reach.iter().flat_map(AbsPath::ancestors));
     project.readable.extend(
         above
-            .flat_map(|folder| ABOVE.map(|it| folder.join(it)))
-            .filter(|it| it.is_file() && !it.is_symlink()),
+            .flat_map(|folder| ABOVE.map(|name| folder.join(name)))
+            .filter(|file| file.is_file() && !file.is_symlink()),
     );
     Ok(project)
 }
 
 fn has_wrapper(survey: &Survey, root: &AbsPath) -> bool {
-    let folders = root.ancestors().map(|it| it.join(".cargo"));
+    let folders = root.ancestors().map(|folder| folder.join(".cargo"));
     let folders = folders.chain(survey.folder_of("CARGO_HOME", ".cargo"));
-    let mut settings = folders.flat_map(|it| [it.join("config"), it.join("config.toml")]);
+    let mut settings =
+        folders.flat_map(|folder| [folder.join("config"), folder.join("config.toml")]);
     let names_one = |file: AbsPath| {
         survey.watch(&file).is_some()
-            && read_text(&file).is_ok_and(|it| it.contains("rustc-wrapper"))
+            && read_text(&file).is_ok_and(|text| text.contains("rustc-wrapper"))
     };
     WRAPPERS.iter().any(|name| survey.environment.get(name).is_some()) || settings.any(names_one)
 }
@@ -131,7 +133,7 @@ fn workspace_of(survey: &Survey, package: &AbsPath) -> Option<AbsPath> {
             }
         } else if let Some(workspace) = manifest.get("workspace") {
             let covers =
-                |key| strings(&workspace[key]).any(|it| package.starts_with(folder.join(it)));
+                |key| strings(&workspace[key]).any(|path| package.starts_with(folder.join(path)));
             if covers("members") || !covers("exclude") {
                 return packages(survey, &folder).contains(package).then_some(folder);
             }
@@ -145,7 +147,7 @@ pub(super) fn packages(survey: &Survey, root: &AbsPath) -> BTreeSet<AbsPath> {
     let top = survey.document(&root.join(MANIFEST));
     let mut waiting = expand_members(root, &top["workspace"]["members"]);
     waiting.push(root.clone());
-    let patches = top["patch"].as_object().into_iter().flat_map(|it| it.values());
+    let patches = top["patch"].as_object().into_iter().flat_map(|table| table.values());
     waiting.extend(
         patches
             .chain([&top["workspace"]["dependencies"]])
@@ -157,13 +159,15 @@ pub(super) fn packages(survey: &Survey, root: &AbsPath) -> BTreeSet<AbsPath> {
             continue;
         }
         let manifest = survey.document(&package.join(MANIFEST));
-        waiting.extend(dependency_tables(&manifest).flat_map(|it| path_dependencies(&package, it)));
+        waiting.extend(
+            dependency_tables(&manifest).flat_map(|table| path_dependencies(&package, table)),
+        );
     }
     seen
 }
 
 pub(super) fn dependency_tables(manifest: &Value) -> impl Iterator<Item = &Value> {
     const KINDS: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
-    let targets = manifest["target"].as_object().into_iter().flat_map(|it| it.values());
+    let targets = manifest["target"].as_object().into_iter().flat_map(|table| table.values());
     targets.chain([manifest]).flat_map(|holder| KINDS.map(|kind| &holder[kind]))
 }

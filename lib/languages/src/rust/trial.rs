@@ -33,7 +33,8 @@ pub fn throwaway(launch: &Launch, folder: AbsPath, text: &str) -> Result<(Launch
         fs::create_dir_all(folder.join("src"))?;
         fs::write(folder.join("Cargo.toml"), MANIFEST)?;
         fs::write(folder.join("Cargo.lock"), LOCK)?;
-        let mut pins = launch.root.ancestors().flat_map(|it| TOOLCHAIN_FILES.map(|n| it.join(n)));
+        let mut pins =
+            launch.root.ancestors().flat_map(|folder| TOOLCHAIN_FILES.map(|n| folder.join(n)));
         if let Some(pin) = pins.find(|pin| pin.is_file()) {
             fs::copy(&pin, folder.join(pin.file_name().unwrap_or_default()))?;
         }
@@ -62,7 +63,7 @@ pub fn manifest_fault(launch: &Launch) -> Option<String> {
     let question = ["metadata", "--no-deps", "--offline", "--format-version=1"];
     let output = output_of(launch.command().into_std().args(question))
         .ok()
-        .filter(|it| !it.status.success())?;
+        .filter(|output| !output.status.success())?;
     let lines = output.stderr.lines().map(str::trim).skip_while(|line| !line.starts_with("error"));
     // Not the excerpt of the manifest, whose lines start with a number or a bar.
     let prose = lines.filter(|line| line.starts_with(|it: char| it.is_alphabetic() || it == '-'));

@@ -59,7 +59,7 @@ pub fn named(survey: &Survey, folder: &AbsPath, arguments: &[String]) -> Vec<Abs
 }
 
 pub fn as_file(path: AbsPath) -> AbsPath {
-    if path.extension().is_some_and(|it| it == "json") { path } else { path.join(USUAL) }
+    if path.extension().is_some_and(|ending| ending == "json") { path } else { path.join(USUAL) }
 }
 
 /// The top of a monorepo often has settings for its packages to extend, and is never compiled.
@@ -74,13 +74,15 @@ fn is_mere_base(survey: &Survey, folder: &AbsPath) -> bool {
 fn has_files(survey: &Survey, config: &AbsPath) -> bool {
     let config = merged(survey, config);
     let lists = [&config["files"], &config["include"]];
-    lists.iter().all(|it| it.is_null()) || lists.iter().any(|it| it.get(0).is_some())
+    lists.iter().all(|list| list.is_null()) || lists.iter().any(|list| list.get(0).is_some())
 }
 
 pub fn references(survey: &Survey, config: &AbsPath) -> Vec<AbsPath> {
     let document = survey.document(config);
     let listed = document["references"].as_array().into_iter().flatten();
-    listed.filter_map(|it| Some(as_file(config.join("..").join(it["path"].as_str()?)))).collect()
+    listed
+        .filter_map(|reference| Some(as_file(config.join("..").join(reference["path"].as_str()?))))
+        .collect()
 }
 
 /// The folders that these projects, and those that they reference, may be built into.
@@ -97,8 +99,8 @@ pub fn outputs(survey: &Survey, mut waiting: Vec<AbsPath>) -> Vec<AbsPath> {
         // Settings that come from a package are not read here, so the usual names count too.
         for path in named.chain(packages::BUILD_FOLDERS) {
             let path = root.join(path.replace("${configDir}", "."));
-            let folders = path.ancestors().take_while(|it| !root.starts_with(it));
-            outputs.extend(folders.filter(|it| !it.ends_with("node_modules")));
+            let folders = path.ancestors().take_while(|folder| !root.starts_with(folder));
+            outputs.extend(folders.filter(|folder| !folder.ends_with("node_modules")));
         }
         waiting.extend(references(survey, &config));
     }
@@ -115,19 +117,20 @@ pub fn merged(survey: &Survey, config: &AbsPath) -> Value {
             match (&mut merged[key], value) {
                 (slot @ Value::Null, _) => *slot = value.clone(),
                 (Value::Object(own), Value::Object(base)) => {
-                    base.iter().for_each(|(key, it)| _ = own.entry(key).or_insert(it.clone()))
+                    for (key, value) in base {
+                        own.entry(key).or_insert(value.clone());
+                    }
                 }
                 _ => {}
             }
         }
         let bases = document["extends"]
             .as_array()
-            .map_or(std::slice::from_ref(&document["extends"]), |it| it);
+            .map_or(std::slice::from_ref(&document["extends"]), |list| list);
         waiting.extend(
-            bases
-                .iter()
-                .filter_map(Value::as_str)
-                .map(|it| file.join("..").join(it.trim_end_matches(".json").to_owned() + ".json")),
+            bases.iter().filter_map(Value::as_str).map(|name| {
+                file.join("..").join(name.trim_end_matches(".json").to_owned() + ".json")
+            }),
         );
     }
     merged

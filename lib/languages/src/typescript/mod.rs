@@ -123,7 +123,7 @@ impl Projects for TypeScript {
         let name = finding.message.split('\'').nth(1).unwrap_or_default();
         let is_there = || !name.starts_with('.') || file.join("..").join(name).exists();
         finding.code == MODULE_NOT_FOUND
-            && COMPONENT_ENDINGS.iter().any(|it| name.ends_with(it))
+            && COMPONENT_ENDINGS.iter().any(|ending| name.ends_with(ending))
             && is_there()
     }
 }

@@ -19,9 +19,11 @@ pub fn project(survey: &Survey, root: AbsPath) -> Project {
     let mut project = Project::at(root.clone(), &[]);
     project.dependencies = vec![root.join(INSTALLED)];
     // Node looks in every folder above, and a package may be a link to anywhere.
-    for folder in root.ancestors().map(|it| it.join(INSTALLED)).filter(|it| it.is_dir()) {
+    for folder in
+        root.ancestors().map(|above| above.join(INSTALLED)).filter(|folder| folder.is_dir())
+    {
         let listing = survey.listing(&folder);
-        let scoped = listing.iter().filter(|it| it.starts_with('@')).flat_map(|scope| {
+        let scoped = listing.iter().filter(|name| name.starts_with('@')).flat_map(|scope| {
             Vec::from_iter(
                 survey.listing(&folder.join(scope)).iter().map(|name| format!("{scope}/{name}")),
             )
@@ -31,29 +33,35 @@ pub fn project(survey: &Survey, root: AbsPath) -> Project {
             .cloned()
             .chain(scoped)
             .map(|name| folder.join(name))
-            .filter(|it| it.is_symlink());
-        let outside =
-            links.map(|link| link.canonical()).filter(|it| !it.starts_with(&survey.workspace));
-        project.linked.extend(
-            outside.map(|it| it.ancestors().find(|it| it.ends_with(INSTALLED)).unwrap_or(it)),
-        );
+            .filter(|path| path.is_symlink());
+        let outside = links
+            .map(|link| link.canonical())
+            .filter(|target| !target.starts_with(&survey.workspace));
+        project.linked.extend(outside.map(|target| {
+            target.ancestors().find(|folder| folder.ends_with(INSTALLED)).unwrap_or(target)
+        }));
         project.linked.push(folder);
     }
-    let stores = [".yarn/berry/cache", ".deno"].into_iter().filter_map(|it| survey.in_home(it));
+    let stores = [".yarn/berry/cache", ".deno"].into_iter().filter_map(|path| survey.in_home(path));
     let deno = survey
         .path_variable("DENO_DIR")
         .or_else(|| Some(survey.folder_of("XDG_CACHE_HOME", ".cache")?.join("deno")));
     project.readable.extend(stores.chain(deno));
-    let holder = survey.upwards(&root).find(|it| it.join("node_modules/typescript").exists());
-    project
-        .variables
-        .insert("typescript_lib", json!(holder.map(|it| it.join("node_modules/typescript/lib"))));
+    let holder =
+        survey.upwards(&root).find(|folder| folder.join("node_modules/typescript").exists());
+    project.variables.insert(
+        "typescript_lib",
+        json!(holder.map(|holder| holder.join("node_modules/typescript/lib"))),
+    );
     project
 }
 
 /// The loader of a project that Yarn has installed with no `node_modules`.
 pub fn plug_and_play(survey: &Survey, folder: &AbsPath) -> Option<AbsPath> {
-    survey.upwards(folder).find(|it| survey.has(it, ".pnp.cjs")).map(|it| it.join(".pnp.cjs"))
+    survey
+        .upwards(folder)
+        .find(|above| survey.has(above, ".pnp.cjs"))
+        .map(|holder| holder.join(".pnp.cjs"))
 }
 
 /// The folder whose `node_modules` has Vue's plugin for TypeScript: the project's, else the user's.
@@ -118,17 +126,18 @@ pub fn stale_build(survey: &Survey, file: &AbsPath) -> Option<String> {
     if survey.plan.commands.iter().any(builds) {
         return None;
     }
-    let package = survey.upwards(&file.parent()?).find(|it| survey.has(it, "package.json"))?;
+    let package =
+        survey.upwards(&file.parent()?).find(|folder| survey.has(folder, "package.json"))?;
     let manifest = survey.document(&package.join("package.json"));
     let (name, exports) = (manifest["name"].as_str()?, manifest["exports"].to_string());
     let entries = ["types", "typings", "main"].iter().filter_map(|key| manifest[key].as_str());
     let entries: Vec<_> = exports
         .split('"')
-        .filter(|it| it.starts_with("./") && it.contains('.'))
+        .filter(|word| word.starts_with("./") && word.contains('.'))
         .chain(entries)
         .collect();
     let is_source = |entry: &&str| {
-        [".ts", ".tsx"].iter().any(|it| entry.ends_with(it)) && !entry.contains(".d.")
+        [".ts", ".tsx"].iter().any(|ending| entry.ends_with(ending)) && !entry.contains(".d.")
     };
     let mut tops =
         entries.iter().filter_map(|entry| entry.trim_start_matches("./").split('/').next());
@@ -144,12 +153,12 @@ pub fn stale_build(survey: &Survey, file: &AbsPath) -> Option<String> {
         let sees_source = config["compilerOptions"]["paths"].get(name).is_some()
             || super::configs::references(survey, &user.join("tsconfig.json"))
                 .iter()
-                .any(|it| it.starts_with(&package));
+                .any(|output| output.starts_with(&package));
         depends_on(&survey.document(&user.join("package.json")), name) && !sees_source
     });
     let users =
         users.iter().map(|user| format!("{}/", user.relative_to(&survey.workspace).display()));
-    let users = Some(lsphook_engine::report::first_few(users)).filter(|it| !it.is_empty())?;
+    let users = Some(lsphook_engine::report::first_few(users)).filter(|text| !text.is_empty())?;
     Some(format!(
         "its users in {users} see `{name}` through its {build} folder, which is stale until the package is built"
     ))

@@ -40,8 +40,9 @@ impl Package {
 
     /// The one that Node would load for this program.
     fn beside(survey: &Survey, program: &AbsPath) -> Option<Self> {
-        let places = program.canonical().ancestors().map(|it| it.join("node_modules/typescript"));
-        places.filter(|it| it.exists()).find_map(|it| Self::at(survey, &it))
+        let places =
+            program.canonical().ancestors().map(|folder| folder.join("node_modules/typescript"));
+        places.filter(|place| place.exists()).find_map(|place| Self::at(survey, &place))
     }
 
     pub fn is_native(&self) -> bool {
@@ -63,17 +64,23 @@ pub(super) fn resolve(
     spec: &CheckerSpec,
     anchor: &AbsPath,
 ) -> Result<(AbsPath, Project), Unavailable> {
-    let own = survey.upwards(anchor).find_map(|it| Some((Package::of_project(survey, &it)?, it)));
+    let own = survey
+        .upwards(anchor)
+        .find_map(|folder| Some((Package::of_project(survey, &folder)?, folder)));
     let root = match &own {
         Some((package, holder)) => shared_root(survey, package, holder),
         None => (survey.crawlable_workspace(anchor))
-            .or_else(|| marked(survey, spec, anchor).filter(|it| survey.may_crawl(it)).last())
+            .or_else(|| {
+                marked(survey, spec, anchor).filter(|folder| survey.may_crawl(folder)).last()
+            })
             .unwrap_or_else(|| anchor.clone()),
     };
-    let wanted =
-        own.as_ref().map(|(it, _)| it.version.clone()).or_else(|| declared(survey, anchor));
+    let wanted = own
+        .as_ref()
+        .map(|(package, _)| package.version.clone())
+        .or_else(|| declared(survey, anchor));
     let native = has_strategy(spec, NATIVE);
-    if let Some(version) = wanted.as_ref().filter(|it| is_native(it) == Some(!native)) {
+    if let Some(version) = wanted.as_ref().filter(|version| is_native(version) == Some(!native)) {
         let reason = format!("{} does not serve the project's TypeScript {version}", spec.name);
         return Err(Unavailable::new(Cause::Unsuited, spec, reason));
     }
@@ -93,7 +100,9 @@ pub(super) fn resolve(
         project.variables.insert("vue_plugin", json!(location));
     }
     // Packages of one monorepo can differ in version and still share a root.
-    project.identity = json!(own.as_ref().filter(|(_, it)| *it != root).map(|(it, _)| &it.folder));
+    project.identity = json!(
+        own.as_ref().filter(|(_, holder)| *holder != root).map(|(package, _)| &package.folder)
+    );
     let is_withheld = own.is_some() && survey.config.restricted;
     let own = own.map(|(package, _)| package).filter(|_| !is_withheld);
     let found = if native {
@@ -121,12 +130,14 @@ pub(super) fn resolve(
         return Err(Unavailable::restricted(survey, spec, "the project has its own TypeScript"));
     }
 
-    project
-        .variables
-        .insert("typescript_lib", json!(package.as_ref().map(|it| it.folder.join("lib"))));
-    project.linked.extend(package.iter().map(|it| it.folder.join("..")));
-    project.revision = json!(package.as_ref().map(|it| &it.version));
-    project.description = package.map(|it| format!("TypeScript {} at {}", it.version, it.folder));
+    project.variables.insert(
+        "typescript_lib",
+        json!(package.as_ref().map(|package| package.folder.join("lib"))),
+    );
+    project.linked.extend(package.iter().map(|package| package.folder.join("..")));
+    project.revision = json!(package.as_ref().map(|package| &package.version));
+    project.description =
+        package.map(|package| format!("TypeScript {} at {}", package.version, package.folder));
     Ok((program, project))
 }
 
@@ -136,7 +147,7 @@ pub(super) fn any_native_server(
     folder: &AbsPath,
 ) -> Result<AbsPath, Unavailable> {
     let own = Package::of_project(survey, folder)
-        .filter(|it| it.is_native() && !survey.config.restricted);
+        .filter(|package| package.is_native() && !survey.config.restricted);
     let missing =
         |_| programs::missing(spec, &format!("{} is not installed in version 7", spec.name));
     native_server(survey, spec, folder, own).map(|(program, _)| program).map_err(missing)
@@ -186,8 +197,11 @@ fn wrapper(survey: &Survey, spec: &CheckerSpec, root: &AbsPath, own: Option<Pack
             survey.config.restricted && programs::is_projects(survey, &package.folder);
         !package.is_native() && !is_withheld
     };
-    let on_path =
-        || programs::on_path(survey, "tsc").filter_map(|it| package_of(survey, &it)).find(usable);
+    let on_path = || {
+        programs::on_path(survey, "tsc")
+            .filter_map(|program| package_of(survey, &program))
+            .find(usable)
+    };
     let package = own.or_else(|| Package::beside(survey, &program).filter(usable)).or_else(on_path);
     // One from another kind of package may know of a TypeScript that we do not.
     if package.is_none() && program.canonical().iter().any(|part| part == "node_modules") {
@@ -209,7 +223,7 @@ pub(super) fn package_of(survey: &Survey, tsc: &AbsPath) -> Option<Package> {
 fn shared_root(survey: &Survey, package: &Package, holder: &AbsPath) -> AbsPath {
     let shares = |folder: &AbsPath| {
         package.folder.starts_with(folder.join("node_modules"))
-            || Package::of_project(survey, folder).is_some_and(|it| it.folder == package.folder)
+            || Package::of_project(survey, folder).is_some_and(|own| own.folder == package.folder)
     };
     survey.upwards(holder).filter(shares).last().unwrap_or_else(|| holder.clone())
 }
@@ -226,6 +240,7 @@ fn declared(survey: &Survey, anchor: &AbsPath) -> Option<String> {
 
 /// By the first number in the text.
 fn is_native(version: &str) -> Option<bool> {
-    let major = version.split(|it: char| !it.is_ascii_digit()).find(|it| !it.is_empty())?;
+    let major =
+        version.split(|letter: char| !letter.is_ascii_digit()).find(|part| !part.is_empty())?;
     Some(major.parse::<u32>().ok()? >= FIRST_NATIVE)
 }

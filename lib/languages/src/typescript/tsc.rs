@@ -134,7 +134,7 @@ fn program(
             )
         };
         programs::on_path(survey, "node")
-            .find(|it| !programs::is_projects(survey, it))
+            .find(|program| !programs::is_projects(survey, program))
             .ok_or_else(missing)
     };
     if let Some(loader) = loader {
@@ -204,7 +204,7 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
     let is_listed = |line: &&str| line.starts_with('/') && !line.contains("): error TS");
     let (listed, said): (Vec<_>, Vec<_>) = output.stdout.lines().partition(is_listed);
     let read = listed.into_iter().chain(built.lines().filter(is_listed)).filter_map(AbsPath::new);
-    let inputs = Inputs { paths: read.map(|it| it.canonical()).collect(), are_all: true };
+    let inputs = Inputs { paths: read.map(|file| file.canonical()).collect(), are_all: true };
 
     // An error in the options names no file.
     let named = values(&launch.args, &["-p", "--project"]).pop().unwrap_or("tsconfig.json");
@@ -217,7 +217,7 @@ pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
         Err(_) if !general.is_empty() => Outcome::default(),
         read => read?,
     };
-    if outcome.found.iter().any(|it| it.finding.code == UNBUILT_REFERENCE) {
+    if outcome.found.iter().any(|found| found.finding.code == UNBUILT_REFERENCE) {
         bail!("a project that it references has not been built; `tsc --build` does that");
     }
     outcome.is_blocked |= !general.is_empty();

@@ -138,8 +138,9 @@ impl Server {
         answers: &[Result<Value, Refusal>],
         stirrings: u64,
     ) -> Result<bool> {
-        let is_put_off =
-            answers.iter().any(|it| it.as_ref().is_err_and(|refusal| refusal.code == NOT_NOW));
+        let is_put_off = answers
+            .iter()
+            .any(|answer| answer.as_ref().is_err_and(|refusal| refusal.code == NOT_NOW));
         let is_loading = loading_until(&self.connection.inbox()).is_some();
         if is_put_off && !is_loading {
             self.connection.until(|inbox| (inbox.stirrings != stirrings).then_some(())).await?;
@@ -254,7 +255,7 @@ impl Server {
                 (push.items.clone(), Assurance::Unconfirmed)
             }
             None => (
-                inbox.pushes.get(file).map(|it| it.items.clone()).unwrap_or_default(),
+                inbox.pushes.get(file).map(|push| push.items.clone()).unwrap_or_default(),
                 Assurance::Silent,
             ),
         }
@@ -271,7 +272,7 @@ impl Server {
 
 fn loading_until(inbox: &Inbox) -> Option<Instant> {
     Some(inbox.progress_heard? + STALLED)
-        .filter(|it| *it > Instant::now() && !inbox.progress.is_empty())
+        .filter(|time| *time > Instant::now() && !inbox.progress.is_empty())
 }
 
 fn is_unknown_method(answer: &Result<Value, Refusal>) -> bool {

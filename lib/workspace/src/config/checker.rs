@@ -108,7 +108,8 @@ impl CheckerSpec {
             (table.list("root_markers"), table.list("configured_by"));
         let mut manifests =
             [table.list("manifests"), table.list("outer_markers"), root_markers.clone()].concat();
-        manifests.extend(configured_by.iter().filter_map(|it| Some(it.split(':').next()?.into())));
+        manifests
+            .extend(configured_by.iter().filter_map(|sign| Some(sign.split(':').next()?.into())));
         let read = known.iter().filter(|language| table.list("also_reads").contains(&language.id));
         let also_read: Vec<_> = read.flat_map(|language| language.extensions.clone()).collect();
         Some(Self {
@@ -251,7 +252,7 @@ impl CheckerSpec {
 
     /// Whether it leaves to another checker whether the code compiles.
     pub fn only_lints(&self) -> bool {
-        self.grading.is_all_lint() || self.synonyms.values().any(|it| it == SECONDHAND)
+        self.grading.is_all_lint() || self.synonyms.values().any(|synonym| synonym == SECONDHAND)
     }
 
     pub fn handles_everything(&self) -> bool {
@@ -269,7 +270,8 @@ impl CheckerSpec {
 
     /// Whether this is a syntax or import error, which can hide others.
     pub fn hides_others(&self, source: &str, code: &str, message: &str) -> bool {
-        let listed = |list: &[String], text: &str| list.iter().any(|it| wildcard(it, text));
+        let listed =
+            |list: &[String], text: &str| list.iter().any(|pattern| wildcard(pattern, text));
         listed(&self.hiding_sources, source)
             || listed(&self.hiding_codes, code)
             || listed(&self.hiding_messages, &message.to_lowercase())

@@ -29,8 +29,10 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
             Err(wrong("true or false", if off { "false" } else { "true" }))
         }
         Kind::Number { least, most } => {
-            let whole = value.as_f64().filter(|it| it.fract() == 0.0 && *it >= least as f64);
-            let example = unquoted.filter(|it| it.parse::<u64>().is_ok_and(|it| it >= least));
+            let whole =
+                value.as_f64().filter(|number| number.fract() == 0.0 && *number >= least as f64);
+            let example =
+                unquoted.filter(|text| text.parse::<u64>().is_ok_and(|number| number >= least));
             let wanted = format!("a whole number from {least}");
             whole
                 .map(|number| (number as u64).min(most).into())
@@ -40,7 +42,7 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
             let word = unquoted.unwrap_or_default().replace('_', "-");
             let means = |it: &str| it == word || OTHER_WORDS.contains(&(&word, it));
             let example = closest(&word, words.iter().copied()).unwrap_or(words[0]);
-            let found = words.iter().find(|it| means(it)).map(|&it| it.into());
+            let found = words.iter().find(|word| means(word)).map(|&word| word.into());
             found.ok_or_else(|| {
                 wrong(&format!("one of {}", words.join(", ")), &format!("{example:?}"))
             })
@@ -63,7 +65,7 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
             _ => Err(wrong("a program and its arguments", "[\"program\", \"--stdio\"]")),
         },
         Kind::Extensions => {
-            Ok(list()?.iter().map(|it| it.trim().trim_start_matches(['*', '.'])).collect())
+            Ok(list()?.iter().map(|ending| ending.trim().trim_start_matches(['*', '.'])).collect())
         }
         Kind::Globs => {
             let patterns = list()?;
@@ -83,11 +85,14 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
 
 /// The known word that `word` is most likely a slip for.
 pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = known.into_iter().map(|it| {
-        let part = word.len() >= 4 && it.contains(word);
-        (strsim::normalized_damerau_levenshtein(word, it) + if part { 0.4 } else { 0.0 }, it)
+    let scored = known.into_iter().map(|name| {
+        let part = word.len() >= 4 && name.contains(word);
+        (strsim::normalized_damerau_levenshtein(word, name) + if part { 0.4 } else { 0.0 }, name)
     });
-    scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+    scored
+        .filter(|(score, _)| *score >= 0.6)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
 }
 
 /// One word stands for a list of one. The error is the list that was probably meant.

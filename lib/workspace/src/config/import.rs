@@ -78,8 +78,8 @@ impl Importer {
                 Some(items.iter().filter_map(|item| self.without_nulls(path, item)).collect())
             }
             Value::Object(map) => {
-                let kept = map.iter().filter_map(|(key, it)| {
-                    Some((key.clone(), self.without_nulls(&format!("{path}.{key}"), it)?))
+                let kept = map.iter().filter_map(|(key, item)| {
+                    Some((key.clone(), self.without_nulls(&format!("{path}.{key}"), item)?))
                 });
                 Some(kept.collect())
             }
@@ -93,7 +93,7 @@ impl Importer {
             let renamed = OTHER_NAMES.iter().find(|(other, _)| other == theirs);
             let key = renamed.map_or(theirs.as_str(), |(_, ours)| ours);
             let level = value.as_u64().filter(|_| key == "min_severity");
-            let level = level.and_then(|it| SEVERITIES.get(it.checked_sub(1)? as usize));
+            let level = level.and_then(|number| SEVERITIES.get(number.checked_sub(1)? as usize));
             let named = level.map_or_else(|| value.clone(), |name| json!(name));
             if let Some(first) = self.policy.get(key) {
                 self.leave_out(&path, &format!("{key} is {first} already"));
@@ -126,7 +126,7 @@ impl Importer {
             return;
         };
         let built_in =
-            built_in_name(&command, built_in).filter(|it| !self.servers.contains_key(it));
+            built_in_name(&command, built_in).filter(|name| !self.servers.contains_key(name));
         let mut server = Map::from_iter([("command".to_owned(), command)]);
         for (key, value) in language.as_object().into_iter().flatten() {
             let path = format!("{path}.{key}");
@@ -155,7 +155,7 @@ fn built_in_name(command: &Value, built_in: &super::BuiltIn) -> Option<String> {
     let program = Path::new(command[0].as_str()?).file_name()?;
     let table = built_in.values();
     let mut servers = table.tables(Heading::Server);
-    let found =
-        servers.find(|(_, it)| it.list("command").first().is_some_and(|it| **it == *program));
+    let found = servers
+        .find(|(_, table)| table.list("command").first().is_some_and(|name| **name == *program));
     found.map(|(name, _)| name.to_owned())
 }

@@ -93,15 +93,16 @@ impl Layer {
         let kind = heading.name();
         let named = |section| below.tables(section).map(|(name, _)| name);
         let own = |section| self.entries.iter().filter(move |entry| entry.section == section);
-        let languages: Vec<_> =
-            named(Heading::Language).chain(own(Heading::Language).map(|it| &*it.name)).collect();
+        let languages: Vec<_> = named(Heading::Language)
+            .chain(own(Heading::Language).map(|setting| &*setting.name))
+            .collect();
         let mut seen: Vec<_> = named(heading).collect();
         for Entry { name, key, value, line, .. } in own(heading) {
             let ids = value.as_array().filter(|_| *key == "languages").into_iter().flatten();
             for id in ids.filter_map(Value::as_str).filter(|id| !languages.contains(id)) {
                 let advice = closest(id, languages.iter().copied())
-                    .map_or("give `extensions` instead".into(), |it| {
-                        format!("did you mean `{it}`?")
+                    .map_or("give `extensions` instead".into(), |near| {
+                        format!("did you mean `{near}`?")
                     });
                 self.mistakes.push((*line, format!("unknown language `{id}`; {advice}")));
             }
@@ -114,7 +115,7 @@ impl Layer {
                 continue;
             }
             seen.push(name);
-            let has = |key| own(heading).any(|it| it.name == *name && it.key == key);
+            let has = |key| own(heading).any(|setting| setting.name == *name && setting.key == key);
             let lack = if !has("command") {
                 match closest(name, named(heading)) {
                     Some(known) => format!("has no `command`; did you mean [{kind}.{known}]?"),
@@ -136,7 +137,7 @@ fn fault_in_pattern(pattern: &str, has_message: bool) -> Option<String> {
         Ok(regex) => regex,
         Err(error) => return Some(format!("`pattern`: {}", error.to_string().lines().last()?)),
     };
-    let lacks = |name: &&str| regex.capture_names().all(|it| it != Some(name));
+    let lacks = |name: &&str| regex.capture_names().all(|group| group != Some(name));
     let needed: &[&str] = if has_message { &["file"] } else { &["file", "message"] };
     let name = needed.iter().copied().find(lacks)?;
     Some(format!("`pattern` needs a group named `{name}`, as in (?<{name}>.+)"))
@@ -178,8 +179,9 @@ impl Reader<'_> {
         for (spelled, value) in in_file_order(table) {
             let line = self.line(spelled.span().start);
             let key = spelled.get_ref().to_lowercase().replace('-', "_");
-            let inner =
-                Heading::ALL[1..].iter().find(|it| section == Heading::Top && it.name() == key);
+            let inner = Heading::ALL[1..]
+                .iter()
+                .find(|heading| section == Heading::Top && heading.name() == key);
             let outcome = match (inner, section.key(&key)) {
                 (Some(&inner), _) => self.read_section(inner, value.get_ref()),
                 (None, Some(key)) => coerce(key, json(value.get_ref()), self.folder).map(|value| {
@@ -239,10 +241,11 @@ fn advice(section: Heading, unknown: &str) -> String {
     if section == Heading::Top {
         known.extend(Heading::ALL[1..].iter().map(|section| section.name()));
     }
-    if let Some(home) = Heading::ALL.iter().copied().find(|it| it.key(unknown).is_some()) {
+    if let Some(home) = Heading::ALL.iter().copied().find(|heading| heading.key(unknown).is_some())
+    {
         return format!("it belongs {}", place(home, "NAME"));
     }
-    match renamed.filter(|it| known.contains(it)).or_else(|| closest(unknown, known.clone())) {
+    match renamed.filter(|name| known.contains(name)).or_else(|| closest(unknown, known.clone())) {
         Some(key) => format!("did you mean `{key}`?"),
         None => format!("the keys are {}", known.join(", ")),
     }
@@ -257,8 +260,9 @@ fn json(value: &DeValue<'_>) -> Value {
         DeValue::Boolean(flag) => (*flag).into(),
         DeValue::Datetime(time) => time.to_string().into(),
         DeValue::Array(items) => items.iter().map(|item| json(item.get_ref())).collect(),
-        DeValue::Table(table) => {
-            table.iter().map(|(key, it)| (key.get_ref().to_string(), json(it.get_ref()))).collect()
-        }
+        DeValue::Table(table) => table
+            .iter()
+            .map(|(key, item)| (key.get_ref().to_string(), json(item.get_ref())))
+            .collect(),
     }
 }

@@ -103,7 +103,9 @@ impl Config {
             servers.iter().filter_map(|spec| Some((&spec.extensions, spec.language_id.as_ref()?)));
         let language_by_extension = of_languages
             .chain(of_servers)
-            .flat_map(|(extensions, id)| extensions.iter().map(|it| (it.clone(), id.clone())))
+            .flat_map(|(extensions, id)| {
+                extensions.iter().map(|ending| (ending.clone(), id.clone()))
+            })
             .collect();
         let mut servers_by_extension = HashMap::<_, Vec<_>>::new();
         for (index, server) in servers.iter().enumerate() {
@@ -120,7 +122,7 @@ impl Config {
         Self {
             servers_by_extension,
             servers_by_name: (0..servers.len())
-                .filter(|&it| !servers[it].filenames.is_empty())
+                .filter(|&index| !servers[index].filenames.is_empty())
                 .collect(),
             policy: Policy::new(values.table(Heading::Policy)),
             broker: BrokerSettings::new(values.table(Heading::Broker)),
@@ -180,7 +182,8 @@ impl Config {
 
     /// People's names for what the server checks.
     pub fn language_names(&self, server: &CheckerSpec) -> Vec<String> {
-        let spoken = self.languages.iter().filter(|it| server.languages.contains(&it.id));
+        let spoken =
+            self.languages.iter().filter(|language| server.languages.contains(&language.id));
         let mut names: Vec<_> = spoken.map(|language| language.name.clone()).collect();
         names.dedup();
         if names.is_empty() {
@@ -195,9 +198,11 @@ impl Config {
         let named = |language: &&Language| language.named.matches(file);
         let by_extension = || {
             let name = file.file_name()?.to_string_lossy();
-            let known = names::extensions(&name).find_map(|it| self.language_by_extension.get(it));
+            let known =
+                names::extensions(&name).find_map(|ending| self.language_by_extension.get(ending));
             // Most languages are named after their extension.
-            let served = |it| self.servers_by_extension.get_key_value(it).map(|(it, _)| it);
+            let served =
+                |ending| self.servers_by_extension.get_key_value(ending).map(|(known, _)| known);
             known.or_else(|| names::extensions(&name).find_map(served))
         };
         let by_name = self.languages.iter().rfind(named).map(|language| &language.id);

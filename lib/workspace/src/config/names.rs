@@ -49,7 +49,7 @@ impl Names {
             wildcard(pattern, &name) && file.parent().is_some_and(|parent| parent.ends_with(folder))
         };
         self.matches_name(&name)
-            || self.with_folder.iter().filter_map(|it| it.rsplit_once('/')).any(is_in)
+            || self.with_folder.iter().filter_map(|pattern| pattern.rsplit_once('/')).any(is_in)
     }
 
     /// Whether `folder`, whose entries are `listing`, holds one of these.

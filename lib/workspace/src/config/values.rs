@@ -66,7 +66,7 @@ impl Table {
 
     pub fn get(&self, key: &str) -> Option<&Value> {
         debug_assert!(
-            Heading::ALL.iter().any(|it| it.key(key).is_some()),
+            Heading::ALL.iter().any(|heading| heading.key(key).is_some()),
             "{key} is not in the schema"
         );
         self.values.get(key).map(|(value, _)| value)
@@ -144,7 +144,10 @@ impl Values {
     }
 
     pub fn tables(&self, section: Heading) -> impl Iterator<Item = (&str, &Table)> {
-        self.0.iter().filter(move |table| table.section == section).map(|it| (&*it.name, it))
+        self.0
+            .iter()
+            .filter(move |table| table.section == section)
+            .map(|table| (&*table.name, table))
     }
 
     pub fn settings(&self) -> impl Iterator<Item = Given> {

@@ -13,9 +13,9 @@ use crate::platform;
 pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &CheckerSpec) -> io::Result<()> {
     let files = ignore::WalkBuilder::new(root).ignore(false).require_git(false).build().flatten();
     let manifests =
-        files.filter_map(|it| AbsPath::new(it.path())).filter(|it| spec.is_manifest(it));
-    let above =
-        manifests.flat_map(|file| file.ancestors().skip(1).take_while(|it| it.starts_with(root)));
+        files.filter_map(|entry| AbsPath::new(entry.path())).filter(|file| spec.is_manifest(file));
+    let above = manifests
+        .flat_map(|file| file.ancestors().skip(1).take_while(|folder| folder.starts_with(root)));
     let modules: BTreeSet<_> = above.chain([root.clone()]).collect();
     for module in &modules {
         let folder = mirror.join(module.relative_to(root));
@@ -24,7 +24,9 @@ pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &CheckerSpec) -> io::Resu
             platform::remove_link(&folder)?;
         }
         fs::create_dir_all(&folder)?;
-        for link in fs::read_dir(&folder)?.flatten().map(|it| it.path()).filter(|it| !it.exists()) {
+        for link in
+            fs::read_dir(&folder)?.flatten().map(|entry| entry.path()).filter(|path| !path.exists())
+        {
             platform::remove_link(&link)?;
         }
         for name in fs::read_dir(module)?.flatten().map(|entry| entry.file_name()) {
@@ -36,7 +38,9 @@ pub fn refresh(root: &AbsPath, mirror: &AbsPath, spec: &CheckerSpec) -> io::Resu
                 }
                 let _ = fs::remove_file(&place);
                 io::Write::write_all(&mut fs::File::create_new(&place)?, &text)?;
-            } else if !modules.contains(&real) && !spec.outputs.iter().any(|it| name == **it) {
+            } else if !modules.contains(&real)
+                && !spec.outputs.iter().any(|output| name == **output)
+            {
                 let _ = platform::symlink(&real, &place);
             }
         }
@@ -53,7 +57,7 @@ pub struct Addresses {
 impl Addresses {
     pub fn new(root: &AbsPath, mirror: &AbsPath) -> Self {
         let in_uri =
-            |path| Url::from_file_path(path).map(|it| it.path().to_owned()).unwrap_or_default();
+            |path| Url::from_file_path(path).map(|url| url.path().to_owned()).unwrap_or_default();
         Self { root: in_uri(root), mirror: in_uri(mirror) }
     }
 

@@ -61,13 +61,15 @@ impl Notebook {
         let Some(Value::Object(top)) = parsed else { return Ok(Self::default()) };
         let cells = top.get_array("cells").ok_or("it has no list of cells")?.elements.iter();
         let cells = cells.filter_map(Value::as_object).zip(1..).filter(|_| is_python(&top));
-        let is_code =
-            |cell: &Object<'_>| cell.get_string("cell_type").is_some_and(|it| it.value == "code");
+        let is_code = |cell: &Object<'_>| {
+            cell.get_string("cell_type").is_some_and(|kind| kind.value == "code")
+        };
         let (mut script, mut lines) = (String::new(), Vec::new());
-        for ((object, cell), code_cell) in cells.filter(|(it, _)| is_code(it)).zip(1..) {
+        for ((object, cell), code_cell) in cells.filter(|(object, _)| is_code(object)).zip(1..) {
             let source = source_lines(object);
             let is_foreign = source.first().is_some_and(|(first, _)| {
-                first.starts_with("%%") && !PYTHON_MAGICS.iter().any(|it| first.starts_with(it))
+                first.starts_with("%%")
+                    && !PYTHON_MAGICS.iter().any(|magic| first.starts_with(magic))
             });
             for ((code, offset), number) in source.into_iter().zip(1..) {
                 script.extend([
@@ -103,12 +105,12 @@ impl Notebook {
 fn is_python(top: &Object<'_>) -> bool {
     let of = |table, key| top.get_object("metadata")?.get_object(table)?.get_string(key);
     let language = of("kernelspec", "language").or_else(|| of("language_info", "name"));
-    language.is_none_or(|it| it.value.eq_ignore_ascii_case("python"))
+    language.is_none_or(|language| language.value.eq_ignore_ascii_case("python"))
 }
 
 /// Each with its offset in the file. A source is one string, or a list of pieces.
 fn source_lines(cell: &Object<'_>) -> Vec<(String, usize)> {
-    let listed = cell.get_array("source").into_iter().flat_map(|it| &it.elements);
+    let listed = cell.get_array("source").into_iter().flat_map(|list| &list.elements);
     let pieces = listed.filter_map(Value::as_string_lit).chain(cell.get_string("source"));
     let (mut lines, mut is_open) = (Vec::<(String, usize)>::new(), false);
     for StringLit { value, range } in pieces {
@@ -139,7 +141,8 @@ fn without_magic(line: &str) -> String {
             _ => false,
         }
     };
-    let is_name = |text: &str| text.chars().all(|it| it.is_alphanumeric() || "_,. ".contains(it));
+    let is_name =
+        |text: &str| text.chars().all(|letter| letter.is_alphanumeric() || "_,. ".contains(letter));
     match line.split_once('=') {
         _ if is_magic(line) => format!("{}pass", margin(line)),
         Some((target, value)) if is_name(target) && is_magic(value) => {

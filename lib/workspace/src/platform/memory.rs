@@ -33,7 +33,7 @@ pub fn available_bytes() -> Option<u64> {
     let own = own.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
     let groups = Path::new(own)
         .ancestors()
-        .map(|it| Path::new("/sys/fs/cgroup").join(it).join("memory.max"));
+        .map(|group| Path::new("/sys/fs/cgroup").join(group).join("memory.max"));
     let files = groups.chain(["/sys/fs/cgroup/memory/memory.limit_in_bytes".into()]);
     let limits = files.filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok());
     limits.chain(field("/proc/meminfo", "MemTotal:")).min()
@@ -46,7 +46,7 @@ pub fn family_bytes(pid: u32) -> Option<u64> {
         sizes.insert(pid, field(&format!("/proc/{pid}/status"), "VmRSS:"));
         for task in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
             let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-            waiting.extend(children.split_whitespace().filter_map(|it| it.parse::<u32>().ok()));
+            waiting.extend(children.split_whitespace().filter_map(|word| word.parse::<u32>().ok()));
         }
     }
     sizes.into_values().flatten().reduce(u64::saturating_add)

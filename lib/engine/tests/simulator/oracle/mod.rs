@@ -101,7 +101,9 @@ impl Oracle {
     pub fn new(disk: &Tree) -> Self {
         let mut oracle = Self::default();
         oracle.write(None, &Tree::default(), disk, &Way::Edit);
-        oracle.lives.values_mut().for_each(|life| life.owners = [None].into());
+        for life in oracle.lives.values_mut() {
+            life.owners = [None].into();
+        }
         oracle
     }
 
@@ -162,7 +164,9 @@ impl Oracle {
             let is_known_gone =
                 |line: &Line| self.has_heard_of_end.iter().any(|heard| heard.1 == *line);
             let ended = self.lives.iter_mut().filter(|(line, _)| !new.contains_key(line));
-            ended.for_each(|(line, life)| life.may_seem_hidden |= !is_known_gone(line));
+            for (line, life) in ended {
+                life.may_seem_hidden |= !is_known_gone(line);
+            }
         }
         for line in after.lines().filter(|_| !matches!(way, Way::Git(_))) {
             if before.lines().all(|old| old != line) || self.emptied.contains(&(who, *line)) {

@@ -181,14 +181,14 @@ pub fn candidates(
 /// A commit that has just been fetched is new here, but is not the command's own.
 fn fetched_since(git: &Git<'_>, since_ns: Option<i64>) -> BTreeSet<String> {
     let fetch = Stamp::at(&git.repository.own.join("FETCH_HEAD")).zip(since_ns);
-    match fetch.is_some_and(|(stamp, since)| stamp.changed_ns + Stamp::LAG_NS >= since) {
-        true => git
-            .lines(
-                &["rev-list", &format!("--max-count={MOST_OWN}"), "FETCH_HEAD", "--"],
-                String::new(),
-            )
-            .into_iter()
-            .collect(),
-        false => BTreeSet::new(),
+    if fetch.is_some_and(|(stamp, since)| stamp.changed_ns + Stamp::LAG_NS >= since) {
+        git.lines(
+            &["rev-list", &format!("--max-count={MOST_OWN}"), "FETCH_HEAD", "--"],
+            String::new(),
+        )
+        .into_iter()
+        .collect()
+    } else {
+        BTreeSet::new()
     }
 }

@@ -284,17 +284,22 @@ impl<I: Index> Tree<I> {
             let entry = self.files.get_mut(&path);
             let new = entry.as_ref().map_or(Content::ABSENT, |entry| entry.content);
             // A deletion shows in its folder's time.
-            let stamp =
-                self.missed.remove(&path).then(|| path.ancestors().find_map(|it| Stamp::at(&it)));
+            let stamp = self
+                .missed
+                .remove(&path)
+                .then(|| path.ancestors().find_map(|above| Stamp::at(&above)));
             let missed_at = stamp.flatten().map(|stamp| now() - stamp.age());
-            entry.into_iter().for_each(|entry| entry.pristine = false);
+            if let Some(entry) = entry {
+                entry.pristine = false;
+            }
             let old = if old.hash == new.hash { new.version } else { old.version };
             let is_backdated = self.backdated.remove(&path);
             differences.push(Difference { path, old, new: new.version, missed_at, is_backdated });
         }
-        let mut gone = differences.iter().filter(|it| it.new == Version::Absent).peekable();
+        let mut gone =
+            differences.iter().filter(|difference| difference.new == Version::Absent).peekable();
         if gone.peek().is_some() {
-            self.gone = gone.map(|it| it.path.clone()).collect();
+            self.gone = gone.map(|difference| difference.path.clone()).collect();
         }
         differences
     }

@@ -119,11 +119,14 @@ impl<I: Index> Tree<I> {
         let changed: Vec<_> =
             self.files.iter().filter(is_changed).map(|(path, _)| path.clone()).collect();
         let known: BTreeSet<_> = self.unsettled.keys().cloned().collect();
-        changed.iter().for_each(|file| self.examine(file, Sighting::Created, false));
+        for file in &changed {
+            self.examine(file, Sighting::Created, false);
+        }
         for child in self.folders.unheard_children() {
-            match child.is_dir() {
-                true => self.walk(&child, Sighting::Created),
-                false => self.examine(&child, Sighting::Created, false),
+            if child.is_dir() {
+                self.walk(&child, Sighting::Created)
+            } else {
+                self.examine(&child, Sighting::Created, false)
             }
         }
         self.missed.extend(self.unsettled.keys().filter(|path| !known.contains(*path)).cloned());
@@ -134,7 +137,7 @@ impl<I: Index> Tree<I> {
         let added = Vec::from_iter(tracked.difference(&self.folders.tracked).cloned());
         self.folders.tracked = tracked;
         for file in added.iter().filter(|_| self.is_ready()).collect::<Vec<_>>() {
-            match file.ancestors().find(|it| self.folders.is_ignored(it, false).is_some()) {
+            match file.ancestors().find(|above| self.folders.is_ignored(above, false).is_some()) {
                 Some(unlisted) if unlisted != *file => self.walk(&unlisted, Sighting::Discovered),
                 _ => self.examine(file, Sighting::Discovered, false),
             }
@@ -147,7 +150,9 @@ impl<I: Index> Tree<I> {
         for file in files {
             if self.files.get(file).is_some_and(|entry| Stamp::at(file) != Some(entry.stamp)) {
                 // No event told of it, so only its time can say whose it is.
-                self.missed.extend((!self.unsettled.contains_key(file)).then(|| file.clone()));
+                if !self.unsettled.contains_key(file) {
+                    self.missed.insert(file.clone());
+                }
                 self.examine(file, Sighting::Created, false);
             }
         }
@@ -266,7 +271,9 @@ impl<I: Index> Tree<I> {
         let hash =
             text.map_or(stamp.changed_ns as u64 ^ stamp.size, |text| xxh3_64(text.as_bytes()));
         let is_learnt = self.files.get(path).is_some_and(|entry| entry.content.hash == hash);
-        text.filter(|_| !is_learnt).into_iter().for_each(|text| self.index.learn(path, text));
+        if !is_learnt && let Some(text) = text {
+            self.index.learn(path, text);
+        }
         let may_be_secret = ignored || !self.keeps(path);
         let has_room = self.is_ready() || self.store.length < limits::SNAPSHOT_BYTES;
         let content = old.filter(|old| old.hash == hash).unwrap_or_else(|| {

@@ -106,7 +106,7 @@ impl Folders {
                         .into_iter()
                         .flatten()
                         .flatten()
-                        .map(|it| path.join(it.file_name())),
+                        .map(|entry| path.join(entry.file_name())),
                 );
             }
         }
@@ -175,7 +175,11 @@ impl Folders {
     pub fn list_next(&mut self, files_known: usize) -> Option<Vec<AbsPath>> {
         let Some(path) = self.queue.pop_front() else {
             let unused = self.released.drain().filter(|id| !self.watched.contains_key(id));
-            unused.for_each(|id| self.watcher.iter().for_each(|watcher| watcher.remove(id)));
+            for id in unused {
+                if let Some(watcher) = &self.watcher {
+                    watcher.remove(id);
+                }
+            }
             return None;
         };
         Some(self.list(path, files_known).unwrap_or_default())
@@ -190,8 +194,12 @@ impl Folders {
         {
             return None;
         }
-        let holds_tracked =
-            || self.tracked.range(path.clone()..).next().is_some_and(|it| it.starts_with(&path));
+        let holds_tracked = || {
+            self.tracked
+                .range(path.clone()..)
+                .next()
+                .is_some_and(|tracked| tracked.starts_with(&path))
+        };
         if ignored && self.ignored_count >= limits::IGNORED_FOLDERS && !holds_tracked() {
             return None;
         }
