@@ -28,6 +28,7 @@ def _arguments() -> argparse.Namespace:
     add("--bin", type=Path, metavar="DIR", help="use these binaries, and build none")
     add("--only", nargs="*", choices=parts.ALL, default=parts.ALL, help="run these parts")
     add("--on", "--language", nargs="+", choices=subjects, default=subjects, help="these projects")
+    add("--clone", nargs="+", type=Path, default=[], metavar="DIR", help="a turn's cost in these")
     add("--size", nargs="+", type=_size, default=[], metavar="NAME=N", help=f"of {Sizes()}")
     add("--seed", type=int, default=1, help="chooses the edits and the symbols")
     add("--generous", action="store_true", help="long budgets for the parts that judge reports")
@@ -62,10 +63,11 @@ def main() -> int:
     arguments, failed = _arguments(), []
     # So that a terminated run stops its brokers too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if arguments.only:
+    if arguments.only or arguments.clone:
         binaries, sizes = (arguments.bin or _build()).resolve(), Sizes(**dict(arguments.size))
         options = Options(binaries, arguments.seed, arguments.generous, sizes)
         jobs = parts.jobs(options, arguments.only, arguments.on)
+        jobs |= parts.clone_jobs(options, [clone.resolve() for clone in arguments.clone])
         failed = [name for name, job in jobs.items() if not _run(name, options, job)]
     print(page.tables())
     if arguments.write:

@@ -129,7 +129,7 @@ def _play(sandbox: Sandbox, edits: list[tuple[str, str]]) -> Json:
     agent = Agent(sandbox)
     agent.start()
     broker = sandbox.settle()["pid"]
-    turns: dict[str, list[Json]] = {name: [] for name in ("cpu", "wait", "edit", "stops", "spent")}
+    turns: dict[str, list[Json]] = {name: [] for name in ("cpu", "wait", "edit", "stops")}
     with _peak_bytes(broker) as peak:
         for file, text in edits:
             agent.prompt()
@@ -138,14 +138,24 @@ def _play(sandbox: Sandbox, edits: list[tuple[str, str]]) -> Json:
             time.sleep(THINKING)
             stop = agent.stop()
             # What goes on after a held stop is part of the turn's cost.
-            status = sandbox.settle()
+            sandbox.settle()
             turns["cpu"].append(processes.cpu_ms(broker) - before)
             turns["wait"].append(edit.ms + stop.ms)
             turns["edit"].append(edit.ms)
             turns["stops"].append(stop.text)
-            turns["spent"].append(status.get("time"))
     builds = list((sandbox.home / ".cache/lsphook").glob("**/build/*"))
-    return turns | {"peak_bytes": peak[0], "disk": _disk_bytes(sandbox, *builds)}
+    return turns | {
+        "peak_bytes": peak[0],
+        "server_bytes": _server_bytes(sandbox),
+        "disk": _disk_bytes(sandbox, *builds),
+    }
+
+
+def _server_bytes(sandbox: Sandbox) -> int:
+    """Of the language servers alone, at rest."""
+    servers = sandbox.settle()["servers"]
+    pids = [one["pid"] for one in servers if one["pid"] and not one["name"].endswith("(check)")]
+    return sum(processes.resident_bytes(processes.family(pid)) for pid in pids)
 
 
 @contextlib.contextmanager

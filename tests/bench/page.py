@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from statistics import geometric_mean
 
 from bench import chart, parts, results, targets
 from bench.options import REPOSITORY, Sizes
@@ -38,7 +39,7 @@ def _result(target: Target, subject: str) -> str:
 
 def _targets(some: list[Target]) -> str:
     def row(target: Target) -> tuple[str, str, str]:
-        subjects = target.only or parts.SUBJECTS.get(target.part, [""])
+        subjects = target.only or parts.subjects_of(target.part) or [""]
         return target.measure, target.target, "; ".join(_result(target, it) for it in subjects)
 
     return _table("Measure | Target | Results", map(row, some))
@@ -121,8 +122,17 @@ def _replayed() -> list[str]:
     return [_table("Project | Releases | Changed files | Edits | Turns", rows)] if rows else []
 
 
+def _mean_cost() -> list[str]:
+    runs = (results.load(name) for name in parts.result_names("cost"))
+    ratios = [targets.cpu_ratio(run) for run in runs if run and "failure" not in run]
+    if not ratios:
+        return []
+    return [f"The geometric mean of the CPU ratios is {geometric_mean(ratios):.2f}x. Its target is 0.5x."]
+
+
 def tables() -> str:
-    further = {"Real history": _replayed(), "Large projects": _growth()}
+    further = {"Real history": _replayed(), "The cost of a turn": _mean_cost()}
+    further["Large projects"] = _growth()
     blocks = []
     for heading, some in targets.TARGETS.items():
         blocks += [f"### {heading}", _targets(some), *further.get(heading, [])]

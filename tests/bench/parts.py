@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 from bench import (
+    cost,
     header,
     history,
     latency,
@@ -13,6 +15,7 @@ from bench import (
     overhead,
     refactorings,
     restructurings,
+    results,
     scale,
     settings,
     stalls,
@@ -28,6 +31,7 @@ from bench.tested import TESTED
 _PER_SUBJECT: dict[str, tuple[Callable[[Options, str], Json], Sequence[str]]] = {
     "history": (history.measure, [*HISTORIES]),
     "stops": (stops.measure, [*HISTORIES]),
+    "cost": (cost.measure, [*cost.PACKAGES]),
     "truth": (truth.measure, [*PROJECTS]),
     "latency": (latency.measure, [*PROJECTS]),
     "confinement": (settings.confinement, settings.CONFINED),
@@ -50,8 +54,18 @@ ALL = [*_PER_SUBJECT, *_SINGLE]
 SUBJECTS = {part: subjects for part, (_, subjects) in _PER_SUBJECT.items()}
 
 
+def subjects_of(part: str) -> list[str]:
+    """With the clones whose cost has been measured."""
+    clones = results.subjects(part) if part == "cost" else []
+    return list(dict.fromkeys([*SUBJECTS.get(part, []), *clones]))
+
+
 def result_names(part: str) -> list[str]:
-    return [f"{part}-{it}" for it in SUBJECTS[part]] if part in SUBJECTS else [part]
+    return [f"{part}-{subject}" for subject in subjects_of(part)] or [part]
+
+
+def clone_jobs(options: Options, clones: list[Path]) -> dict[str, Callable[[], Json]]:
+    return {f"cost-{clone.name}": partial(cost.measure_clone, options, clone) for clone in clones}
 
 
 def jobs(options: Options, parts: list[str], on: list[str]) -> dict[str, Callable[[], Json]]:

@@ -28,10 +28,14 @@ def cpu_ms(pid: int) -> float:
     return sum(int(ticks) for four in fields for ticks in four) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
+def resident_bytes(pids: list[int]) -> int:
+    pages = (int(field) for pid in pids for field in _read(pid, "statm").split()[1:2])
+    return sum(pages) * os.sysconf("SC_PAGE_SIZE")
+
+
 def servers_bytes(broker: int) -> int:
     """The resident memory of all that a broker has started."""
-    pages = (int(it) for pid in family(broker)[1:] for it in _read(pid, "statm").split()[1:2])
-    return sum(pages) * os.sysconf("SC_PAGE_SIZE")
+    return resident_bytes(family(broker)[1:])
 
 
 def command_line(pid: int) -> list[str]:

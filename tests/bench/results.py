@@ -38,6 +38,10 @@ def load(name: str) -> Json:
     return json.loads(path.read_text()) if path.exists() else None
 
 
+def subjects(part: str) -> list[str]:
+    return sorted(path.stem.partition("-")[2] for path in FOLDER.glob(f"{part}-*.json"))
+
+
 def by_language(part: str) -> dict[str, Json]:
     runs = {language: load(f"{part}-{language}") for language in PROJECTS}
     return {language: it for language, it in runs.items() if it and "failure" not in it}

@@ -3,6 +3,7 @@
 #
 #     tests/bench/run.sh                                 everything
 #     tests/bench/run.sh --only latency --on go          one part, on one project
+#     tests/bench/run.sh --only --clone ../project       only the cost of a turn, in that clone
 #     tests/bench/run.sh --only --write                  only put the kept results into the docs
 set -euo pipefail
 tests=$(cd "$(dirname "$0")/.." && pwd)

@@ -189,6 +189,46 @@ def _at_once(it: Json) -> Judged:
     return f"{text} of {it['budget'] / 1e9:.1f} GB", met
 
 
+def cpu_ratio(result: Json) -> float:
+    """The first turn only warms up."""
+    return float(median(result["cpu"][1:]) / median(result["plan_cpu"][1:]))
+
+
+def _turn_cpu(result: Json) -> Judged:
+    most = 0.5 if result["language"] in ("python", "typescript") else 1.1
+    return _within(median(result["cpu"][1:]), median(result["plan_cpu"][1:]), most)
+
+
+def _turn_wait(result: Json) -> Judged:
+    """The edit's hooks stand for the server's own answer."""
+    wait = median(result["wait"][1:])
+    text, met = _within(wait, median(result["plan_ms"][1:]), 0.25)
+    return text, met or wait <= median(result["edit"][1:]) + 300
+
+
+def _late_turns(result: Json) -> Judged:
+    late = sum("did not finish" in stop for stop in result["stops"][1:])
+    return str(late), late == 0
+
+
+def _turn_memory(result: Json) -> Judged:
+    ours, theirs = result["peak_bytes"], result["server_bytes"] + result["plan_bytes"]
+    return f"{ours / theirs:.2f}x ({ours / 1e9:.1f} GB)", ours <= 1.5 * theirs
+
+
+def _turn_disk(result: Json) -> Judged:
+    ours, theirs = result["disk"], result["plan_disk"]
+    if not theirs:
+        return f"{ours / 1e6:.0f} MB", None
+    return f"{ours / theirs:.2f}x ({ours / 1e6:.0f} MB)", ours <= 2 * theirs
+
+
+def _verdicts(result: Json) -> Judged:
+    turns = list(zip(result["stops"], result["plan_rejects"], strict=True))
+    same = sum(("still stand" in stop) == bool(rejected) for stop, rejected in turns)
+    return _share(same, len(turns))
+
+
 _TOLD = "New findings told by the end of the turn"
 _LARGE = "100,000 files"
 
@@ -200,6 +240,16 @@ TARGETS = {
         Target("history", "Bytes per turn that breaks nothing", "under 200", _quiet_bytes),
         Target("stops", "A stop straight after an edit", "1.2 x the checks + 100 ms", _stop),
         Target("stops", "A stop with nothing to do", "2 x `stat` + 50 ms", _idle_stop),
+    ],
+    "The cost of a turn": [
+        Target(
+            "cost", "CPU, median", "0.5 x the plan in Python and TypeScript, else 1.1 x", _turn_cpu
+        ),
+        Target("cost", "The agent's wait", "0.25 x the plan, or the edit + 300 ms", _turn_wait),
+        Target("cost", "Warm turns that run out of time", "0", _late_turns),
+        Target("cost", "Peak memory", "1.5 x the servers and the largest command", _turn_memory),
+        Target("cost", "Private build folders", "2 x the plan's", _turn_disk),
+        Target("cost", "Turns with the plan's verdict", "all", _verdicts),
     ],
     "Seeded errors": [
         Target("truth", _TOLD, "all", lambda it: _share(it["told"], it["new"])),

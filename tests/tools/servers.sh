@@ -33,6 +33,7 @@ has go || link_all conda/bin go
 has npm || link_all conda/bin npm
 
 once from_npm npm pyright@1.1.414 typescript-language-server@5.3.0 typescript@5.9.3
+once from_npm old-pyright pyright@1.1.408
 once from_npm ts7 typescript@7.1.2
 once from_npm vtsls @vtsls/language-server@0.3.0
 once from_npm lint oxlint@1.99.0 @types/node@24.19.3

@@ -153,6 +153,12 @@ impl Connection {
         self.send(json!({"method": method, "params": params}));
     }
 
+    pub(super) fn tell_settings(&self) {
+        let will_ask = self.strategy.behaviour().pulls_settings;
+        let settings = if will_ask { &Value::Null } else { &self.launch.settings };
+        self.notify("workspace/didChangeConfiguration", json!({"settings": settings}));
+    }
+
     /// For a request that only sets the server to work. Its answer is dropped.
     pub fn prompt(&self, method: &str, params: Value) {
         self.send(json!({"id": self.next_id(), "method": method, "params": params}));

@@ -178,10 +178,7 @@ impl Server {
         if events.reconfigure {
             self.documents.changes += 1;
             // A server may otherwise take seconds to see a new package or new settings.
-            let settings =
-                if self.behaviour.pulls_settings { None } else { Some(&self.launch.settings) };
-            self.connection
-                .notify("workspace/didChangeConfiguration", json!({"settings": settings}));
+            self.connection.tell_settings();
         }
         self.close_least_used();
     }

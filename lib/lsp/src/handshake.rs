@@ -27,14 +27,11 @@ pub async fn perform(connection: Arc<Connection>) {
     match connection.request("initialize", params).await {
         Ok(result) => {
             connection.notify("initialized", json!({}));
-            // Some servers never ask for their settings.
-            if behaviour.needs_settings_and_saves
-                && launch.settings.as_object().is_some_and(|all| !all.is_empty())
-            {
-                connection.notify(
-                    "workspace/didChangeConfiguration",
-                    json!({"settings": launch.settings}),
-                );
+            let has_settings = launch.settings.as_object().is_some_and(|all| !all.is_empty());
+            // Some servers never ask for their settings. pyright 1.1.400 to 1.1.408 asks only when
+            // it hears of a change, and answers nothing until then.
+            if has_settings && (behaviour.needs_settings_and_saves || behaviour.pulls_settings) {
+                connection.tell_settings();
             }
             connection.amend(|inbox| inbox.capabilities = Some(result["capabilities"].clone()));
         }

@@ -163,19 +163,21 @@ pub const ECHO: &str = "echo";
 pub const SECONDHAND: &str = "secondhand";
 
 /// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
-/// the explanation below the first line, the members of a type that has no name, and the line
-/// numbers of other places.
+/// the explanation below the first line, the members of a type that has no name, the line numbers
+/// of other places, and a linter's counts, as in "too many branches (14 > 12)".
 pub fn gist(finding: &Finding) -> String {
     let first = without_members(finding.message.lines().next().unwrap_or_default());
     let end = first
         .find("id you mean")
         .map_or(first.len(), |at| first.floor_char_boundary(at.saturating_sub(1)));
     let words = first[..end].trim_end_matches("(fix available)");
+    let before_number: &[&str] =
+        if finding.stage == Stage::Lint { &[" ", "(", ":"] } else { &["line ", "cell ", ":"] };
     let mut gist = String::with_capacity(end);
     for character in words.trim_end_matches("(fixes available)").chars() {
-        if !character.is_ascii_digit()
-            || !["line ", "cell ", ":"].iter().any(|ending| gist.ends_with(ending))
-        {
+        let is_number =
+            character.is_ascii_digit() && before_number.iter().any(|ending| gist.ends_with(ending));
+        if !is_number {
             gist.push(character);
         }
     }

@@ -8,14 +8,15 @@ use crate::support::{Sandbox, tool};
 const PROJECT: &str = "//- ruff.toml\n//- a.py\nv = 1";
 const BROKEN: [&str; 3] = ["a.py", "1", "gone"];
 /// mise refuses a file with variables unless the user has trusted it.
-const MISE_SETTINGS: &str = "[tools]\nruff = '1.0.0'\n[env]\nMODE = 'test'\n";
+const MISE_SETTINGS: &str = "[tools]\nnode = '24.0.0'\n[env]\nMODE = 'test'\n";
 
-/// ruff is nowhere but among mise's tools, and the shims are first on PATH.
+/// ruff is nowhere but among the programs of mise's Node.js, and the shims are first on PATH.
 fn under_mise() -> Sandbox {
     let sandbox = Sandbox::new(PROJECT).with_tools(&["mise"]).with_env("MISE_OFFLINE", "1");
     let folder = sandbox.home.join("versions");
-    let installed = folder.join("installs/ruff/1.0.0/bin");
+    let installed = folder.join("installs/node/24.0.0/bin");
     fs::create_dir_all(&installed).unwrap();
+    std::os::unix::fs::symlink(tool("node"), installed.join("node")).unwrap();
     fs::copy(tool("ruff"), installed.join("ruff")).unwrap();
     let path = format!("{}:{}", folder.join("shims").display(), sandbox.bin.display());
     with_ci(sandbox.with_env("PATH", path).with_env("MISE_DATA_DIR", folder), &["ruff check"])

@@ -73,6 +73,15 @@ mod further {
 }
 
 #[test]
+fn a_pyright_that_waits_to_hear_of_its_settings() {
+    let sandbox = Sandbox::new("").with_tools(&["node"]);
+    let server = tools_dir().join("old-pyright/node_modules/.bin/pyright-langserver");
+    symlink(server, sandbox.bin.join("pyright-langserver")).unwrap();
+    let said = sandbox.lsphook(&["doctor", "--conform", "pyright"]).ok();
+    said.assert_has("✓ an error in the edited file");
+}
+
+#[test]
 fn a_user_can_bring_a_sample() {
     let sandbox = Sandbox::new("").with_tools(&["vscode-css-language-server", "node"]);
     let conform = |file: &str, error: &str| {

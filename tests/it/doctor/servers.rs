@@ -127,5 +127,5 @@ fn a_finding_that_any_text_gets_is_not_the_planted_error() {
     let only_headers = "[lint]\nselect = ['D100']\n";
     sandbox.write("ruff.toml", only_headers);
     let report = doctor(&sandbox, 0);
-    report.assert_lacks("Missing docstring").assert_has("syntax");
+    report.assert_lacks("Missing docstring").assert_has("Expected a statement");
 }

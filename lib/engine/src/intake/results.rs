@@ -104,9 +104,16 @@ impl Intake<'_> {
     fn outdate_notices(&mut self, id: CheckerId, result: &JobResult) {
         let Some(checker) = self.checkers.get(id) else { return };
         // Another run of the same check may still fail.
-        let failures = Vec::from_iter(self.checkers.iter().filter_map(CheckerState::failure));
+        let mut causes =
+            Vec::from_iter(self.checkers.iter().filter_map(CheckerState::failure).cloned());
+        // This run may have skipped a part of the project for the same cause.
+        for (_, excuse) in &result.excused {
+            if let Excuse::Skipped(why) = excuse {
+                causes.push(format!("{}: {why}", checker.profile().name));
+            }
+        }
         let still_holds = |notice: &Notice| match notice {
-            Notice::Unchecked(reason) | Notice::Unavailable(reason) => failures.contains(&reason),
+            Notice::Unchecked(reason) | Notice::Unavailable(reason) => causes.contains(reason),
             _ => false,
         };
         self.outbox.outdate_notices(

@@ -189,7 +189,10 @@ fn excuse_unloaded(spec: &CheckerSpec, reports: &mut Reports) {
         if let Some(error) = items.iter().find(|item| is_error(item))
             && let Some(reason) = message(error).lines().next()
         {
-            faults.push((file.join(".."), reason.to_owned()));
+            // A parent's fault is told in the first module that meets it, and spoils them all.
+            let poms = file.ancestors().skip(1).map(|folder| folder.join("pom.xml"));
+            let parent = poms.filter(|pom| reason.contains(&pom.to_string())).last();
+            faults.push((parent.as_ref().unwrap_or(file).join(".."), reason.to_owned()));
         }
     }
     for (file, report) in reports.iter_mut().filter(|(file, _)| spec.handles(file)) {
