@@ -17,8 +17,15 @@ pub struct Checkers(BTreeMap<CheckerId, CheckerState>);
 pub struct CheckerState {
     profile: Profile,
     ledger: Ledger,
-    /// The checker's name, and why its last job failed.
-    failure: Option<String>,
+    failure: Option<Failure>,
+}
+
+/// That of a checker's last job.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Failure {
+    /// The checker's name, and the cause.
+    pub reason: String,
+    pub holds_turn: bool,
 }
 
 impl CheckerState {
@@ -39,10 +46,15 @@ impl CheckerState {
     }
 
     pub fn failure(&self) -> Option<&String> {
-        self.failure.as_ref()
+        self.failure.as_ref().map(|failure| &failure.reason)
     }
 
-    pub fn set_failure(&mut self, failure: Option<String>) {
+    /// The failure, if a turn must not end before the agent has heard of it.
+    pub fn grave_failure(&self) -> Option<&String> {
+        self.failure.as_ref().filter(|failure| failure.holds_turn).map(|failure| &failure.reason)
+    }
+
+    pub fn set_failure(&mut self, failure: Option<Failure>) {
         self.failure = failure;
     }
 
@@ -182,11 +194,14 @@ impl Checkers {
 
     /// Whether the project's checks can decide about all of a server's files.
     pub fn defers_to_checks(&self, server: &CheckerState) -> bool {
-        let mut checks = self.checks_of(server).peekable();
+        let mut checks = Vec::from_iter(self.checks_of(server));
+        if checks.iter().any(|check| !check.profile.only_lints) {
+            checks.retain(|check| !check.profile.only_lints);
+        }
         server.profile.yields
             && server.profile.is_covered
-            && checks.peek().is_some()
-            && checks.all(CheckerState::is_sound)
+            && !checks.is_empty()
+            && checks.into_iter().all(CheckerState::is_sound)
     }
 
     /// The state in which the checker has yet to see every one of its files, for the wanted agents.

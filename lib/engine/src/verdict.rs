@@ -38,9 +38,14 @@ pub enum Authority {
 }
 
 impl Authority {
-    /// Takes the status of the file in each check that applies to it.
-    pub fn from_checks(statuses: impl IntoIterator<Item = FileStatus>) -> Self {
-        let statuses = Vec::from_iter(statuses);
+    /// Takes the status of the file in each check that applies to it, and whether that check only
+    /// lints. A linter that cannot run does not take the last word from a compiler.
+    pub fn from_checks(checks: impl IntoIterator<Item = (FileStatus, bool)>) -> Self {
+        let mut checks = Vec::from_iter(checks);
+        if checks.iter().any(|(_, only_lints)| !only_lints) {
+            checks.retain(|check| *check != (FileStatus::Unchecked, true));
+        }
+        let statuses = Vec::from_iter(checks.into_iter().map(|(status, _)| status));
         if statuses.is_empty() || statuses.contains(&FileStatus::Unchecked) {
             Self::Itself
         } else if statuses.contains(&FileStatus::Pending) {
@@ -141,6 +146,7 @@ pub struct CheckRun {
     pub checks: Vec<usize>,
     /// It is a server, whose findings those checks overrule.
     pub yields: bool,
+    pub only_lints: bool,
 }
 
 /// A finding with its file.
@@ -209,7 +215,7 @@ fn authority_over(file: &AbsPath, run: &CheckRun, runs: &[CheckRun]) -> Authorit
     }
     let checks = run.checks.iter().map(|index| &runs[*index]);
     let asked = checks.filter(|check| check.files.contains(file));
-    Authority::from_checks(asked.map(|check| check.extent.status(file)))
+    Authority::from_checks(asked.map(|check| (check.extent.status(file), check.only_lints)))
 }
 
 /// The gravest ruling on each spot where the run's checks have a finding.

@@ -97,7 +97,9 @@ impl HookView<'_> {
             return Authority::Itself;
         }
         let checks = self.checkers.checks_of(checker).filter(|check| check.applies_to(file));
-        Authority::from_checks(checks.map(|check| self.file_status(check, file)))
+        let status =
+            |check: &CheckerState| (self.file_status(check, file), check.profile().only_lints);
+        Authority::from_checks(checks.map(status))
     }
 
     fn file_status(&self, check: &CheckerState, file: &AbsPath) -> FileStatus {

@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use lsphook_engine::Input;
 use lsphook_engine::effect::{Fixable, Job};
 use lsphook_engine::ids::{HookId, JobId};
-use lsphook_engine::input::{JobFailure, Scope};
+use lsphook_engine::input::{FailureKind, JobFailure, Scope};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 use tokio::task::AbortHandle;
@@ -21,6 +21,7 @@ use super::replay::Replay;
 use super::task::Task;
 use super::{Files, Handle, OnReport, Report, headers};
 use lsphook_checkers::checker::{GaveUp, Question};
+use lsphook_tools::outcome::Unready;
 use lsphook_workspace::files::tree::Reader;
 
 const MOST_OPENED: usize = 32;
@@ -98,8 +99,10 @@ impl Jobs {
     pub fn start(&mut self, job: Job, files: &Files, pool: &Pool) {
         let (id, report) = (job.id, self.report.clone());
         let Some(member) = pool.get(job.checker) else {
-            let failure =
-                JobFailure { cause: "it is no longer configured".into(), is_lasting: false };
+            let failure = JobFailure {
+                cause: "it is no longer configured".into(),
+                kind: FailureKind::Passing,
+            };
             return report(Report::Input(Input::Answered(id, Err(failure))));
         };
         let is_replay = job.past.is_some();
@@ -155,7 +158,7 @@ impl Jobs {
             };
             let failure = |error: anyhow::Error| {
                 log::warn!("{name}: {error:#}");
-                JobFailure { cause: format!("{error:#}"), is_lasting: error.is::<GaveUp>() }
+                JobFailure { cause: format!("{error:#}"), kind: kind_of(&error) }
             };
             let result = done.map_err(failure).map(|mut done| {
                 let checking = format!("{name} {}", if is_replay { "baseline" } else { "check" });
@@ -242,5 +245,15 @@ impl Jobs {
             report(Report::Spent(vec![("fixes".into(), began.elapsed())]));
             report(Report::Input(Input::Fixes(hook, found)));
         });
+    }
+}
+
+fn kind_of(error: &anyhow::Error) -> FailureKind {
+    if error.is::<GaveUp>() {
+        FailureKind::Lasting
+    } else if error.is::<Unready>() {
+        FailureKind::Unready
+    } else {
+        FailureKind::Passing
     }
 }

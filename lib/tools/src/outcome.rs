@@ -2,8 +2,9 @@
 //! "complete" by its exit status and by output that could be read to its end.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use lsphook_model::finding::{Finding, Severity};
 use lsphook_model::path::AbsPath;
 use lsphook_plan::FailsBy;
@@ -67,6 +68,18 @@ impl Found {
     }
 }
 
+/// The command cannot run on this machine until someone does what this says.
+#[derive(Debug)]
+pub struct Unready(String);
+
+impl fmt::Display for Unready {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unready {}
+
 impl Outcome {
     pub fn of(found: Vec<Found>, launch: &Launch) -> Self {
         let is_blocked =
@@ -80,7 +93,9 @@ impl Outcome {
         let has_passed = output.status.success();
         let signs = launch.spec.as_command().into_iter().flat_map(|command| &command.unready);
         for (sign, remedy) in signs.filter(|_| !has_passed) {
-            ensure!(!output.stdout.contains(sign) && !output.stderr.contains(sign), "{remedy}");
+            if output.stdout.contains(sign) || output.stderr.contains(sign) {
+                bail!(Unready(remedy.clone()));
+            }
         }
         let reading = formats::read(launch, output);
         let counts = |found: &Found| found.finding.severity <= Severity::Warning;

@@ -148,3 +148,14 @@ fn an_old_finding_of_a_check_that_staticchecks_file_turns_on_stays_old() {
         &["a.go:3"],
     );
 }
+
+#[test]
+fn a_linter_of_another_major_version_is_named_once_and_holds_no_turn() {
+    let fixture = "//- .golangci.yml\nlinters: { enable: [govet] }";
+    let sandbox =
+        with_ci(module("golangci-lint", fixture), &["go build ./...", "golangci-lint run"]);
+    let agent = sandbox.agent(Claude).started();
+    let told = assert_passes(&agent, ["a.go", "true", "false"]);
+    told.assert_line(&["not run for you", "golangci-lint (the installed version is 2"]);
+    assert_passes(&agent, ["a.go", "false", "true"]).assert_silent();
+}

@@ -56,7 +56,10 @@ impl Gaps {
                     Excuse::Skipped(reason) => {
                         (reason.as_str(), launch.spec.single_file && text::read(file).is_err())
                     }
-                    Excuse::Silent => ("it said nothing, so the file is unconfirmed", false),
+                    Excuse::Silent => (
+                        "it said nothing, so the file is unconfirmed",
+                        launch.spec.single_file && launch.is_outside_ci,
+                    ),
                 };
                 let is_minor = is_slight && !named.contains(file);
                 self.insert(file, &format!("{}: {reason}", run.name), is_minor);

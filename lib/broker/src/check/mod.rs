@@ -134,7 +134,9 @@ pub(super) async fn run(
     if let Some(since) = &since {
         keep_affected(&mut routed, since);
     }
-    add_unavailable(&routed, &selection, &mut gaps);
+    // With `--since` the files are the changed ones, and each of those matters.
+    let few = if since.is_some() { 0 } else { survey.sources.len() / 10 };
+    add_unavailable(&routed, &selection, few, &mut gaps);
 
     let is_any_outside_ci = routed.groups.iter().any(|(checker, _)| checker.launch().is_outside_ci);
     let mut head = None;
@@ -174,12 +176,15 @@ async fn read_since(
     tokio::task::spawn_blocking(read).await?
 }
 
-fn add_unavailable(routed: &Routed, selection: &Selection, gaps: &mut Gaps) {
+/// A missing server is a minor gap if it is for data, or for fewer files than `few`.
+fn add_unavailable(routed: &Routed, selection: &Selection, few: usize, gaps: &mut Gaps) {
     for (missing, files) in &routed.unavailable {
-        let mut servers = selection.config.servers.iter();
-        let is_for_data = servers.any(|spec| spec.name == missing.server && spec.single_file);
+        let server = selection.config.servers.iter().find(|spec| spec.name == missing.server);
+        let is_for_data = server.is_some_and(|spec| spec.single_file);
+        // CI's own commands count whatever the number of their files.
+        let is_stray = files.len() < few && server.is_some();
         for file in files {
-            if is_for_data && !selection.named.contains(file) {
+            if (is_for_data || is_stray) && !selection.named.contains(file) {
                 gaps.add_minor(file, &missing.reason);
             } else {
                 gaps.add(file, &missing.reason);
@@ -212,6 +217,7 @@ fn runs_to_judge(results: Vec<CheckerResult>, selection: &Selection) -> Vec<Chec
             .retain(|found| selection.has(&found.file) || launch.spec.is_manifest(&found.file));
         run.checks = (0..launches.len()).filter(|at| judges(&launches[*at], &launch)).collect();
         run.yields = launch.spec.is_server();
+        run.only_lints = launch.spec.only_lints();
         runs.push(run);
     }
     runs

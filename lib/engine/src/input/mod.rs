@@ -51,8 +51,17 @@ pub enum Input {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobFailure {
     pub cause: String,
-    /// It will go on failing, so it is told only once.
-    pub is_lasting: bool,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// The next job may succeed.
+    Passing,
+    /// The checker is left alone for a while.
+    Lasting,
+    /// The machine lacks something that the command needs, such as a download.
+    Unready,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -36,6 +36,7 @@ impl Intake<'_> {
         }
         for id in &updates.retired {
             effects.extend(self.scheduler.remove(*id).map(Effect::Cancel));
+            self.forget_failure(*id);
         }
         let is_wanted = |id, file: &AbsPath| self.scheduler.want(id, file).is_some();
         let handovers = self.checkers.update(updates, self.changes, is_wanted);

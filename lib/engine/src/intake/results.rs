@@ -3,9 +3,11 @@
 use lsphook_model::path::AbsPath;
 
 use super::Intake;
-use crate::checkers::CheckerState;
+use crate::checkers::{CheckerState, Failure};
 use crate::ids::{CheckerId, JobId};
-use crate::input::{Excuse, FindingsByFile, JobFailure, JobResult, PartialResult, Urgency};
+use crate::input::{
+    Excuse, FailureKind, FindingsByFile, JobFailure, JobResult, PartialResult, Urgency,
+};
 use crate::report::Notice;
 use crate::scans::JobMessage;
 use crate::scheduler::{AfterFailure, Interest, Running};
@@ -20,7 +22,7 @@ impl Intake<'_> {
                 if let Some(found) = root.and_then(|root| by_subject.remove(root)) {
                     self.take_partial(id, PartialResult::ErrorsSoFar(found));
                 }
-                self.take_failure(id, JobFailure { cause, is_lasting: false });
+                self.take_failure(id, JobFailure { cause, kind: FailureKind::Passing });
             }
             JobMessage::Result(result) => {
                 if let Some(running) = self.scheduler.queue(id).finish(self.now, result.took)
@@ -96,7 +98,22 @@ impl Intake<'_> {
                 Excuse::Skipped(why) => Notice::Unchecked(format!("{name}: {why}")),
                 Excuse::Silent => Notice::Silent(name.to_owned()),
             };
-            self.tell_interested(id, file, notice);
+            let is_root = self.checkers.get(id).is_some_and(|own| own.profile().root == *file);
+            if is_root && notice.holds_turn() {
+                self.tell_all_waiting(id, &notice);
+            } else {
+                self.tell_interested(id, file, notice);
+            }
+        }
+    }
+
+    /// A run in the background is asked about no file, so a gap in its root concerns every change
+    /// that has waited for it.
+    fn tell_all_waiting(&mut self, id: CheckerId, notice: &Notice) {
+        for (file, want) in self.scheduler.queue(id).wants().iter() {
+            for (agent, _) in want.interests() {
+                self.outbox.mailbox(agent).notify(notice.clone(), Some(file));
+            }
         }
     }
 
@@ -120,6 +137,18 @@ impl Intake<'_> {
             |notice| notice.is_outdated_by(&checker.profile().name) && !still_holds(notice),
             |file| result.by_subject.contains_key(checker.ledger().subject_of(file)),
         );
+    }
+
+    /// The failure of a command that the plan no longer has is no gap. `git checkout` can make one,
+    /// by taking away a folder before the plan that goes with the new commit is found.
+    pub(super) fn forget_failure(&mut self, id: CheckerId) {
+        let Some(checker) = self.checkers.get_mut(id) else { return };
+        let Some(cause) = checker.failure().cloned() else { return };
+        checker.set_failure(None);
+        if self.checkers.iter().all(|other| other.failure() != Some(&cause)) {
+            let outdated = [Notice::Unchecked(cause.clone()), Notice::Unavailable(cause)];
+            self.outbox.outdate_notices(|notice| outdated.contains(notice), |_| true);
+        }
     }
 
     /// Leaves a file that this checker does not build to another of its family. Says whether there
@@ -168,13 +197,24 @@ impl Intake<'_> {
         }
     }
 
-    fn tell_of_failure(&mut self, id: CheckerId, JobFailure { cause, is_lasting }: JobFailure) {
+    fn tell_of_failure(&mut self, id: CheckerId, JobFailure { cause, kind }: JobFailure) {
         let Some(checker) = self.checkers.get_mut(id) else { return };
         let root = checker.profile().root.clone();
         let reason = format!("{}: {cause}", checker.profile().name);
-        checker.set_failure(Some(reason.clone()));
-        let notice =
-            if is_lasting { Notice::Unavailable(reason) } else { Notice::Unchecked(reason) };
+        let name = &checker.profile().name;
+        let notice = match kind {
+            // Like a linter that is not installed, it is named once and holds no turn.
+            FailureKind::Unready if checker.profile().only_lints => {
+                Notice::NotRun(vec![format!("{name} ({cause})")])
+            }
+            FailureKind::Lasting => Notice::Unavailable(reason.clone()),
+            _ => Notice::Unchecked(reason.clone()),
+        };
+        let holds_turn = notice.holds_turn();
+        checker.set_failure(Some(Failure { reason, holds_turn }));
+        if !holds_turn {
+            self.tell_all_waiting(id, &notice);
+        }
         let mut files = self.scheduler.queue(id).wants_mut().excuse();
         if files.len() > 1 {
             files.retain(|file| *file != root);

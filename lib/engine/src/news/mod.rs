@@ -45,7 +45,7 @@ pub fn without_scan(view: &HookView<'_>) -> Draft {
 
 /// Names a checker that has failed, and that will not judge the agent's work.
 fn add_failure(view: &HookView<'_>, checker: &CheckerState, queue: &Queue, draft: &mut Draft) {
-    if let Some(failure) = checker.failure()
+    if let Some(failure) = checker.grave_failure()
         && queue.is_stalled()
         && view.is_unfinished(checker)
     {

@@ -133,6 +133,7 @@ impl Workspace {
         for checker in &self.checkers {
             let answer = checker.answer(&[path("")], &self.disk);
             let mut run = CheckRun {
+                only_lints: checker.profile.only_lints,
                 name: checker.profile.name.clone(),
                 files: self.disk.keys().cloned().collect(),
                 extent: Extent::of(&answer),

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use lsphook_engine::effect::{AnalysisRequest, HookReply, Job, ScanRequest};
 use lsphook_engine::ids::{HookId, Time};
 use lsphook_engine::input::{
-    AnalysisResult, HookCall, HookKind, JobFailure, PartialResult, Settings, ToolCall,
+    AnalysisResult, FailureKind, HookCall, HookKind, JobFailure, PartialResult, Settings, ToolCall,
 };
 use lsphook_engine::report::Caps;
 use lsphook_engine::{Effect, Engine, Input};
@@ -262,7 +262,7 @@ impl<'a> World<'a> {
         let mut result = Ok(answer);
         if self.history.temper == Temper::Crashing && self.rng.u8(..8) == 0 {
             self.crashed.insert(job.checker.0);
-            result = Err(JobFailure { cause: "it crashed".into(), is_lasting: false });
+            result = Err(JobFailure { cause: "it crashed".into(), kind: FailureKind::Passing });
         }
         self.after(delay, Event::Input(Input::Answered(job.id, result)));
     }

@@ -89,7 +89,7 @@ pub struct CommandSpec {
     pub message: Option<String>,
     /// It judges each file alone, and may be given only the edited files in place of its paths.
     pub takes_files: bool,
-    /// Words with which it fails for want of a download, each with what to tell the agent.
+    /// Words with which it fails for want of something on this machine, each with what to tell the agent.
     pub unready: BTreeMap<String, String>,
     /// It would trust stale files in its `outputs`, so those are removed before each run.
     pub starts_clean: bool,

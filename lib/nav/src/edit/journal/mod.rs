@@ -192,7 +192,7 @@ impl Journal {
     }
 
     /// The first folder that can be written. Waits while another command is writing.
-    fn lock(&self) -> Result<(&AbsPath, File)> {
+    fn lock(&self) -> Result<(&AbsPath, Lock)> {
         let [usual, spare] = &self.folders;
         if let Ok(lock) = lock_in(usual) {
             return Ok((usual, lock));
@@ -202,12 +202,21 @@ impl Journal {
     }
 }
 
-fn lock_in(folder: &AbsPath) -> io::Result<File> {
+struct Lock(File);
+
+impl Drop for Lock {
+    /// Closing the file is not enough while a child that another thread is starting has a copy of it.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+fn lock_in(folder: &AbsPath) -> io::Result<Lock> {
     platform::ensure_private_dir(&folder.join(".."))?;
     platform::ensure_private_dir(folder)?;
     let lock = platform::private_file().open(folder.join(LOCK))?;
     lock.lock()?;
-    Ok(lock)
+    Ok(Lock(lock))
 }
 
 #[cfg(test)]
