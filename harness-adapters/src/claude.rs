@@ -13,8 +13,8 @@ type Version = [u32; 3];
 
 /// PostToolBatch was documented before this release.
 const HAS_BATCH_EVENT: Version = [2, 1, 126];
-/// The earliest release in which context was seen to continue both a turn and a subagent.
-const STOP_TAKES_CONTEXT: Version = [2, 1, 358];
+/// From this release on, context continues both a turn and a subagent.
+const STOP_TAKES_CONTEXT: Version = [2, 1, 163];
 
 /// Tools that write no project file themselves. A subagent's calls have hooks of their own.
 const QUIET_TOOLS: &[&str] = &[

@@ -7,6 +7,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_workspace::files::checkout::Checkout;
 use serde_json::json;
 
+use super::outcome::Unready;
 use super::run::{Output, Run};
 use super::step::{Build, shell_words};
 use super::survey::stable_hash;
@@ -38,7 +39,7 @@ fn execute(run: &Run<'_>, build: &Build) -> Result<Output> {
     let path = search_path(run, &folder)?;
     let words: Vec<_> = build.words.iter().map(|word| launch.relocated(word)).collect();
     let program = which::which_in(&words[0], Some(&path), &folder).ok().and_then(AbsPath::new);
-    let program = program.with_context(|| format!("`{}` is not installed", words[0]))?;
+    let program = program.ok_or_else(|| Unready(format!("`{}` is not installed", words[0])))?;
 
     let mut command = launch.command_for(&program).into_std();
     command.args(&words[1..]).current_dir(&folder).env("PATH", path);

@@ -23,9 +23,12 @@ pub fn remedy(complaint: &str, heading: &str) -> Option<String> {
     if mentions(denial, LOOK_UPS) || mentions(denial, &["socket", "connect"]) {
         return advice("allow_network = true");
     }
-    let mut words =
-        denial.split(|letter: char| letter.is_whitespace() || "\"'`:,()".contains(letter));
-    // A shell starts its complaint with the path of the script.
+    // A program starts its complaint with its own path, and may name no other in full.
+    let starts_with_program = denial.starts_with('/') && denial.matches(": ").count() > 1;
+    let subject = denial.split_once(": ").filter(|_| starts_with_program);
+    let mut words = subject
+        .map_or(denial, |(_, rest)| rest)
+        .split(|letter: char| letter.is_whitespace() || "\"'`:,()".contains(letter));
     let Some(path) = words.rfind(|word| word.starts_with('/')).map(Path::new) else {
         return Some(format!(
             "does not say what it was denied; the user can name that in `allow_read` or \
@@ -55,6 +58,8 @@ mod tests {
         let advice =
             remedy("/bin/sh: 2: cannot create /usr/not-there: Permission denied", "[checks.a]");
         assert_eq!(advice.unwrap(), "the user can put `allow_write = [\"/usr\"]` under [checks.a]");
+        let advice = remedy("/bin/sh: cannot touch 'stamp': Permission denied", "[checks.a]");
+        assert!(advice.unwrap().starts_with("does not say what it was denied"));
     }
 
     #[test]

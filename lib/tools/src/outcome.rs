@@ -70,7 +70,7 @@ impl Found {
 
 /// The command cannot run on this machine until someone does what this says.
 #[derive(Debug)]
-pub struct Unready(String);
+pub struct Unready(pub String);
 
 impl fmt::Display for Unready {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -116,6 +116,20 @@ fn code_is_built_for_release_where_ci_does_that() {
 }
 
 #[test]
+fn a_twin_build_is_made_only_once_it_can_differ() {
+    let steps = ["cargo build", "cargo build --release", "cargo doc"];
+    let sandbox = with_ci(package("", "").with_tools(&["rustdoc"]), &steps);
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["src/lib.rs", "pub fn", "/// See [`gone`].\npub fn"]).assert_silent();
+    sandbox.sh("find ~/.cache -type d -name release -o -type d -name doc").ok().assert_silent();
+
+    let denial = ["src/lib.rs", "/// See", "#![deny(rustdoc::all)]\n//! Shapes.\n/// See"];
+    assert_holds_for(&agent, denial, &["src/lib.rs:3"]);
+    let only_debug = ["src/lib.rs", "{}", "{ log() }\n#[cfg(debug_assertions)]\nfn log() {}"];
+    assert_holds_for(&agent, only_debug, &["src/lib.rs:2"]);
+}
+
+#[test]
 fn a_package_that_ci_never_builds_gives_advice() {
     let sandbox = package(
         "[features]\nextra = []",

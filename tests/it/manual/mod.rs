@@ -1,8 +1,9 @@
 //! The manual's tables come from the code, its examples are real, and its links lead somewhere.
-//! `LSPHOOK_BLESS=1` rewrites the tables.
+//! `LSPHOOK_BLESS=1` rewrites the tables and the examples' outputs.
 
 mod commands;
 mod configuration;
+mod examples;
 mod links;
 mod picture;
 

@@ -198,13 +198,17 @@ impl Intake<'_> {
     }
 
     fn tell_of_failure(&mut self, id: CheckerId, JobFailure { cause, kind }: JobFailure) {
+        let has_server = self.checkers.iter().any(|server| {
+            server.profile().yields && self.checkers.checks_of(server).any(|check| check.id() == id)
+        });
         let Some(checker) = self.checkers.get_mut(id) else { return };
         let root = checker.profile().root.clone();
         let reason = format!("{}: {cause}", checker.profile().name);
         let name = &checker.profile().name;
         let notice = match kind {
-            // Like a linter that is not installed, it is named once and holds no turn.
-            FailureKind::Unready if checker.profile().only_lints => {
+            // Like a check that is not installed, it is named once and holds no turn, unless that
+            // would leave the code with nothing to compile it.
+            FailureKind::Unready if has_server || checker.profile().only_lints => {
                 Notice::NotRun(vec![format!("{name} ({cause})")])
             }
             FailureKind::Lasting => Notice::Unavailable(reason.clone()),

@@ -6,6 +6,7 @@ use lsphook_model::path::AbsPath;
 
 use super::builds::Record;
 use super::messages::{Build, Step, Tally, cause, failed_script, manifest_error};
+use super::twins;
 use lsphook_tools::answer::Assurance;
 use lsphook_tools::outcome::{Found, Inputs, Outcome, has_finished};
 use lsphook_tools::run::{BuildProgress, Output, Run};
@@ -32,6 +33,9 @@ struct Memory {
 }
 
 pub fn check(run: &mut Run<'_>) -> Result<Outcome> {
+    if twins::is_needless_rustdoc(run) {
+        return Ok(Outcome::default());
+    }
     let mut memory = std::mem::take(run.memory::<Memory>());
     let outcome = check_with(run, &mut memory);
     *run.memory() = memory;
@@ -89,7 +93,9 @@ fn check_with(run: &Run<'_>, memory: &mut Memory) -> Result<Outcome> {
 }
 
 fn build(run: &Run<'_>, memory: &Memory) -> Result<(Build, Output)> {
-    let (mut build, mut is_released, mut command) = (Build::default(), false, run.command());
+    let mut build = Build::default();
+    let mut is_released = false;
+    let mut command = twins::command(run);
     command.envs(memory.secrets.iter().map(|name| (name, WITHHELD)));
     let is_unharmed = |build: &Build| {
         let is_known = |(what, number): (_, usize)| {

@@ -68,6 +68,18 @@ pub fn is_same(one: &Project, other: &Project) -> bool {
     one.root == other.root && one.identity == other.identity
 }
 
+/// Whether `build` compiles the libraries and programs of `other`, with the same features.
+pub fn compiles_the_same(build: &Project, other: &Project) -> bool {
+    let choice = |run: &Project| {
+        let env = run.step.as_ref().map(|step| step.env.clone());
+        (run.root.clone(), only_flags(&run.arguments, COMPILING_FLAGS), env)
+    };
+    let targets = only_flags(&build.arguments, TARGET_FLAGS);
+    let has = |flag: &str| targets.iter().any(|word| word == flag);
+    let is_whole = targets.is_empty() || has("--all-targets") || (has("--lib") && has("--bins"));
+    is_whole && choice(build) == choice(other)
+}
+
 fn width(run: &Project) -> impl Ord + use<> {
     let has = |flags: &[&str]| run.arguments.iter().any(|word| flags.contains(&word.as_str()));
     let features = values(&run.arguments, &["--features", "-F"]).join(",");

@@ -12,6 +12,7 @@ mod standard_library;
 mod syntax;
 mod toolchains;
 mod trial;
+mod twins;
 
 use anyhow::Result;
 use lsphook_model::path::AbsPath;
@@ -39,6 +40,7 @@ pub static RUST: Language = Language {
 const SERVER: &str = "cargo";
 const BUILDS: &str = "cargo-features";
 const CLIPPY: &str = "clippy";
+const RUSTDOC: &str = "rustdoc";
 
 struct Rust;
 
@@ -119,6 +121,14 @@ impl Projects for Rust {
                     .is_some_and(|widest| commands::is_same(widest, run))
             };
             runs.retain(|run| !run.as_ref().is_ok_and(answers_with_edit));
+        }
+        if spec.name == RUSTDOC {
+            let builds = planned_builds(survey);
+            for run in runs.iter_mut().flatten() {
+                if builds.iter().any(|build| commands::compiles_the_same(build, run)) {
+                    run.env.insert(twins::IS_COMPILED, Some("1".into()));
+                }
+            }
         }
         runs.into_iter().map(|run| with_program(survey, spec, run?)).collect()
     }
