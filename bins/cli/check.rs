@@ -34,10 +34,8 @@ pub fn run(arguments: Arguments, globals: &Globals) -> Result<ExitCode> {
         Err(error) => Failure { message: format!("{error:#}"), data: Value::Null, code: UNCHECKED },
     };
     let checked = check(arguments, globals).map_err(could_not)?;
-    // A mistake in the configuration may be why files went unchecked.
-    if !checked.unchecked.is_empty()
-        && let Ok(workspace) = globals.workspace()
-    {
+    // A check is left out where its table has a mistake, or waits for trust.
+    if let Ok(workspace) = globals.workspace() {
         for problem in lsphook_languages::load_config(&workspace).problems() {
             output::remark(format_args!("lsphook: {}", plain(problem)));
         }

@@ -1,4 +1,4 @@
-//! What a server has said so far, as plain data. Barriers wait for it to reach some state.
+//! What a server has said so far, as plain data. Strategies wait for it to reach some state.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Instant;

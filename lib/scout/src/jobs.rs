@@ -21,7 +21,7 @@ use super::replay::Replay;
 use super::task::Task;
 use super::{Files, Handle, OnReport, Report, headers};
 use lsphook_checkers::checker::{GaveUp, Question};
-use lsphook_tools::outcome::Unready;
+use lsphook_tools::outcome::{NotDownloaded, Unready};
 use lsphook_workspace::files::tree::Reader;
 
 const MOST_OPENED: usize = 32;
@@ -253,6 +253,8 @@ fn kind_of(error: &anyhow::Error) -> FailureKind {
         FailureKind::Lasting
     } else if error.is::<Unready>() {
         FailureKind::Unready
+    } else if error.is::<NotDownloaded>() {
+        FailureKind::NotDownloaded
     } else {
         FailureKind::Passing
     }

@@ -80,6 +80,36 @@ impl fmt::Display for Unready {
 
 impl std::error::Error for Unready {}
 
+/// Some of a package's dependencies are not on this machine.
+#[derive(Debug)]
+pub struct NotDownloaded {
+    /// The command that fetches them, with its folder if that is not the workspace.
+    remedy: String,
+}
+
+impl NotDownloaded {
+    pub fn new(launch: &Launch, command: &str) -> Self {
+        let workspace = &launch.folders.workspace;
+        if launch.root == *workspace {
+            return Self { remedy: format!("`{command}`") };
+        }
+        let folder = launch.root.relative_to(workspace).display();
+        Self { remedy: format!("`{command}` in {folder}") }
+    }
+}
+
+impl fmt::Display for NotDownloaded {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { remedy } = self;
+        write!(
+            formatter,
+            "some of the project's dependencies are not downloaded; {remedy} fetches them"
+        )
+    }
+}
+
+impl std::error::Error for NotDownloaded {}
+
 impl Outcome {
     pub fn of(found: Vec<Found>, launch: &Launch) -> Self {
         let is_blocked =

@@ -118,6 +118,36 @@ fn a_crate_that_is_not_downloaded_is_named_and_checking_resumes_after_the_fetch(
 }
 
 #[test]
+fn a_side_package_that_is_not_downloaded_holds_only_a_turn_that_writes_in_it() {
+    let sandbox = package(
+        "
+        //- fuzz/Cargo.toml
+        package = { name = 'fuzz', version = '0.1.0' }
+        dependencies.app.path = '..'
+        dependencies.absent.git = 'file:///absent'
+        [workspace]
+        //- fuzz/src/lib.rs
+        pub const RUNS: u32 = 1;
+        //- .github/workflows/ci.yml
+        on: push
+        jobs:
+          check:
+            runs-on: ubuntu-latest
+            steps:
+              - run: cargo check
+              - run: cargo check
+                working-directory: fuzz
+        ",
+    );
+    let agent = sandbox.agent(Claude).started();
+    let told = agent.edit("src/lib.rs", "= 1", "= 2").and(agent.later());
+    told.assert_has("`cargo fetch` in fuzz");
+    agent.stop().assert_silent();
+    let told = agent.edit("fuzz/src/lib.rs", "= 1", "= 2").and(agent.stop());
+    told.assert_line(&["not checked", "fuzz/src/lib.rs", "`cargo fetch` in fuzz"]);
+}
+
+#[test]
 fn a_build_finds_native_libraries_through_variables_and_gets_no_secret() {
     let sandbox = package(
         r#"

@@ -153,7 +153,10 @@ pub(super) async fn run(
         tasks.spawn(runner.clone().run(checker, files));
     }
     let mut results = tasks.join_all().await;
-    results.sort_by_key(|result| (result.launch.spec.is_check, result.launch.identity));
+    // Of two that agree, the first gives the words, so a type checker comes before a linter.
+    results.sort_by_key(|CheckerResult { launch, .. }| {
+        (launch.spec.is_check, launch.spec.single_file, launch.spec.name.clone(), launch.identity)
+    });
 
     let files = gaps.add_excused(&results, &selection.named);
     let trace = results.iter().flat_map(|result| result.trace.clone()).collect();

@@ -60,8 +60,10 @@ pub enum FailureKind {
     Passing,
     /// The checker is left alone for a while.
     Lasting,
-    /// The machine lacks something that the command needs, such as a download.
+    /// The machine lacks something that the command needs, such as a plugin.
     Unready,
+    /// The machine lacks some of the package's dependencies.
+    NotDownloaded,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use super::Intake;
 use crate::checkers::{CheckerState, Failure};
 use crate::ids::{CheckerId, JobId};
 use crate::input::{
-    Excuse, FailureKind, FindingsByFile, JobFailure, JobResult, PartialResult, Urgency,
+    Excuse, FailureKind, FindingsByFile, JobFailure, JobResult, PartialResult, Profile, Urgency,
 };
 use crate::report::Notice;
 use crate::scans::JobMessage;
@@ -201,6 +201,7 @@ impl Intake<'_> {
         let has_server = self.checkers.iter().any(|server| {
             server.profile().yields && self.checkers.checks_of(server).any(|check| check.id() == id)
         });
+        let is_aside = self.is_untouched_side_package(id);
         let Some(checker) = self.checkers.get_mut(id) else { return };
         let root = checker.profile().root.clone();
         let reason = format!("{}: {cause}", checker.profile().name);
@@ -209,6 +210,9 @@ impl Intake<'_> {
             // Like a check that is not installed, it is named once and holds no turn, unless that
             // would leave the code with nothing to compile it.
             FailureKind::Unready if has_server || checker.profile().only_lints => {
+                Notice::NotRun(vec![format!("{name} ({cause})")])
+            }
+            FailureKind::NotDownloaded if is_aside => {
                 Notice::NotRun(vec![format!("{name} ({cause})")])
             }
             FailureKind::Lasting => Notice::Unavailable(reason.clone()),
@@ -226,6 +230,25 @@ impl Intake<'_> {
         for file in &files {
             self.tell_interested(id, file, notice.clone());
         }
+    }
+
+    /// Whether the checker is for a package within another, such as a crate's `fuzz`, in which no
+    /// agent has written.
+    fn is_untouched_side_package(&self, id: CheckerId) -> bool {
+        let (Some(checker), Some(queue)) = (self.checkers.get(id), self.scheduler.get(id)) else {
+            return false;
+        };
+        let Profile { name, root, .. } = checker.profile();
+        let is_inside =
+            |path: &AbsPath, folder: &AbsPath| path != folder && path.starts_with(folder);
+        for (file, want) in queue.wants().iter() {
+            let is_written = want.interests().any(|(_, urgency)| urgency == Urgency::Named);
+            if is_written && is_inside(file, root) {
+                return false;
+            }
+        }
+        let mut profiles = self.checkers.iter().map(CheckerState::profile);
+        profiles.any(|outer| outer.name == *name && is_inside(root, &outer.root))
     }
 
     /// Tells the agents that changed the file, changed what the file probably needs, or read it.

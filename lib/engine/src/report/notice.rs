@@ -24,7 +24,7 @@ pub enum Notice {
     Unbuilt(String),
     /// This server said nothing.
     Silent(String),
-    /// This server's answers have no barrier.
+    /// This server never says when its answer is final.
     Unconfirmed(String),
     Conflicts {
         line: u32,

@@ -6,7 +6,9 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use lsphook_model::path::AbsPath;
-use lsphook_tools::run::Run;
+use lsphook_tools::launch::Launch;
+use lsphook_tools::outcome::NotDownloaded;
+use lsphook_tools::run::{Output, Run};
 use lsphook_tools::step::Step;
 use lsphook_workspace::config::read_text;
 use serde::{Deserialize, Serialize};
@@ -156,7 +158,7 @@ impl Build {
 
 pub(super) fn list(run: &Run<'_>, command: Command) -> Result<Vec<Package>> {
     let output = run.execute(command)?;
-    ensure_downloaded(&output.stdout, &output.stderr)?;
+    ensure_downloaded(run.launch, &output)?;
     if !output.status.success() {
         return Err(run.failure(&output));
     }
@@ -169,9 +171,9 @@ pub(super) fn tells_of_missing_module(line: &str) -> bool {
         && !line.contains("cannot find module providing")
 }
 
-pub(super) fn ensure_downloaded(stdout: &str, stderr: &str) -> Result<()> {
-    if stdout.lines().chain(stderr.lines()).any(tells_of_missing_module) {
-        bail!("some of the project's modules are not downloaded; `go mod download` fetches them");
+pub(super) fn ensure_downloaded(launch: &Launch, output: &Output) -> Result<()> {
+    if output.stdout.lines().chain(output.stderr.lines()).any(tells_of_missing_module) {
+        bail!(NotDownloaded::new(launch, "go mod download"));
     }
     Ok(())
 }

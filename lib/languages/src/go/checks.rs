@@ -86,7 +86,7 @@ pub fn vet(run: &mut Run<'_>) -> Result<Outcome> {
         let Some(analyzers) = &build.analyzers else { continue };
         let flags = [own_flags(run), analyzers.clone()].concat();
         let output = run.execute(build.command(run, &launch.args[0], &flags))?;
-        builds::ensure_downloaded(&output.stdout, &output.stderr)?;
+        builds::ensure_downloaded(run.launch, &output)?;
         let folder = build.folder(run);
         let mut found = Vec::new();
         let mut json = String::new();

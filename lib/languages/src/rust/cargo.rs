@@ -8,7 +8,7 @@ use super::builds::Record;
 use super::messages::{Build, Step, Tally, cause, failed_script, manifest_error};
 use super::twins;
 use lsphook_tools::answer::Assurance;
-use lsphook_tools::outcome::{Found, Inputs, Outcome, has_finished};
+use lsphook_tools::outcome::{Found, Inputs, NotDownloaded, Outcome, has_finished};
 use lsphook_tools::run::{BuildProgress, Output, Run};
 
 /// The value of a secret that the code reads as it is compiled.
@@ -137,9 +137,7 @@ fn add_failure(run: &Run<'_>, build: &mut Build, output: &Output) -> Result<()> 
         of_script.or_else(|| manifest_error(stderr, &launch.root).filter(|_| !is_denied))
     else {
         if NOT_DOWNLOADED.iter().any(|sign| stderr.contains(sign)) {
-            bail!(
-                "some of the project's dependencies are not downloaded; `cargo fetch` fetches them"
-            );
+            bail!(NotDownloaded::new(launch, "cargo fetch"));
         }
         return Err(cause(stderr)
             .filter(|_| !is_denied)

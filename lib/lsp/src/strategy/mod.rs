@@ -1,5 +1,5 @@
-//! How to ask a server for its findings, and know that its answer is final. A response is such a
-//! barrier, and a push is not. The two strategies here need only the protocol. Those for one server
+//! How to ask a server for its findings, and know that its answer is final. A response is
+//! final, and a push need not be. The two strategies here need only the protocol. Those for one server
 //! lie in its language's folder.
 
 pub mod auto;

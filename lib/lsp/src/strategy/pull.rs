@@ -1,4 +1,4 @@
-//! The answer to `textDocument/diagnostic` is the barrier.
+//! The answer to `textDocument/diagnostic` is final.
 
 use anyhow::Result;
 use async_trait::async_trait;

@@ -138,7 +138,7 @@ impl Importer {
             }
         }
         match built_in {
-            // Under another name it would run twice, and without its barrier.
+            // Under another name it would run twice, and without its strategy.
             Some(ours) => {
                 self.notes.push(format!("{path} became [servers.{ours}], the built-in server"));
                 self.servers.insert(ours, server.into());

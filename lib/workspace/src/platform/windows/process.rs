@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::windows::io::{AsRawHandle, IntoRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -36,6 +36,8 @@ const KILLED: u32 = 137;
 const IN_GROUP: u32 = CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP;
 /// Handles are multiples of four, and a new process has only low ones.
 const LAST_INHERITED_HANDLE: usize = 0x4000;
+/// A daemon ends its output with this. The pipe itself may stay open, in the host of its console.
+const STARTED: u8 = 0;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
@@ -138,22 +140,32 @@ pub fn spawn_daemon<'a>(
     }
     // It holds our ends for writing.
     drop(command);
-    let said = read_until(output, deadline, usize::MAX)?;
+    let said =
+        read_within(deadline, move |bytes| BufReader::new(output).read_until(STARTED, bytes))?;
     let said =
         said.ok_or_else(|| io::Error::new(io::ErrorKind::TimedOut, "it did not start in time"))?;
-    Ok(String::from_utf8_lossy(&said).trim().to_owned())
+    let said = said.strip_suffix(&[STARTED]).unwrap_or(&said);
+    Ok(String::from_utf8_lossy(said).trim().to_owned())
 }
 
-/// A pipe cannot be read with a timeout, so a thread reads it, and is left behind at the deadline.
 pub fn read_until(
     source: impl Read + Send + 'static,
     deadline: Instant,
     most: usize,
 ) -> io::Result<Option<Vec<u8>>> {
+    let limit = (most as u64).saturating_add(1);
+    read_within(deadline, move |bytes| source.take(limit).read_to_end(bytes))
+}
+
+/// A pipe cannot be read with a timeout, so a thread reads it, and is left behind at the deadline.
+fn read_within(
+    deadline: Instant,
+    read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize> + Send + 'static,
+) -> io::Result<Option<Vec<u8>>> {
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
         let mut bytes = Vec::new();
-        let outcome = source.take((most as u64).saturating_add(1)).read_to_end(&mut bytes);
+        let outcome = read(&mut bytes);
         sender.send(outcome.map(|_| bytes))
     })?;
     receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok().transpose()
@@ -169,6 +181,7 @@ pub fn detach() {
 }
 
 pub fn announce_start() -> io::Result<()> {
+    io::stderr().write_all(&[STARTED])?;
     for stream in [STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
         let nowhere = File::options().write(true).open("NUL")?;
         // SAFETY: the standard library asks for a stream's handle at each use, and keeps none.
