@@ -101,7 +101,8 @@ def _sources(sandbox: Sandbox) -> tuple[str, Texts]:
 
 def _edits(editor: Editor, original: Texts, turns: int) -> list[tuple[str, str]]:
     """The first only warms up."""
-    texts, edits = dict(original), []
+    texts = dict(original)
+    edits: list[tuple[str, str]] = []
     with_bodies = [file for file, text in texts.items() if editor.sites(text)]
     for number in range(turns + 1):
         if number % 3 == 2:

@@ -127,7 +127,8 @@ def _mean_cost() -> list[str]:
     ratios = [targets.cpu_ratio(run) for run in runs if run and "failure" not in run]
     if not ratios:
         return []
-    return [f"The geometric mean of the CPU ratios is {geometric_mean(ratios):.2f}x. Its target is 0.5x."]
+    mean = geometric_mean(ratios)
+    return [f"The geometric mean of the CPU ratios is {mean:.2f}x. Its target is 0.5x."]
 
 
 def tables() -> str:
