@@ -42,5 +42,5 @@ link "$dir/ts7/node_modules/.bin/tsc" tsc7
 link_all vtsls/node_modules/.bin vtsls
 link_all lint/node_modules/.bin oxlint
 
-once from_pypi py ty==1.5.0 ruff==0.17.8 basedpyright==1.40.2 mypy==2.4.1 pyrefly==1.5.3
-link_all py/bin ty ruff basedpyright basedpyright-langserver mypy pyrefly
+once from_pypi py ty==1.5.0 ruff==0.17.8 basedpyright==1.40.2 mypy==2.4.1 pyrefly==1.5.3 zuban==0.11.1
+link_all py/bin ty ruff basedpyright basedpyright-langserver mypy pyrefly zuban

@@ -35,6 +35,7 @@ mod usual {
         basedpyright: "basedpyright" ["basedpyright"],
         ty: "ty" ["ty"],
         pyrefly: "pyrefly" ["pyrefly", "python3"],
+        zuban: "zuban" ["zuban"],
         ruff: "ruff" ["ruff"],
         typescript: "typescript-language-server" ["typescript-language-server"],
         vtsls: "vtsls" ["vtsls"],

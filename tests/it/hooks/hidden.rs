@@ -53,6 +53,26 @@ fn in_python() {
 }
 
 #[test]
+fn under_zuban_whose_missing_import_has_the_code_of_a_missing_attribute() {
+    hidden_errors_stay_old(Subject {
+        project: |fixture| Sandbox::new(fixture).with_tools(&["zuban"]),
+        fixture: "
+            //- a.py
+            from shapes import area
+            label = (1 + 2)
+            size: str = area()
+            //- shapes.py
+            def area() -> int:
+                return 1
+        ",
+        file: "a.py",
+        old_error: "a.py:3",
+        syntax: ("(1 + 2)", "(1 + 2"),
+        import: ("import area", "import aera"),
+    });
+}
+
+#[test]
 fn in_typescript() {
     hidden_errors_stay_old(Subject {
         project: typescript,
