@@ -12,7 +12,6 @@ use lsphook_model::event::{Call, Event, EventKind, OldText, Report, Shell};
 use lsphook_model::limits;
 use lsphook_model::path::AbsPath;
 use lsphook_workspace::config::Environment;
-use lsphook_workspace::config::Loader;
 use lsphook_workspace::files::workspace::{Runtime, Workspace};
 
 use super::excuse::excuse;
@@ -135,9 +134,7 @@ impl<'a> Dispatch<'a> {
     }
 
     fn is_source(&self, root: &AbsPath, file: &AbsPath) -> bool {
-        Loader::new(root, self.runtime.config_file.clone(), &lsphook_languages::BUILT_IN)
-            .config()
-            .is_source(file)
+        configuration::last_in_force(&self.runtime.workspace(root.clone())).is_source(file)
     }
 
     fn ask(&self, workspace: &Workspace, event: &Event, elsewhere: Vec<AbsPath>) -> Result<Reply> {

@@ -159,7 +159,8 @@ pub fn last_in_force(workspace: &Workspace) -> Arc<Config> {
         Some(guard) => guard.in_force().clone(),
         None => Loader::read_project_text(&workspace.root),
     };
-    loader_with(workspace, text).config().clone()
+    let user_file = workspace.runtime.config_file.clone();
+    Loader::config_for_hook(&workspace.root, user_file, &lsphook_languages::BUILT_IN, text)
 }
 
 /// The workspace's configuration, with this text in place of the project's file.

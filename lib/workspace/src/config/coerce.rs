@@ -4,7 +4,6 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::policy::path_set;
 use super::schema::{Key, Kind};
 
 const OTHER_WORDS: &[(&str, &str)] = &[
@@ -57,7 +56,7 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
             Some(path) => Ok(folder.join(expand_home(path)).to_string_lossy().into()),
             None => Err(wrong("a path", "\"~/some/path\"")),
         },
-        Kind::List => Ok(list()?.into()),
+        Kind::List | Kind::Globs => Ok(list()?.into()),
         Kind::Command => match list()? {
             words if words.first().is_some_and(|program| !program.is_empty()) => {
                 Ok(words.iter().map(|word| expand_home(word)).collect())
@@ -66,12 +65,6 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
         },
         Kind::Extensions => {
             Ok(list()?.iter().map(|ending| ending.trim().trim_start_matches(['*', '.'])).collect())
-        }
-        Kind::Globs => {
-            let patterns = list()?;
-            let bad = |error| format!("`{}`: {error}; patterns are as in .gitignore", key.name);
-            path_set(&patterns).map_err(bad)?;
-            Ok(patterns.into())
         }
         Kind::Map => {
             let pair = |(name, it): (&String, _)| Some((name.clone(), Value::from(scalar(it)?)));

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::coerce::coerce;
 use super::layer::OTHER_NAMES;
+use super::patterns::fault_in_globs;
 use super::schema::Heading;
 
 const SERVER_KEYS: &[&str] =
@@ -64,7 +65,13 @@ impl Importer {
     fn convert(&mut self, path: &str, section: Heading, key: &str, value: &Value) -> Option<Value> {
         let value = self.without_nulls(path, value)?;
         let key = section.key(key).ok_or_else(|| NO_SUCH_SETTING.to_owned());
-        let converted = key.and_then(|key| coerce(key, value, Path::new("")));
+        let converted = key.and_then(|key| {
+            let value = coerce(key, value, Path::new(""))?;
+            match fault_in_globs(key, &value) {
+                Some(fault) => Err(fault),
+                None => Ok(value),
+            }
+        });
         converted.map_err(|why| self.leave_out(path, &why)).ok()
     }
 

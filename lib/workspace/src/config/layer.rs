@@ -9,6 +9,7 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::coerce::{closest, coerce};
+use super::patterns::check_patterns;
 use super::schema::Heading;
 use super::values::Values;
 
@@ -106,11 +107,6 @@ impl Layer {
                     });
                 self.mistakes.push((*line, format!("unknown language `{id}`; {advice}")));
             }
-            let pattern = value.as_str().filter(|_| *key == "pattern");
-            let has_message =
-                own(heading).any(|other| other.name == *name && other.key == "message");
-            let fault = pattern.and_then(|pattern| fault_in_pattern(pattern, has_message));
-            self.mistakes.extend(fault.map(|fault| (*line, fault)));
             if seen.contains(&&**name) {
                 continue;
             }
@@ -131,22 +127,11 @@ impl Layer {
     }
 }
 
-/// `has_message` says that the table gives one message for all that the pattern finds.
-fn fault_in_pattern(pattern: &str, has_message: bool) -> Option<String> {
-    let regex = match regex::Regex::new(pattern) {
-        Ok(regex) => regex,
-        Err(error) => return Some(format!("`pattern`: {}", error.to_string().lines().last()?)),
-    };
-    let lacks = |name: &&str| regex.capture_names().all(|group| group != Some(name));
-    let needed: &[&str] = if has_message { &["file"] } else { &["file", "message"] };
-    let name = needed.iter().copied().find(lacks)?;
-    Some(format!("`pattern` needs a group named `{name}`, as in (?<{name}>.+)"))
-}
-
 /// What is wrong with this text as a user's file, one line each.
 pub fn mistakes_in(text: &str, built_in: &super::BuiltIn) -> Vec<String> {
     let mut layer = Layer::parse(text, Path::new("/"));
     layer.check_servers(&built_in.values());
+    check_patterns(&mut layer);
     layer.mistakes.iter().map(|(line, mistake)| format!("line {line}: {mistake}")).collect()
 }
 

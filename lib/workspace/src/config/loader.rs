@@ -11,6 +11,7 @@ use lsphook_engine::ProjectText;
 use lsphook_model::path::AbsPath;
 
 use super::layer::{Entry, Layer, read_text};
+use super::patterns::check_patterns;
 use super::schema::Heading;
 use super::values::Values;
 use super::{BuiltIn, Config, Given, Origin, Trust, trust};
@@ -26,6 +27,7 @@ const MISTAKES_PER_FILE: usize = 10;
 /// A workspace's configuration, kept up to date with its files.
 pub struct Loader {
     built_in: &'static BuiltIn,
+    check_patterns: fn(&mut Layer),
     workspace: AbsPath,
     user: Source,
     project: Source,
@@ -47,7 +49,7 @@ impl Loader {
         user_file: Option<AbsPath>,
         built_in: &'static BuiltIn,
     ) -> Self {
-        let mut loader = Self::unloaded(workspace, user_file, built_in);
+        let mut loader = Self::unloaded(workspace, user_file, built_in, check_patterns);
         loader.refresh();
         loader
     }
@@ -59,21 +61,37 @@ impl Loader {
         built_in: &'static BuiltIn,
         text: ProjectText,
     ) -> Self {
-        let mut loader = Self::unloaded(workspace, user_file, built_in);
+        let mut loader = Self::unloaded(workspace, user_file, built_in, check_patterns);
         loader.project.given = Some(text);
         loader.refresh();
         loader
+    }
+
+    /// The configuration as a hook needs it. A hook uses no pattern, so it leaves the checking of
+    /// patterns to the broker.
+    pub fn config_for_hook(
+        workspace: &AbsPath,
+        user_file: Option<AbsPath>,
+        built_in: &'static BuiltIn,
+        text: ProjectText,
+    ) -> Arc<Config> {
+        let mut loader = Self::unloaded(workspace, user_file, built_in, |_| {});
+        loader.project.given = Some(text);
+        loader.refresh();
+        loader.config
     }
 
     fn unloaded(
         workspace: &AbsPath,
         user_file: Option<AbsPath>,
         built_in: &'static BuiltIn,
+        check_patterns: fn(&mut Layer),
     ) -> Self {
         let values = Values::defaults();
         let confining = platform::confining(workspace);
         Self {
             built_in,
+            check_patterns,
             workspace: workspace.clone(),
             user: Source::new(user_file.or_else(usual_user_file)),
             project: Source::new(Some(workspace.join(PROJECT_FILE))),
@@ -123,10 +141,10 @@ impl Loader {
         self.stamps = Some(stamps).filter(|stamps| !stamps.iter().flatten().any(is_recent));
 
         let mut values = self.built_in.values();
-        self.user.read(&values);
+        self.user.read(&values, self.check_patterns);
         self.user.fail_closed();
         self.apply_user(&mut values);
-        self.project.read(&values);
+        self.project.read(&values, self.check_patterns);
         self.confined_checks = confined_checks(&self.project.good, &values, &self.confining);
         self.problems = self.mistakes().cloned().collect();
         let trust = self.load_trust();
@@ -303,7 +321,7 @@ impl Source {
         Self { file, ..Self::default() }
     }
 
-    fn read(&mut self, below: &Values) {
+    fn read(&mut self, below: &Values, check_patterns: fn(&mut Layer)) {
         let Some(file) = &self.file else { return };
         self.text = None;
         self.may_restrict = true;
@@ -316,6 +334,7 @@ impl Source {
         };
         let mut layer = Layer::parse(&text, &file.join(".."));
         layer.check_servers(below);
+        check_patterns(&mut layer);
         let told = layer.mistakes.iter().take(MISTAKES_PER_FILE);
         self.mistakes = told.map(|(line, mistake)| format!("{file}:{line}: {mistake}")).collect();
         self.may_restrict = layer.is_unparsed || text.to_lowercase().contains("restricted");

@@ -10,6 +10,7 @@ mod layer;
 mod loader;
 mod names;
 mod parts;
+mod patterns;
 mod policy;
 pub mod schema;
 mod steps;

@@ -1,14 +1,16 @@
 //! What is worth telling, and how long a hook may wait for it.
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use lsphook_engine::report::Caps;
 use lsphook_model::event::{Call, EventKind};
 use lsphook_model::finding::{Finding, Severity};
 
 use super::names::wildcard;
+use super::patterns::path_set;
 use super::values::Table;
 
 #[derive(Clone, Debug)]
@@ -28,15 +30,14 @@ pub struct Policy {
     pub stop_budget: Duration,
     sources: Filter,
     codes: Filter,
-    include: Gitignore,
-    exclude: Gitignore,
-    /// The patterns of those two.
+    /// The patterns of `include` and of `exclude`.
     paths: [Vec<String>; 2],
+    /// The same two, compiled at their first use, which no hook makes.
+    path_sets: OnceLock<[Gitignore; 2]>,
 }
 
 impl Policy {
     pub(super) fn new(table: &Table) -> Self {
-        let paths = |key| path_set(&table.list(key)).unwrap_or_else(|_| Gitignore::empty());
         Self {
             min_severity: table.choice("min_severity").unwrap_or(Severity::Warning),
             max_per_file: table.number("max_per_file") as usize,
@@ -52,9 +53,8 @@ impl Policy {
             stop_budget: Duration::from_millis(table.number("stop_budget_ms")),
             sources: Filter::new(table, "allow_sources", "deny_sources"),
             codes: Filter::new(table, "allow_codes", "deny_codes"),
-            include: paths("include"),
-            exclude: paths("exclude"),
             paths: ["include", "exclude"].map(|key| table.list(key)),
+            path_sets: OnceLock::new(),
         }
     }
 
@@ -79,10 +79,12 @@ impl Policy {
 
     /// `file` is relative to the workspace.
     pub fn covers(&self, file: &Path) -> bool {
+        let compile = |paths: &Vec<String>| path_set(paths).unwrap_or_else(|_| Gitignore::empty());
+        let [include, exclude] = self.path_sets.get_or_init(|| self.paths.each_ref().map(compile));
         let is_in = |set: &Gitignore| {
             !file.has_root() && set.matched_path_or_any_parents(file, false).is_ignore()
         };
-        (self.include.is_empty() || is_in(&self.include)) && !is_in(&self.exclude)
+        (include.is_empty() || is_in(include)) && !is_in(exclude)
     }
 
     /// The severity floor and the lists of sources and codes.
@@ -94,16 +96,6 @@ impl Policy {
             && self.sources.passes(|| [source.clone()])
             && self.codes.passes(spellings)
     }
-}
-
-/// Patterns mean what they do in `.gitignore`.
-pub(super) fn path_set(patterns: &[String]) -> Result<Gitignore, ignore::Error> {
-    let mut builder = GitignoreBuilder::new(".");
-    for pattern in patterns {
-        let anchored = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
-        builder.add_line(None, anchored.unwrap_or(pattern))?;
-    }
-    builder.build()
 }
 
 #[derive(Clone, Debug)]
