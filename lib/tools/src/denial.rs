@@ -35,12 +35,16 @@ pub fn remedy(complaint: &str, heading: &str) -> Option<String> {
              `allow_write` under {heading}"
         ));
     };
+    // The home folder, or one above it, would allow everything.
+    let home = std::env::home_dir().unwrap_or_default();
+    if home.starts_with(path) {
+        return Some(format!("was denied {path:?}, which holds the user's own files"));
+    }
     if path.exists() && !mentions(denial, &["write", "create", "mkdir"]) {
         return advice(&format!("allow_read = [{path:?}]` or `allow_write = [{path:?}]"));
     }
-    // Only what exists can be allowed. The home folder, or one above it, would allow everything.
+    // Only what exists can be allowed.
     let existing = path.ancestors().find(|folder| folder.exists())?;
-    let home = std::env::home_dir().unwrap_or_default();
     if home.starts_with(existing) {
         let narrowest = path.ancestors().take_while(|folder| !folder.exists()).last()?;
         let line = format!("allow_write = [{narrowest:?}]");
@@ -68,6 +72,8 @@ mod tests {
         let advice =
             remedy(&format!("mkdir {}/a: permission denied", cache.display()), "[checks.a]");
         assert!(advice.unwrap().contains(&format!("`allow_write = [{cache:?}]`")));
+        let advice = remedy("ls: cannot open directory '/': Permission denied", "[checks.a]");
+        assert_eq!(advice.unwrap(), "was denied \"/\", which holds the user's own files");
         assert!(!remedy("PermissionDenied", "[checks.a]").unwrap().contains("confine"));
         assert_eq!(remedy("no licence", "[checks.a]"), None);
     }
