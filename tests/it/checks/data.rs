@@ -56,3 +56,12 @@ fn toml() {
     ];
     assert_dialects("tombi", &sound, ("b.toml", "a = = 1\n"));
 }
+
+#[test]
+fn test_data_that_crashes_its_server_is_named_and_fails_no_check_of_the_folder() {
+    let tools = ["vscode-json-languageserver", "node", "mypy", "python3"];
+    let sandbox = super::with_ci(Sandbox::new("//- a.py\nv = 1").with_tools(&tools), &["mypy ."]);
+    sandbox.write("deep.json", "[".repeat(100_000) + &"]".repeat(100_000));
+    sandbox.lsphook(&["check"]).assert_code(0).all().assert_line(&["not checked", "deep.json"]);
+    sandbox.lsphook(&["check", "deep.json"]).assert_code(3);
+}

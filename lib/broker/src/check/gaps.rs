@@ -49,6 +49,8 @@ impl Gaps {
             }
         }
         for CheckerResult { launch, run, .. } in results {
+            // CI cannot reject what this checker would have found, and no other file depends on it.
+            let is_extra = launch.spec.single_file && launch.is_outside_ci;
             for (file, excuse) in &run.extent.excused {
                 let (reason, is_slight) = match excuse {
                     Excuse::Unbuilt(_) if built.contains(file) => continue,
@@ -56,12 +58,9 @@ impl Gaps {
                     Excuse::Skipped(reason) => {
                         (reason.as_str(), launch.spec.single_file && text::read(file).is_err())
                     }
-                    Excuse::Silent => (
-                        "it said nothing, so the file is unconfirmed",
-                        launch.spec.single_file && launch.is_outside_ci,
-                    ),
+                    Excuse::Silent => ("it said nothing, so the file is unconfirmed", false),
                 };
-                let is_minor = is_slight && !named.contains(file);
+                let is_minor = (is_slight || is_extra) && !named.contains(file);
                 self.insert(file, &format!("{}: {reason}", run.name), is_minor);
                 if !launch.spec.is_check {
                     checked.remove(file);
