@@ -170,10 +170,27 @@ fn print(listing: &Listing) {
         ("Not run, being no static checks", others.into_iter().map(NotRun::line).collect()),
     ] {
         if !lines.is_empty() {
-            parts.push(format!("{heading}:\n  {}", lines.join("\n  ")));
+            parts.push(format!("{heading}:\n  {}", fold_repeats(&lines).join("\n  ")));
         }
     }
     output::line(parts.join("\n\n"));
+}
+
+/// A matrix runs one step many times, with variables that the line does not show.
+fn fold_repeats(lines: &[String]) -> Vec<String> {
+    let mut counts: BTreeMap<&String, usize> = BTreeMap::new();
+    for line in lines {
+        *counts.entry(line).or_default() += 1;
+    }
+    let mut folded = Vec::new();
+    for line in lines {
+        match counts.remove(line) {
+            Some(1) => folded.push(line.clone()),
+            Some(count) => folded.push(format!("{line} ({count} times)")),
+            None => {}
+        }
+    }
+    folded
 }
 
 fn place(source: &Source) -> String {

@@ -63,6 +63,28 @@ fn the_plan_lists_each_step_with_its_place() {
 }
 
 #[test]
+fn a_step_that_differs_only_in_its_variables_is_listed_once() {
+    let sandbox = python(&[]);
+    sandbox.write_all(
+        "
+        //- .github/workflows/ci.yml
+        on: push
+        jobs:
+          types:
+            runs-on: ubuntu-latest
+            strategy: { matrix: { stubs: [old, new] } }
+            steps:
+              - { run: mypy app, env: { MYPYPATH: '${{ matrix.stubs }}' } }
+        ",
+    );
+    insta::assert_snapshot!(sandbox.lsphook(&["plan"]).outcome(), @r"
+    exit status 0
+    Run:
+      .github/workflows/ci.yml:7: mypy app (2 times)
+    ");
+}
+
+#[test]
 fn the_agent_hears_once_which_static_steps_it_must_run_itself() {
     let sandbox = python(&["mypy app", "vulture app", "pytest"]);
     let agent = sandbox.agent(Claude).started();

@@ -72,6 +72,23 @@ jobs:
 }
 
 #[test]
+fn unknown_program_that_is_given_a_secret_is_no_static_step() {
+    let ci = r#"on: push
+jobs:
+  ci:
+    steps:
+      - run: tx push --source && ruff check
+        env: {TX_TOKEN: "${{ secrets.TX_TOKEN }}"}
+      - run: zizmor .
+        env: {GH_TOKEN: "${{ secrets.GITHUB_TOKEN }}"}
+"#;
+    Project::new(&[(WORKFLOW, ci)]).expect(
+        "ci.yml:5 check: ruff check
+         ci.yml:7 Static: zizmor . (lsphook does not know this check)",
+    );
+}
+
+#[test]
 fn steps_inherit_variables_folders_and_outputs() {
     let ci = r#"on: push
 env: {A: top, TOKEN: "${{ secrets.TOKEN }}"}

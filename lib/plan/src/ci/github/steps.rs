@@ -52,6 +52,10 @@ impl Job {
                 continue;
             }
             step.context = step.context.at(node["run"].or(&node["uses"]).or(node).source());
+            // An unknown program that needs a secret talks to a service, so no agent should run it.
+            if is_given_a_secret(node) {
+                step.context.purpose = Some(Purpose::Other);
+            }
             step.context = step.context.named(node["name"].text());
             let may_fail = expression::json(&node["continue-on-error"], &step.contexts) == true;
             if may_fail && !is_judged_later(node, &steps.items()[index + 1..]) {
@@ -207,6 +211,12 @@ fn is_judged_later(step: &Node, later: &[Node]) -> bool {
         (other["if"].text().contains(&outcome) || script.contains(&outcome))
             && script.contains("exit 1")
     })
+}
+
+/// GitHub's own token does not count, since linters take it too, for their downloads.
+fn is_given_a_secret(step: &Node) -> bool {
+    let mut values = step["env"].entries().iter().map(|(_, value)| value.text());
+    values.any(|value| value.contains("secrets.") && !value.contains("secrets.GITHUB_TOKEN"))
 }
 
 /// Reads `NAME=value` and `NAME<<END`, as in `GITHUB_ENV`.
