@@ -17,7 +17,9 @@ pub fn run_all(run: &Run<'_>, builds: &[Build], checkout: &mut Checkout) -> Resu
     let mut inputs = 0;
     for build in builds {
         let name = stable_hash(&json!([build.words, build.folder, build.env]));
-        inputs = stable_hash(&json!([inputs, checkout.hash_around(&build.folder)]));
+        for source in &build.sources {
+            inputs = stable_hash(&json!([inputs, checkout.hash_around(source)]));
+        }
         if checkout.built.get(&name) == Some(&inputs) {
             continue;
         }

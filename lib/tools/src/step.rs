@@ -55,6 +55,21 @@ pub struct Build {
     pub env: BTreeMap<String, String>,
     /// It is a check too, whose own run tells why it fails.
     pub is_check: bool,
+    /// The folders, or the one file, that it builds from.
+    pub sources: Vec<AbsPath>,
+}
+
+impl Build {
+    fn new(survey: &Survey, command: &Command) -> Self {
+        let words = filled(survey, &command.words);
+        let folder = survey.workspace.join(&command.folder);
+        let source = match &words[..] {
+            [program, from, _] if program == "cp" => folder.join(from),
+            _ => folder.clone(),
+        };
+        let env = environment(survey, command);
+        Self { words, folder, env, is_check: command.role == Role::Check, sources: vec![source] }
+    }
 }
 
 impl Step {
@@ -79,12 +94,7 @@ impl Step {
         for earlier in survey.plan.commands[..index].iter().filter(|other| other.job == command.job)
         {
             if earlier.role == Role::Build || writes_files(earlier) {
-                builds.push(Build {
-                    words: filled(survey, &earlier.words),
-                    folder: survey.workspace.join(&earlier.folder),
-                    env: environment(survey, earlier),
-                    is_check: earlier.role == Role::Check,
-                });
+                builds.push(Build::new(survey, earlier));
             }
         }
         // Formatting depends on nothing that is built.
@@ -168,8 +178,8 @@ impl Step {
 
     /// Whether a build reads the file, or the command names it, as it may name its configuration.
     pub fn may_read(&self, file: &AbsPath) -> bool {
-        self.builds.iter().any(|build| file.starts_with(&build.folder))
-            || self.is_among(file, &self.arguments)
+        let mut sources = self.builds.iter().flat_map(|build| &build.sources);
+        sources.any(|source| file.starts_with(source)) || self.is_among(file, &self.arguments)
     }
 
     /// Whether one of its flags or variables names the file.

@@ -100,6 +100,43 @@ fn a_ci_file_that_does_not_parse_is_named() {
 }
 
 #[test]
+fn a_build_runs_again_for_the_packages_that_it_uses_and_for_no_others() {
+    let sandbox = typescript(
+        r#"
+        //- package.json
+        {"workspaces": ["packages/*"]}
+        //- packages/base/package.json
+        {"name": "base"}
+        //- packages/base/v.txt
+        export const v = 1;
+        //- packages/other/package.json
+        {"name": "other"}
+        //- packages/other/notes.txt
+        one
+        //- packages/app/package.json
+        {"name": "app", "dependencies": {"base": "*"}}
+        //- packages/app/build.js
+        require("fs").cpSync("../base/v.txt", "generated/v.ts");
+        //- packages/app/tsconfig.json
+        {"compilerOptions": {"noEmit": true, "types": []}}
+        //- packages/app/a.ts
+        import { v } from "./generated/v";
+        export const n: number = v;
+        //- .env.example
+        A=1
+        "#,
+        &["cp .env.example .env", "cd packages/app && node build.js && tsc"],
+    );
+    let agent = sandbox.agent(Claude).started();
+    assert_passes(&agent, ["packages/app/a.ts", "const n", "const m"]);
+    // Each run notes its cost.
+    sandbox.sh("find ~/.cache/lsphook -name cost -delete").ok();
+    assert_passes(&agent, ["packages/other/notes.txt", "one", "two"]);
+    sandbox.sh("find ~/.cache/lsphook -name cost").ok().assert_silent();
+    assert_holds_for(&agent, ["packages/base/v.txt", "1", "'one'"], &["packages/app/a.ts:2"]);
+}
+
+#[test]
 fn a_step_has_its_own_variables() {
     let sandbox = python(&["run: mypy app, env: { MYPYPATH: stubs }"]);
     sandbox.write("stubs/outer.pyi", "def g() -> int: ...\n");

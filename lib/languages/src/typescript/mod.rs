@@ -85,7 +85,10 @@ impl Projects for TypeScript {
 
     fn planned(&self, survey: &Survey, spec: &CheckerSpec, steps: Vec<Step>) -> Vec<Found> {
         let mut found = Vec::new();
-        for step in steps {
+        for mut step in steps {
+            for build in &mut step.builds {
+                build.sources.extend(packages::used_members(survey, &build.folder));
+            }
             if tsc::drives(spec) {
                 found.push(tsc::planned(survey, spec, step));
                 continue;
