@@ -18,7 +18,7 @@ pub(super) fn run(setup: &Setup, all: bool) -> ExitCode {
         table.any(|other| other.origin != Origin::BuiltIn)
     };
     let is_documented =
-        |it: &Given| it.section.key(it.key).is_some_and(|key| !key.meaning.is_empty());
+        |given: &Given| given.section.key(given.key).is_some_and(|key| !key.meaning.is_empty());
     let shown: Vec<_> = (every.iter())
         .filter(|setting| all || !setting.section.is_named() || is_changed(setting))
         .filter(|setting| all || is_documented(setting) || setting.origin != Origin::BuiltIn)

@@ -280,7 +280,8 @@ impl Examiner<'_> {
 
     /// Whether this is code, and the user has switched off all of the project's code.
     fn is_all_off(&self, group: &Group) -> bool {
-        let is_off = |it: &Group| matches!(it.coverage, Coverage::Disabled(_) | Coverage::Excluded);
+        let is_off =
+            |group: &Group| matches!(group.coverage, Coverage::Disabled(_) | Coverage::Excluded);
         let mut groups = self.census.groups.iter();
         !group.is_data && groups.all(|other| other.is_data || is_off(other))
     }

@@ -176,10 +176,15 @@ pub fn strategy(spec: &ServerSpec) -> &'static dyn Strategy {
 pub fn behaviour(spec: &CheckerSpec) -> Behaviour {
     match &spec.kind {
         Kind::Server(server) => strategy(server).behaviour(),
-        Kind::Command(command) => {
-            Behaviour { covers_project: !command.by_unit, ..Behaviour::default() }
+        Kind::Command(_) => {
+            Behaviour { covers_project: !checks_by_unit(spec), ..Behaviour::default() }
         }
     }
+}
+
+/// Whether this is a check that answers for one compilation unit at a time.
+pub fn checks_by_unit(spec: &CheckerSpec) -> bool {
+    Language::of_checker(spec).projects.checks_by_unit(spec)
 }
 
 /// What runs a command.

@@ -65,6 +65,21 @@ pub trait Projects: Sync {
         usual_checks(survey, spec, anchor, |root| self.check_project(survey, spec, root))
     }
 
+    /// Whether this check answers for one compilation unit at a time.
+    fn checks_by_unit(&self, _spec: &CheckerSpec) -> bool {
+        false
+    }
+
+    /// Whether this check would trust stale files in its `outputs`, which are then removed first.
+    fn starts_clean(&self, _spec: &CheckerSpec) -> bool {
+        false
+    }
+
+    /// The group of servers in whose absence this server runs, configured or not.
+    fn stands_in_for(&self, _spec: &CheckerSpec) -> Option<&'static str> {
+        None
+    }
+
     /// Whether files below a folder that has this name in it may be routed otherwise than the rest.
     fn is_landmark(&self, _name: &str) -> bool {
         false
@@ -85,6 +100,11 @@ pub trait Projects: Sync {
         finding
     }
 
+    /// Whether the fix that a command gives with this finding never changes what a program does.
+    fn has_safe_fix(&self, _finding: &Finding) -> bool {
+        false
+    }
+
     /// Whether only a program writes this file, so that there is nothing to say of it.
     fn is_generated(&self, _file: &AbsPath) -> bool {
         false
@@ -92,6 +112,11 @@ pub trait Projects: Sync {
 
     /// Why a server is not to be asked about this file.
     fn is_foreign(&self, _file: &AbsPath, _text: &Text) -> Option<&'static str> {
+        None
+    }
+
+    /// The line of a source that must stay above a planted text.
+    fn line_above_plant<'a>(&self, _text: &'a Text) -> Option<&'a str> {
         None
     }
 

@@ -16,6 +16,7 @@ use super::outline::document;
 use super::paths::Selection;
 use super::{Change, Offer, Reply};
 use lsphook_checkers::routing::Purpose;
+use lsphook_languages::Language;
 use lsphook_languages::syntax::Source;
 use lsphook_lsp::{Operation, operations};
 
@@ -109,12 +110,13 @@ async fn commands_fixes(
         let mut answers =
             context.access.answers(&checker, &files).await.with_context(|| spec.name.clone())?;
         names.insert(spec.name.clone());
+        let projects = Language::of_checker(&spec).projects;
         for file in files {
             let source = context.source(&file)?;
             let accepted = edits.entry(file.clone()).or_default();
             for seen in answers.remove(&file).unwrap_or_default().seen {
                 let fix =
-                    seen.finding.fixes.first().filter(|_| spec.grading.has_safe_fix(&seen.finding));
+                    seen.finding.fixes.first().filter(|_| projects.has_safe_fix(&seen.finding));
                 let mut all = accepted.clone();
                 for splice in
                     fix.iter().flat_map(|fix| &fix.edits).filter(|splice| splice.file == file)

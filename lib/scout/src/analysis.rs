@@ -6,7 +6,7 @@ use lsphook_engine::effect::Claim;
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{ChangeSet, FileChange, Impact, Reach, Scope, Urgency};
 use lsphook_engine::report::Notice;
-use lsphook_languages::behaviour;
+use lsphook_languages::{Language, behaviour, checks_by_unit};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 
@@ -15,7 +15,6 @@ use super::history::{History, guess_old_text};
 use super::member::Member;
 use super::pool::Pool;
 use super::{Files, edits};
-use lsphook_languages::Language;
 
 /// A server that builds each file that it is asked about gets this many dependents, where a check
 /// will see to all of them anyway. If there are more, it gets only the first few.
@@ -160,7 +159,7 @@ fn impact(
         .collect();
     let (scope, root) = (member.scope(), member.launch.root.clone());
     // No import leads from a generator, or from its data, to the units that read its output.
-    let by_unit = member.launch.spec.as_command().is_some_and(|command| command.by_unit);
+    let by_unit = checks_by_unit(&member.launch.spec);
     let may_generate =
         |file: &AbsPath| by_unit && !Language::of_file(file).is(Language::of_file(&member.sample));
     let is_reconfigured = is_upset

@@ -1,7 +1,7 @@
 //! Whether a change to a file can change a command's findings. No guess from a file's text says no.
 
 use lsphook_checkers::routing::Launch;
-use lsphook_languages::Language;
+use lsphook_languages::{Language, checks_by_unit};
 use lsphook_model::path::AbsPath;
 use lsphook_tools::hook_files::Matcher;
 use lsphook_tools::outcome::Inputs;
@@ -51,7 +51,7 @@ pub fn is_input(
     }
     if !spec.grading.is_all_lint() {
         // A check by unit learns only what is generated, and a unit may include any header.
-        let by_unit = spec.as_command().is_some_and(|command| command.by_unit);
+        let by_unit = checks_by_unit(spec);
         return is_code && (launch.reaches(file) || (!is_ignored && (by_unit || !learns_inputs)));
     }
     if is_ignored || !launch.reaches(file) {

@@ -214,18 +214,18 @@ impl Jobs {
 
     /// `patience` bounds how long the checkers are kept from other work.
     pub fn find_fixes(&self, hook: HookId, wanted: Vec<Fixable>, pool: &Pool, patience: Duration) {
-        let question = |it: Fixable| {
-            let member = pool.get(it.checker)?;
+        let question = |fixable: Fixable| {
+            let member = pool.get(fixable.checker)?;
             let errors = member.state.errors.lock().expect("no holder panics");
             let is_it = |seen: &&lsphook_tools::answer::Seen| {
                 (seen.finding.start, &seen.finding.message)
-                    == (it.finding.start, &it.finding.message)
+                    == (fixable.finding.start, &fixable.finding.message)
             };
             Some((
-                it.id,
+                fixable.id,
                 member.checker.clone(),
-                errors.get(&it.file)?.iter().find(is_it)?.clone(),
-                it.file,
+                errors.get(&fixable.file)?.iter().find(is_it)?.clone(),
+                fixable.file,
             ))
         };
         let (questions, report) =

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{Profile, Scope};
-use lsphook_languages::behaviour;
+use lsphook_languages::{Language, behaviour, checks_by_unit};
 use lsphook_model::path::AbsPath;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,7 +16,6 @@ use super::impact;
 use super::task::TaskState;
 use lsphook_checkers::checker::Checker;
 use lsphook_checkers::routing::Launch;
-use lsphook_languages::Language;
 use lsphook_tools::hook_files::Matcher;
 use lsphook_workspace::files::text;
 use lsphook_workspace::files::tree::{DiskEvent, Event};
@@ -137,10 +136,7 @@ impl Member {
     /// Whether the file is one that it would be asked about, if it leads to this checker.
     pub fn may_answer_for(&self, file: &AbsPath) -> bool {
         let spec = &self.launch.spec;
-        let is_unit = || {
-            !spec.as_command().is_some_and(|command| command.by_unit)
-                || Language::of_file(file).syntax.is_unit(file)
-        };
+        let is_unit = || !checks_by_unit(spec) || Language::of_file(file).syntax.is_unit(file);
         spec.handles(file) && is_unit()
     }
 

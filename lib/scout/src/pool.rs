@@ -354,9 +354,9 @@ impl Pool {
                 .map(|manifest| manifest.join(".."))
                 .collect();
             for folder in &folders {
-                let is_own = |it: &&AbsPath| spec.handles(it) && files.covers(it);
-                let is_near = |it: &&AbsPath| {
-                    it.ancestors().find(|above| folders.contains(above)).as_ref() == Some(folder)
+                let is_own = |file: &&AbsPath| spec.handles(file) && files.covers(file);
+                let is_near = |file: &&AbsPath| {
+                    file.ancestors().find(|above| folders.contains(above)).as_ref() == Some(folder)
                 };
                 samples.extend(files.sources(folder).filter(is_own).find(is_near).cloned());
             }
@@ -494,8 +494,9 @@ impl Pool {
                 self.retired.push(member.id());
             }
         }
-        let is_idle = |it: &Member| {
-            it.used.elapsed() >= files.config().broker.server_idle && !it.checker.health().busy
+        let is_idle = |member: &Member| {
+            member.used.elapsed() >= files.config().broker.server_idle
+                && !member.checker.health().busy
         };
         self.members.retain(|_, member| !member.environments.is_empty() || !is_idle(member));
     }

@@ -163,8 +163,9 @@ impl Replay {
         let mut answers = lease.check_as(texts, files).await?;
         lease.server()?.end_replay(files);
         // Some servers look for modules only on disk. These were there at the time.
-        let is_artefact = |it: &Finding| {
-            it.stage == Stage::Parse && deleted.iter().any(|name| mentions(&it.message, name))
+        let is_artefact = |finding: &Finding| {
+            finding.stage == Stage::Parse
+                && deleted.iter().any(|name| mentions(&finding.message, name))
         };
         for answer in answers.values_mut() {
             answer.seen.retain(|seen| !is_artefact(&seen.finding));

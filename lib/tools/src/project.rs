@@ -127,8 +127,9 @@ impl Project {
 
     /// At the outermost of the checker's outer markers, else the nearest of its root markers.
     pub fn marked(survey: &Survey, spec: &CheckerSpec, anchor: &AbsPath) -> Self {
-        let is_outer = |it: &AbsPath| {
-            survey.may_crawl(it) && spec.outer_markers.found_in(it, &survey.listing(it))
+        let is_outer = |ancestor: &AbsPath| {
+            survey.may_crawl(ancestor)
+                && spec.outer_markers.found_in(ancestor, &survey.listing(ancestor))
         };
         let root = survey
             .upwards(anchor)

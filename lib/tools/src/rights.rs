@@ -279,7 +279,7 @@ fn named_by_script(file: &AbsPath) -> Vec<AbsPath> {
     let mut bytes = Vec::new();
     let _ = File::open(file).and_then(|file| file.take(SCRIPT_BYTES).read_to_end(&mut bytes));
     let text = bytes.strip_prefix(b"#!").map(String::from_utf8_lossy).unwrap_or_default();
-    let words = text.split(|it: char| it.is_whitespace() || "\"'=".contains(it));
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"'=".contains(letter));
     words
         .filter_map(AbsPath::new)
         .filter(|path| which::which(path).is_ok() || path.extension().is_some())

@@ -174,7 +174,7 @@ impl Probe {
         file: &AbsPath,
         mut catch: Catch,
     ) -> Result<Result<Catch, Option<String>>> {
-        let texts = vec![(file.clone(), plants::without_error(&self.config, file))];
+        let texts = vec![(file.clone(), plants::without_error(file))];
         let mut answers = lease.check_as(texts, std::slice::from_ref(file)).await?;
         let answer = answers.remove(file).unwrap_or_default();
         // Any other answer may still be about the planted text.

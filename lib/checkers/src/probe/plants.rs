@@ -20,19 +20,17 @@ pub fn exists_for(config: &Config, file: &AbsPath) -> bool {
 /// What stands in for the whole of `file`.
 pub fn text_for(config: &Config, file: &AbsPath) -> Text {
     match language(config, file).and_then(|language| language.plant.as_ref()) {
-        Some(plant) => Text::new(format!("{}{plant}", without_error(config, file).as_str())),
+        Some(plant) => Text::new(format!("{}{plant}", without_error(file).as_str())),
         None => unparsable(),
     }
 }
 
 /// The same with nothing planted.
-pub fn without_error(config: &Config, file: &AbsPath) -> Text {
-    let kept = language(config, file).and_then(|language| {
-        let start = language.plant_after.as_ref()?;
-        let text = text::read(file).ok()?;
-        text.lines().find(|line| line.starts_with(start)).map(|line| format!("{line}\n"))
-    });
-    Text::new(kept.unwrap_or_default())
+pub fn without_error(file: &AbsPath) -> Text {
+    let projects = lsphook_languages::Language::of_file(file).projects;
+    let text = text::read(file).ok();
+    let kept = text.as_ref().and_then(|text| projects.line_above_plant(text));
+    Text::new(kept.map(|line| format!("{line}\n")).unwrap_or_default())
 }
 
 pub fn unparsable() -> Text {

@@ -50,9 +50,11 @@ fn of_npm_package(launch: &Launch) -> Option<String> {
 }
 
 fn number_in(text: &str) -> Option<String> {
-    let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !".-+".contains(it));
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !".-+".contains(letter));
     let mut words = words.map(|word| word.trim_start_matches('v').trim_end_matches('.'));
-    let is_number =
-        |word: &&str| word.starts_with(|it: char| it.is_ascii_digit()) && word.contains('.');
+    let is_number = |word: &&str| {
+        word.starts_with(|letter: char| letter.is_ascii_digit()) && word.contains('.')
+    };
     words.find(is_number).map(str::to_owned)
 }

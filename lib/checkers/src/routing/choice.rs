@@ -56,22 +56,21 @@ fn servers(
     }
     // The language's own server, then the user's additions, then linters.
     groups.sort_by_key(|group| {
-        (group[0].stands_in_for.is_some(), !group.iter().any(|server| server.built_in))
+        (stands_in_for(group[0]).is_some(), !group.iter().any(|server| server.built_in))
     });
 
     let mut outcomes: Vec<Outcome> = Vec::new();
     for group in groups {
         let leader = &**group[0];
-        let is_ready_main = |it: &Outcome| {
-            it.is_ready() && (Some(&it.leader.group) == leader.stands_in_for.as_ref())
-        };
+        let main = stands_in_for(leader);
+        let is_main = |outcome: &Outcome| Some(outcome.leader.group.as_str()) == main;
+        let is_ready_main = |outcome: &Outcome| outcome.is_ready() && is_main(outcome);
         // For navigation it is there to do what the main server cannot, such as formatting.
         let is_needed = purpose == Purpose::Navigation || !outcomes.iter().any(is_ready_main);
-        let stands_in = leader.stands_in_for.is_some() && is_needed;
+        let stands_in = main.is_some() && is_needed;
         match one_of(survey, planned, group, anchor, stands_in) {
             Some(route @ Route::Ready(_)) if stands_in && purpose == Purpose::Diagnostics => {
-                outcomes
-                    .retain(|outcome| Some(&outcome.leader.group) != leader.stands_in_for.as_ref());
+                outcomes.retain(|outcome| !is_main(outcome));
                 outcomes.push(Outcome { leader, route });
             }
             Some(Route::Unavailable(_)) if stands_in && !outcomes.is_empty() => {}
@@ -210,6 +209,10 @@ fn runs(survey: &Survey, planned: &Planned, spec: &CheckerSpec, anchor: &AbsPath
     found.map(|found| launch(found).map_or_else(Route::Unavailable, Route::Ready)).collect()
 }
 
+fn stands_in_for(server: &CheckerSpec) -> Option<&'static str> {
+    Language::of_checker(server).projects.stands_in_for(server)
+}
+
 fn checks(
     survey: &Survey,
     planned: &Planned,
@@ -224,7 +227,7 @@ fn checks(
     let mut chosen: Vec<(&CheckerSpec, Vec<Route>)> = Vec::new();
     for spec in specs {
         let routes = runs(survey, planned, spec, anchor);
-        if routes.is_empty() || spec.stands_in_for.as_ref().is_some_and(has_server) {
+        if routes.is_empty() {
             continue;
         }
         match chosen.iter_mut().find(|(other, _)| other.group == spec.group) {
@@ -264,14 +267,7 @@ fn gives_way(
                     && it.spec.built_in
                     && configuration(survey, &it.spec, anchor).is_none()
             }
-            Route::Unavailable(_) => {
-                is_replaced
-                    || check
-                        .stands_in_for
-                        .iter()
-                        .chain(&command.judges)
-                        .any(|group| *group == leader.group)
-            }
+            Route::Unavailable(_) => is_replaced || command.judges.contains(&leader.group),
         }
     };
     let mut checks = survey.config.checks.iter().filter(replaces);

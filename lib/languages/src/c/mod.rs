@@ -70,4 +70,8 @@ impl Projects for Clang {
     fn caveat(&self, survey: &Survey, file: &AbsPath) -> Option<String> {
         project::stale_flags(survey, file)
     }
+
+    fn checks_by_unit(&self, spec: &CheckerSpec) -> bool {
+        spec.driver() == Some("compiler")
+    }
 }

@@ -3,11 +3,15 @@
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
+use lsphook_workspace::config::wildcard;
 
 use super::{Language, Projects, USUAL};
 
 pub static DATA: Language =
     Language { ids: &["yaml", "toml", "json", "jsonc"], variables: &[], projects: &Data, ..USUAL };
+
+/// tombi's schemas know few tools' tables, and the order of keys is a matter of taste.
+const OPINIONS: [&str; 3] = ["*strict*", "table-key-not-allowed", "*-out-of-order"];
 
 struct Data;
 
@@ -18,8 +22,9 @@ impl Projects for Data {
             ["Unresolved tag: ", "unsupported reference: ", "Unable to load schema from 'http"]
                 .iter()
                 .any(|start| finding.message.starts_with(start));
+        let is_opinion = OPINIONS.iter().any(|code| wildcard(code, &finding.code));
         // It is a mere warning only where comments are allowed, and there it is allowed too.
-        is_unknown || (finding.message == "Trailing comma" && !finding.is_error())
+        is_unknown || is_opinion || (finding.message == "Trailing comma" && !finding.is_error())
     }
 
     fn is_generated(&self, file: &AbsPath) -> bool {

@@ -125,4 +125,8 @@ impl Projects for Go {
         (finding.severity == Severity::Warning && finding.code == ANALYZERS_CODE)
             || builds::tells_of_missing_module(&finding.message)
     }
+
+    fn line_above_plant<'a>(&self, text: &'a Text) -> Option<&'a str> {
+        text.lines().find(|line| line.starts_with("package "))
+    }
 }

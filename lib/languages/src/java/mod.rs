@@ -119,6 +119,11 @@ impl Projects for Java {
         let project = Project { reason, arguments: vec![goal.into()], ..Project::at(root, CALLER) };
         vec![tools::equip(survey, spec, project)]
     }
+
+    /// Maven compiles against stale classes.
+    fn starts_clean(&self, spec: &CheckerSpec) -> bool {
+        spec.driver() == Some("maven")
+    }
 }
 
 /// The newest copy that Maven has, if a build file names it. Without it, its members are unknown.

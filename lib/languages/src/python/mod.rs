@@ -92,6 +92,11 @@ impl Projects for Python {
         let is_unresolved = finding.stage == Stage::Parse && finding.message.contains("resolve");
         is_import && is_unresolved && has_inline_dependencies(text.as_str())
     }
+
+    /// With no type checker, ruff still finds syntax errors and undefined names.
+    fn stands_in_for(&self, spec: &CheckerSpec) -> Option<&'static str> {
+        (spec.name == "ruff").then_some("python")
+    }
 }
 
 /// A server takes a notebook's code for a script, in which these would be mistakes.

@@ -72,8 +72,8 @@ pub(super) fn at(survey: &Survey, root: AbsPath) -> Project {
         .as_ref()
         .map(|environment| environment.package_folders(survey))
         .unwrap_or_default();
-    let is_withheld = |it: &Virtualenv| {
-        survey.config.restricted && (own.is_some() || survey.is_in_workspace(&it.prefix))
+    let is_withheld = |virtualenv: &Virtualenv| {
+        survey.config.restricted && (own.is_some() || survey.is_in_workspace(&virtualenv.prefix))
     };
     project.env.extend([("VIRTUAL_ENV", None), ("CONDA_PREFIX", None)]);
     project.reach = paths
@@ -184,6 +184,7 @@ fn source_folders(survey: &Survey, root: &AbsPath) -> Vec<AbsPath> {
     packages.extend(path_dependencies(root, &manifest["tool"]["uv"]["sources"]));
     packages.extend(path_dependencies(root, &manifest["tool"]["poetry"]["dependencies"]));
     packages.retain(|package| package != root && package.is_dir());
-    let sources = |it: AbsPath| Some(it.join("src")).filter(|src| src.is_dir()).unwrap_or(it);
+    let sources =
+        |package: AbsPath| Some(package.join("src")).filter(|src| src.is_dir()).unwrap_or(package);
     packages.into_iter().map(sources).collect()
 }

@@ -15,6 +15,7 @@ mod trial;
 mod twins;
 
 use anyhow::Result;
+use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 
 use super::toolchain::with_program;
@@ -41,6 +42,9 @@ const SERVER: &str = "cargo";
 const BUILDS: &str = "cargo-features";
 const CLIPPY: &str = "clippy";
 const RUSTDOC: &str = "rustdoc";
+
+const SAFELY_FIXED: [&str; 5] =
+    ["unused_imports", "unused_mut", "unused_parens", "unused_braces", "redundant_semicolons"];
 
 struct Rust;
 
@@ -150,5 +154,9 @@ impl Projects for Rust {
 
     fn manifest_fault(&self, launch: &Launch) -> Option<String> {
         trial::manifest_fault(launch)
+    }
+
+    fn has_safe_fix(&self, finding: &Finding) -> bool {
+        SAFELY_FIXED.contains(&finding.code.as_str())
     }
 }

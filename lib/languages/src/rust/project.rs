@@ -70,11 +70,11 @@ pub(super) fn around(
         project.readable.push(library);
     }
     let own = survey.upwards(anchor).map(|folder| survey.document(&folder.join(MANIFEST)));
-    let edition = |it: Arc<Value>| {
+    let edition = |manifest: Arc<Value>| {
         Some(
-            it["package"]["edition"]
+            manifest["package"]["edition"]
                 .as_str()
-                .or(it["workspace"]["package"]["edition"].as_str())?
+                .or(manifest["workspace"]["package"]["edition"].as_str())?
                 .to_owned(),
         )
     };

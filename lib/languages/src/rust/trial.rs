@@ -66,7 +66,8 @@ pub fn manifest_fault(launch: &Launch) -> Option<String> {
         .filter(|output| !output.status.success())?;
     let lines = output.stderr.lines().map(str::trim).skip_while(|line| !line.starts_with("error"));
     // Not the excerpt of the manifest, whose lines start with a number or a bar.
-    let prose = lines.filter(|line| line.starts_with(|it: char| it.is_alphabetic() || it == '-'));
+    let prose =
+        lines.filter(|line| line.starts_with(|first: char| first.is_alphabetic() || first == '-'));
     let causes: Vec<_> = (prose.filter(|line| *line != "Caused by:").take(4))
         .map(|line| line.trim_start_matches("error: ").trim_start_matches("--> "))
         .collect();

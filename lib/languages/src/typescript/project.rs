@@ -235,7 +235,9 @@ fn declared(survey: &Survey, anchor: &AbsPath) -> Option<String> {
         let kinds = ["devDependencies", "dependencies"];
         kinds.iter().find_map(|kind| manifest[kind]["typescript"].as_str().map(str::to_owned))
     })?;
-    range.starts_with(|it: char| it.is_ascii_digit() || "^~=".contains(it)).then_some(range)
+    range
+        .starts_with(|first: char| first.is_ascii_digit() || "^~=".contains(first))
+        .then_some(range)
 }
 
 /// By the first number in the text.

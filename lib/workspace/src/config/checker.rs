@@ -48,8 +48,6 @@ pub struct CheckerSpec {
     pub chosen: bool,
     pub command_origin: Origin,
     pub configured_by: Vec<String>,
-    /// It runs, configured or not, when no server of this group does.
-    pub stands_in_for: Option<String>,
     /// Arguments with which a working program exits at once, with success.
     pub probe: Vec<String>,
     /// Debian installs it as `NAME-19`, with no `NAME` unless asked.
@@ -136,7 +134,6 @@ impl CheckerSpec {
             only_in_plan: table.flag("only_in_plan"),
             chosen: table.built_in && (is_users("enabled") || is_users("command")),
             command_origin: table.origin("command").clone(),
-            stands_in_for: text("stands_in_for"),
             probe: of_program("probe"),
             numbered: table.flag("numbered"),
             needs: of_program("needs"),

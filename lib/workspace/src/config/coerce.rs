@@ -39,7 +39,7 @@ pub(super) fn coerce(key: &Key, value: Value, folder: &Path) -> Result<Value, St
         }
         Kind::Choice(words) => {
             let word = unquoted.unwrap_or_default().replace('_', "-");
-            let means = |it: &str| it == word || OTHER_WORDS.contains(&(&word, it));
+            let means = |choice: &str| choice == word || OTHER_WORDS.contains(&(&word, choice));
             let example = closest(&word, words.iter().copied()).unwrap_or(words[0]);
             let found = words.iter().find(|word| means(word)).map(|&word| word.into());
             found.ok_or_else(|| {

@@ -23,7 +23,8 @@ pub struct Imported {
 
 pub fn import(yaml: &str, built_in: &super::BuiltIn) -> Result<Imported> {
     let document: Value = serde_saphyr::from_str(yaml).context("it is not valid YAML")?;
-    let is_lspds = |it: &&Map<_, _>| it.contains_key("languages") || it.contains_key("policy");
+    let is_lspds =
+        |table: &&Map<_, _>| table.contains_key("languages") || table.contains_key("policy");
     let Some(document) = document.as_object().filter(is_lspds) else {
         bail!("it has neither `languages` nor `policy`, so there is nothing to import");
     };

@@ -91,8 +91,6 @@ pub struct CommandSpec {
     pub takes_files: bool,
     /// Words with which it fails for want of something on this machine, each with what to tell the agent.
     pub unready: BTreeMap<String, String>,
-    /// It would trust stale files in its `outputs`, so those are removed before each run.
-    pub starts_clean: bool,
     /// The checks, and groups of servers, that it makes needless where it applies.
     pub replaces: Vec<String>,
     /// It has the last word over these groups of servers.
@@ -103,8 +101,6 @@ pub struct CommandSpec {
     pub source: Option<String>,
     /// Each run says which files it read.
     pub learns_inputs: bool,
-    /// It answers for one compilation unit at a time.
-    pub by_unit: bool,
     /// The same files give the same findings in any work tree.
     pub shares_baselines: bool,
 }
@@ -134,13 +130,11 @@ impl CommandSpec {
             message: text("message"),
             takes_files: table.flag("takes_files"),
             unready: table.map("unready"),
-            starts_clean: table.flag("starts_clean"),
             replaces: table.list("replaces"),
             judges: table.list("judges"),
             server_suffices: table.flag("server_suffices"),
             source: text("source"),
             learns_inputs: table.flag("learns_inputs"),
-            by_unit: table.flag("by_unit"),
             shares_baselines: table.flag("shares_baselines"),
         }
     }

@@ -95,7 +95,7 @@ impl Config {
             .filter(|(_, table)| table.text("step").is_none())
             .filter_map(spec);
         let formats =
-            |it: &Arc<CheckerSpec>| it.as_command().is_some_and(|command| command.formats);
+            |spec: &Arc<CheckerSpec>| spec.as_command().is_some_and(|command| command.formats);
         let (mut formatters, checks): (Vec<_>, Vec<_>) =
             checks.filter(|check| check.enabled).map(Arc::new).partition(formats);
         formatters.sort_by_key(|formatter| formatter.built_in);
@@ -223,8 +223,6 @@ pub struct Language {
     pub is_data: bool,
     /// A text that parses, and has an error that only a real check finds.
     pub plant: Option<String>,
-    /// The file's first line with this start stays above that text.
-    pub plant_after: Option<String>,
     named: Names,
 }
 
@@ -237,7 +235,6 @@ impl Language {
             extensions: table.list("extensions"),
             is_data: table.flag("data"),
             plant: table.text("plant").map(str::to_owned),
-            plant_after: table.text("plant_after").map(str::to_owned),
             named: Names::new(&filenames, &[]),
             filenames,
         }

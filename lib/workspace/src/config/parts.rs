@@ -43,10 +43,7 @@ pub struct Grading {
     lint_codes: Vec<String>,
     /// Told as errors, though `lint_codes` has them.
     error_codes: Vec<String>,
-    ignored_codes: Vec<String>,
     ignored_messages: Vec<String>,
-    /// Their fixes never change what a program does.
-    safe_fix_codes: Vec<String>,
     /// With one of these errors, it has not looked at the whole project.
     blocking_codes: Vec<String>,
 }
@@ -62,9 +59,7 @@ impl Grading {
                 table.list("lint_codes")
             },
             error_codes: table.list("error_codes"),
-            ignored_codes: table.list("ignored_codes"),
             ignored_messages: table.list("ignored_messages"),
-            safe_fix_codes: table.list("safe_fix_codes"),
             blocking_codes: table.list("blocking_codes"),
         }
     }
@@ -74,12 +69,7 @@ impl Grading {
     }
 
     pub fn ignores(&self, finding: &Finding) -> bool {
-        lists(&self.ignored_codes, finding)
-            || self.ignored_messages.iter().any(|pattern| wildcard(pattern, &finding.message))
-    }
-
-    pub fn has_safe_fix(&self, finding: &Finding) -> bool {
-        lists(&self.safe_fix_codes, finding)
+        self.ignored_messages.iter().any(|pattern| wildcard(pattern, &finding.message))
     }
 
     pub fn is_blocked_by(&self, finding: &Finding) -> bool {

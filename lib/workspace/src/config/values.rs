@@ -162,7 +162,8 @@ impl Values {
 
     /// Whatever their origins.
     pub fn same_as(&self, other: &Self) -> bool {
-        let bare = |it: Given| (it.name, it.key, it.value, it.origin == Origin::BuiltIn);
+        let bare =
+            |given: Given| (given.name, given.key, given.value, given.origin == Origin::BuiltIn);
         self.settings().map(bare).eq(other.settings().map(bare))
     }
 }

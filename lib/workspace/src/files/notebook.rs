@@ -84,8 +84,8 @@ impl Notebook {
 
     /// The script's line for one in a cell. Some tools count only the cells that have code.
     pub fn line_of(&self, cell: u32, number: u32, counts_all: bool) -> u32 {
-        let is_past = |it: &Line| {
-            (if counts_all { it.cell } else { it.code_cell }, it.number) > (cell, number)
+        let is_past = |line: &Line| {
+            (if counts_all { line.cell } else { line.code_cell }, line.number) > (cell, number)
         };
         self.lines.partition_point(|line| !is_past(line)) as u32
     }

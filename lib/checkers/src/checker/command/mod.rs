@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use lsphook_languages::Language;
 use lsphook_model::path::AbsPath;
 use lsphook_tools::answer::{Answer, Seen};
 use lsphook_tools::builds;
@@ -146,7 +147,7 @@ impl Command {
 fn drive(run: &mut Run<'_>, site: &mut Site) -> Result<Outcome> {
     let launch = run.launch;
     if let Some(checkout) = site.checkout.as_deref_mut() {
-        if launch.spec.as_command().is_some_and(|command| command.starts_clean) {
+        if Language::of_checker(&launch.spec).projects.starts_clean(&launch.spec) {
             checkout.remove_outputs();
         }
         if let Some(step) = &launch.step {
