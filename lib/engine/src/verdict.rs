@@ -147,6 +147,8 @@ pub struct CheckRun {
     /// It is a server, whose findings those checks overrule.
     pub yields: bool,
     pub only_lints: bool,
+    /// It judges each file by itself.
+    pub single_file: bool,
 }
 
 /// A finding with its file.
@@ -201,6 +203,7 @@ pub fn judge(runs: &[CheckRun], stop_for_lint: bool) -> Vec<ReportItem> {
             }
             let mut entry =
                 ReportItem::new(located.file.clone(), &located.observed, &run.name, ruling);
+            entry.is_from_lone_file = run.single_file;
             entry.unconfirmed = located.is_unconfirmed;
             entry.raw.clone_from(&located.raw);
             entries.push(entry);

@@ -221,6 +221,7 @@ fn runs_to_judge(results: Vec<CheckerResult>, selection: &Selection) -> Vec<Chec
         run.checks = (0..launches.len()).filter(|at| judges(&launches[*at], &launch)).collect();
         run.yields = launch.spec.is_server();
         run.only_lints = launch.spec.only_lints();
+        run.single_file = launch.spec.single_file;
         runs.push(run);
     }
     runs

@@ -81,7 +81,8 @@ impl<'a> Candidate<'a> {
         let ruling = view.ruling(self.checker, &self.entry);
         let name = &self.checker.profile().name;
         let item = ReportItem::new(file.clone(), &tracked.observed, name, ruling);
-        ReportItem { id: tracked.id, topic, unconfirmed: is_unconfirmed, ..item }
+        let is_from_lone_file = self.checker.profile().scope == Scope::LoneFile;
+        ReportItem { id: tracked.id, topic, unconfirmed: is_unconfirmed, is_from_lone_file, ..item }
     }
 
     /// Why the finding would be in a report after a call. `None` if it is nothing to this agent.

@@ -46,6 +46,8 @@ pub struct ReportItem {
     pub is_demoted: bool,
     pub unconfirmed: bool,
     pub checker: String,
+    /// Its checker judges each file by itself, so another's words for the same fault come first.
+    pub is_from_lone_file: bool,
     /// What its code means, where another server has a code for the same.
     pub meaning: Option<String>,
     /// Its source and code, and those of the findings merged into it.
@@ -73,6 +75,7 @@ impl ReportItem {
             is_demoted,
             unconfirmed: false,
             checker: checker.to_owned(),
+            is_from_lone_file: false,
             meaning: observed.meaning.clone(),
             tags: vec![format!("{} {}", finding.source, finding.code).trim().to_owned()],
             raw: None,

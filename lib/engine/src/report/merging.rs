@@ -10,7 +10,11 @@ use super::{ReportItem, Topic};
 /// Gives one item for each fault, sorted for showing, errors first. The ids of the other items
 /// go to `merged`.
 pub(super) fn merge(mut items: Vec<ReportItem>, merged: &mut Vec<FindingId>) -> Vec<ReportItem> {
-    items.sort_by_key(|item| (item.is_echo(), Reverse(item.topic), item.finding.severity));
+    // The first item of a fault words it. The order in which checkers come must not decide that.
+    items.sort_by_cached_key(|item| {
+        let checker = (item.is_from_lone_file, item.checker.clone());
+        (item.is_echo(), Reverse(item.topic), item.finding.severity, checker)
+    });
     let mut kept = Vec::<ReportItem>::new();
     let mut kept_by_line = HashMap::<_, Vec<usize>>::new();
     for item in items {
@@ -80,6 +84,32 @@ impl ReportItem {
             if self.is_formatting() && !self.finding.fixes.contains(&fix) {
                 self.finding.fixes.push(fix);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::Observed;
+    use crate::testing::{error, path};
+    use crate::verdict::Ruling;
+
+    fn told_by(checker: &str, is_from_lone_file: bool) -> ReportItem {
+        let finding = error(1, checker);
+        let observed = Observed { finding, fails_check: true, meaning: Some("undefined".into()) };
+        let item = ReportItem::new(path("a"), &observed, checker, Ruling::Fails);
+        ReportItem { is_from_lone_file, ..item }
+    }
+
+    #[test]
+    fn a_fault_is_worded_the_same_in_any_order_of_its_checkers() {
+        let mut items =
+            vec![told_by("linter", true), told_by("types", false), told_by("zeal", false)];
+        for _ in 0..items.len() {
+            items.rotate_left(1);
+            let kept = merge(items.clone(), &mut Vec::new());
+            assert_eq!(Vec::from_iter(kept.iter().map(ReportItem::message)), ["`types` is wrong"]);
         }
     }
 }

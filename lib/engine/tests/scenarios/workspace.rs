@@ -134,6 +134,7 @@ impl Workspace {
             let answer = checker.answer(&[path("")], &self.disk);
             let mut run = CheckRun {
                 only_lints: checker.profile.only_lints,
+                single_file: checker.profile.scope == Scope::LoneFile,
                 name: checker.profile.name.clone(),
                 files: self.disk.keys().cloned().collect(),
                 extent: Extent::of(&answer),
