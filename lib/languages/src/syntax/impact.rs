@@ -15,7 +15,7 @@ use crate::Language;
 /// An edit of more lines than this is taken to change everything.
 const MOST_LINES: usize = 2_000;
 /// How many edited files keep their trees, so that the next edit parses only what it changes.
-const RECENT_FILES: usize = 4;
+const RECENT_FILES: usize = 8;
 /// Where there is no grammar, these are taken for keywords.
 const USUAL_KEYWORDS: &str = "abstract as async bool class const def default do else end enum \
     export extends final float fn for from fun func function if import int interface let local \
