@@ -81,7 +81,8 @@ fn tox_environment_is_used_once_it_is_made() {
         "ci.yml:5 check in app: A=b mypy . [needs tox run -e types --notest]\n{advice}"
     ));
     let before = project.plan();
-    project.run("VIRTUALENV_NO_SEED=1 tox run -e types --notest");
+    // Where `CI` is set, tox lists the packages with pip, which this environment lacks.
+    project.run("VIRTUALENV_NO_SEED=1 tox run -e types --notest --no-list-dependencies");
     assert!(!before.inputs.is_current(&project.top));
     project.expect(&format!("ci.yml:5 check in app: A=b mypy . [own environment]\n{advice}"));
 }
