@@ -13,6 +13,7 @@ pub mod rust;
 pub mod syntax;
 mod toolchain;
 pub mod typescript;
+mod uninstalled;
 mod variants;
 
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
 pub use syntax::{Graph, Syntax, mentions};
 pub use toolchain::{Found, Projects, with_program};
+pub use uninstalled::{Lack, Packages};
 
 use lsphook_plan::{Command, Role};
 use lsphook_tools::run::{self, Driver};
@@ -75,6 +77,7 @@ pub struct Language {
     /// For a language in which a source can ask for a build other than the usual one.
     pub build_of: Option<BuildOf>,
     pub projects: &'static dyn Projects,
+    pub packages: Option<&'static dyn Packages>,
     pub syntax: &'static dyn Syntax,
 }
 
@@ -96,6 +99,7 @@ const USUAL: Language = Language {
     drivers: &[],
     build_of: None,
     projects: &Usual,
+    packages: None,
     syntax: &Usual,
 };
 

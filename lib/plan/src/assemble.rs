@@ -125,6 +125,11 @@ impl Assembly<'_> {
             (Kind::Skip(kind, reason), _) => (*kind, &**reason),
             (Kind::Comparison, _) => (SkipKind::Other, "it looks for changed files"),
             (Kind::Call(Purpose::Test), _) => (SkipKind::Test, "it runs tests"),
+            (Kind::Call(Purpose::Other), _)
+                if is_compared && programs::runs_script(&item.words) =>
+            {
+                (SkipKind::Static, "CI fails if it changes a file")
+            }
             (Kind::Call(Purpose::Other), _) => (SkipKind::Other, "it is no check"),
             (_, Gate::None(reason)) => (SkipKind::NoGate, *reason),
             _ if only_fixes && programs::is_linter(&item.words) => {

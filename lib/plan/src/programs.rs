@@ -173,6 +173,12 @@ fn is_interpreter(words: &[String]) -> bool {
     TABLE.interpreters.longest(words).is_some() || words[0].starts_with("python")
 }
 
+/// Whether the call runs a file of the project's own, which may do anything, whatever its name.
+pub fn runs_script(words: &[String]) -> bool {
+    let is_file = |word: &String| !word.starts_with('-') && base_name(word).contains('.');
+    is_interpreter(words) && words.get(1).is_some_and(is_file)
+}
+
 /// Also with a path, a version or a target, as in `/usr/bin/arm-none-eabi-gcc-12`.
 pub fn is_c_compiler(program: &str) -> bool {
     let name = base_name(program).trim_end_matches(|letter| "-.0123456789".contains(letter));

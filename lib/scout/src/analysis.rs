@@ -6,7 +6,7 @@ use lsphook_engine::effect::Claim;
 use lsphook_engine::ids::{CheckerId, EnvironmentId};
 use lsphook_engine::input::{ChangeSet, FileChange, Impact, Reach, Scope, Urgency};
 use lsphook_engine::report::Notice;
-use lsphook_languages::{Language, behaviour, checks_by_unit};
+use lsphook_languages::{Lack, Language, behaviour, checks_by_unit};
 use lsphook_model::path::AbsPath;
 use lsphook_model::version::Version;
 
@@ -130,11 +130,14 @@ fn enlist(
         let mut notices: Vec<_> = checkers.notices(pool).filter(|_| is_expected).collect();
         let unreadable = entry.and_then(|entry| entry.unreadable).filter(|_| is_source);
         notices.extend(unreadable.map(|reason| Notice::Unchecked(reason.to_string())));
-        let caveat = pool
-            .router(caller)
-            .filter(|_| number < REMARKED_FILES && entry.is_some())
-            .and_then(|checker| checker.caveat(file));
-        notices.extend(caveat.map(Notice::Unavailable));
+        if number < REMARKED_FILES && entry.is_some() {
+            let caveat = pool.router(caller).and_then(|router| router.caveat(file));
+            notices.extend(caveat.map(Notice::Unavailable));
+            let mut members = checkers.ready.iter().filter_map(|id| pool.get(*id));
+            if members.any(|member| Lack::is_in(&member.launch, file)) {
+                notices.push(Notice::Unavailable(Lack::REASON.to_owned()));
+            }
+        }
         change.notices.extend(notices.into_iter().map(|notice| (notice, Some(file.clone()))));
         if checkers.ready.is_empty() && !checkers.unavailable.is_empty() && entry.is_some() {
             change.unserved.push(file.clone());

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use lsphook_engine::input::{self, Coverage, Excuse, FileFindings, FindingsByFile, Observed};
-use lsphook_languages::behaviour;
+use lsphook_languages::{Lack, behaviour};
 use lsphook_model::finding::{Finding, Severity, Source};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::{LineHashes, Text};
@@ -249,6 +249,8 @@ impl Grader<'_> {
             !self.heeds_paths || policy.covers(file.relative_to(&self.launch.folders.workspace));
         // A command is given the paths that CI names, but a server answers about any file.
         let is_in_ci = !self.launch.is_advice && (spec.is_command() || self.launch.is_run_on(file));
+        let mut findings = findings.peekable();
+        let lack = findings.peek().and_then(|_| Lack::of(self.launch, file, text));
         let mut page = FileFindings {
             lines: LineHashes::of(text),
             conflicts: text.conflicts(),
@@ -265,10 +267,11 @@ impl Grader<'_> {
                 Failing::Errors => is_rejected,
                 Failing::Warnings => is_rejected || is_warning,
             };
+            let is_in_doubt = lack.as_ref().is_some_and(|lack| lack.may_cause(&finding));
             page.findings.push(Observed {
                 meaning: spec.meaning(&finding),
                 finding,
-                fails_check: fails && is_in_ci,
+                fails_check: fails && is_in_ci && !is_in_doubt,
             });
         }
         page

@@ -1,7 +1,7 @@
 //! A checker's own idea of a project: its root and what it is built with. A root never lies above
 //! the workspace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use globset::Glob;
 use lsphook_model::path::AbsPath;
@@ -58,6 +58,7 @@ pub struct Project {
     pub builder: Option<&'static str>,
     /// Folders that packages get installed into.
     pub dependencies: Vec<AbsPath>,
+    pub uninstalled: Vec<Uninstalled>,
     /// The folders of other projects whose sources it reads.
     pub reach: Vec<AbsPath>,
     /// Anything else that the project points to. When confined, it is read only if it is a package.
@@ -74,6 +75,13 @@ pub struct Project {
     pub description: Option<String>,
     pub reason: String,
     pub remarks: Vec<String>,
+}
+
+/// The packages that the files in a folder may import in CI, and that are not installed here.
+#[derive(Clone, Debug)]
+pub struct Uninstalled {
+    pub folder: AbsPath,
+    pub names: BTreeSet<String>,
 }
 
 impl Project {
@@ -95,6 +103,7 @@ impl Project {
             revision: Value::Null,
             builder: None,
             dependencies: Vec::new(),
+            uninstalled: Vec::new(),
             reach: Vec::new(),
             linked: Vec::new(),
             readable: Vec::new(),

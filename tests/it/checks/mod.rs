@@ -14,6 +14,7 @@ mod plan;
 mod python;
 mod rust;
 mod typescript;
+mod uninstalled;
 mod web;
 
 use std::fs;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lsphook_engine::input::Excuse;
 use lsphook_engine::verdict::CheckRun;
+use lsphook_languages::Lack;
 use lsphook_model::path::AbsPath;
 use lsphook_model::plain::plain;
 use lsphook_workspace::files::text;
@@ -68,6 +69,23 @@ impl Gaps {
             }
         }
         checked.len()
+    }
+
+    /// Adds each file with a finding that only its uninstalled packages could settle.
+    pub fn add_in_doubt(&mut self, results: &[CheckerResult]) {
+        for CheckerResult { launch, run, .. } in results {
+            if launch.uninstalled.is_empty() || launch.is_advice {
+                continue;
+            }
+            for findings in run.findings.chunk_by(|one, other| one.file == other.file) {
+                let file = &findings[0].file;
+                let text = text::read(file).unwrap_or_default();
+                let Some(lack) = Lack::of(launch, file, &text) else { continue };
+                if findings.iter().any(|found| lack.may_cause(&found.observed.finding)) {
+                    self.add(file, Lack::REASON);
+                }
+            }
+        }
     }
 
     pub fn list(self, folder: &AbsPath) -> Vec<Unchecked> {

@@ -159,6 +159,7 @@ pub(super) async fn run(
     });
 
     let files = gaps.add_excused(&results, &selection.named);
+    gaps.add_in_doubt(&results);
     let trace = results.iter().flat_map(|result| result.trace.clone()).collect();
     let runs = runs_to_judge(results, &selection);
     let entries = verdict::judge(&runs, selection.config.policy.stop_for_lint);

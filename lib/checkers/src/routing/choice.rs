@@ -139,6 +139,19 @@ pub(super) fn prepare(
     if spec.is_server() && spec.built_in {
         limit_to_ci(survey, planned, spec, &mut project);
     }
+    launch(survey, spec, program, project)
+}
+
+pub(super) fn launch(
+    survey: &Survey,
+    spec: &CheckerSpec,
+    program: AbsPath,
+    mut project: Project,
+) -> Result<Arc<Launch>, Unavailable> {
+    if let Some(packages) = Language::of_checker(spec).packages.filter(|_| !spec.single_file) {
+        project.uninstalled = packages.uninstalled(survey, spec, &project);
+        project.uninstalled.retain(|uninstalled| !uninstalled.names.is_empty());
+    }
     Launch::new(survey, spec, program, project)
 }
 
@@ -201,12 +214,12 @@ fn runs(survey: &Survey, planned: &Planned, spec: &CheckerSpec, anchor: &AbsPath
     if is_settled_by_plan(survey, planned, spec) {
         return Vec::new();
     }
-    let launch = |found: Found| {
+    let start = |found: Found| {
         Unavailable::unless_allowed(survey, spec)?;
-        found.and_then(|(program, project)| Launch::new(survey, spec, program, project))
+        found.and_then(|(program, project)| launch(survey, spec, program, project))
     };
     let found = Language::of_checker(spec).projects.checks(survey, spec, anchor).into_iter();
-    found.map(|found| launch(found).map_or_else(Route::Unavailable, Route::Ready)).collect()
+    found.map(|found| start(found).map_or_else(Route::Unavailable, Route::Ready)).collect()
 }
 
 fn stands_in_for(server: &CheckerSpec) -> Option<&'static str> {

@@ -125,7 +125,7 @@ impl Planned {
                         && other.root == project.root
                         && other.paths == project.paths.iter().cloned().collect()
                 });
-                Launch::new(survey, spec, program, project)
+                super::choice::launch(survey, spec, program, project)
             },
         );
         if let Ok(launch) = launch

@@ -32,6 +32,7 @@ pub static C: Language = Language {
     drivers: &[("compiler", compiler::check), ("configure", configure::check)],
     build_of: None,
     projects: &Clang,
+    packages: None,
     syntax: &Clang,
 };
 

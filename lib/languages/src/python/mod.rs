@@ -1,6 +1,7 @@
 //! Python.
 
 mod mypy;
+mod packages;
 mod project;
 mod shadows;
 mod syntax;
@@ -35,6 +36,7 @@ pub static PYTHON: Language = Language {
     ],
     drivers: &[("mypy", mypy::check)],
     projects: &Python,
+    packages: Some(&Python),
     syntax: &Python,
     ..USUAL
 };

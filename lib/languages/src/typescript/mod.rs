@@ -8,6 +8,7 @@ mod project;
 mod syntax;
 mod tsc;
 mod tsserver;
+mod uninstalled;
 mod workers;
 
 use lsphook_model::finding::Finding;
@@ -44,6 +45,7 @@ pub static TYPESCRIPT: Language = Language {
     variables: &["NODE_PATH", "DENO_DIR"],
     drivers: &[("tsc", tsc::check), ("eslint command", eslint::check)],
     projects: &TypeScript,
+    packages: Some(&TypeScript),
     syntax: &TypeScript,
     ..USUAL
 };

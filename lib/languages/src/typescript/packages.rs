@@ -10,7 +10,7 @@ use lsphook_tools::project::{Project, expand_members};
 use lsphook_tools::survey::Survey;
 use lsphook_workspace::config::CheckerSpec;
 
-const INSTALLED: &str = "node_modules";
+pub const INSTALLED: &str = "node_modules";
 const DEPENDENCY_KINDS: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
 pub const BUILD_FOLDERS: [&str; 6] = ["dist", "build", "lib", "out", "esm", "types"];
 const VUE_PLUGIN: &str = "@vue/typescript-plugin";

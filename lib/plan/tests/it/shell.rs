@@ -140,6 +140,13 @@ fn generator_runs_before_a_check_and_is_named_before_a_diff() {
 }
 
 #[test]
+fn own_script_before_a_diff_is_named_whatever_its_name() {
+    let steps = ["pip install .", "redis-server &", "python sync-deps.py", "git diff --exit-code"];
+    Project::with_steps(&steps, &[("sync-deps.py", "")])
+        .expect("ci.yml:7 Static: python sync-deps.py (CI fails if it changes a file)");
+}
+
+#[test]
 fn nothing_really_runs_and_the_project_is_untouched() {
     let steps = [
         "rm -r app; /bin/rm kept; echo changed > kept; sed -i d app/a.py; mkdir made; pytest; curl example.invalid",

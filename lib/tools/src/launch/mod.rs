@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 pub use unavailable::{Cause, Unavailable};
 
-use super::project::Project;
+use super::project::{Project, Uninstalled};
 use super::step::Step;
 use super::survey::{Survey, stable_hash};
 use super::template::{fill, fill_text, fill_words};
@@ -60,6 +60,7 @@ pub struct Launch {
     /// Folders that packages get installed into, and files outside the followed tree that the
     /// server depends on. They need not exist yet.
     pub dependencies: Vec<AbsPath>,
+    pub uninstalled: Vec<Uninstalled>,
     /// Folders outside its root whose files it reads too.
     pub reach: Vec<AbsPath>,
     pub folders: Folders,
@@ -182,6 +183,7 @@ impl Launch {
             settings,
             initialization_options: options,
             dependencies: project.dependencies,
+            uninstalled: project.uninstalled,
             reach: project.reach,
             folders,
             step: project.step.map(Arc::new),

@@ -42,8 +42,7 @@ impl NewImport {
             Section::Relative
         } else if head == "__future__" {
             Section::Future
-        } else if include_str!("standard_library.txt").split_whitespace().any(|known| known == head)
-        {
+        } else if is_in_standard_library(head) {
             Section::StandardLibrary
         } else if first_party.split('.').next() == Some(head)
             || resolve(file, head, &|path| path.exists()).is_some()
@@ -54,6 +53,10 @@ impl NewImport {
         };
         (section, self.module.is_some(), -(dots as isize), name.to_lowercase())
     }
+}
+
+pub fn is_in_standard_library(module: &str) -> bool {
+    include_str!("standard_library.txt").split_whitespace().any(|known| known == module)
 }
 
 pub fn module_text<'a>(source: &'a Source, import: &Import) -> Option<&'a str> {

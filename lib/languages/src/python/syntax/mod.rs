@@ -11,6 +11,8 @@ mod moves;
 mod refactoring;
 mod transfer;
 
+pub use imports::is_in_standard_library;
+
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
