@@ -1,4 +1,5 @@
-//! The import cycles that a move of a symbol closes, and the opening of those that can be opened.
+//! What a move of a symbol does to the order of loading: the import cycles that it closes, the opening
+//! of those that can be opened, and the modules that it would load early.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -60,6 +61,29 @@ fn may_run_before_its_neighbours(work: &SymbolMove<'_>) -> bool {
 pub fn hazards(context: &QueryContext<'_>, revisions: &[Revision]) -> Vec<(Spot, Hazard)> {
     let imports = closing_imports(context, revisions);
     imports.into_iter().map(|(import, _)| (import, Hazard::Cycle)).collect()
+}
+
+/// The imports of `target` inside functions that would no longer put off its loading. A project puts
+/// that off for a module that is slow to load, or that needs what not every user has.
+pub async fn overtaken_imports(
+    context: &QueryContext<'_>,
+    revisions: &[Revision],
+    target: &Source,
+) -> Result<Vec<(Spot, Hazard)>> {
+    if target.facts().imports.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut before = Modules::new(context, &[]);
+    let mut after = Modules::new(context, revisions);
+    let mut imports = context.mentions(&target.syntax.module_name(&target.file)).await?;
+    imports.retain(|spot| {
+        spot.source.is_same_language(target)
+            && spot.is_marked("body")
+            && spot.source.facts().import_around(spot.offset).is_some()
+            && before.way(spot.file(), &target.file).is_none()
+            && after.way(spot.file(), &target.file).is_some()
+    });
+    Ok(imports.into_iter().map(|spot| (spot, Hazard::LoadOrder)).collect())
 }
 
 /// The new imports that close a cycle in which loading may fail, each with the file that it loads.

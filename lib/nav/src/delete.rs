@@ -63,7 +63,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject) -> Result<Reply
         draft.rewrite(&new)?;
     }
     finish::drop_orphaned_imports(context, &mut draft).await?;
-    let notes = finish::format_changes(context, &mut draft).await?;
+    let notes = finish::format_changes(context, &mut draft, None).await?;
     Ok(Reply::Change(Change {
         leftovers: for_review(leftovers),
         notes,

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use lsphook_checkers::routing::{Launch, Purpose, Route};
+use lsphook_checkers::routing::{Launch, Route};
 use lsphook_languages::syntax::{Source, without_orphaned_imports};
+use lsphook_model::path::AbsPath;
 use lsphook_model::plain::counted;
 use tokio::task::JoinSet;
 
 use super::context::QueryContext;
 use super::edit::{Draft, Revision};
 use super::format::run_formatter;
+use super::import_order;
 
 /// After this long, no formatter is started for another file.
 const FORMATTING_TIME: Duration = Duration::from_secs(20);
@@ -75,12 +77,13 @@ async fn is_taken_through(
 }
 
 /// Sorts the changed imports and formats the changed files, as the project does. Gives notes on what
-/// it could not do.
+/// it could not do. `target` is where a move leads.
 pub async fn format_changes(
     context: &QueryContext<'_>,
     draft: &mut Draft<'_>,
+    target: Option<&AbsPath>,
 ) -> Result<Vec<String>> {
-    sort_imports(context, draft).await?;
+    import_order::sort(context, draft, target).await?;
     let since = Instant::now();
     let at_once = std::thread::available_parallelism().map_or(2, usize::from);
     let mut running = JoinSet::new();
@@ -119,45 +122,6 @@ pub async fn format_changes(
         ));
     }
     Ok(notes)
-}
-
-/// A linter sorts a file's imports if they have changed, and if it had nothing to sort before.
-async fn sort_imports(context: &QueryContext<'_>, draft: &mut Draft<'_>) -> Result<()> {
-    const SORT: &str = "source.organizeImports";
-    let imports = |source: &Source| -> Vec<String> {
-        source
-            .facts()
-            .imports
-            .iter()
-            .map(|import| source.slice(&import.statement).to_owned())
-            .collect()
-    };
-    let mut revisions = draft.revisions()?;
-    revisions.retain(|revision| {
-        revision.old.file == revision.new.file && imports(&revision.old) != imports(&revision.new)
-    });
-    let files = revisions.iter().map(|revision| revision.new.file.clone()).collect();
-    for (checker, files) in context.access.route(files, Purpose::Navigation).await?.groups {
-        if !checker.launch().spec.single_file {
-            continue;
-        }
-        let Ok(mut client) = context.client(&checker).await else { continue };
-        for Revision { old, new } in
-            revisions.iter().filter(|revision| files.contains(&revision.new.file))
-        {
-            if let Ok(sorted) = client.improve(new.clone(), SORT).await
-                && sorted.text != new.text
-                && client
-                    .improve(old.clone(), SORT)
-                    .await
-                    .is_ok_and(|before| before.text == old.text)
-            {
-                draft.rewrite(&sorted)?;
-            }
-            client.stop_pretending();
-        }
-    }
-    Ok(())
 }
 
 /// `None` if the formatter has nothing to change, or if the project did not keep the file formatted.

@@ -26,6 +26,7 @@ mod format;
 mod hazards;
 mod hidden;
 mod hierarchy;
+mod import_order;
 mod leftover;
 mod look_up;
 mod matching;

@@ -85,7 +85,7 @@ pub async fn plan<'a>(
     let leftovers = for_review(work.leftovers());
     let Move { mut draft, mut renames, .. } = work;
     draft.verify()?;
-    let notes = finish::format_changes(context, &mut draft).await?;
+    let notes = finish::format_changes(context, &mut draft, Some(new)).await?;
     renames.push((old.clone(), new.clone()));
     for (old, new) in renames {
         if !draft.within(&old)?.is_empty() {

@@ -70,8 +70,10 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, file: &AbsPath)
     found.extend(update_examples(context, &mut draft, &work).await?);
     finish::drop_orphaned_imports(context, &mut draft).await?;
     let mut notes = cycles::open(context, &mut draft, &work)?;
-    notes.extend(finish::format_changes(context, &mut draft).await?);
-    found.extend(cycles::hazards(context, &draft.revisions()?));
+    notes.extend(finish::format_changes(context, &mut draft, Some(file)).await?);
+    let revisions = draft.revisions()?;
+    found.extend(cycles::hazards(context, &revisions));
+    found.extend(cycles::overtaken_imports(context, &revisions, &to).await?);
     // The symbol keeps its name, so only a mention through the old module can break.
     let module = from.syntax.module_name(&from.file);
     leftovers.retain(|(spot, reason)| {

@@ -68,7 +68,7 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, new: &str) -> R
     }
     collision::among_uses(context, &draft, &symbol, new).await?;
     draft.verify()?;
-    let notes = finish::format_changes(context, &mut draft).await?;
+    let notes = finish::format_changes(context, &mut draft, None).await?;
     let leftovers = for_review(leftovers);
     Ok(Reply::Change(Change { leftovers, notes, ..Change::of(old.clone(), draft.finish()?) }))
 }

@@ -92,7 +92,7 @@ pub async fn plan<'a>(
     draft.verify()?;
     draft.refuse_syntax_errors()?;
     finish::drop_orphaned_imports(context, &mut draft).await?;
-    let notes = finish::format_changes(context, &mut draft).await?;
+    let notes = finish::format_changes(context, &mut draft, None).await?;
     let new_parameters = rewriter.change.added_names().into_iter().map(str::to_owned).collect();
     Ok(Reply::Change(Change {
         leftovers: for_review(rewriter.leftovers),

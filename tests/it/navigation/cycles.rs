@@ -102,3 +102,34 @@ fn a_typescript_import_that_the_compiler_drops_closes_no_cycle() {
     let keeping = project(&fixture.replace("\"strict\"", "\"verbatimModuleSyntax\""));
     assert_stopped(&keeping, "move room room.ts", "room.ts", "import cycle");
 }
+
+#[test]
+fn a_module_that_loads_on_demand_is_not_made_to_load_at_once() {
+    let fixture = "
+        //- app/__init__.py
+        //- app/plots.py
+        import tkinter
+
+
+        def window() -> object:
+            return tkinter.Tk()
+        //- app/sums.py
+        def double(number: int) -> int:
+            return number * 2
+
+
+        def unused() -> None:
+            pass
+        //- app/main.py
+        from app.sums import double
+
+
+        def show() -> object:
+            from app.plots import window
+
+            return window(), double(1)
+    ";
+    let sandbox = Sandbox::new(fixture).with_tools(&["ty", "python3"]);
+    assert_stopped(&sandbox, "move double app/plots.py", "import window", "order");
+    sandbox.tell("move unused app/plots.py --apply");
+}

@@ -87,3 +87,31 @@ fn a_go_file_that_splits_its_package_is_flagged() {
     sandbox.tell("move a/x.go b/ --apply").assert_line(&["incomplete:", "leaves the package `a`"]);
     assert_eq!(sandbox.read("b/x.go"), "package b\n");
 }
+
+/// ruff takes a module that is not on the disk yet for a library's.
+#[test]
+fn the_import_of_a_new_module_is_sorted_among_the_projects_own() {
+    let fixture = r#"
+        //- pyproject.toml
+        [tool.ruff.lint]
+        select = ["F", "I"]
+        //- app/__init__.py
+        //- app/base.py
+        ONE = 1
+        //- app/sums.py
+        TWO = 2
+        THREE = 3
+        //- main.py
+        import sys
+
+        from app.base import ONE
+        from app.sums import THREE, TWO
+
+        print(sys.argv, ONE, TWO, THREE)
+        "#;
+    let sandbox = Sandbox::new(fixture).with_tools(&["ty", "ruff", "python3"]);
+    for change in ["move TWO app/all.py --apply", "move app/base.py app/units.py --apply"] {
+        sandbox.tell(change);
+        sandbox.sh("ruff check -n && python3 -B main.py").ok();
+    }
+}
