@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Encoding;
+use lsphook_model::text::Text;
 use serde_json::{Value, json};
 
 use super::context::QueryContext;
@@ -103,6 +104,12 @@ impl<'a> Client<'a> {
     }
 
     pub fn open(&mut self, source: &Source) -> Result<()> {
+        if let Some(text) = self.switched_on(source) {
+            if self.server().text_of(&source.file).ok().as_ref() != Some(&text) {
+                self.server().pretend(&source.file, text);
+            }
+            return Ok(());
+        }
         let shown = self.context.shown(&source.file);
         let held = self.server().open(&source.file)?;
         ensure!(held == source.text, "{shown} changed meanwhile; try again");
@@ -111,8 +118,18 @@ impl<'a> Client<'a> {
 
     pub fn pretend(&mut self, source: Arc<Source>) {
         self.memory().shown.remove(&source.file);
-        self.server().pretend(&source.file, source.text.clone());
+        let text = self.switched_on(&source).unwrap_or_else(|| source.text.clone());
+        self.server().pretend(&source.file, text);
         self.pretended.insert(source.file.clone(), source);
+    }
+
+    /// What the server sees in place of the text. Every position is the same in both. A linter's
+    /// edits may repeat what it sees, so it sees the text itself.
+    fn switched_on(&self, source: &Source) -> Option<Arc<Text>> {
+        if self.launch.spec.single_file || !self.context.is_switched_on(&source.file) {
+            return None;
+        }
+        Some(source.syntax.without_conditions(source)?.text.clone())
     }
 
     pub fn is_pretending(&self) -> bool {

@@ -44,6 +44,8 @@ struct State {
     consulted: Vec<(String, Arc<Connection>)>,
     /// The file that the caller named.
     focus: Option<AbsPath>,
+    /// Servers see these files with all of their code switched on.
+    switched_on: Vec<Arc<Source>>,
     gaps: Vec<String>,
     trace: Trace,
 }
@@ -78,6 +80,23 @@ impl<'a> QueryContext<'a> {
     /// Searches cover this file even if it is ignored, and its like even if their language is unknown.
     pub fn focus_on(&self, file: &AbsPath) {
         self.state().focus = Some(file.clone());
+    }
+
+    /// From now on, servers see no code in this file as switched off. Says whether that is a change.
+    pub fn switch_on(&self, source: &Arc<Source>) -> bool {
+        let has_conditions = source.syntax.without_conditions(source).is_some();
+        if has_conditions {
+            let enclosing = source.syntax.enclosing_files(&source.file);
+            let mut sources =
+                Vec::from_iter(enclosing.iter().filter_map(|file| self.source(file).ok()));
+            sources.push(source.clone());
+            self.state().switched_on = sources;
+        }
+        has_conditions
+    }
+
+    pub fn is_switched_on(&self, file: &AbsPath) -> bool {
+        self.state().switched_on.iter().any(|source| source.file == *file)
     }
 
     /// A server that the caller chose for one file takes that file's like too.
@@ -264,11 +283,20 @@ impl<'a> QueryContext<'a> {
         lease.server()?.load_changes().await.with_context(|| name.clone())?;
         let connection = lease.server()?.connection().clone();
         self.spent(&format!("wait for {name}"), since);
-        let consulted = &mut self.state().consulted;
-        if !consulted.iter().any(|(_, known)| Arc::ptr_eq(known, &connection)) {
-            consulted.push((name, connection));
+        let switched_on = {
+            let state = &mut *self.state();
+            if !state.consulted.iter().any(|(_, known)| Arc::ptr_eq(known, &connection)) {
+                state.consulted.push((name, connection));
+            }
+            state.switched_on.clone()
+        };
+        let mut client = Client::new(self, lease)?;
+        for source in
+            switched_on.iter().filter(|source| checker.launch().spec.handles(&source.file))
+        {
+            client.open(source)?;
         }
-        Client::new(self, lease)
+        Ok(client)
     }
 
     async fn route(&self, mut files: Vec<AbsPath>) -> Result<()> {

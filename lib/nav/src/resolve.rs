@@ -28,18 +28,15 @@ pub async fn resolve(
     subject: &Subject,
     intent: Intent,
 ) -> Result<Symbol> {
-    let source = subject.file.as_ref().map(|file| context.source(file)).transpose()?;
     if let Some(file) = &subject.file {
         context.focus_on(file);
     }
-    let mut symbol = match (&subject.target, source) {
-        (Target::At(point), Some(source)) => at_point(context, &source, *point).await?,
-        (Target::At(_), None) => bail!("a position needs a FILE"),
-        (Target::Name { qualifiers, name }, source) => {
-            let search = Search { context, subject, qualifiers, name, intent };
-            search.run(source).await?
-        }
-    };
+    let mut symbol = find(context, subject, intent).await?;
+    // A server says nothing of a definition for another platform.
+    let is_dead = symbol.declarations.is_empty() && symbol.at.is_declaration();
+    if is_dead && context.switch_on(&symbol.at.source) {
+        symbol = find(context, subject, intent).await?;
+    }
     let is_own = |declaration: &&Spot| !context.is_library(declaration.file());
     if let Some(home) = symbol.named_declaration().filter(is_own).cloned()
         && home != symbol.at
@@ -50,6 +47,17 @@ pub async fn resolve(
         symbol.references = None;
     }
     Ok(symbol)
+}
+
+async fn find(context: &QueryContext<'_>, subject: &Subject, intent: Intent) -> Result<Symbol> {
+    let source = subject.file.as_ref().map(|file| context.source(file)).transpose()?;
+    match (&subject.target, source) {
+        (Target::At(point), Some(source)) => at_point(context, &source, *point).await,
+        (Target::At(_), None) => bail!("a position needs a FILE"),
+        (Target::Name { qualifiers, name }, source) => {
+            Search { context, subject, qualifiers, name, intent }.run(source).await
+        }
+    }
 }
 
 async fn at_point(

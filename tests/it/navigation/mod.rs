@@ -3,6 +3,7 @@
 mod cycles;
 mod examples;
 mod faults;
+mod hidden;
 mod languages;
 mod meaning;
 mod moves;

@@ -140,6 +140,15 @@ impl Navigation for Python {
         base == "Protocol"
     }
 
+    /// With `sys_platform` for `sys.platform`, a type checker can rule out no branch.
+    fn without_conditions(&self, source: &Source) -> Option<Arc<Source>> {
+        let mut text = source.as_str().to_owned();
+        for known in ["sys.platform", "sys.version_info", "os.name"] {
+            text = text.replace(known, &known.replace('.', "_"));
+        }
+        (text != source.as_str()).then(|| source.with_text(text))
+    }
+
     /// As under `if sys.platform == ...`, where the server takes the other branch for dead code.
     fn are_twins(&self, declaration: &Spot, mention: &Spot) -> bool {
         if declaration.file() != mention.file() {
