@@ -30,6 +30,7 @@ mod import_order;
 mod leftover;
 mod look_up;
 mod matching;
+mod move_by_server;
 mod move_file;
 mod move_symbol;
 mod outline;

@@ -13,6 +13,7 @@ use super::context::QueryContext;
 use super::edit::{Draft, GUESSED};
 use super::extent::{main_definition, parsed_definition};
 use super::leftover::{for_review, from_hazards};
+use super::move_by_server::ask_server;
 use super::place::Placed;
 use super::references::{self, References};
 use super::resolve::{Intent, resolve};
@@ -117,36 +118,6 @@ fn movable_definitions(symbol: &Symbol, from: &Source) -> Result<Vec<Definition>
     );
     definitions.sort_by_key(|definition| definition.name.start);
     Ok(definitions)
-}
-
-async fn ask_server(
-    context: &QueryContext<'_>,
-    draft: &mut Draft<'_>,
-    symbol: &Symbol,
-    work: &SymbolMove<'_>,
-) -> Result<()> {
-    let from = work.from;
-    let mut client = context.client(&symbol.checker).await?;
-    let Some(requests) = client.project_requests(from) else {
-        bail!("{} cannot move a symbol; `insert` and `delete` can do it in steps", client.name());
-    };
-    // The server takes all that lies between two positions.
-    for pair in work.definitions.windows(2) {
-        let between = pair[0].extent.end..from.with_comments(pair[1].extent.start);
-        ensure!(
-            from.slice(&between).trim().is_empty(),
-            "the declarations of `{}` do not stand together",
-            symbol.name
-        );
-    }
-    client.present(std::slice::from_ref(from)).await?;
-    let start = client.at(&from.spot(work.definitions[0].extent.start));
-    let end = client.at(&from.spot(work.definitions[work.definitions.len() - 1].extent.end));
-    let request =
-        requests.move_statements(&from.file, &start["position"], &end["position"], &work.to.file);
-    draft.take(client.ask_for_edits(requests, request).await?, client.encoding)?;
-    draft.verify()?;
-    draft.refuse_syntax_errors()
 }
 
 async fn update_reexports(

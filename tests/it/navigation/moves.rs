@@ -115,3 +115,29 @@ fn the_import_of_a_new_module_is_sorted_among_the_projects_own() {
         sandbox.sh("ruff check -n && python3 -B main.py").ok();
     }
 }
+
+#[test]
+fn typescript_keeps_the_moved_text_less_the_name_of_its_new_file() {
+    let fixture = r#"
+        //- tsconfig.json
+        {"compilerOptions": {"strict": true, "module": "preserve"}}
+        //- formats.ts
+        export const date = (text: string) => text.length
+        //- checks.ts
+        import * as formats from './formats'
+
+        export function check(
+          text: string,
+        ) {
+          return formats.date(text) // its length
+        }
+        export const other = 1
+    "#;
+    let sandbox =
+        Sandbox::new(fixture).with_tools(&["typescript-language-server"]).with_typescript(5);
+    sandbox.tell("move check formats.ts --apply");
+    let expected = "text.length\n\nexport function check(\n  text: string,\n) {\n  \
+        return date(text) // its length\n}\n";
+    assert!(sandbox.read("formats.ts").ends_with(expected), "{}", sandbox.read("formats.ts"));
+    assert_eq!(sandbox.read("checks.ts").trim(), "export const other = 1");
+}
