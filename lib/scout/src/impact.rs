@@ -22,6 +22,9 @@ pub fn is_input(
     change: &Change<'_>,
 ) -> bool {
     let Change { file, came_or_went, is_ignored, is_configuration } = *change;
+    if launch.rules_out(file) {
+        return false;
+    }
     let spec = &launch.spec;
     let language = Language::of_file(file);
     let is_code = spec.handles(file)

@@ -36,6 +36,8 @@ pub struct Project {
     pub step: Option<Step>,
     /// The files and folders that CI checks. With none, the tool's own configuration says.
     pub paths: Vec<AbsPath>,
+    /// It follows no import to code outside `paths`.
+    pub reads_only_paths: bool,
     pub is_advice: bool,
     /// It passes over links, so it would miss the ignored files that a checkout links to. It runs in
     /// the workspace unless something is built first.
@@ -93,6 +95,7 @@ impl Project {
             arguments: Vec::new(),
             paths: Vec::new(),
             step: None,
+            reads_only_paths: false,
             is_advice: false,
             follows_no_links: false,
             is_repeat: false,

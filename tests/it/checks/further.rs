@@ -65,6 +65,21 @@ fn dotnet_follows_ci_in_its_warnings_and_its_formatting() {
 
 #[test]
 #[ignore = "tests/conform.sh runs it"]
+fn dotnet_builds_only_the_projects_that_read_a_change() {
+    let steps = ["dotnet build Report/Report.csproj", "dotnet build Other"];
+    let sandbox = with_ci(solution(), &steps);
+    let package = r#"<ItemGroup><PackageReference Include="Absent" Version="1" /></ItemGroup>"#;
+    let other = format!(r#"<Project Sdk="Microsoft.NET.Sdk">{package}</Project>"#);
+    sandbox.write("Other/Other.csproj", other);
+    sandbox.write("Other/Other.cs", "class Other {}\n");
+    let sandbox = sandbox.with_git();
+    let wider = [SQUARE, "int side", "int side, int more"];
+    assert_holds(&sandbox, wider, &["Report/Report.cs:3"]);
+    sandbox.lsphook(&["check", "Other"]).all().assert_line(&["not checked", "`dotnet restore`"]);
+}
+
+#[test]
+#[ignore = "tests/conform.sh runs it"]
 fn dotnet_takes_packages_from_those_that_the_user_has_restored() {
     let sandbox = solution();
     let report = sandbox.read("Report/Report.csproj");

@@ -1,5 +1,7 @@
 //! C#.
 
+mod references;
+
 use std::fs;
 
 use anyhow::Result;
@@ -32,8 +34,9 @@ impl Projects for Dotnet {
             variants::choose(survey, spec, steps, |step| Some(as_build(step)))
         };
         let run = |step: Step| {
+            let paths = read_folders(survey, &step).unwrap_or_default();
             let project = Project::at(step.folder.clone(), ANY_TOOLCHAIN).running(spec, step);
-            equip(survey, spec, Project { paths: Vec::new(), ..project })
+            equip(survey, spec, Project { paths, reads_only_paths: true, ..project })
         };
         runs.into_iter().map(|step| run(step?)).collect()
     }
@@ -55,8 +58,22 @@ impl Projects for Dotnet {
     }
 }
 
-/// NuGet would take a lock in `/tmp` to migrate its folders, unless they are marked as migrated.
+/// The folders whose code a build of one project reads. `None` for any other build.
+fn read_folders(survey: &Survey, step: &Step) -> Option<Vec<AbsPath>> {
+    let is_project = |name: &&String| PROJECTS.iter().any(|ending| name.ends_with(ending));
+    let mut paths = step.arguments.iter().filter(|word| step.folder.join(word).exists());
+    let (word, None) = (paths.next()?, paths.next()) else { return None };
+    let mut file = step.folder.join(word);
+    if !is_project(&word) {
+        file = file.join(survey.listing(&file).iter().find(is_project)?);
+    }
+    references::folders(survey, &file)
+}
+
 fn check(run: &mut Run<'_>) -> Result<Outcome> {
+    // NuGet fails for a source that is not there, and then does not name the package that it lacks.
+    fs::create_dir_all(run.launch.folders.private.join("packages"))?;
+    // It would take a lock in `/tmp` to migrate its folders, unless they are marked as migrated.
     let migrations = run.launch.folders.notes.join("NuGet/Migrations");
     fs::create_dir_all(&migrations)?;
     fs::write(migrations.join("1"), "")?;

@@ -69,6 +69,7 @@ pub struct Launch {
     pub step: Option<Arc<Step>>,
     /// The files and folders that CI checks in its language, if that is known beforehand.
     pub paths: BTreeSet<AbsPath>,
+    reads_only_paths: bool,
     /// None of its findings holds a turn, since CI does not run it, or runs another copy.
     pub is_advice: bool,
     /// The project has CI, and this is no part of it.
@@ -188,6 +189,7 @@ impl Launch {
             folders,
             step: project.step.map(Arc::new),
             paths: project.paths.into_iter().collect(),
+            reads_only_paths: project.reads_only_paths,
             is_advice: project.is_advice,
             toolchain: project.description,
             reason: project.reason,
@@ -245,8 +247,16 @@ impl Launch {
         self.paths.is_empty() || file.ancestors().any(|path| self.paths.contains(&path))
     }
 
+    /// Whether the file is code that the command is known not to read.
+    pub fn rules_out(&self, file: &AbsPath) -> bool {
+        self.reads_only_paths && self.spec.handles(file) && !self.is_run_on(file)
+    }
+
     /// Whether a command of CI may read the file, as far as its words and its tool's table tell.
     pub fn may_read(&self, file: &AbsPath) -> bool {
+        if self.rules_out(file) {
+            return false;
+        }
         let is_configuration =
             self.spec.is_manifest(file) && self.root.starts_with(file.join(".."));
         is_configuration
