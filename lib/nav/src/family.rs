@@ -1,10 +1,11 @@
 //! A member's family: what it overrides or implements, and what overrides or implements that.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::QueryContext;
 use super::hierarchy::{Hierarchy, Type, type_name};
+use super::matching::SEARCH;
 use super::outline::Scope;
 use super::relations::IMPLEMENTATIONS;
 use super::symbol::Symbol;
@@ -50,6 +51,33 @@ pub async fn of(
         }
     }
     Ok(all.split_off(own))
+}
+
+/// The type assertions that a library's value would no longer pass once the symbol is changed. No
+/// compiler sees that, as it is found out only when the program runs.
+pub async fn assertions(context: &QueryContext<'_>, symbol: &Symbol) -> Result<Vec<Spot>> {
+    let mut assertions = Vec::new();
+    for member in &symbol.declarations {
+        let mut named = vec![member.clone()];
+        let around = member.source.facts().definitions_around(member.offset);
+        if let [.., owner, _] = around[..] {
+            named.extend(context.mentions(member.source.slice(&owner.name)).await?);
+        }
+        assertions.extend(named.into_iter().filter(|spot| spot.is_marked("asserted")));
+    }
+    if assertions.is_empty() {
+        return Ok(assertions);
+    }
+    let mut client = context.client(&symbol.checker).await?;
+    let answer = client.ask(SEARCH, json!({"query": symbol.name})).await?;
+    let is_librarys = |found: &Value| {
+        let spot = client.spot(&found["location"], &symbol.name);
+        spot.is_some_and(|spot| spot.spells(&symbol.name) && context.is_library(spot.file()))
+    };
+    if !answer.as_array().into_iter().flatten().any(is_librarys) {
+        assertions.clear();
+    }
+    Ok(assertions)
 }
 
 /// Where a type does not name what it implements in its heading.

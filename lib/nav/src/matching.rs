@@ -15,7 +15,8 @@ use super::target::path_of_name;
 use super::{Item, Reply};
 use lsphook_languages::syntax::Source;
 
-const SEARCH: Feature = feature("workspace/symbol", "/workspaceSymbolProvider", "symbol search");
+pub const SEARCH: Feature =
+    feature("workspace/symbol", "/workspaceSymbolProvider", "symbol search");
 
 /// Past this many files, the server's own search is used.
 const MOST_OUTLINED: usize = 300;

@@ -63,6 +63,8 @@ pub async fn plan(context: &QueryContext<'_>, subject: &Subject, new: &str) -> R
     }
     let mut leftovers = add_left_out_mentions(context, &mut draft, &symbol, new).await?;
     leftovers.extend(foreign.into_iter().map(|spot| (spot, Reason::Overrides)));
+    let assertions = family::assertions(context, &symbol).await?;
+    leftovers.extend(assertions.into_iter().map(|spot| (spot, Reason::LookedUp)));
     for (file, _) in draft.edits() {
         refuse_keyword(&context.source(file)?.spot(0), new)?;
     }

@@ -138,6 +138,8 @@ impl Rewriter<'_> {
         let foreign = relatives.extract_if(.., |spot| context.is_library(spot.file()));
         self.leftovers.extend(foreign.map(|spot| (spot, Reason::Overrides)));
         symbol.declare(relatives.clone());
+        let assertions = family::assertions(context, symbol).await?;
+        self.leftovers.extend(assertions.into_iter().map(|spot| (spot, Reason::LookedUp)));
         let mut references = references::find(context, symbol).await?;
         let mut pending = relatives;
         // Some servers stop at an import that gives the function another name.

@@ -302,3 +302,32 @@ fn a_new_parameter_may_be_unused_but_a_value_of_the_wrong_type_is_rolled_back() 
     sandbox.tell(&format!("{command} 2")).assert_line(&["a.ts:1", "'depth'"]);
     assert!(sandbox.read("a.ts").ends_with("area(2);\n"));
 }
+
+#[test]
+fn go_keeps_a_method_that_a_librarys_value_is_asserted_to_have() {
+    let fixture = r#"
+        //- go.mod
+        module app
+
+        go 1.21
+        //- a.go
+        package app
+
+        import "flag"
+
+        type switcher interface{ IsBoolFlag(strict bool) bool }
+
+        type counter interface{ Tallied() bool }
+
+        func Kinds(value flag.Value) (bool, bool) {
+        	_, isSwitch := value.(switcher)
+        	_, isCounter := value.(counter)
+        	return isSwitch, isCounter
+        }
+        "#;
+    let sandbox = Sandbox::new(fixture).with_tools(&["gopls", "gofmt"]);
+    for change in ["signature a.go IsBoolFlag --remove strict", "rename a.go IsBoolFlag IsOn"] {
+        super::meaning::assert_stopped(&sandbox, change, "value.(switcher)", "at run time");
+    }
+    sandbox.tell("rename a.go Tallied Counted --apply");
+}

@@ -20,4 +20,5 @@
 (import_spec name: (_)? @item.alias path: (_ (_) @item.name)) @item
 
 ((call_expression function: (_) @_callee arguments: (_) @lookup) (#match? @_callee "ByName$"))
+[(type_assertion_expression type: (_) @asserted) (type_case type: (_) @asserted)]
 (call_expression function: (_) @effect)
