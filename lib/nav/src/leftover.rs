@@ -38,6 +38,7 @@ impl Reason {
             Self::Hazard(Hazard::Numbering) => "implicit numbering",
             Self::Hazard(Hazard::Effect) => "may have an effect",
             Self::Hazard(Hazard::Mock) => "mocks the old module",
+            Self::Hazard(Hazard::LastTest) => "its class's last test",
             Self::Hazard(Hazard::PassedOn) => "passed on as a value",
             Self::Hazard(Hazard::Parameters) => "has other parameters",
             Self::Hazard(Hazard::Arguments) => "its arguments cannot be matched",

@@ -158,3 +158,15 @@ fn java() {
     assert!(unpack.status().unwrap().success());
     delete_at_random(folder.path(), ".java");
 }
+
+#[test]
+fn the_last_test_of_a_junit_4_class_does_not_simply_go() {
+    let hazards = |methods: &str| {
+        let text = format!("import org.junit.Test;\nclass ATest {{\n{methods}}}\n");
+        let source = Source::new(AbsPath::new("/ATest.java").unwrap(), Text::new(text));
+        let last = source.facts().definitions.last().unwrap();
+        deletion(&source, last).unwrap().hazards.len()
+    };
+    assert_eq!(hazards("  @Test public void one() {}\n"), 1);
+    assert_eq!(hazards("  @Test public void one() {}\n  @Test public void two() {}\n"), 0);
+}

@@ -14,6 +14,11 @@ use super::{
 };
 
 pub trait Refactoring {
+    /// Whether the test runner would fail the file for having no test without this one.
+    fn is_last_test(&self, _source: &Source, _definition: &Definition) -> bool {
+        false
+    }
+
     /// For a definition that cannot simply be cut out.
     fn deletion(
         &self,
@@ -156,6 +161,7 @@ pub enum Hazard {
     Numbering,
     Effect,
     Mock,
+    LastTest,
     /// A function is used other than by calling it.
     PassedOn,
     /// A declaration's parameters cannot be matched with those of the function.

@@ -35,6 +35,9 @@ pub fn deletion(source: &Arc<Source>, definition: &Definition) -> Result<Deletio
         keep_next_number(source, definition, &mut deletion);
     }
     deletion.hazards.extend(effects(source, definition));
+    if source.syntax.is_last_test(source, definition) {
+        deletion.hazards.push((definition.name.start, Hazard::LastTest));
+    }
     Ok(deletion)
 }
 

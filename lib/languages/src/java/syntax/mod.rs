@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::Java;
 use crate::syntax::{
-    CallRules, Dialect, Grammar, Label, Navigation, Refactoring, Role, Signature, Spot, Syntax,
+    CallRules, Definition, Dialect, Grammar, Kind, Label, Navigation, Refactoring, Role, Signature,
+    Source, Spot, Syntax,
 };
 
 static TOKENS: Grammar = Grammar::new(language, &[include_str!("tokens.scm")], &[], &[]);
@@ -89,6 +90,16 @@ impl Navigation for Java {
 }
 
 impl Refactoring for Java {
+    /// Only JUnit 4 minds, and a class that extends another may inherit tests.
+    fn is_last_test(&self, source: &Source, definition: &Definition) -> bool {
+        let text = source.as_str();
+        definition.kind == Kind::Function
+            && source.slice(&definition.extent).contains("@Test")
+            && text.matches("@Test").count() == 1
+            && text.contains("import org.junit.Test;")
+            && source.facts().marked("base").is_empty()
+    }
+
     fn is_pure(&self, callee: &str) -> bool {
         ["asList", "compile", "forName", "getLogger", "of", "valueOf"].contains(&callee)
     }
