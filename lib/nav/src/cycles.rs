@@ -80,8 +80,16 @@ pub async fn overtaken_imports(
         spot.source.is_same_language(target)
             && spot.is_marked("body")
             && spot.source.facts().import_around(spot.offset).is_some()
-            && before.way(spot.file(), &target.file).is_none()
-            && after.way(spot.file(), &target.file).is_some()
+    });
+    imports.retain(|spot| {
+        // It also serves the files of its own package that load it.
+        let package = spot.file().join("..");
+        let changed = revisions.iter().map(|revision| &revision.new.file);
+        changed.chain([spot.file()]).filter(|file| file.starts_with(&package)).any(|file| {
+            before.way(file, spot.file()).is_some()
+                && before.way(file, &target.file).is_none()
+                && after.way(file, &target.file).is_some()
+        })
     });
     Ok(imports.into_iter().map(|spot| (spot, Hazard::LoadOrder)).collect())
 }

@@ -120,14 +120,16 @@ fn a_module_that_loads_on_demand_is_not_made_to_load_at_once() {
 
         def unused() -> None:
             pass
-        //- app/main.py
-        from app.sums import double
-
-
+        //- app/screen.py
         def show() -> object:
             from app.plots import window
 
-            return window(), double(1)
+            return window()
+        //- app/main.py
+        from app.screen import show
+        from app.sums import double
+
+        ACTIONS = [show, double]
     ";
     let sandbox = Sandbox::new(fixture).with_tools(&["ty", "python3"]);
     assert_stopped(&sandbox, "move double app/plots.py", "import window", "order");
