@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use lsphook_languages::syntax::{ProjectRequests, Request, Source, Spot};
 use lsphook_lsp::{Operation, uri_of};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::client::{Client, DEFINITION};
 use lsphook_lsp::Coverage;
@@ -77,7 +77,18 @@ impl Client<'_> {
         let files = requests
             .read_edits(&answer)
             .map_err(|reason| anyhow!("{} refuses: {reason}", self.name()))?;
-        Ok(files.into_iter().map(|(file, edits)| Operation::Edit(file, edits)).collect())
+        let mut operations = Vec::new();
+        for (file, mut edits) in files {
+            if let Ok(source) = self.context.source(&file) {
+                let ranges =
+                    edits.as_array_mut().into_iter().flatten().map(|edit| &mut edit["range"]);
+                for position in ranges.filter_map(Value::as_object_mut).flat_map(Map::values_mut) {
+                    carry_over(position, &source);
+                }
+            }
+            operations.push(Operation::Edit(file, edits));
+        }
+        Ok(operations)
     }
 
     /// The requests all have one method.
@@ -85,5 +96,17 @@ impl Client<'_> {
         let Some(&(method, _)) = requests.first() else { return Ok(Vec::new()) };
         let batch: Vec<_> = requests.into_iter().map(|(_, params)| params).collect();
         self.ask_leniently(method, &batch).await
+    }
+}
+
+/// Once a file has been edited, tsserver gives its end as a place past the last line's break.
+/// The protocol would take that for the place before the break.
+fn carry_over(position: &mut Value, source: &Source) {
+    let Some(line) = position["line"].as_u64().and_then(|line| u32::try_from(line).ok()) else {
+        return;
+    };
+    let length = source.text.line(line + 1).encode_utf16().count() as u64;
+    if position["character"].as_u64().is_some_and(|character| character > length) {
+        *position = json!({"line": line + 1, "character": 0});
     }
 }

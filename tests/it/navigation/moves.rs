@@ -135,6 +135,9 @@ fn typescript_keeps_the_moved_text_less_the_name_of_its_new_file() {
     "#;
     let sandbox =
         Sandbox::new(fixture).with_tools(&["typescript-language-server"]).with_typescript(5);
+    // The server counts otherwise in a file that it has seen change.
+    sandbox.tell("rename date day --apply");
+    sandbox.tell("undo");
     sandbox.tell("move check formats.ts --apply");
     let expected = "text.length\n\nexport function check(\n  text: string,\n) {\n  \
         return date(text) // its length\n}\n";
