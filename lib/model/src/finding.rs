@@ -163,10 +163,11 @@ pub const ECHO: &str = "echo";
 pub const SECONDHAND: &str = "secondhand";
 
 /// What a finding says, less the parts that change while the fault stays: a spelling suggestion,
-/// the explanation below the first line, the members of a type that has no name, the line numbers
-/// of other places, and a linter's counts, as in "too many branches (14 > 12)".
+/// the explanation below the first line, the members of a type that has no name, the order of a
+/// union, the line numbers of other places, and a linter's counts, as in "too many branches (14 > 12)".
 pub fn gist(finding: &Finding) -> String {
     let first = without_members(finding.message.lines().next().unwrap_or_default());
+    let first = with_sorted_unions(&first);
     let end = first
         .find("id you mean")
         .map_or(first.len(), |at| first.floor_char_boundary(at.saturating_sub(1)));
@@ -195,4 +196,40 @@ fn without_members(message: &str) -> Cow<'_, str> {
     pieces
         .map(|(at, piece)| if at % 2 == 1 && is_spelled_out(piece) { "'" } else { piece })
         .collect()
+}
+
+/// TypeScript orders a union by when it first met each member, which depends on what it read before.
+fn with_sorted_unions(message: &str) -> Cow<'_, str> {
+    if !message.contains(" | ") {
+        return message.into();
+    }
+    let mut pieces = Vec::new();
+    for (at, piece) in message.split('\'').enumerate() {
+        if at % 2 == 0 || !piece.contains(" | ") {
+            pieces.push(piece.to_owned());
+            continue;
+        }
+        // A union may lie within another type, as in `Set<"a" | "b">`.
+        let mut words = Vec::from_iter(piece.split([' ', '<', '>', '(', ')', '[', ']', ',', ';']));
+        words.retain(|word| !word.is_empty());
+        words.sort_unstable();
+        pieces.push(words.join(" "));
+    }
+    pieces.join("'").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_sorted_unions;
+
+    #[test]
+    fn a_union_is_the_same_in_any_order() {
+        let of = |union: &str| {
+            with_sorted_unions(&format!("Type 'string' is not assignable to '{union}'."))
+                .into_owned()
+        };
+        assert_eq!(of(r#""a" | "b" | undefined"#), of(r#""b" | "a" | undefined"#));
+        assert_eq!(of("Set<1 | 2>"), of("Set<2 | 1>"));
+        assert_ne!(of("1 | 2"), of("1 | 3"));
+    }
 }
