@@ -177,8 +177,13 @@ fn may_stand_for(context: &QueryContext<'_>, declaration: &Spot, symbol: &Symbol
         return true;
     }
     if context.is_library(file) {
-        return file.starts_with(&context.access.workspace)
+        // A switched-off trait may give a library's type the method that older versions lack.
+        let may_be_backport = context.is_switched_on(symbol.at.file())
+            && symbol.at.dialect().implements_apart
+            && !symbol.at.is_top_level();
+        let may_be_copy = file.starts_with(&context.access.workspace)
             && declaration.source.module_path().last() == symbol.at.source.module_path().last();
+        return may_be_backport || may_be_copy;
     }
     let is_derived = declaration.source.syntax.is_stub(file) || !context.is_listed(file);
     is_derived || (is_named && declaration.is_imported() && !declaration.is_marked("namespace"))

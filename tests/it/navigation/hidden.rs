@@ -1,6 +1,7 @@
 //! Changes to definitions that their server takes for dead code.
 
 use super::Navigate;
+use super::meaning::assert_stopped;
 use crate::support::Sandbox;
 
 #[test]
@@ -63,9 +64,19 @@ fn rust_for_another_platform() {
         pub fn output() -> u8 {
             handle()
         }
+
+        #[cfg(windows)]
+        trait Backport {
+            fn count_ones(&self) -> u32;
+        }
+
+        pub fn weight(number: u8) -> u32 {
+            number.count_ones()
+        }
     "#;
     let sandbox = Sandbox::new(fixture).with_tools(&["rust-analyzer"]);
     let original = sandbox.read("src/lib.rs");
     sandbox.tell("rename handle stream --apply");
     assert_eq!(sandbox.read("src/lib.rs"), original.replace("handle", "stream"));
+    assert_stopped(&sandbox, "rename src/lib.rs 13:8 ones", "number.count_ones()", "unverified");
 }
