@@ -1,6 +1,8 @@
 //! Packages that a project declares and that are not installed, as after a clone. CI installs them,
 //! so a finding that may come of their absence says nothing of CI's verdict.
 
+use std::collections::BTreeSet;
+
 use lsphook_model::finding::Finding;
 use lsphook_model::path::AbsPath;
 use lsphook_model::text::Text;
@@ -21,7 +23,8 @@ pub trait Packages: Sync {
         project: &Project,
     ) -> Vec<Uninstalled>;
 
-    fn is_used_in(&self, package: &str, text: &Text) -> bool;
+    /// Those of the packages that a file uses.
+    fn used_in<'a>(&self, packages: &'a BTreeSet<String>, text: &Text) -> Vec<&'a String>;
 
     /// Whether a checker may have this finding only because it lacks a package that the file uses.
     fn may_come_of_lacking(&self, package: &str, line: &str, finding: &Finding) -> bool;
@@ -30,7 +33,7 @@ pub trait Packages: Sync {
 /// The uninstalled packages that one file uses.
 pub struct Lack<'a> {
     language: &'static dyn Packages,
-    packages: Vec<&'a str>,
+    packages: Vec<&'a String>,
     text: &'a Text,
 }
 
@@ -44,8 +47,7 @@ impl<'a> Lack<'a> {
         let mut packages = Vec::new();
         for Uninstalled { folder, names } in &launch.uninstalled {
             if file.starts_with(folder) {
-                let names = names.iter().map(String::as_str);
-                packages.extend(names.filter(|name| language.is_used_in(name, text)));
+                packages.extend(language.used_in(names, text));
             }
         }
         (!packages.is_empty()).then_some(Self { language, packages, text })

@@ -51,6 +51,12 @@ fn an_installed_python_package_is_checked() {
     let agent = sandbox.agent(Claude).started();
     let edit = ["count.py", "import tally\n", "import tally\nimport tally.gone\n"];
     assert_holds_for(&agent, edit, &["count.py:2"]);
+
+    // Without its declared stubs, it has no types.
+    let manifest = sandbox.read("pyproject.toml").replace("'python", "'types-tally', 'python");
+    sandbox.write("pyproject.toml", manifest);
+    sandbox.sh("rm .venv/lib/*/site-packages/tally/py.typed").ok();
+    sandbox.lsphook(&["check"]).assert_code(3).all().assert_has(NOT_INSTALLED);
 }
 
 #[test]

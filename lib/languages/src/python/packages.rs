@@ -71,30 +71,38 @@ impl Packages for Python {
             let stem = |name: &String| name.split(['.', '-']).next().map(str::to_lowercase);
             present.extend(survey.listing(folder).iter().filter_map(stem));
         }
-        let lacking = required.iter().filter(|name| !present.contains(*name));
-        let mut names: BTreeSet<_> = lacking.flat_map(|name| module_names(name)).collect();
-        names.retain(|name| !present.contains(name) && !is_in_standard_library(name));
+        let mut names = BTreeSet::new();
+        for name in required.difference(&present) {
+            // A module whose stubs are lacking has no types, though it may be there itself.
+            match name.strip_prefix("types_").or(name.strip_suffix("_stubs")) {
+                Some(stubbed) => names.extend(module_names(stubbed)),
+                None => names.extend(
+                    module_names(name).into_iter().filter(|module| !present.contains(module)),
+                ),
+            }
+        }
+        names.retain(|name| !is_in_standard_library(name));
         vec![Uninstalled { folder: project.root.clone(), names }]
     }
 
-    fn is_used_in(&self, package: &str, text: &Text) -> bool {
-        text.lines().any(|line| imports(line, package))
+    fn used_in<'a>(&self, packages: &'a BTreeSet<String>, text: &Text) -> Vec<&'a String> {
+        text.lines().filter_map(|line| packages.get(&imported_by(line)?)).collect()
     }
 
     fn may_come_of_lacking(&self, package: &str, line: &str, finding: &Finding) -> bool {
         let is_of_import = finding.stage == Stage::Parse || IMPORT_CODES.contains(&&*finding.code);
         let names_it = finding.message.to_lowercase().contains(package);
-        (is_of_import && names_it && imports(line, package))
+        (is_of_import && names_it && imported_by(line).is_some_and(|module| module == package))
             || UNTYPED_CODES.iter().any(|code| wildcard(code, &finding.code))
             || UNTYPED_MESSAGES.iter().any(|message| wildcard(message, &finding.message))
     }
 }
 
-fn imports(line: &str, package: &str) -> bool {
+/// The top module of the first import on a line, in lower case.
+fn imported_by(line: &str) -> Option<String> {
     let line = line.trim_start();
-    let modules = line.strip_prefix("import ").or_else(|| line.strip_prefix("from "));
-    let top = modules.and_then(|modules| modules.split(['.', ' ', ',', '\r']).next());
-    top.is_some_and(|top| top.eq_ignore_ascii_case(package))
+    let modules = line.strip_prefix("import ").or_else(|| line.strip_prefix("from "))?;
+    modules.split(['.', ' ', ',', '\r']).next().map(str::to_lowercase)
 }
 
 /// The folders of installed packages. With no environment, only the interpreter knows them.

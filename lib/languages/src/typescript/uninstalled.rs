@@ -58,8 +58,9 @@ impl Packages for TypeScript {
     }
 
     /// A package of types needs no import.
-    fn is_used_in(&self, package: &str, text: &Text) -> bool {
-        package.starts_with(TYPES) || quotes(text.as_str(), package)
+    fn used_in<'a>(&self, packages: &'a BTreeSet<String>, text: &Text) -> Vec<&'a String> {
+        let is_used = |name: &&String| name.starts_with(TYPES) || quotes(text.as_str(), name);
+        packages.iter().filter(is_used).collect()
     }
 
     fn may_come_of_lacking(&self, package: &str, line: &str, finding: &Finding) -> bool {
