@@ -64,15 +64,12 @@ pub fn hazards(context: &QueryContext<'_>, revisions: &[Revision]) -> Vec<(Spot,
 }
 
 /// The imports of `target` inside functions that would no longer put off its loading. A project puts
-/// that off for a module that is slow to load, or that needs what not every user has.
+/// that off for a module whose libraries are slow to load, or that not every user has.
 pub async fn overtaken_imports(
     context: &QueryContext<'_>,
     revisions: &[Revision],
     target: &Source,
 ) -> Result<Vec<(Spot, Hazard)>> {
-    if target.facts().imports.is_empty() {
-        return Ok(Vec::new());
-    }
     let mut before = Modules::new(context, &[]);
     let mut after = Modules::new(context, revisions);
     let mut imports = context.mentions(&target.syntax.module_name(&target.file)).await?;
@@ -89,6 +86,7 @@ pub async fn overtaken_imports(
             before.way(file, spot.file()).is_some()
                 && before.way(file, &target.file).is_none()
                 && after.way(file, &target.file).is_some()
+                && !after.libraries(file).is_subset(&before.libraries(file))
         })
     });
     Ok(imports.into_iter().map(|spot| (spot, Hazard::LoadOrder)).collect())
@@ -160,6 +158,32 @@ impl<'a> Modules<'a> {
         }
         self.imports.insert(file.clone(), imports.clone());
         imports
+    }
+
+    /// The modules from outside the project that load when this file does.
+    fn libraries(&mut self, start: &AbsPath) -> HashSet<String> {
+        let mut libraries = HashSet::new();
+        let mut seen = HashSet::from([start.clone()]);
+        let mut waiting = vec![start.clone()];
+        while let Some(file) = waiting.pop() {
+            let Some(source) = self.source(&file) else { continue };
+            let own = self.imports(&file);
+            for (import, item) in source.import_items() {
+                let start = source.spot(import.statement.start);
+                let is_own = own.iter().any(|(spot, _)| import.statement.contains(&spot.offset));
+                if !is_own && !start.is_marked("body") && !start.is_marked("type_only") {
+                    libraries.insert(
+                        source.slice(import.module.as_ref().unwrap_or(&item.name)).to_owned(),
+                    );
+                }
+            }
+            waiting.extend(
+                own.into_iter()
+                    .map(|(_, loaded)| loaded)
+                    .filter(|loaded| seen.insert(loaded.clone())),
+            );
+        }
+        libraries
     }
 
     /// The imports on the shortest way from one file to another.

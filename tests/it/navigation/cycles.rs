@@ -134,4 +134,7 @@ fn a_module_that_loads_on_demand_is_not_made_to_load_at_once() {
     let sandbox = Sandbox::new(fixture).with_tools(&["ty", "python3"]);
     assert_stopped(&sandbox, "move double app/plots.py", "import window", "order");
     sandbox.tell("move unused app/plots.py --apply");
+    // Nothing is gained by putting off a library that loads anyway.
+    sandbox.write("app/screen.py", format!("import tkinter\n{}", sandbox.read("app/screen.py")));
+    sandbox.tell("move double app/plots.py --apply");
 }
