@@ -59,6 +59,21 @@ pub enum JobMessage {
     Partial(PartialResult),
 }
 
+impl JobMessage {
+    /// The files that it is about or quotes. A subject may be a whole project, which is no file.
+    fn files(&self) -> BTreeSet<&AbsPath> {
+        match self {
+            Self::Result(JobResult { by_subject, .. }) => {
+                by_subject.keys().chain(by_subject.values().flat_map(BTreeMap::keys)).collect()
+            }
+            Self::Partial(
+                PartialResult::EditIsBroken(found) | PartialResult::ErrorsSoFar(found),
+            ) => found.keys().collect(),
+            Self::Partial(PartialResult::EditIsClean) | Self::Failure(_) => BTreeSet::new(),
+        }
+    }
+}
+
 /// One author's share of what has changed.
 #[derive(Default)]
 struct Share {
@@ -80,9 +95,7 @@ impl Scans {
     /// Keeps the message until a scan has shown that the disk did not change under the job.
     pub fn hold(&mut self, job: JobId, message: JobMessage) {
         let batch = self.next_batch(Depth::Quick);
-        if let JobMessage::Result(result) = &message {
-            batch.verify.extend(result.by_subject.keys().cloned());
-        }
+        batch.verify.extend(message.files().into_iter().cloned());
         batch.messages.push((job, message));
     }
 

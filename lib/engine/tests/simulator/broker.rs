@@ -62,6 +62,10 @@ impl Broker {
         Self { setup, seen: disk.clone(), texts: Vec::new(), is_enlisted: false }
     }
 
+    pub fn known_text(&self, file: FileNumber) -> Option<&Vec<Line>> {
+        self.seen.0.get(&file)
+    }
+
     fn version(&mut self, tree: &Tree, file: FileNumber) -> Version {
         let Some(lines) = tree.0.get(&file) else { return Version::Absent };
         let offset = self.texts.iter().position(|text| text == lines).unwrap_or_else(|| {

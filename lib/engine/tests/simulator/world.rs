@@ -16,7 +16,7 @@ use lsphook_model::event::{Start, Stop};
 use crate::agent::{self, Agent, WRITE_BUDGET};
 use crate::broker::{self, Broker, CHECK};
 use crate::desk::{Desk, Move, Way};
-use crate::history::{AGENTS, Action, Deed, History, Layout, Manner, Temper};
+use crate::history::{AGENTS, Action, Deed, History, Layout, Manner, Setup, Temper};
 use crate::oracle::{Occasion, Oracle, Totals, Who};
 use crate::project::{FileNumber, Line, Tree};
 
@@ -166,10 +166,7 @@ impl<'a> World<'a> {
             Event::NextAction => self.act()?,
             Event::Begin(agent) => self.begin(agent)?,
             Event::Write(agent) => self.write(agent)?,
-            Event::Scan(look) => {
-                let event = Event::Scanned(look, self.disk(), std::mem::take(&mut self.unseen));
-                self.soon(event);
-            }
+            Event::Scan(look) => self.scan(look),
             Event::Scanned(look, disk, mut unseen) => {
                 self.commits.append(&mut unseen.commits);
                 for query in &look.queries {
@@ -190,6 +187,25 @@ impl<'a> World<'a> {
             Event::Input(input) => self.step(input)?,
         }
         Ok(true)
+    }
+
+    /// A compiler can see a file emptied before the watcher hears of that. A scan that no hook waits
+    /// for then finds it only by asking the disk about that very file.
+    fn scan(&mut self, look: ScanRequest) {
+        let (mut disk, mut unseen) = (self.disk(), std::mem::take(&mut self.unseen));
+        if self.history.setup == Setup::Compiler && look.queries.is_empty() {
+            for &file in self.agents.iter().flat_map(|agent| &agent.emptied) {
+                if let Some(known) = self.broker.known_text(file)
+                    && self.desk.tree().0.get(&file) == Some(known)
+                    && !look.verify.contains(&broker::path(file))
+                    && unseen.files.remove(&file)
+                {
+                    disk.0.insert(file, known.clone());
+                    self.unseen.files.insert(file);
+                }
+            }
+        }
+        self.soon(Event::Scanned(look, disk, unseen));
     }
 
     fn soon(&mut self, event: Event) {
