@@ -53,10 +53,14 @@ impl<'a> Lack<'a> {
         (!packages.is_empty()).then_some(Self { language, packages, text })
     }
 
-    /// Whether the file on the disk uses any.
-    pub fn is_in(launch: &Launch, file: &AbsPath) -> bool {
-        !launch.uninstalled.is_empty()
-            && text::read(file).is_ok_and(|text| Lack::of(launch, file, &text).is_some())
+    /// Whether the file on the disk uses a package that one of these checkers lacks.
+    pub fn is_in(mut launches: Vec<&Launch>, file: &AbsPath) -> bool {
+        launches.retain(|launch| !launch.uninstalled.is_empty());
+        if launches.is_empty() {
+            return false;
+        }
+        let Ok(text) = text::read(file) else { return false };
+        launches.iter().any(|launch| Lack::of(launch, file, &text).is_some())
     }
 
     pub fn may_cause(&self, finding: &Finding) -> bool {

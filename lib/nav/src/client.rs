@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use lsphook_model::path::AbsPath;
-use lsphook_model::text::Encoding;
-use lsphook_model::text::Text;
+use lsphook_model::text::{Encoding, Text};
 use serde_json::{Value, json};
 
 use super::context::QueryContext;

@@ -70,6 +70,9 @@ pub async fn overtaken_imports(
     revisions: &[Revision],
     target: &Source,
 ) -> Result<Vec<(Spot, Hazard)>> {
+    if !target.file.exists() {
+        return Ok(Vec::new());
+    }
     let mut before = Modules::new(context, &[]);
     let mut after = Modules::new(context, revisions);
     let mut imports = context.mentions(&target.syntax.module_name(&target.file)).await?;

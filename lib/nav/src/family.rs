@@ -57,7 +57,7 @@ pub async fn of(
 /// compiler sees that, as it is found out only when the program runs.
 pub async fn assertions(context: &QueryContext<'_>, symbol: &Symbol) -> Result<Vec<Spot>> {
     let mut assertions = Vec::new();
-    for member in &symbol.declarations {
+    for member in symbol.declarations.iter().filter(|member| member.dialect().implements_apart) {
         let mut named = vec![member.clone()];
         let around = member.source.facts().definitions_around(member.offset);
         if let [.., owner, _] = around[..] {

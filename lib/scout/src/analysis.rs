@@ -133,8 +133,8 @@ fn enlist(
         if number < REMARKED_FILES && entry.is_some() {
             let caveat = pool.router(caller).and_then(|router| router.caveat(file));
             notices.extend(caveat.map(Notice::Unavailable));
-            let mut members = checkers.ready.iter().filter_map(|id| pool.get(*id));
-            if members.any(|member| Lack::is_in(&member.launch, file)) {
+            let members = checkers.ready.iter().filter_map(|id| pool.get(*id));
+            if Lack::is_in(members.map(|member| &*member.launch).collect(), file) {
                 notices.push(Notice::Unavailable(Lack::REASON.to_owned()));
             }
         }
